@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.21)
+project(nncore VERSION 0.1.0 DESCRIPTION "A small, fast neural-network runtime" LANGUAGES C)
+
+option(NNCORE_BUILD_TESTS "Build the tests, where CUnit is installed" ${PROJECT_IS_TOP_LEVEL})
+option(NNCORE_WERROR "Treat warnings as errors" OFF)
+set(NNCORE_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(cmake/Targets.cmake)
+
+add_subdirectory(core)
+add_subdirectory(plugins)
+nncore_add_subdirectories(tools)
+
+if(NNCORE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,54 @@
+# Compiler settings and the kinds of target that the project has. The build tree is laid out like
+# an installed one: bin/, lib/, lib/nncore/ for plugins.
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+string(REPLACE "-O3" "-O2" CMAKE_C_FLAGS_RELEASE "${CMAKE_C_FLAGS_RELEASE}")
+
+add_compile_definitions(_GNU_SOURCE NNCORE_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+                    -Wno-missing-field-initializers $<$<BOOL:${NNCORE_WERROR}>:-Werror>)
+if(NNCORE_SANITIZE)
+  add_compile_options(-fsanitize=${NNCORE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${NNCORE_SANITIZE})
+endif()
+
+# Every C file below the current folder.
+function(nncore_sources variable)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS *.c)
+  set(${variable} ${files} PARENT_SCOPE)
+endfunction()
+
+# Adds each folder directly below `parent` that has a CMakeLists.txt.
+function(nncore_add_subdirectories parent)
+  file(GLOB lists CONFIGURE_DEPENDS ${parent}/*/CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    get_filename_component(folder ${list} DIRECTORY)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()
+
+# A plugin made of the C files below the current folder. It sees the public headers, never the core.
+function(nncore_add_plugin name)
+  string(TOUPPER ${name} upper)
+  option(NNCORE_${upper} "Build the ${name} plugin" ON)
+  nncore_sources(sources)
+  if(NNCORE_${upper})
+    add_library(${name} MODULE ${sources})
+    set_property(GLOBAL APPEND PROPERTY NNCORE_PLUGINS ${name})
+  else()
+    add_library(${name} MODULE EXCLUDE_FROM_ALL ${sources})
+  endif()
+  set_target_properties(${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/nncore)
+  target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(${name} PRIVATE plugin_common m)
+  if(NOT NNCORE_SANITIZE)
+    target_link_options(${name} PRIVATE -Wl,--no-undefined)
+  endif()
+endfunction()

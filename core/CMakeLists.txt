@@ -1,0 +1,17 @@
+find_package(Threads REQUIRED)
+find_library(LTDL_LIBRARY ltdl REQUIRED)
+find_library(INIH_LIBRARY inih REQUIRED)
+
+add_library(nncore_headers INTERFACE)
+target_include_directories(nncore_headers INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+
+# Tests of the core's insides link these objects; everything else links the library.
+nncore_sources(sources)
+add_library(nncore_objects OBJECT ${sources})
+target_include_directories(nncore_objects PUBLIC src)
+target_link_libraries(nncore_objects PUBLIC nncore_headers ${LTDL_LIBRARY} ${INIH_LIBRARY} Threads::Threads
+                                            ${CMAKE_DL_LIBS} m)
+
+add_library(nncore SHARED)
+target_link_libraries(nncore PUBLIC nncore_headers PRIVATE nncore_objects)
+set_target_properties(nncore PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)

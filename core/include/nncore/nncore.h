@@ -1,0 +1,136 @@
+/* nncore for applications.
+ *
+ * A runtime holds settings, plugins and threads. A graph is loaded or built, then finalized for
+ * its input shapes. A context holds the memory of one run at a time.
+ *
+ * Ownership: what a create or load call makes, the caller destroys, contexts before their graph
+ * and graphs before their runtime. Destroy calls accept NULL. Every other pointer returned is
+ * borrowed from the object that it was asked of.
+ *
+ * Threading: a runtime may be used from any number of threads. A graph is changed by one thread
+ * at a time; once finalized, any number may read it and create contexts. A context is used by one
+ * thread at a time. */
+#ifndef NNCORE_NNCORE_H
+#define NNCORE_NNCORE_H
+
+#include <nncore/graph.h>
+
+NNC_BEGIN_DECLS
+
+typedef struct nnc_runtime nnc_runtime;
+typedef struct nnc_context nnc_context;
+
+NNC_API const char *nnc_version(void);
+
+/* Why this thread's last failing call failed. Valid until its next call into nncore. */
+NNC_API const char *nnc_last_error(void);
+
+/* ---- Runtimes ---- */
+
+/* Both calls may come from any thread. `alignment` is a power of two. */
+typedef struct nnc_allocator {
+    void *(*allocate)(void *user, size_t size, size_t alignment);
+    void (*release)(void *user, void *memory);
+    void *user;
+} nnc_allocator;
+
+typedef struct nnc_runtime_options {
+    uint32_t struct_size;
+    const char *config_file;     /* read over the installed nncore.ini; NULL: $NNCORE_CONFIG */
+    const char *const *settings; /* "section.key=value" over both files, ending with NULL */
+    nnc_allocator allocator;     /* zeros: the C library's */
+    /* Gets one line at a time, from any thread. Without it, nothing is logged. */
+    void (*log)(void *user, int32_t level, const char *message);
+    void *log_user;
+} nnc_runtime_options;
+
+/* Reads the settings and loads the plugins. `options` may be NULL. A plugin that does not load is
+ * logged and left out. */
+NNC_API nnc_status nnc_runtime_create(const nnc_runtime_options *options, nnc_runtime **runtime);
+NNC_API void nnc_runtime_destroy(nnc_runtime *runtime);
+
+/* ---- Loading ---- */
+
+/* Maps the file, which must not be rewritten in place while the graph lives. */
+NNC_API nnc_status nnc_graph_load(nnc_runtime *runtime, const char *path, nnc_graph **graph);
+/* Borrows `data` until the graph is destroyed. */
+NNC_API nnc_status nnc_graph_load_memory(nnc_runtime *runtime, const void *data, size_t size,
+                                         nnc_graph **graph);
+NNC_API void nnc_graph_destroy(nnc_graph *graph);
+
+/* ---- Building ----
+ * The first failure sticks: later calls do nothing and return NULL or that status, so one check
+ * at the end is enough. */
+
+NNC_API nnc_status nnc_graph_create(nnc_runtime *runtime, nnc_graph **graph);
+/* The failure that stuck, if any; its message becomes this thread's last error again. */
+NNC_API nnc_status nnc_graph_status(const nnc_graph *graph);
+NNC_API const nnc_tensor *nnc_graph_add_input(nnc_graph *graph, const nnc_tensor_spec *spec);
+NNC_API const nnc_tensor *nnc_graph_add_constant(nnc_graph *graph, const nnc_tensor_spec *spec);
+/* Stores the node's spec->output_count results in `outputs`. */
+NNC_API nnc_status nnc_graph_add_node(nnc_graph *graph, const nnc_node_spec *spec,
+                                      const nnc_tensor **outputs);
+/* Adds an ONNX operator of the newest opset, with one output, and returns that. */
+NNC_API const nnc_tensor *nnc_graph_apply(nnc_graph *graph, const char *op, uint32_t input_count,
+                                          const nnc_tensor *const *inputs, uint32_t attr_count,
+                                          const nnc_attr *attrs);
+/* `name` may be NULL for the tensor's own. */
+NNC_API nnc_status nnc_graph_add_output(nnc_graph *graph, const nnc_tensor *tensor,
+                                        const char *name);
+/* A body for If, Loop or Scan, owned by `graph`. Its nodes may read the enclosing tensors. */
+NNC_API nnc_graph *nnc_graph_add_subgraph(nnc_graph *graph);
+/* The node after `node`, or the first for NULL; NULL at the end. */
+NNC_API const nnc_node *nnc_graph_next_node(const nnc_graph *graph, const nnc_node *node);
+/* For passes: every reader of `old` reads `replacement`, which has its type and shape, instead.
+ * Nodes added since the last replacement are left alone, so they may read `old`. */
+NNC_API nnc_status nnc_graph_replace(nnc_graph *graph, const nnc_tensor *old,
+                                     const nnc_tensor *replacement);
+
+/* ---- Inputs, outputs and settings ---- */
+
+NNC_API size_t nnc_graph_input_count(const nnc_graph *graph);
+NNC_API size_t nnc_graph_output_count(const nnc_graph *graph);
+/* NULL past the end. Shapes may hold NNC_UNKNOWN until the graph is finalized; ask again then. */
+NNC_API const nnc_tensor *nnc_graph_input(const nnc_graph *graph, size_t index);
+NNC_API const nnc_tensor *nnc_graph_output(const nnc_graph *graph, size_t index);
+/* Fixes an input's unknown dimensions for the next finalization. Those left open take the size
+ * that another input gives their symbol, else 1. */
+NNC_API nnc_status nnc_graph_set_input_shape(nnc_graph *graph, size_t index,
+                                             const nnc_shape *shape);
+/* Overrides a graph.*, memory.*, node.*, op.* or run.streams setting for this graph alone. */
+NNC_API nnc_status nnc_graph_set(nnc_graph *graph, const char *key, const char *value);
+
+/* ---- Finalizing ---- */
+
+/* Does all that a run should not: compiles, plans, packs and allocates. A second call fails with
+ * NNC_ERROR_STATE. After any other failure the graph is as it was. */
+NNC_API nnc_status nnc_graph_finalize(nnc_graph *graph);
+/* Frees what finalizing made, so that the graph can be finalized again. Destroy other contexts
+ * first. */
+NNC_API void nnc_graph_invalidate(nnc_graph *graph);
+
+/* ---- Running ---- */
+
+/* The context that finalizing made and the graph owns; NULL before then. */
+NNC_API nnc_context *nnc_graph_context(nnc_graph *graph);
+/* One more, with its own arenas and the same weights, for another thread. */
+NNC_API nnc_status nnc_context_create(nnc_graph *graph, nnc_context **context);
+NNC_API void nnc_context_destroy(nnc_context *context);
+
+/* Where to write an input; runs leave it as it is. NULL past the end. */
+NNC_API void *nnc_context_input(nnc_context *context, size_t index);
+NNC_API nnc_status nnc_context_run(nnc_context *context);
+/* An output of the last run, valid until the next; NULL past the end. Unless it is NULL, `tensor`
+ * gets its description, with the shape that this run gave it. */
+NNC_API const void *nnc_context_output(nnc_context *context, size_t index,
+                                       const nnc_tensor **tensor);
+
+NNC_API nnc_status nnc_context_set_input_accessor(nnc_context *context, size_t index,
+                                                  nnc_accessor accessor, void *user);
+NNC_API nnc_status nnc_context_set_output_accessor(nnc_context *context, size_t index,
+                                                   nnc_accessor accessor, void *user);
+/* Calls the input accessors, runs, and calls the output accessors, until one returns zero. */
+NNC_API nnc_status nnc_context_run_loop(nnc_context *context);
+
+NNC_END_DECLS
+#endif

@@ -1,0 +1,23 @@
+/* Settings, in layers: a graph's lie over its runtime's. Values are checked when they are set, so
+ * reading one cannot fail. Keys are written "section.key". */
+#ifndef CORE_CONFIG_SETTINGS_H
+#define CORE_CONFIG_SETTINGS_H
+
+#include <nncore/plugin.h>
+
+typedef struct settings settings;
+
+/* An empty layer over `parent`, which may be NULL. It lives in `pool`. */
+settings *settings_create(nnc_pool *pool, const settings *parent);
+
+/* `origin` says where the value came from, such as "nncore.ini:12". */
+nnc_status settings_set(settings *layer, const char *key, const char *value, const char *origin);
+
+/* The value in force, else the built-in default, else NULL. */
+const char *settings_text(const settings *layer, const char *key);
+/* A count, a size in bytes, or a switch as 0 or 1. Zero if it is unset and has no default. */
+uint64_t settings_number(const settings *layer, const char *key);
+/* What [node.GLOB], else [op.TYPE], says of `key` for this node; NULL if neither does. */
+const char *settings_hint(const settings *layer, const char *node, const char *op, const char *key);
+
+#endif

@@ -1,0 +1,97 @@
+/* Graphs, as the rest of the core sees them.
+ *
+ * A source graph holds nodes as a format or an application gave them, and never changes once it
+ * is finalized. Each finalization specializes it, for its input shapes, into a working graph:
+ * there every node is in its canonical form and every shape is known. Passes and backends see
+ * only working graphs. Constants are folded lazily: a node whose inputs are all constant has
+ * constant outputs, and is evaluated only if somebody reads them. */
+#ifndef CORE_GRAPH_GRAPH_H
+#define CORE_GRAPH_GRAPH_H
+
+#include "plugins/runtime.h"
+
+#include <stdbool.h>
+
+typedef struct finalized finalized;       /* finalize/ */
+typedef struct weight_store weight_store; /* finalize/ */
+typedef struct model_files model_files;   /* graph/: the mappings that constants borrow */
+
+/* What a source graph, its subgraphs and its working graphs have in common. */
+typedef struct graph_family {
+    nnc_runtime *runtime;
+    settings *settings;
+    model_files *files;
+    uint64_t file_identity; /* changes whenever the model's files do; zero if it has none */
+    finalized *finalized;   /* NULL until nnc_graph_finalize() */
+    weight_store *weights;  /* outlives invalidation, so that a new shape packs nothing again */
+} graph_family;
+
+typedef struct tensor_state {
+    nnc_tensor view;
+    nnc_graph *graph;
+    const void *data; /* a constant's elements if they are at hand, at any alignment */
+    nnc_accessor fill;
+    void *fill_user;
+} tensor_state;
+
+typedef struct node_state {
+    nnc_node view;
+    nnc_graph *graph;
+    const nnc_node *origin; /* the source node that it stands for; hints go by that one */
+    const target *target;   /* NULL until targets are chosen */
+} node_state;
+
+typedef struct graph_output {
+    const nnc_tensor *tensor; /* may also be an input, a constant or another output */
+    const char *name;
+} graph_output;
+
+struct nnc_graph {
+    graph_family *family;
+    nnc_pool *pool;
+    bool working;
+    nnc_status status;            /* the failure that stuck */
+    LIST(const nnc_node *) nodes; /* in topological order, constant ones included */
+    LIST(const nnc_tensor *) inputs;
+    LIST(graph_output) outputs;
+    uint32_t tensor_limit; /* above every tensor's index */
+    uint32_t node_limit;
+};
+
+static inline tensor_state *tensor_state_of(const nnc_tensor *tensor) {
+    return (tensor_state *)tensor;
+}
+
+static inline node_state *node_state_of(const nnc_node *node) {
+    return (node_state *)node;
+}
+
+extern const nnc_builder graph_builder;
+
+/* Makes the working graph for these input shapes, or for NULL those that the application set.
+ * Operators without a rule are reported together. Free it with nnc_graph_destroy(). */
+nnc_status graph_specialize(nnc_graph *source, const nnc_shape *input_shapes, nnc_graph **working);
+
+/* Runs one phase's passes, then drops dead nodes and brings order and reader counts up to date. */
+nnc_status graph_run_passes(nnc_graph *working, int32_t phase);
+
+/* Appends a node that is already canonical to a working graph. Every entry of spec->outputs gives
+ * a type and a shape, whose size is checked here. */
+nnc_status graph_append(nnc_graph *working, const nnc_node_spec *spec, const nnc_tensor **outputs);
+
+/* Not a failure: a shape rule needs a value that only a run can give. It does not stick. */
+enum { STATUS_DEFERRED = -1 };
+
+/* For shape rules: a tensor's elements, aligned and valid as long as the working graph. If it is
+ * not constant, notes that and returns STATUS_DEFERRED. */
+nnc_status graph_require_value(nnc_graph *working, const nnc_tensor *tensor, const void **data);
+
+/* As nnc_host.read_constant, finish_constant and node_hint. */
+nnc_status graph_read_constant(const nnc_tensor *tensor, const void **data);
+void graph_finish_constant(const nnc_tensor *tensor, size_t offset, size_t size);
+const char *graph_node_hint(const nnc_node *node, const char *key);
+
+/* Frees the large values that graph_read_constant() computed. They can be computed again. */
+void graph_drop_folded_values(nnc_graph *working);
+
+#endif

@@ -1,0 +1,21 @@
+/* The calling thread's error message. */
+#ifndef CORE_SUPPORT_ERROR_H
+#define CORE_SUPPORT_ERROR_H
+
+#include <nncore/base.h>
+
+enum { ERROR_CAPACITY = 2048 };
+
+/* Sets the message and returns `status`. Arguments may point into the current message. */
+nnc_status error_set(nnc_status status, const char *format, ...) NNC_PRINTF(2);
+
+/* Puts "text: " before the message and returns `status`. Does nothing for NNC_OK. */
+nnc_status error_explain(nnc_status status, const char *format, ...) NNC_PRINTF(2);
+
+/* A shape as "1x3x?x?" or "scalar", by value so that it can stand among a message's arguments. */
+typedef struct shape_text {
+    char text[NNC_MAX_RANK * 21];
+} shape_text;
+shape_text format_shape(const nnc_shape *shape);
+
+#endif

@@ -1,0 +1,35 @@
+/* A trial builds a graph with seeded inputs and weights, then compares what some settings compute
+ * with what the reference backend does with no rewrite and no reuse. */
+#ifndef TESTS_SUPPORT_TRIAL_H
+#define TESTS_SUPPORT_TRIAL_H
+
+#include "support/test.h"
+
+typedef struct trial {
+    nnc_graph *graph;
+    test_random random;
+    uint64_t seed;
+} trial;
+
+/* "key=value" strings, ending with NULL. */
+#define SETTINGS(...) NNC_LIST(const char *, __VA_ARGS__, NULL)
+
+/* A runtime with these settings over the build's own; `settings` may be NULL. */
+nnc_runtime *test_runtime(const char *const *settings);
+
+trial trial_begin(nnc_runtime *runtime, uint64_t seed);
+void trial_end(trial *t);
+
+/* A float input. Runs fill floats from [-1, 1], 8-bit types from their whole range, and other
+ * integers with 0 or 1. */
+const nnc_tensor *trial_input(trial *t, nnc_shape shape);
+/* A float constant drawn from [-scale, scale]. */
+const nnc_tensor *trial_weights(trial *t, nnc_shape shape, float scale);
+const nnc_tensor *trial_constant(trial *t, nnc_type type, nnc_shape shape, const void *data);
+
+/* Whether every output agrees under these graph settings: floats to within `tolerance` times the
+ * output's largest magnitude, other types exactly. Prints the seed and the first difference if
+ * not. The graph is left finalized with the settings, for a look at what became of it. */
+bool trial_matches_reference(trial *t, const char *const *settings, double tolerance);
+
+#endif
