@@ -91,7 +91,8 @@ typedef struct nnc_task_spec {
     nnc_status (*run)(const nnc_call *call);
 } nnc_task_spec;
 
-/* Calls for compile(). The core copies every spec. Tasks run in the order added. */
+/* Calls for compile(). The core copies every spec. Tasks run as if in the order added, and
+ * touch only the buffers that they list. */
 struct nnc_program_api {
     uint32_t struct_size;
     /* Memory that lives as long as the program. Nodes and tensors live that long too. */
@@ -100,12 +101,14 @@ struct nnc_program_api {
      * inputs, its outputs and unpacked constants, and a simple backend every tensor. It is in the
      * backend's first memory type, or the host's if it has none, aligned to its elements. */
     nnc_status (*tensor_buffer)(nnc_program *program, const nnc_tensor *tensor, nnc_buffer *buffer);
-    /* A buffer whose layout only the backend knows. One that no task uses costs nothing. */
+    /* A buffer whose layout only the backend knows, at its memory type's alignment. One that no
+     * task uses costs nothing. */
     nnc_status (*add_buffer)(nnc_program *program, const nnc_buffer_spec *spec, nnc_buffer *buffer);
     nnc_status (*add_weights)(nnc_program *program, const nnc_weights_spec *spec,
                               nnc_buffer *buffer);
     /* Makes `child` a sub-tensor: the bytes of `parent` from `offset` on. Returns zero and changes
-     * nothing if the child needs bytes of its own, as the graph's inputs and outputs do. */
+     * nothing if the child has a parent already or needs bytes of its own, as the graph's inputs
+     * and outputs do. Tasks that use either may have been added. */
     int32_t (*try_alias)(nnc_program *program, nnc_buffer child, nnc_buffer parent,
                          uint64_t offset);
     nnc_status (*add_task)(nnc_program *program, const nnc_task_spec *spec);
@@ -155,24 +158,29 @@ typedef struct nnc_device {
     /* Takes a reference to a caller's own handle, such as a cl_mem, of at least `size` bytes. */
     nnc_status (*import)(void *backend, void *native, uint64_t size, void **handle);
     void (*release)(void *backend, void *handle);
+    /* Optional. An object of the device's own API, such as "cl_context"; NULL if there is none. */
+    void *(*native)(void *backend, const char *name);
 
     nnc_status (*create_queue)(void *backend, void **queue);
-    void (*destroy_queue)(void *queue);
-    nnc_status (*map)(void *queue, void *handle, uint64_t offset, uint64_t size, uint32_t access,
-                      void **address);
-    nnc_status (*unmap)(void *queue, void *handle, void *address);
+    void (*destroy_queue)(void *backend, void *queue);
+    /* With NNC_WRITE alone, what the bytes held need not be kept. */
+    nnc_status (*map)(void *backend, void *queue, void *handle, uint64_t offset, uint64_t size,
+                      uint32_t access, void **address);
+    nnc_status (*unmap)(void *backend, void *queue, void *handle, void *address);
     /* The host memory must stay valid until the queue has passed the copy. */
-    nnc_status (*upload)(void *queue, void *handle, uint64_t offset, const void *from,
-                         uint64_t size);
-    nnc_status (*download)(void *queue, void *handle, uint64_t offset, void *to, uint64_t size);
-    nnc_status (*zero)(void *queue, void *handle, uint64_t offset, uint64_t size);
-    nnc_status (*finish)(void *queue);
+    nnc_status (*upload)(void *backend, void *queue, void *handle, uint64_t offset,
+                         const void *from, uint64_t size);
+    nnc_status (*download)(void *backend, void *queue, void *handle, uint64_t offset, void *to,
+                           uint64_t size);
+    nnc_status (*zero)(void *backend, void *queue, void *handle, uint64_t offset, uint64_t size);
+    nnc_status (*finish)(void *backend, void *queue);
 
-    /* A fence is passed once all that was enqueued before it is done. */
-    nnc_status (*signal)(void *queue, void **fence);
-    /* Holds later work on `queue` back until the fence is passed; with NULL, the calling thread. */
-    nnc_status (*wait)(void *queue, void *fence);
-    void (*release_fence)(void *fence);
+    /* A fence is passed once all that was enqueued before it is done. Signalling also makes the
+     * device start on that work. */
+    nnc_status (*signal)(void *backend, void *queue, void **fence);
+    /* Holds later work on `queue` back until the fence, one of this device's, is passed. */
+    nnc_status (*wait)(void *backend, void *queue, void *fence);
+    void (*release_fence)(void *backend, void *fence);
 } nnc_device;
 
 /* ---- Backends ---- */

@@ -131,6 +131,50 @@ NNC_API nnc_status nnc_context_set_output_accessor(nnc_context *context, size_t 
                                                    nnc_accessor accessor, void *user);
 /* Calls the input accessors, runs, and calls the output accessors, until one returns zero. */
 NNC_API nnc_status nnc_context_run_loop(nnc_context *context);
+/* Makes the run in progress, or else the next, end with NNC_ERROR_CANCELLED before its next task.
+ * Any thread, and a signal handler, may call it. */
+NNC_API void nnc_context_cancel(nnc_context *context);
+
+/* ---- The caller's memory ---- */
+
+/* Memory for an input or an output. It stays the caller's, must outlive the binding, and must not
+ * overlap an output's. */
+typedef struct nnc_binding {
+    uint32_t struct_size;
+    void *data; /* host memory, aligned to its elements */
+    size_t size;
+    /* Rows of `row_size` bytes lie `row_stride` apart; zeros mean dense. Rows with gaps between
+     * them are copied at each run, and dense memory never. */
+    size_t row_size;
+    size_t row_stride;
+    void *native; /* instead of `data`: dense memory of the graph's device, such as a cl_mem */
+} nnc_binding;
+
+/* Later runs of the selected profile use this memory, or for NULL the context's own again. */
+NNC_API nnc_status nnc_context_bind_input(nnc_context *context, size_t index,
+                                          const nnc_binding *binding);
+NNC_API nnc_status nnc_context_bind_output(nnc_context *context, size_t index,
+                                           const nnc_binding *binding);
+/* An object of a target's own API, such as OpenCL's "cl_context" and "cl_device_id". */
+NNC_API nnc_status nnc_runtime_native(nnc_runtime *runtime, const char *target, const char *name,
+                                      void **object);
+
+/* An arena is host memory, aligned to 64 bytes, that holds nothing between runs, so contexts that
+ * never run together may share one. It must outlive their use of it. */
+NNC_API size_t nnc_context_arena_size(const nnc_context *context);
+/* Frees the context's own arena, and uses this one. */
+NNC_API nnc_status nnc_context_set_arena(nnc_context *context, void *memory, size_t size);
+/* The same for the context that later finalizations make, which then never has one of its own. */
+NNC_API nnc_status nnc_graph_set_arena(nnc_graph *graph, void *memory, size_t size);
+
+/* ---- Shape profiles ---- */
+
+/* Has later finalizations prepare for one more set of shapes, one for each input. Profile 0 is
+ * that of nnc_graph_set_input_shape(), and these follow it. All share the weights and each
+ * context's memory. */
+NNC_API nnc_status nnc_graph_add_profile(nnc_graph *graph, const nnc_shape *input_shapes);
+/* Allocates nothing. Write the inputs afterwards. */
+NNC_API nnc_status nnc_context_select_profile(nnc_context *context, size_t profile);
 
 NNC_END_DECLS
 #endif

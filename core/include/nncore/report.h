@@ -2,7 +2,7 @@
 #ifndef NNCORE_REPORT_H
 #define NNCORE_REPORT_H
 
-#include <nncore/nncore.h>
+#include <nncore/planner.h>
 
 NNC_BEGIN_DECLS
 
@@ -52,10 +52,11 @@ typedef struct nnc_report {
     /* For all contexts together: packed weights, and constants that are read in place. */
     uint64_t weight_bytes;
 
+    uint64_t host_arena_bytes; /* what nnc_graph_set_arena() needs */
     double plan_ms;
     const char *planner; /* the strategy whose plan this is */
-    const struct nnc_plan_problem *problem;
-    const struct nnc_plan *plan;
+    const nnc_plan_problem *problem;
+    const nnc_plan *plan;
 } nnc_report;
 
 /* Describes a finalized graph. One that is not is compiled and planned for the report alone, with

@@ -14,7 +14,7 @@ typedef struct executable executable;
 nnc_status executable_create(nnc_graph *working, uint64_t spent, executable **result);
 
 /* Packs the weights that the family lacks, and prepares the tasks. Needed once, before the first
- * instance. Threads may create and prepare executables of one family at the same time. */
+ * instance. A family's executables are created, prepared and destroyed by one thread at a time. */
 nnc_status executable_prepare(executable *exe);
 
 /* Its instances go first. Accepts NULL. */
