@@ -15,3 +15,8 @@ target_link_libraries(nncore_objects PUBLIC nncore_headers ${LTDL_LIBRARY} ${INI
 add_library(nncore SHARED)
 target_link_libraries(nncore PUBLIC nncore_headers PRIVATE nncore_objects)
 set_target_properties(nncore PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
+
+# The build's own settings also name its plugin folder, for programs that link the objects.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/config/nncore.ini)
+file(READ ${PROJECT_SOURCE_DIR}/config/nncore.ini default_settings)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/etc/nncore.ini CONTENT "@default_settings@\n[plugins]\npath = ../lib/nncore\n" @ONLY)

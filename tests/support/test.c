@@ -4,6 +4,7 @@
 
 #include <setjmp.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 enum { MAX_TESTS = 512, EXIT_SKIPPED = 77 };
 
@@ -68,6 +69,8 @@ static void run_current_test(void) {
 }
 
 int main(int argc, char **argv) {
+    /* A test that links the core's objects has no library to find its plugins from. */
+    setenv("NNCORE_CONFIG", BUILD_DIR "/etc/nncore.ini", 1);
     if (test_count > MAX_TESTS || CU_initialize_registry() != CUE_SUCCESS)
         return 1;
     CU_pSuite suite = CU_add_suite(argv[0], NULL, NULL);

@@ -79,7 +79,13 @@ typedef struct nnc_quantization {
     const int32_t *zero_points;
 } nnc_quantization;
 
-enum { NNC_LOG_ERROR = 0, NNC_LOG_WARNING = 1, NNC_LOG_INFO = 2, NNC_LOG_DEBUG = 3 };
+enum {
+    NNC_LOG_ERROR = 0,
+    NNC_LOG_WARNING = 1,
+    NNC_LOG_PROGRESS = 2, /* of work that keeps the user waiting */
+    NNC_LOG_INFO = 3,
+    NNC_LOG_DEBUG = 4,
+};
 
 NNC_END_DECLS
 #endif

@@ -39,9 +39,10 @@ typedef struct nnc_runtime_options {
     const char *config_file;     /* read over the installed nncore.ini; NULL: $NNCORE_CONFIG */
     const char *const *settings; /* "section.key=value" over both files, ending with NULL */
     nnc_allocator allocator;     /* zeros: the C library's */
-    /* Gets one line at a time, from any thread. Without it, nothing is logged. */
+    /* Gets one line at a time, up to log.level, from any thread. Without it, nothing is logged. */
     void (*log)(void *user, int32_t level, const char *message);
     void *log_user;
+    const char *settings_origin; /* what messages call `settings`, such as "command line" */
 } nnc_runtime_options;
 
 /* Reads the settings and loads the plugins. `options` may be NULL. A plugin that does not load is

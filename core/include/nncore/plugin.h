@@ -42,7 +42,8 @@ struct nnc_host {
     void (*log)(const nnc_host *host, int32_t level, const char *format, ...) NNC_PRINTF(3);
 
     /* A key of this plugin's [plugin.NAME] section or, with a dot in it, one of the runtime's
-     * settings. NULL if it is not set and has no default. */
+     * settings. NULL if it is not set and has no default. The values of keys that end in _file or
+     * _directory are made absolute paths, unless they are "none". */
     const char *(*option)(const nnc_host *host, const char *key);
 
     /* Allocations are zeroed and aligned for any basic type. On failure, or if count * size

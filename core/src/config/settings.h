@@ -3,15 +3,19 @@
 #ifndef CORE_CONFIG_SETTINGS_H
 #define CORE_CONFIG_SETTINGS_H
 
-#include <nncore/plugin.h>
+#include "config/keys.h"
 
 typedef struct settings settings;
 
 /* An empty layer over `parent`, which may be NULL. It lives in `pool`. */
 settings *settings_create(nnc_pool *pool, const settings *parent);
 
-/* `origin` says where the value came from, such as "nncore.ini:12". */
+/* `origin` says where the value came from, such as "nncore.ini:12", and starts a failure's
+ * message. An empty value brings the default back. */
 nnc_status settings_set(settings *layer, const char *key, const char *value, const char *origin);
+/* The same for a value from a file in `folder`, where relative paths start. */
+nnc_status settings_set_from(settings *layer, const char *key, const char *value,
+                             const char *origin, const char *folder);
 
 /* The value in force, else the built-in default, else NULL. */
 const char *settings_text(const settings *layer, const char *key);
@@ -19,5 +23,17 @@ const char *settings_text(const settings *layer, const char *key);
 uint64_t settings_number(const settings *layer, const char *key);
 /* What [node.GLOB], else [op.TYPE], says of `key` for this node; NULL if neither does. */
 const char *settings_hint(const settings *layer, const char *node, const char *op, const char *key);
+
+typedef struct setting {
+    parsed_key key;
+    const char *value;
+    const char *origin;
+    uint64_t number;
+} setting;
+
+/* What was set in this layer and below it, oldest first; NULL past the end. */
+const setting *settings_at(const settings *layer, size_t index);
+/* The last value that was set for `key`, or NULL. */
+const setting *settings_find(const settings *layer, const char *key);
 
 #endif

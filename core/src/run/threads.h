@@ -6,6 +6,8 @@
 
 #include <nncore/nncore.h>
 
+enum { THREADS_MOST = 1024 };
+
 typedef struct thread_pool thread_pool;
 
 /* Follows run.threads, run.cpus and the affinity mask. */
@@ -16,7 +18,7 @@ void threads_destroy(thread_pool *pool);
 uint32_t threads_count(const thread_pool *pool);
 
 /* Between these two, workers wait for work by spinning, so that a run wakes them once. They nest,
- * and any thread may call them. */
+ * and any thread may call them, in pairs. With run.cpus the caller is pinned meanwhile. */
 void threads_hold(thread_pool *pool);
 void threads_let_go(thread_pool *pool);
 

@@ -1,0 +1,219 @@
+/* Finding plugins: the files that sections name, then plugins.path, then the installed folder. Of
+ * several with one name, the first that loads is used. */
+#include "config/sources.h"
+#include "config/values.h"
+#include "plugins/state.h"
+#include "support/error.h"
+#include "support/text.h"
+
+#include <nncore/util.h>
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+
+typedef LIST(const char *) name_list;
+
+static bool names_section(const char *name, const char *section) {
+    const char *underscore = name ? strchr(name, '_') : NULL;
+    return name && (text_equal_folded(name, section) ||
+                    (underscore && text_equal_folded(underscore + 1, section)));
+}
+
+bool plugin_answers_to(const loaded_plugin *plugin, const char *section) {
+    return names_section(plugin->info.name, section) || names_section(plugin->file_stem, section) ||
+           (plugin->section && strcmp(plugin->section, section) == 0);
+}
+
+static bool is_plugin_setting(const setting *entry) {
+    return strcmp(entry->key.section, "plugin") == 0;
+}
+
+const setting *plugin_setting(const loaded_plugin *plugin, const char *name) {
+    const setting *last = NULL;
+    const setting *entry = NULL;
+    for (size_t i = 0; (entry = settings_at(plugin->runtime->settings, i)); i++)
+        if (is_plugin_setting(entry) && text_equal_folded(entry->key.name, name) &&
+            plugin_answers_to(plugin, entry->key.subject))
+            last = entry;
+    return last && last->value ? last : NULL;
+}
+
+static nnc_status check_enabled(loaded_plugin *plugin) {
+    const setting *enabled = plugin_setting(plugin, "enabled");
+    plugin->info.disabled = enabled && !enabled->number;
+    if (enabled && !enabled->number)
+        return error_set(NNC_ERROR_CONFIG, "disabled by %s", enabled->origin);
+    return NNC_OK;
+}
+
+static bool is_loaded(const nnc_runtime *runtime, const char *name) {
+    for (size_t i = 0; i < runtime->plugins.count; i++) {
+        const nnc_plugin_info *info = &runtime->plugins.items[i]->info;
+        if (info->status == NNC_OK && strcmp(info->name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static loaded_plugin *new_plugin(nnc_runtime *runtime, const char *path, const char *section) {
+    const char *file = *path ? strrchr(path, '/') + 1 : section;
+    const char *stem = pool_format(runtime->pool, "%.*s", (int)strcspn(file, "."), file);
+    loaded_plugin *plugin = POOL_NEW(runtime->pool, loaded_plugin, 1);
+    if (!stem || !plugin)
+        return NULL;
+    *plugin = (loaded_plugin){.runtime = runtime, .file_stem = stem, .section = section};
+    plugin->info =
+        (nnc_plugin_info){sizeof plugin->info, NNC_OK, section ? section : stem, "", path, ""};
+    host_fill(plugin);
+    return plugin;
+}
+
+/* Only a lack of memory stops the runtime. */
+static nnc_status record(loaded_plugin *plugin, nnc_status outcome) {
+    nnc_runtime *runtime = plugin->runtime;
+    nnc_plugin_info *info = &plugin->info;
+    if (outcome == NNC_ERROR_NO_MEMORY)
+        return outcome;
+    info->status = outcome;
+    if (outcome == NNC_OK) {
+        info->version = plugin->descriptor.version;
+        runtime_log(runtime, NNC_LOG_DEBUG, "loaded plugin %s", info->path);
+    } else {
+        info->reason = pool_format(runtime->pool, "%s", nnc_last_error());
+        if (!info->reason)
+            return NNC_ERROR_NO_MEMORY;
+        runtime_log(runtime, info->disabled ? NNC_LOG_DEBUG : NNC_LOG_WARNING,
+                    "plugin %s did not load: %s", *info->path ? info->path : info->name,
+                    info->reason);
+    }
+    return LIST_PUSH(runtime->pool, &runtime->plugins, plugin);
+}
+
+static nnc_status identify(loaded_plugin *plugin) {
+    NNC_TRY(check_enabled(plugin));
+    NNC_TRY(library_query(plugin->info.path, &plugin->descriptor));
+    plugin->info.name = plugin->descriptor.name;
+    return check_enabled(plugin);
+}
+
+static nnc_status load_file(nnc_runtime *runtime, const char *path, const char *section) {
+    for (size_t i = 0; i < runtime->plugins.count; i++)
+        if (strcmp(runtime->plugins.items[i]->info.path, path) == 0)
+            return NNC_OK;
+    loaded_plugin *plugin = new_plugin(runtime, path, section);
+    if (!plugin)
+        return NNC_ERROR_NO_MEMORY;
+    const nnc_status status = identify(plugin);
+    if (status == NNC_OK && is_loaded(runtime, plugin->info.name)) {
+        runtime_log(runtime, NNC_LOG_INFO, "plugin %s gives way to an earlier one named %s", path,
+                    plugin->info.name);
+        return NNC_OK;
+    }
+    return record(plugin, status == NNC_OK ? offer_tables(plugin) : status);
+}
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static nnc_status list_libraries(nnc_pool *pool, DIR *listing, const char *folder,
+                                 name_list *paths) {
+    for (const struct dirent *file; (file = readdir(listing));) {
+        const char *extension = strrchr(file->d_name, '.');
+        if (file->d_name[0] == '.' || !extension || strcmp(extension, ".so") != 0)
+            continue;
+        const char *path = pool_format(pool, "%s/%s", folder, file->d_name);
+        NNC_TRY(path ? LIST_PUSH(pool, paths, path) : NNC_ERROR_NO_MEMORY);
+    }
+    if (paths->count)
+        qsort(paths->items, paths->count, sizeof *paths->items, compare_names);
+    return NNC_OK;
+}
+
+static nnc_status load_folder(nnc_runtime *runtime, const char *folder, int32_t complaint_level) {
+    char resolved[PATH_MAX];
+    DIR *listing = realpath(folder, resolved) ? opendir(resolved) : NULL;
+    if (!listing) {
+        runtime_log(runtime, complaint_level, "cannot search %s for plugins: %s", folder,
+                    strerror(errno));
+        return NNC_OK;
+    }
+    name_list paths = {0};
+    nnc_status status = list_libraries(runtime->pool, listing, resolved, &paths);
+    closedir(listing);
+    for (size_t i = 0; i < paths.count && status == NNC_OK; i++)
+        status = load_file(runtime, paths.items[i], NULL);
+    return status;
+}
+
+static nnc_status load_folders(nnc_runtime *runtime) {
+    const char *listed = settings_text(runtime->settings, "plugins.path");
+    char *folders = pool_format(runtime->pool, "%s", listed ? listed : "");
+    const char *own = library_folder(runtime->pool);
+    const char *installed = own ? pool_format(runtime->pool, "%s/nncore", own) : NULL;
+    if (!folders || !installed)
+        return NNC_ERROR_NO_MEMORY;
+    for (const char *folder; (folder = strtok_r(folders, FOLDER_SEPARATOR, &folders));)
+        NNC_TRY(load_folder(runtime, folder, NNC_LOG_WARNING));
+    if (*own && settings_number(runtime->settings, "plugins.installed"))
+        NNC_TRY(load_folder(runtime, installed, listed ? NNC_LOG_INFO : NNC_LOG_WARNING));
+    return NNC_OK;
+}
+
+static bool is_core_key(const char *name) {
+    return strcmp(name, "file") == 0 || strcmp(name, "enabled") == 0;
+}
+
+/* A short section name, such as "mine", may stand for several plugins. */
+static nnc_status check_key(const nnc_runtime *runtime, const setting *entry) {
+    nearest_word nearest = {entry->key.name};
+    nearest_consider(&nearest, "file");
+    nearest_consider(&nearest, "enabled");
+    for (size_t i = 0; i < runtime->plugins.count; i++) {
+        const loaded_plugin *plugin = runtime->plugins.items[i];
+        if (!plugin_answers_to(plugin, entry->key.subject))
+            continue;
+        if (plugin->info.status != NNC_OK)
+            return NNC_OK;
+        for (const char *const *option = plugin->descriptor.options; option && *option; option++)
+            nearest_consider(&nearest, *option);
+    }
+    if (nearest.distance == 0)
+        return NNC_OK;
+    return error_set(NNC_ERROR_CONFIG,
+                     "%s: unknown key '%s'; the nearest known key is 'plugin.%s.%s'", entry->origin,
+                     entry->key.text, entry->key.subject, nearest.word);
+}
+
+/* A section for a plugin that is not there counts as one that did not load. */
+static nnc_status check_section(nnc_runtime *runtime, const setting *entry) {
+    const char *section = entry->key.subject;
+    nearest_word nearest = {section};
+    for (size_t i = 0; i < runtime->plugins.count; i++) {
+        if (plugin_answers_to(runtime->plugins.items[i], section))
+            return is_core_key(entry->key.name) ? NNC_OK : check_key(runtime, entry);
+        nearest_consider(&nearest, runtime->plugins.items[i]->info.name);
+    }
+    loaded_plugin *missing = new_plugin(runtime, "", section);
+    if (!missing)
+        return NNC_ERROR_NO_MEMORY;
+    return record(missing,
+                  error_set(NNC_ERROR_PLUGIN,
+                            "it is named by '%s' at %s, but has no 'file' and is in no plugin "
+                            "folder; the nearest name is '%s'",
+                            entry->key.text, entry->origin, nearest.word ? nearest.word : ""));
+}
+
+nnc_status discover_plugins(nnc_runtime *runtime) {
+    const setting *entry = NULL;
+    for (size_t i = 0; (entry = settings_at(runtime->settings, i)); i++)
+        if (entry->key.rule->kind == VALUE_PLUGIN_FILE && entry->value)
+            NNC_TRY(load_file(runtime, entry->value, entry->key.subject));
+    NNC_TRY(load_folders(runtime));
+    for (size_t i = 0; (entry = settings_at(runtime->settings, i)); i++)
+        if (is_plugin_setting(entry) && entry->value &&
+            (entry->key.rule->kind != VALUE_PLUGIN_FILE))
+            NNC_TRY(check_section(runtime, entry));
+    return NNC_OK;
+}

@@ -1,0 +1,75 @@
+/* A runtime's insides, for the files that make and describe one. */
+#ifndef CORE_PLUGINS_STATE_H
+#define CORE_PLUGINS_STATE_H
+
+#include "plugins/runtime.h"
+
+#include <nncore/inventory.h>
+
+#include <pthread.h>
+#include <stdbool.h>
+
+/* The host table comes first, so that a call through it finds its plugin. */
+typedef struct loaded_plugin {
+    nnc_host host;
+    nnc_runtime *runtime;
+    nnc_plugin descriptor; /* zeros unless it loaded */
+    nnc_plugin_info info;
+    const char *file_stem;
+    const char *section; /* the NAME of the [plugin.NAME] that gave its file; may be NULL */
+} loaded_plugin;
+
+/* The public part comes first, so that an offer leads back to its entry. */
+typedef struct offer_entry {
+    offer offer;
+    const char *id;
+    nnc_feature feature;
+    /* For a backend, under the runtime's `opening` lock: */
+    bool opened;
+    const char *refusal; /* why it is not available */
+    target target;
+    nnc_target_info target_info;
+} offer_entry;
+
+struct nnc_runtime {
+    nnc_runtime_options options;
+    nnc_pool *pool; /* after creation, only under `opening` */
+    settings *settings;
+    int32_t log_level;
+    thread_pool *threads;
+    pthread_mutex_t opening;
+    LIST(loaded_plugin *) plugins;
+    LIST(offer_entry) offers;
+    LIST(nnc_setting) settings_in_force;
+};
+
+/* discovery.c. Loads what the settings name, and checks their [plugin.NAME] sections. */
+nnc_status discover_plugins(nnc_runtime *runtime);
+/* A section goes by the plugin's name, its file's, or either without a prefix such as backend_. */
+bool plugin_answers_to(const loaded_plugin *plugin, const char *section);
+/* The last value given for `name` in a section of this plugin's, or NULL. */
+const setting *plugin_setting(const loaded_plugin *plugin, const char *name);
+
+/* library.c. Maps a plugin for good, and copies its descriptor. */
+nnc_status library_query(const char *path, nnc_plugin *descriptor);
+
+/* tables.c. Checks a plugin's tables and offers all of them, or none. */
+nnc_status offer_tables(loaded_plugin *plugin);
+/* Copies a sized struct from the other side of the ABI, padding or cutting it to `size`. */
+void copy_sized(void *copy, size_t size, const void *original);
+
+/* host.c */
+void host_fill(loaded_plugin *plugin);
+
+/* cache.c. As nnc_host.cache_load and cache_store. */
+void *entry_cache_load(const nnc_host *host, const char *key, size_t *size);
+nnc_status entry_cache_store(const nnc_host *host, const char *key, const void *data, size_t size);
+
+/* inventory.c */
+nnc_status list_settings_in_force(nnc_runtime *runtime);
+
+static inline const loaded_plugin *plugin_of_host(const nnc_host *host) {
+    return (const loaded_plugin *)host;
+}
+
+#endif

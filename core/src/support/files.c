@@ -1,0 +1,121 @@
+#include "support/files.h"
+
+#include "support/error.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+nnc_status file_error(const char *path, const char *action) {
+    char cause[128];
+    return error_set(NNC_ERROR_IO, "%s: cannot %s: %s", path, action,
+                     strerror_r(errno, cause, sizeof cause));
+}
+
+static nnc_status read_until_end(int descriptor, const char *path, char *data, size_t capacity,
+                                 size_t *size) {
+    for (*size = 0; *size < capacity;) {
+        const ssize_t got = read(descriptor, data + *size, capacity - *size);
+        if (got == 0)
+            break;
+        if (got > 0)
+            *size += (size_t)got;
+        else if (errno != EINTR)
+            return file_error(path, "read");
+    }
+    return NNC_OK;
+}
+
+static nnc_status read_open_file(const nnc_allocator *allocator, int descriptor, const char *path,
+                                 size_t limit, char **data, size_t *size) {
+    struct stat facts;
+    if (fstat(descriptor, &facts) != 0)
+        return file_error(path, "read");
+    const size_t expected = /* a pipe does not tell its length */
+        S_ISREG(facts.st_mode) && (uint64_t)facts.st_size < limit ? (size_t)facts.st_size : limit;
+    char *bytes = heap_allocate_aligned(allocator, expected + 2, _Alignof(max_align_t));
+    if (!bytes)
+        return NNC_ERROR_NO_MEMORY;
+    nnc_status status = read_until_end(descriptor, path, bytes, expected + 1, size);
+    if (status == NNC_OK && *size > limit)
+        status = error_set(NNC_ERROR_LIMIT, "%s: longer than %zu bytes", path, limit);
+    if (status != NNC_OK) {
+        heap_release(allocator, bytes);
+        return status;
+    }
+    bytes[*size] = '\0';
+    *data = bytes;
+    return NNC_OK;
+}
+
+nnc_status file_read(const nnc_allocator *allocator, const char *path, size_t limit, char **data,
+                     size_t *size) {
+    *data = NULL;
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return file_error(path, "open");
+    const nnc_status status = read_open_file(allocator, descriptor, path, limit, data, size);
+    close(descriptor);
+    return status;
+}
+
+nnc_status file_make_folders(const char *path) {
+    char partial[PATH_MAX];
+    const size_t length = strlen(path);
+    if (length >= sizeof partial) {
+        errno = ENAMETOOLONG;
+        return file_error(path, "make the folder");
+    }
+    memcpy(partial, path, length + 1);
+    for (size_t end = 1; end <= length; end++) {
+        if (path[end] != '/' && path[end] != '\0')
+            continue;
+        partial[end] = '\0';
+        if (mkdir(partial, 0777) != 0 && errno != EEXIST)
+            return file_error(partial, "make the folder");
+        partial[end] = path[end];
+    }
+    return NNC_OK;
+}
+
+nnc_status atomic_file_open(atomic_file *file, const char *path) {
+    static atomic_uint serial;
+    file->path = path;
+    do {
+        const int length = snprintf(file->temporary, sizeof file->temporary, "%s.%ld-%u.part", path,
+                                    (long)getpid(), atomic_fetch_add(&serial, 1));
+        if (length < 0 || (size_t)length >= sizeof file->temporary) {
+            errno = ENAMETOOLONG;
+            return file_error(path, "write");
+        }
+        file->descriptor = open(file->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    } while (file->descriptor < 0 && errno == EEXIST);
+    return file->descriptor < 0 ? file_error(path, "write") : NNC_OK;
+}
+
+nnc_status atomic_file_write(atomic_file *file, const void *data, size_t size) {
+    for (size_t done = 0; done < size;) {
+        const ssize_t written = write(file->descriptor, (const char *)data + done, size - done);
+        if (written >= 0)
+            done += (size_t)written;
+        else if (errno != EINTR)
+            return file_error(file->path, "write");
+    }
+    return NNC_OK;
+}
+
+nnc_status atomic_file_finish(atomic_file *file, nnc_status status) {
+    if (status == NNC_OK && fsync(file->descriptor) != 0)
+        status = file_error(file->path, "write");
+    if (close(file->descriptor) != 0 && status == NNC_OK)
+        status = file_error(file->path, "write");
+    if (status == NNC_OK && rename(file->temporary, file->path) != 0)
+        status = file_error(file->path, "replace");
+    if (status != NNC_OK)
+        unlink(file->temporary);
+    return status;
+}

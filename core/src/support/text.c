@@ -1,0 +1,125 @@
+#include "support/text.h"
+
+#include "support/error.h"
+
+#include <string.h>
+
+bool text_is_blank(char character) {
+    return character == ' ' || (character >= '\t' && character <= '\r');
+}
+
+char *text_trim(char *text) {
+    while (text_is_blank(*text))
+        text++;
+    size_t length = strlen(text);
+    while (length > 0 && text_is_blank(text[length - 1]))
+        length--;
+    text[length] = '\0';
+    return text;
+}
+
+static int lower(char character) {
+    return character >= 'A' && character <= 'Z' ? character - 'A' + 'a' : character;
+}
+
+void text_lower(char *text) {
+    for (; *text; text++)
+        *text = (char)lower(*text);
+}
+
+bool text_equal_folded(const char *a, const char *b) {
+    for (; *a && lower(*a) == lower(*b); b++)
+        a++;
+    return *a == '\0' && *b == '\0';
+}
+
+static size_t least(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+/* Levenshtein's, over the start of each word. */
+static size_t edit_distance(const char *a, const char *b) {
+    enum { LONGEST = 64 };
+    const size_t a_length = strnlen(a, LONGEST);
+    const size_t b_length = strnlen(b, LONGEST);
+    size_t row[LONGEST + 1] = {0};
+    for (size_t j = 0; j <= b_length; j++)
+        row[j] = j;
+    for (size_t i = 0; i < a_length; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 0; j < b_length; j++) {
+            const size_t replaced = diagonal + (lower(a[i]) != lower(b[j]));
+            diagonal = row[j + 1];
+            row[j + 1] = least(replaced, least(row[j], diagonal) + 1);
+        }
+    }
+    return row[b_length];
+}
+
+void nearest_consider(nearest_word *nearest, const char *word) {
+    const size_t distance = edit_distance(nearest->typed, word);
+    if (!nearest->word || distance < nearest->distance) {
+        nearest->word = word;
+        nearest->distance = distance;
+    }
+}
+
+typedef struct encoding {
+    size_t width;
+    bool big_endian;
+} encoding;
+
+/* By the byte-order mark, or by the zeros around a first character that is ASCII. */
+static encoding detect_encoding(const uint8_t *bytes, size_t size) {
+    if (size >= 4 && bytes[0] && !bytes[2] && !bytes[3])
+        return (encoding){4, false};
+    if (size >= 4 && !bytes[0] && !bytes[1] && bytes[3])
+        return (encoding){4, true};
+    if (size >= 2 && ((bytes[0] == 0xff && bytes[1] == 0xfe) || (bytes[0] && !bytes[1])))
+        return (encoding){2, false};
+    if (size >= 2 && ((bytes[0] == 0xfe && bytes[1] == 0xff) || (!bytes[0] && bytes[1])))
+        return (encoding){2, true};
+    return (encoding){1, false};
+}
+
+static uint32_t read_unit(const uint8_t *bytes, encoding from) {
+    uint32_t unit = 0;
+    for (size_t i = 0; i < from.width; i++)
+        unit = unit << 8 | bytes[from.big_endian ? i : from.width - 1 - i];
+    return unit;
+}
+
+static char *write_utf8(char *end, uint32_t code) {
+    static const uint8_t leads[] = {0x00, 0xc0, 0xe0, 0xf0};
+    const int following = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    *end++ = (char)(leads[following] | code >> (6 * following));
+    for (int i = following - 1; i >= 0; i--)
+        *end++ = (char)(0x80 | (code >> (6 * i) & 0x3f));
+    return end;
+}
+
+nnc_status text_decode(nnc_pool *pool, const void *bytes, size_t size, char **text) {
+    const uint8_t *units = bytes;
+    const encoding from = detect_encoding(units, size);
+    char *start = pool_allocate(pool, size + 1, from.width == 2 ? 2 : 1);
+    if (!start)
+        return NNC_ERROR_NO_MEMORY;
+    char *end = start;
+    size_t line = 1;
+    for (size_t at = 0; at + from.width <= size; at += from.width) {
+        uint32_t code = read_unit(units + at, from);
+        if (from.width == 2 && (code & 0xfc00) == 0xd800 && at + 4 <= size) {
+            at += 2;
+            code = 0x10000 + ((code & 0x3ff) << 10 | (read_unit(units + at, from) & 0x3ff));
+        }
+        if (code == 0 || code > 0x10ffff)
+            return error_set(NNC_ERROR_CONFIG, "line %zu holds bytes that are not text", line);
+        line += code == '\n';
+        if (from.width == 1)
+            *end++ = (char)code;
+        else
+            end = write_utf8(end, code);
+    }
+    *text = strncmp(start, "\xef\xbb\xbf", 3) == 0 ? start + 3 : start;
+    return NNC_OK;
+}

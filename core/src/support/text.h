@@ -1,0 +1,26 @@
+/* Text as people type it. Letter case means ASCII's, whatever the locale. */
+#ifndef CORE_SUPPORT_TEXT_H
+#define CORE_SUPPORT_TEXT_H
+
+#include "support/allocate.h"
+
+#include <stdbool.h>
+
+bool text_is_blank(char character);
+/* Cuts the blanks off both ends, in place. */
+char *text_trim(char *text);
+void text_lower(char *text);
+bool text_equal_folded(const char *a, const char *b);
+
+/* Of the known words considered so far, the one that `typed` is most like. */
+typedef struct nearest_word {
+    const char *typed;
+    const char *word; /* NULL until one has been considered */
+    size_t distance;
+} nearest_word;
+void nearest_consider(nearest_word *nearest, const char *word);
+
+/* A text file's bytes as UTF-8 without a byte-order mark. They may be UTF-16 or UTF-32. */
+nnc_status text_decode(nnc_pool *pool, const void *bytes, size_t size, char **text);
+
+#endif

@@ -1,0 +1,23 @@
+/* What the commands share: a runtime and a model, as the options ask for them. */
+#ifndef NNCORE_RUN_SESSION_H
+#define NNCORE_RUN_SESSION_H
+
+#include "options.h"
+
+/* With --config, --set, --target, --planner and --threads applied, logging to standard error. */
+nnc_status open_runtime(const options *given, nnc_runtime **runtime);
+
+/* Loads the model that the first operand names and applies --shape. Destroy the graph whatever
+ * the outcome. */
+nnc_status open_model(const options *given, nnc_runtime *runtime, nnc_graph **graph);
+
+/* Splits "NAME=VALUE" where NAME is one of the model's inputs. False if it names none. */
+bool split_input_name(const nnc_graph *graph, const char *argument, size_t *index,
+                      const char **value);
+/* Fails with `cause`, followed by a list of the model's inputs. */
+nnc_status fail_listing_inputs(const nnc_graph *graph, const char *cause, const char *argument);
+
+/* Of CLOCK_MONOTONIC. */
+uint64_t now_ns(void);
+
+#endif
