@@ -78,8 +78,9 @@ struct nnc_node {
 typedef int32_t (*nnc_accessor)(void *user, const nnc_tensor *tensor, void *data);
 
 enum {
-    NNC_TENSOR_BORROW = 1 << 0,    /* `data` outlives the graph and is not copied */
-    NNC_TENSOR_HAS_SHAPE = 1 << 1, /* a node's output must come out with `shape` */
+    NNC_TENSOR_BORROW = 1 << 0,     /* `data` outlives the graph and is not copied */
+    NNC_TENSOR_HAS_SHAPE = 1 << 1,  /* a node's output must come out with `shape` */
+    NNC_TENSOR_SHAPE_HINT = 1 << 2, /* a node's output shows `shape` until it is finalized */
 };
 
 /* Describes a tensor to add. The graph copies everything, but for borrowed data. */
@@ -94,7 +95,7 @@ typedef struct nnc_tensor_spec {
     nnc_quantization quantization;
     const void *data; /* a constant's elements, at any alignment */
     size_t data_size;
-    nnc_accessor fill; /* instead of `data`: called when the constant is first needed */
+    nnc_accessor fill; /* instead of `data`: called when needed, and always gives the same bytes */
     void *fill_user;
 } nnc_tensor_spec;
 
