@@ -184,10 +184,9 @@ struct nnc_plan_request {
 
     /* The rest concerns planners that search. */
     uint64_t lower_bound;
-    uint64_t capacity;       /* as in nnc_plan_options */
-    double time_limit;       /* as in nnc_plan_options */
-    int32_t hurry;           /* nobody asked for this planner: spend a few milliseconds at most */
-    const uint64_t *offsets; /* the best plan so far; may be NULL */
+    uint64_t capacity; /* as in nnc_plan_options */
+    double time_limit; /* as in nnc_plan_options */
+    int32_t hurry;     /* nobody asked for this planner: spend a few milliseconds at most */
     nnc_plan_observer observer; /* may be NULL */
     void *observer_user;
     uint64_t *proven_bound; /* raise it to a size below which it is proven that there is no plan */

@@ -1,0 +1,228 @@
+#include "memory/strategy.h"
+
+#include "memory/verify.h"
+#include "support/error.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+    DEFAULT_AUTO_LIMIT = 300,
+    UNDERSTANDS_ALL = NNC_UNDERSTANDS_ALIGNMENTS | NNC_UNDERSTANDS_STREAMS | NNC_UNDERSTANDS_GROUPS,
+};
+
+/* ---- The core's own two ways, which share nothing within a run ---- */
+
+static nnc_status plan_apart(const nnc_host *host, const nnc_plan_request *request,
+                             uint32_t *objects) {
+    (void)host;
+    for (uint32_t i = 0; i < request->record_count; i++)
+        objects[i] = i;
+    return NNC_OK;
+}
+
+/* For records that last a whole run. They come by profile, and each profile starts from zero. */
+static nnc_status plan_overlaid(const nnc_host *host, const nnc_plan_request *request,
+                                uint64_t *offsets) {
+    (void)host;
+    uint64_t end = 0;
+    for (uint32_t i = 0; i < request->record_count; i++) {
+        const nnc_record *record = nnc_request_record(request, i);
+        if (i > 0 && request->precedes(request, i - 1, i))
+            end = 0;
+        offsets[i] = round_up_to(end, record->alignment);
+        end = offsets[i] + record->size;
+    }
+    return NNC_OK;
+}
+
+static const offer no_reuse = {&(const nnc_planner){.understands = UNDERSTANDS_ALL,
+                                                    .name = "none",
+                                                    .size_kinds = UINT32_MAX,
+                                                    .plan_objects = plan_apart}};
+
+static const offer overlay = {&(const nnc_planner){
+    .understands = UNDERSTANDS_ALL, .name = "none", .plan_offsets = plan_overlaid}};
+
+/* ---- Finding strategies ---- */
+
+static const nnc_planner *table_of(const offer *planner) {
+    return planner ? planner->table : NULL;
+}
+
+const nnc_planner *nnc_runtime_planner(const nnc_runtime *runtime, size_t index) {
+    return runtime ? table_of(runtime_offer(runtime, NNC_TABLE_PLANNER, index)) : NULL;
+}
+
+nnc_status strategy_find(const nnc_runtime *runtime, const char *name, bool reuse,
+                         const offer **planner) {
+    *planner = reuse ? NULL : &no_reuse;
+    if (!reuse || strcmp(name, "auto") == 0)
+        return NNC_OK;
+    char known[ERROR_CAPACITY / 2] = "auto";
+    for (size_t i = 0; (*planner = runtime_offer(runtime, NNC_TABLE_PLANNER, i)); i++) {
+        if (strcmp(table_of(*planner)->name, name) == 0)
+            return NNC_OK;
+        const size_t used = strlen(known);
+        snprintf(known + used, sizeof known - used, ", %s", table_of(*planner)->name);
+    }
+    return error_set(NNC_ERROR_CONFIG, "no planner '%s' is loaded; there are %s", name, known);
+}
+
+/* Visits the planners by descending priority, then as they were loaded. `rank` starts at zero. */
+static const offer *next_planner(const nnc_runtime *runtime, uint64_t *rank) {
+    const offer *next = NULL;
+    const offer *planner = NULL;
+    uint64_t next_rank = UINT64_MAX;
+    for (size_t i = 0; (planner = runtime_offer(runtime, NNC_TABLE_PLANNER, i)); i++) {
+        const uint64_t own = (uint64_t)((int64_t)INT32_MAX - table_of(planner)->priority) << 32;
+        if (own + i + 1 > *rank && own + i + 1 < next_rank) {
+            next_rank = own + i + 1;
+            next = planner;
+        }
+    }
+    *rank = next_rank;
+    return next;
+}
+
+/* ---- Running one ---- */
+
+static int32_t size_kind(const plan_problem *problem, const plan_part *part) {
+    return problem->memories[part->memory_type].size_kind;
+}
+
+/* Zeroed bytes stay in one arena whatever the assignment, so that one fill clears them. */
+static bool wants_objects(const plan_wish *wish, const plan_problem *problem,
+                          const plan_part *part) {
+    return size_kind(problem, part) != NNC_SIZE_BYTES || (wish->objects && !part->flags);
+}
+
+static nnc_status check_able(const nnc_planner *planner, const nnc_plan_request *request,
+                             bool objects) {
+    static const char *const kinds[] = {[NNC_SIZE_2D] = "2-D extents",
+                                        [NNC_SIZE_3D] = "3-D extents",
+                                        [NNC_SIZE_BHWC] = "BHWC shapes"};
+    if (request->size_kind != NNC_SIZE_BYTES && !(planner->size_kinds >> request->size_kind & 1))
+        return error_set(NNC_ERROR_UNSUPPORTED, "it cannot plan %s", kinds[request->size_kind]);
+    if (objects && !planner->plan_objects)
+        return error_set(NNC_ERROR_UNSUPPORTED, "it plans only offsets, not shared objects");
+    if (objects && planner->object_limit && request->record_count > planner->object_limit)
+        return error_set(NNC_ERROR_UNSUPPORTED,
+                         "it takes at most %" PRIu32 " buffers, and there are %" PRIu32,
+                         planner->object_limit, request->record_count);
+    return NNC_OK;
+}
+
+/* Entries start out of range, so that one that the planner skips is noticed. */
+static void *blank_answer(const nnc_plan_request *request, size_t size) {
+    void *answer = pool_allocate(request->pool, request->record_count, size);
+    return answer ? memset(answer, 0xff, request->record_count * size) : NULL;
+}
+
+/* Lays the part out in attempt->pool. The layout is not verified yet. */
+static nnc_status ask(const plan_wish *wish, const offer *chosen, const plan_problem *problem,
+                      const plan_part *part, part_plan *attempt) {
+    const nnc_planner *planner = table_of(chosen);
+    const bool keep_objects = wants_objects(wish, problem, part);
+    const bool objects = keep_objects || !planner->plan_offsets;
+    reduction reduced;
+    NNC_TRY(reduce_part(problem, part, planner->understands, objects, attempt->pool, &reduced));
+    nnc_plan_request *request = &reduced.request;
+    NNC_TRY(check_able(planner, request, objects));
+    uint64_t proven_bound = 0;
+    request->capacity = wish->options.capacity;
+    request->time_limit = wish->options.time_limit;
+    request->hurry = !wish->planner && !wish->patient;
+    request->observer = wish->options.observer;
+    request->observer_user = wish->options.observer_user;
+    request->proven_bound = &proven_bound;
+
+    void *answer = blank_answer(request, objects ? sizeof(uint32_t) : sizeof(uint64_t));
+    if (!answer)
+        return NNC_ERROR_NO_MEMORY;
+    if (objects) {
+        NNC_TRY(planner->plan_objects(chosen->host, request, answer));
+        NNC_TRY(layout_objects(part, &reduced, answer, &attempt->layout));
+    } else {
+        NNC_TRY(planner->plan_offsets(chosen->host, request, answer));
+        NNC_TRY(layout_offsets(part, &reduced, answer, &attempt->layout));
+    }
+    if (objects && !keep_objects)
+        layout_join(problem, part, &attempt->layout);
+    else if (reduced.lossless && proven_bound <= attempt->layout.bytes)
+        attempt->proven_bound = proven_bound;
+    return NNC_OK;
+}
+
+/* Replaces `best` if the planner does better. */
+static nnc_status try_planner(const plan_wish *wish, const offer *chosen,
+                              const plan_problem *problem, const plan_part *part, part_plan *best) {
+    const char *name = table_of(chosen)->name;
+    part_plan attempt = {.pool = pool_create(runtime_allocator(wish->runtime))};
+    if (!attempt.pool)
+        return NNC_ERROR_NO_MEMORY;
+    nnc_status status = ask(wish, chosen, problem, part, &attempt);
+    if (status == NNC_OK && (!best->pool || attempt.layout.bytes < best->layout.bytes)) {
+        status = verify_layout(problem, part, &attempt.layout, attempt.pool);
+        if (status == NNC_OK) {
+            nnc_pool *beaten = best->pool;
+            best->pool = attempt.pool;
+            best->layout = attempt.layout;
+            best->planner = name;
+            attempt.pool = beaten;
+        }
+    }
+    if (status == NNC_OK)
+        best->proven_bound = larger_of(best->proven_bound, attempt.proven_bound);
+    pool_destroy(attempt.pool);
+    return error_explain(
+        status, status == NNC_ERROR_PLUGIN ? "planner '%s' made a wrong plan" : "planner '%s'",
+        name);
+}
+
+static nnc_status try_all(const plan_wish *wish, const plan_problem *problem, const plan_part *part,
+                          part_plan *best) {
+    uint64_t rank = 0;
+    for (const offer *next = NULL; (next = next_planner(wish->runtime, &rank));) {
+        const nnc_planner *planner = table_of(next);
+        const uint32_t limit = planner->auto_limit ? planner->auto_limit : DEFAULT_AUTO_LIMIT;
+        if (part->count > limit && best->pool && !wish->patient)
+            continue;
+        const nnc_status status = try_planner(wish, next, problem, part, best);
+        if (status == NNC_ERROR_NO_MEMORY)
+            return status;
+        if (status != NNC_OK)
+            runtime_log(wish->runtime,
+                        status == NNC_ERROR_UNSUPPORTED ? NNC_LOG_DEBUG : NNC_LOG_WARNING, "%s",
+                        nnc_last_error());
+        if (best->pool &&
+            best->layout.bytes <= larger_of(best->proven_bound, wish->options.capacity))
+            break;
+    }
+    if (best->pool)
+        return NNC_OK;
+    runtime_log(wish->runtime, NNC_LOG_WARNING, "no planner made a plan, so no memory is reused");
+    return try_planner(wish, &no_reuse, problem, part, best);
+}
+
+nnc_status strategy_bound(const plan_wish *wish, const plan_problem *problem, const plan_part *part,
+                          part_plan *plan) {
+    nnc_pool *pool = pool_create(runtime_allocator(wish->runtime));
+    if (!pool)
+        return NNC_ERROR_NO_MEMORY;
+    reduction reduced;
+    const nnc_status status = reduce_part(problem, part, UNDERSTANDS_ALL,
+                                          wants_objects(wish, problem, part), pool, &reduced);
+    plan->lower_bound = plan->proven_bound = reduced.request.lower_bound;
+    pool_destroy(pool);
+    return status;
+}
+
+nnc_status strategy_plan(const plan_wish *wish, const plan_problem *problem, const plan_part *part,
+                         part_plan *plan) {
+    const offer *chosen = wish->planner;
+    if (part->flags && chosen != &no_reuse)
+        chosen = wants_objects(wish, problem, part) ? &no_reuse : &overlay;
+    return chosen ? try_planner(wish, chosen, problem, part, plan)
+                  : try_all(wish, problem, part, plan);
+}

@@ -1,0 +1,37 @@
+/* Has one part planned: by the strategy that is asked for, or by the best of those loaded. */
+#ifndef CORE_MEMORY_STRATEGY_H
+#define CORE_MEMORY_STRATEGY_H
+
+#include "memory/layout.h"
+#include "plugins/runtime.h"
+
+/* What the settings and options ask for. */
+typedef struct plan_wish {
+    const nnc_runtime *runtime;
+    const offer *planner; /* NULL for `auto` */
+    bool objects;
+    bool patient; /* a capacity or a time limit was given, so `auto` may search in earnest */
+    nnc_plan_options options;
+} plan_wish;
+
+typedef struct part_plan {
+    nnc_pool *pool; /* holds the layout; the caller destroys it, after a failure too */
+    part_layout layout;
+    const char *planner;
+    uint64_t lower_bound;
+    uint64_t proven_bound;
+} part_plan;
+
+/* The planner of this name, or NULL for "auto". With reuse off, the core's own. */
+nnc_status strategy_find(const nnc_runtime *runtime, const char *name, bool reuse,
+                         const offer **planner);
+
+/* Sets the bounds of `plan`. */
+nnc_status strategy_bound(const plan_wish *wish, const plan_problem *problem, const plan_part *part,
+                          part_plan *plan);
+
+/* Sets the rest of it, verified. */
+nnc_status strategy_plan(const plan_wish *wish, const plan_problem *problem, const plan_part *part,
+                         part_plan *plan);
+
+#endif
