@@ -44,10 +44,13 @@ static inline size_t nnc_type_size(nnc_type type) {
 }
 
 static inline const char *nnc_type_name(nnc_type type) {
-    static const char *const names[] = {"unknown",    "float32", "uint8",  "int8",   "uint16",
-                                        "int16",      "int32",   "int64",  "string", "bool",
-                                        "float16",    "float64", "uint32", "uint64", "complex64",
-                                        "complex128", "bfloat16"};
+    static const char *const names[] = {
+        "unknown",        "float32",  "uint8",        "int8",           "uint16",
+        "int16",          "int32",    "int64",        "string",         "bool",
+        "float16",        "float64",  "uint32",       "uint64",         "complex64",
+        "complex128",     "bfloat16", "float8e4m3fn", "float8e4m3fnuz", "float8e5m2",
+        "float8e5m2fnuz", "uint4",    "int4",         "float4e2m1",     "float8e8m0",
+        "uint2",          "int2"};
     return names[(uint32_t)type < NNC_COUNT(names) ? type : 0];
 }
 

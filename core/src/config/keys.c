@@ -41,7 +41,7 @@ static const key_rule rules[] = {
 
     {"log.level", VALUE_CHOICE, "progress", "error, warning, progress, info, debug"},
 
-    {"limits.nodes", VALUE_COUNT, "10000000", .least = 1, .most = INT32_MAX},
+    {"limits.nodes", VALUE_COUNT, "1000000", .least = 1, .most = INT32_MAX},
     {"limits.rank", VALUE_COUNT, "8", .least = 1, .most = NNC_MAX_RANK},
     {"limits.nesting", VALUE_COUNT, "32", .least = 1, .most = 256},
     {"limits.tensor_bytes", VALUE_SIZE, "16GiB"},

@@ -77,6 +77,10 @@ nnc_status graph_check_size(const nnc_graph *graph, const nnc_tensor *tensor) {
     const graph_limits *limits = &graph->family->limits;
     const nnc_shape *shape = &tensor->shape;
     const nnc_quantization *quantization = &tensor->quantization;
+    if (tensor->type == NNC_TYPE_UNKNOWN)
+        return error_set(NNC_ERROR_UNSUPPORTED,
+                         "'%s' has no tensor type: sequences, maps and optionals are not supported",
+                         tensor->name);
     if (nnc_type_size(tensor->type) == 0)
         return error_set(NNC_ERROR_UNSUPPORTED, "tensor '%s' has the unsupported type %s (%d)",
                          tensor->name, nnc_type_name(tensor->type), tensor->type);

@@ -1,0 +1,188 @@
+/* Tensors' elements and declarations. Elements that the file holds as they are in memory are
+ * borrowed. */
+#include "reader.h"
+
+enum { LOCATION_EXTERNAL = 1 };
+
+static nnc_status add_dim(const scope *s, nnc_shape *shape, int64_t dim) {
+    if (shape->rank == NNC_MAX_RANK)
+        return s->reader->host->fail(NNC_ERROR_LIMIT, "its rank is past limits.rank, at most %d",
+                                     NNC_MAX_RANK);
+    shape->dims[shape->rank++] = dim;
+    return NNC_OK;
+}
+
+static bool parse_size(span text, size_t *size) {
+    *size = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        const unsigned digit = (unsigned)text.data[i] - '0';
+        if (digit > 9 || __builtin_mul_overflow(*size, 10, size) ||
+            __builtin_add_overflow(*size, digit, size))
+            return false;
+    }
+    return text.size > 0;
+}
+
+static nnc_status borrow_external(const scope *s, span message, size_t bytes,
+                                  nnc_tensor_spec *spec) {
+    const reader *r = s->reader;
+    const char *location = "";
+    size_t offset = 0;
+    size_t length = bytes;
+    for (span entry; pb_next_bytes(&message, TENSOR_EXTERNAL, &entry);) {
+        pb_field fields[ENTRY_FIELDS];
+        NNC_TRY(read_fields(s, entry, fields, ENTRY_FIELDS));
+        const span key = fields[ENTRY_KEY].bytes;
+        const span value = fields[ENTRY_VALUE].bytes;
+        if (span_is(key, "location") && !(location = copy_text(s, value)))
+            return NNC_ERROR_NO_MEMORY;
+        if ((span_is(key, "offset") && !parse_size(value, &offset)) ||
+            (span_is(key, "length") && !parse_size(value, &length)))
+            return r->host->fail(NNC_ERROR_MODEL, "its external %.*s is '%.*s', not a size",
+                                 SPAN_ARGUMENTS(key), SPAN_ARGUMENTS(value));
+    }
+    if (!location[0])
+        return r->host->fail(NNC_ERROR_MODEL, "its external data has no location");
+    const void *file = NULL;
+    size_t size = 0;
+    NNC_TRY(r->source->map_sibling(r->source, location, &file, &size));
+    spec->data_size = length ? length : bytes;
+    if (offset > size || spec->data_size > size - offset)
+        return r->host->fail(NNC_ERROR_MODEL,
+                             "%s is truncated: it has %zu bytes, but %zu are wanted from byte %zu",
+                             location, size, spec->data_size, offset);
+    spec->data = size ? (const char *)file + offset : NULL;
+    return NNC_OK;
+}
+
+/* Where a TensorProto without raw data lists the elements of a type. */
+static pb_numbers typed_elements(span message, nnc_type type) {
+    if (type == NNC_FLOAT32)
+        return (pb_numbers){message, TENSOR_FLOATS, WIRE_FIXED32};
+    if (type == NNC_FLOAT64)
+        return (pb_numbers){message, TENSOR_DOUBLES, WIRE_FIXED64};
+    if (type == NNC_UINT32 || type == NNC_UINT64)
+        return (pb_numbers){message, TENSOR_UINT64S, WIRE_VARINT};
+    return (pb_numbers){message, type == NNC_INT64 ? TENSOR_INT64S : TENSOR_INT32S, WIRE_VARINT};
+}
+
+/* Adds a copy of the elements that `numbers` lists, or else of the spec's bools made 0 or 1. */
+static nnc_status add_decoded(const scope *s, pb_numbers *numbers, nnc_tensor_spec *spec,
+                              const nnc_tensor **tensor) {
+    const nnc_host *host = s->reader->host;
+    const size_t size = nnc_type_size(spec->type);
+    size_t count = spec->data_size;
+    uint64_t value = 0;
+    for (pb_numbers counted = numbers ? *numbers : (pb_numbers){0};
+         pb_next_number(&counted, &value);)
+        count++;
+    uint8_t *elements = host->allocate(host, count, size);
+    if (!elements)
+        return NNC_ERROR_NO_MEMORY;
+    for (size_t i = 0; i < count; i++) {
+        if (numbers)
+            pb_next_number(numbers, &value);
+        else
+            value = ((const uint8_t *)spec->data)[i];
+        value = spec->type == NNC_BOOL ? value != 0 : value;
+        memcpy(elements + i * size, &value, size);
+    }
+    spec->flags = 0;
+    spec->data = elements;
+    spec->data_size = count * size;
+    *tensor = s->reader->build->add_constant(s->graph, spec);
+    host->release(host, elements);
+    return s->reader->build->status(s->graph);
+}
+
+static nnc_status add_elements(const scope *s, span message, const pb_field *fields,
+                               nnc_tensor_spec *spec, const nnc_tensor **tensor) {
+    pb_numbers numbers = typed_elements(message, spec->type);
+    for (pb_numbers dims = {message, TENSOR_DIMS, WIRE_VARINT};;) {
+        uint64_t dim = 0;
+        if (!pb_next_number(&dims, &dim))
+            break;
+        NNC_TRY(add_dim(s, &spec->shape, (int64_t)dim));
+    }
+    size_t bytes = 0;
+    if (!nnc_checked_bytes(spec->type, &spec->shape, &bytes))
+        return s->reader->host->fail(NNC_ERROR_MODEL, "its size is negative, or overflows");
+    span stored = fields[TENSOR_RAW].bytes;
+    if (stored.size == 0 && numbers.wire != WIRE_VARINT &&
+        fields[numbers.number].bytes.size == bytes)
+        stored = fields[numbers.number].bytes;
+    spec->data = stored.data;
+    spec->data_size = stored.size;
+    if (fields[TENSOR_LOCATION].value == LOCATION_EXTERNAL)
+        NNC_TRY(borrow_external(s, message, bytes, spec));
+    else if (stored.size == 0)
+        return add_decoded(s, &numbers, spec, tensor);
+    if (spec->type == NNC_BOOL && spec->data)
+        return add_decoded(s, NULL, spec, tensor);
+    *tensor = s->reader->build->add_constant(s->graph, spec);
+    return s->reader->build->status(s->graph);
+}
+
+static nnc_type type_from(const pb_field *field) {
+    return field->value <= INT32_MAX ? (nnc_type)field->value : NNC_TYPE_UNKNOWN;
+}
+
+nnc_status read_tensor(scope *s, span message, span name, const nnc_tensor **tensor,
+                       const char **lacking) {
+    pb_field fields[TENSOR_FIELDS];
+    *tensor = NULL;
+    NNC_TRY(read_fields(s, message, fields, TENSOR_FIELDS));
+    nnc_tensor_spec spec = {.struct_size = sizeof spec,
+                            .flags = NNC_TENSOR_BORROW,
+                            .name = copy_text(s, name.data ? name : fields[TENSOR_NAME].bytes),
+                            .type = type_from(&fields[TENSOR_TYPE])};
+    if (!spec.name)
+        return NNC_ERROR_NO_MEMORY;
+    if (nnc_type_size(spec.type) == 0) {
+        *lacking = nnc_type_name(spec.type);
+        return NNC_OK;
+    }
+    const nnc_status status = add_elements(s, message, fields, &spec, tensor);
+    if (status == NNC_OK || s->reader->build->status(s->graph) != NNC_OK)
+        return status;
+    return s->reader->host->explain(status, "tensor '%s'", spec.name);
+}
+
+static nnc_status read_shape(const scope *s, span message, nnc_shape *shape,
+                             const char **dim_names) {
+    pb_field fields[DIM_FIELDS];
+    NNC_TRY(read_fields(s, message, fields, DIM_FIELDS));
+    for (span dim; pb_next_bytes(&message, SHAPE_DIM, &dim);) {
+        NNC_TRY(read_fields(s, dim, fields, DIM_FIELDS));
+        NNC_TRY(add_dim(s, shape,
+                        fields[DIM_VALUE].number ? (int64_t)fields[DIM_VALUE].value : NNC_UNKNOWN));
+        /* Some exporters give every open dimension this one name. */
+        const span name = fields[DIM_SYMBOL].bytes;
+        const char **entry = &dim_names[shape->rank - 1];
+        *entry = span_is(name, "?") || span_is(name, "None") ? "" : copy_text(s, name);
+        if (!*entry)
+            return NNC_ERROR_NO_MEMORY;
+    }
+    return NNC_OK;
+}
+
+nnc_status read_declaration(const scope *s, span message, nnc_tensor_spec *spec,
+                            const char **dim_names) {
+    pb_field value[VALUE_FIELDS];
+    pb_field type[TYPE_FIELDS];
+    pb_field tensor[TENSOR_TYPE_FIELDS];
+    NNC_TRY(read_fields(s, message, value, VALUE_FIELDS));
+    NNC_TRY(read_fields(s, value[VALUE_TYPE].bytes, type, TYPE_FIELDS));
+    NNC_TRY(read_fields(s, type[TYPE_TENSOR].bytes, tensor, TENSOR_TYPE_FIELDS));
+    const span shape = tensor[TENSOR_TYPE_SHAPE].bytes;
+    *spec = (nnc_tensor_spec){.struct_size = sizeof *spec,
+                              .flags = NNC_TENSOR_SHAPE_HINT,
+                              .name = copy_text(s, value[VALUE_NAME].bytes),
+                              .type = type_from(&tensor[TENSOR_TYPE_ELEMENT]),
+                              .shape.rank = shape.data ? 0 : NNC_UNKNOWN,
+                              .dim_names = dim_names};
+    if (!spec->name)
+        return NNC_ERROR_NO_MEMORY;
+    const nnc_status status = read_shape(s, shape, &spec->shape, dim_names);
+    return status == NNC_OK ? status : s->reader->host->explain(status, "tensor '%s'", spec->name);
+}
