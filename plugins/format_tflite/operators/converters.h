@@ -1,0 +1,107 @@
+/* Converters turn one of the file's operators into ONNX nodes. */
+#ifndef FORMAT_TFLITE_OPERATORS_CONVERTERS_H
+#define FORMAT_TFLITE_OPERATORS_CONVERTERS_H
+
+#include "reader.h"
+
+typedef struct converter converter;
+typedef void convert_function(reader *r, const converter *c);
+
+struct converter {
+    const char *name;
+    convert_function *convert; /* NULL if the operator is not supported */
+    /* For functions that serve several operators. */
+    const char *op;
+    int variant;
+};
+
+/* NULL for an operator that is not known even by name. */
+const converter *find_converter(int32_t code, const char *custom_name);
+
+/* ---- control.c ---- */
+
+convert_function convert_if, convert_while, convert_call, convert_variable_handle,
+    convert_variable_access;
+
+/* Between begin_body() and end_body(), nodes go into a new subgraph. */
+typedef struct body {
+    nnc_graph *graph, *outer;
+    bool outer_is_body;
+} body;
+
+body begin_body(reader *r);
+value body_input(reader *r, nnc_type type);
+nnc_attr end_body(reader *r, const body *b, const char *name, uint32_t count, const value *outputs);
+
+/* ---- detection.c ---- */
+
+convert_function convert_suppression, convert_detection;
+
+/* ---- elementwise.c ---- */
+
+convert_function convert_unary, convert_clamp, convert_copy, convert_dequantize, convert_cast,
+    convert_formula, convert_binary, convert_add_n, convert_select;
+
+enum {
+    FORMULA_LEAKY_RELU,
+    FORMULA_GELU,
+    FORMULA_RSQRT,
+    FORMULA_SQUARE,
+    FORMULA_ZEROS,
+    FORMULA_FAKE_QUANT
+};
+enum {
+    BINARY_FUSED = 1,
+    BINARY_NEGATED,
+    BINARY_SQUARED,
+    BINARY_FLOOR_DIV,
+    BINARY_FLOOR_MOD,
+    BINARY_ATAN2
+};
+
+/* ---- indexing.c ---- */
+
+convert_function convert_slice, convert_strided_slice, convert_split, convert_split_sizes,
+    convert_unpack, convert_reverse, convert_reverse_sequence, convert_embedding, convert_gather,
+    convert_gather_nd, convert_scatter_nd, convert_segment_sum, convert_sparse_to_dense,
+    convert_update_slice, convert_one_hot, convert_where;
+
+/* ---- layers.c ---- */
+
+convert_function convert_conv, convert_conv_3d, convert_transpose_conv, convert_transpose_conv_bias,
+    convert_pool, convert_resize, convert_depth_space, convert_local_response,
+    convert_fully_connected, convert_batch_matmul;
+
+/* x times the transpose of an operand, plus a bias that may be NULL. */
+value dense(reader *r, value x, uint32_t weights, value bias, bool asymmetric);
+
+/* ---- recurrent.c ---- */
+
+convert_function convert_lstm, convert_bidirectional_lstm, convert_rnn, convert_bidirectional_rnn,
+    convert_svdf;
+
+/* ---- reductions.c ---- */
+
+convert_function convert_reduction, convert_arg_extreme, convert_softmax, convert_l2_normalization,
+    convert_cumulative_sum, convert_top_k, convert_real_fft, convert_complex_part;
+
+/* As a list of int64, even if it is a scalar. */
+value flat_index_operand(reader *r, uint32_t position);
+/* False, with the operator refused, unless the operand is one constant. */
+bool axis_operand(reader *r, uint32_t position, int64_t *axis);
+/* The largest values along the last axis, and their indices. */
+void top_k(reader *r, value x, value count, value found[2]);
+
+/* ---- shapes.c ---- */
+
+convert_function convert_reshape, convert_squeeze, convert_expand_dims, convert_repeat,
+    convert_fill, convert_transpose, convert_join, convert_pad, convert_mirror_pad,
+    convert_space_to_batch, convert_batch_to_space, convert_shape, convert_broadcast_shapes,
+    convert_range;
+
+/* An image's axes as `order` has them, or NULL, which ONNX takes for all in turn. */
+value all_axes(reader *r, axis_order order);
+/* A Slice that steps backwards. */
+value reversed(reader *r, value x, int64_t axis, int64_t start, int64_t end);
+
+#endif

@@ -1,0 +1,133 @@
+/* The TensorFlow Lite format: the model as a whole, its signatures, inputs and outputs. */
+#include "reader.h"
+
+#include <stdio.h>
+
+static int32_t match(const nnc_model_source *source) {
+    const bool marked = source->size >= 8 && memcmp((const char *)source->data + 4, "TFL3", 4) == 0;
+    const char *extension = strrchr(source->name, '.');
+    if (marked)
+        return NNC_MATCH_CERTAIN;
+    return extension && strcmp(extension, ".tflite") == 0 ? NNC_MATCH_MAYBE : NNC_MATCH_NO;
+}
+
+/* The one that the settings name, else the first; absent if the model has none. */
+static flat_table choose_signature(reader *r) {
+    const flat_vector signatures = flat_list(r->model, MODEL_SIGNATURES, 4);
+    const char *wanted = r->host->option(r->host, "signature");
+    char known[256] = "";
+    for (uint32_t i = 0; i < signatures.count; i++) {
+        const flat_table signature = flat_table_at(signatures, i);
+        const char *key = flat_string(signature, SIGNATURE_KEY);
+        if (!wanted || !*wanted || strcmp(key, wanted) == 0)
+            return signature;
+        const size_t used = strlen(known);
+        snprintf(known + used, sizeof known - used, "%s%.60s", i ? ", " : "", key);
+    }
+    if (wanted && *wanted)
+        reader_fail(r, NNC_ERROR_CONFIG,
+                    "plugin.format_tflite.signature: the model has no signature "
+                    "'%s'; it has %s",
+                    wanted, signatures.count ? known : "none");
+    return (flat_table){&r->file, 0};
+}
+
+/* The signature's name for a tensor, else its own. */
+static const char *public_name(reader *r, flat_vector aliases, int64_t index, flat_table tensor) {
+    for (uint32_t i = 0; i < aliases.count && reader_spend(r, 1); i++)
+        if (flat_int(flat_table_at(aliases, i), ALIAS_TENSOR, 0) == index)
+            return flat_string(flat_table_at(aliases, i), ALIAS_NAME);
+    return flat_string(tensor, TENSOR_NAME);
+}
+
+static value add_input(reader *r, flat_table tensor, const char *name) {
+    const flat_vector signature = flat_list(tensor, TENSOR_SHAPE_SIGNATURE, 4);
+    nnc_tensor_spec spec = tensor_spec(r, tensor);
+    spec.name = name;
+    spec.layout = spec.shape.rank == 4 ? NNC_LAYOUT_NHWC : NNC_LAYOUT_UNKNOWN;
+    if (spec.type == NNC_TYPE_UNKNOWN || flat_byte(tensor, TENSOR_TYPE) == TYPE_INT4)
+        reader_fail(r, NNC_ERROR_UNSUPPORTED,
+                    "input '%s' has element type %d, which is not supported", name,
+                    flat_byte(tensor, TENSOR_TYPE));
+    /* A size that is open in the signature has the placeholder 1, which is also our default. */
+    for (uint32_t axis = 0; axis < spec.shape.rank; axis++)
+        if (spec.shape.dims[axis] < 0 || (spec.shape.dims[axis] <= 1 && axis < signature.count &&
+                                          flat_int_at(signature, axis) < 0))
+            spec.shape.dims[axis] = NNC_UNKNOWN;
+    if (nnc_type_size(spec.type) > 2)
+        spec.quantization.count = 0;
+    return reader_spend(r, 64 + strlen(name)) ? r->host->builder->add_input(r->graph, &spec) : NULL;
+}
+
+static void read_main_graph(reader *r, flat_table signature) {
+    const uint32_t index = (uint32_t)flat_int(signature, SIGNATURE_SUBGRAPH, 0);
+    const flat_table subgraph = flat_table_at(flat_list(r->model, MODEL_SUBGRAPHS, 4), index);
+    const flat_vector tensors = flat_list(subgraph, SUBGRAPH_TENSORS, 4);
+    const flat_vector input_indices = flat_list(subgraph, SUBGRAPH_INPUTS, 4);
+    const flat_vector output_indices = flat_list(subgraph, SUBGRAPH_OUTPUTS, 4);
+    value *inputs = reader_allocate(r, input_indices.count, sizeof(value));
+    value *outputs = reader_allocate(r, output_indices.count, sizeof(value));
+    if (!inputs || !outputs)
+        return;
+
+    for (uint32_t i = 0; i < input_indices.count; i++) {
+        const int64_t at = flat_int_at(input_indices, i);
+        const flat_table tensor = flat_table_at(tensors, (uint64_t)at);
+        inputs[i] = add_input(
+            r, tensor, public_name(r, flat_list(signature, SIGNATURE_INPUTS, 4), at, tensor));
+    }
+    read_subgraph(r, index, input_indices.count, inputs, output_indices.count, outputs);
+    for (uint32_t i = 0; i < output_indices.count; i++) {
+        const int64_t at = flat_int_at(output_indices, i);
+        const char *name = public_name(r, flat_list(signature, SIGNATURE_OUTPUTS, 4), at,
+                                       flat_table_at(tensors, (uint64_t)at));
+        if (reader_spend(r, 64 + strlen(name)))
+            r->host->builder->add_output(r->graph, outputs[i], name);
+    }
+    finish_variables(r);
+}
+
+static void read_model(reader *r) {
+    const char *state = r->host->option(r->host, "state");
+    r->expose_state = state && strcmp(state, "exposed") == 0;
+    if (state && !r->expose_state && strcmp(state, "reset") != 0)
+        reader_fail(r, NNC_ERROR_CONFIG,
+                    "plugin.format_tflite.state is '%s', but must be reset or exposed", state);
+
+    r->model = flat_root(&r->file);
+    const int32_t version = flat_int(r->model, MODEL_VERSION, 0);
+    if (version != SCHEMA_VERSION)
+        reader_fail(r, NNC_ERROR_MODEL,
+                    "the file is damaged or not TensorFlow Lite: its schema "
+                    "version is %d, not %d",
+                    version, SCHEMA_VERSION);
+    /* Finds a truncation even where the graph would not notice it. */
+    const uint32_t buffer_count = flat_list(r->model, MODEL_BUFFERS, 4).count;
+    size_t size = 0;
+    for (uint32_t i = 0; i < buffer_count; i++)
+        buffer_bytes(r, i, &size);
+    if (flat_list(r->model, MODEL_SUBGRAPHS, 4).count == 0)
+        reader_fail(r, NNC_ERROR_MODEL, "the model has no graph");
+    read_main_graph(r, choose_signature(r));
+}
+
+static nnc_status read_file(const nnc_host *host, const nnc_model_source *source,
+                            nnc_graph *graph) {
+    reader r = {.host = host,
+                .pool = host->pool_create(host),
+                .file = {source->data, source->size},
+                .work_left = (4 << 20) + 128 * (uint64_t)source->size,
+                .graph = graph};
+    if (!r.pool)
+        return NNC_ERROR_NO_MEMORY;
+    read_model(&r);
+    reader_ok(&r);
+    host->pool_destroy(r.pool);
+    return r.status;
+}
+
+static const nnc_format format = {sizeof format, "tflite", match, read_file};
+static const nnc_table tables[] = {{NNC_TABLE_FORMAT, &format}, {NULL, NULL}};
+static const char *const options[] = {"signature", "state", NULL};
+
+NNC_PLUGIN(.name = "format_tflite", .version = NNCORE_VERSION, .tables = tables, .options = options)

@@ -1,0 +1,173 @@
+/* The state of reading one model, and what converters of operators work with.
+ *
+ * The first failure sticks, as in the builder: from then on calls add nothing and return NULL, so
+ * a converter reads as a formula. Converters ignore quantization. The core computes on the real
+ * values that their operands stand for, and set_result() quantizes as the file says. */
+#ifndef FORMAT_TFLITE_READER_H
+#define FORMAT_TFLITE_READER_H
+
+#include "flatbuffer.h"
+#include "schema.h"
+
+#include <nncore/format.h>
+#include <nncore/util.h>
+
+/* A tensor of the graph being built. */
+typedef const nnc_tensor *value;
+
+/* ONNX wants images as NCHW and the file has NHWC. A tensor stays in the order that it was computed
+ * in, and gains the other when first asked for it, so a chain of layers needs no Transpose. */
+typedef enum axis_order { AS_IN_FILE, CHANNELS_FIRST } axis_order;
+
+/* What one of the file's tensors has become. */
+typedef struct slot {
+    value in_order[2];
+    axis_order computed;
+    struct variable *variable; /* what a resource handle or a variable tensor refers to */
+} slot;
+
+/* State that TensorFlow Lite keeps from one invocation to the next. */
+typedef struct variable {
+    struct variable *next;
+    const char *name;
+    value current;
+    bool exposed; /* the graph has an input for it, and gets an output */
+} variable;
+
+/* One reading of a subgraph. */
+typedef struct scope {
+    flat_vector tensors;
+    slot *slots;
+    int depth;
+} scope;
+
+typedef struct reader {
+    const nnc_host *host;
+    nnc_pool *pool;
+    flat_file file;
+    flat_table model;
+    nnc_status status;
+    uint64_t work_left; /* shared tables could make a small file describe an endless graph */
+    bool expose_state;
+    bool in_body; /* of a branch or a loop */
+    variable *variables;
+
+    nnc_graph *graph; /* where nodes go */
+    scope *scope;
+
+    /* The operator being converted. */
+    const char *op_name;
+    const char *node_name;
+    flat_vector inputs, outputs;
+    flat_table options;
+    flat_vector custom_options;
+} reader;
+
+/* ---- emit.c: failures, and adding to the graph ---- */
+
+bool reader_ok(reader *r);
+void reader_fail(reader *r, nnc_status status, const char *format, ...) NNC_PRINTF(3);
+/* False, with the reader failed, once the model has asked for too much work. */
+bool reader_spend(reader *r, uint64_t work);
+/* Zeroed, and freed when reading ends. */
+void *reader_allocate(reader *r, size_t count, size_t size);
+
+value add_constant(reader *r, nnc_tensor_spec spec);
+value constant(reader *r, nnc_type type, nnc_shape shape, const void *data);
+value int_list(reader *r, size_t count, const int64_t *values);
+value int_scalar(reader *r, int64_t number);
+value float_scalar(reader *r, float number);
+#define INT_LIST(r, ...)                                                                           \
+    int_list(r, NNC_LIST_COUNT(int64_t, __VA_ARGS__), NNC_LIST(int64_t, __VA_ARGS__))
+
+/* Fills `outputs`, with NULLs on failure. */
+void add_node(reader *r, nnc_node_spec spec, value *outputs);
+value apply(reader *r, const char *op, uint32_t input_count, const value *inputs,
+            uint32_t attr_count, const nnc_attr *attrs);
+#define APPLY(r, op, ...) apply(r, op, NNC_INPUTS(__VA_ARGS__), NNC_NO_ATTRS)
+#define JOIN(r, axis, ...)                                                                         \
+    apply(r, "Concat", NNC_INPUTS(__VA_ARGS__), NNC_ATTRS(NNC_INTS("axis", axis)))
+#define TRANSPOSE(r, x, ...)                                                                       \
+    apply(r, "Transpose", NNC_INPUTS(x), NNC_ATTRS(NNC_INTS("perm", __VA_ARGS__)))
+
+value cast(reader *r, value x, nnc_type type);
+value gather(reader *r, value x, value indices, int64_t axis);
+value slice(reader *r, value x, int64_t axis, int64_t start, int64_t end);
+value clip(reader *r, value x, float low, float high);
+value reduce(reader *r, const char *op, value x, value axes, bool keep);
+/* Applies one of the FUSED_ activations. */
+value activate(reader *r, value x, int32_t fused);
+
+/* ---- tensors.c: the file's tensors, by their index in the current subgraph ---- */
+
+flat_table tensor_table(reader *r, int64_t index);
+/* NNC_TYPE_UNKNOWN for a type that nncore lacks. */
+nnc_type file_type(int32_t code);
+nnc_type tensor_type(flat_table tensor);
+/* As the file declares it. That of a computed tensor may be a placeholder, good for its rank alone.
+ */
+nnc_shape tensor_shape(reader *r, flat_table tensor);
+nnc_tensor_spec tensor_spec(reader *r, flat_table tensor);
+/* A buffer's bytes; NULL if it has none. */
+const uint8_t *buffer_bytes(reader *r, uint32_t buffer, size_t *size);
+/* Gives the spec a constant's dense elements. False if the tensor is not a constant. */
+bool tensor_elements(reader *r, flat_table tensor, nnc_tensor_spec *spec);
+value tensor_value(reader *r, int64_t index, axis_order order);
+/* Stores real values as the tensor's type and quantization ask. */
+value quantize_as(reader *r, flat_table tensor, value x);
+
+/* ---- sparse.c ---- */
+
+/* Replaces the spec's stored elements with all of them. */
+void densify(reader *r, flat_table sparsity, nnc_tensor_spec *spec);
+
+/* ---- operands.c: the current operator's inputs and outputs, by position ---- */
+
+bool has_operand(reader *r, uint32_t position);
+flat_table operand_table(reader *r, uint32_t position);
+flat_table result_table(reader *r, uint32_t position);
+slot *operand_slot(reader *r, uint32_t position);
+nnc_shape operand_shape(reader *r, uint32_t position);
+bool operand_is_quantized(reader *r, uint32_t position);
+/* The order that spares the first `count` operands a Transpose. */
+axis_order best_order(reader *r, uint32_t count);
+/* Where an axis of the file's NHWC, which may be negative, is found in `order`. */
+int64_t axis_in(axis_order order, int64_t axis);
+
+value operand(reader *r, uint32_t position);
+value operand_in(reader *r, uint32_t position, axis_order order);
+/* NULL if it is left out. */
+value optional_operand(reader *r, uint32_t position);
+/* As int64. */
+value index_operand(reader *r, uint32_t position);
+
+typedef struct integers {
+    uint32_t count;
+    int64_t items[2 * NNC_MAX_RANK];
+} integers;
+
+/* False unless the operand is a short constant list of integers, each of which fits 32 bits. */
+bool constant_operand(reader *r, uint32_t position, integers *list);
+
+void set_result(reader *r, uint32_t position, value x, axis_order order);
+/* Stands in for an operator that cannot be converted, so that the core lists it with all others.
+ * `variant` says which use of a known operator is meant, and may be NULL. */
+void refuse(reader *r, const char *variant);
+
+/* ---- variables.c ---- */
+
+/* Adds the variable if it is new, as one without a name always is. */
+variable *find_variable(reader *r, const char *name);
+/* `like` is a tensor of the variable's type and shape. */
+value read_variable(reader *r, variable *state, flat_table like);
+/* Makes `x` the next value of the variable tensor that is this operand. */
+void update_operand(reader *r, uint32_t position, value x);
+void finish_variables(reader *r);
+
+/* ---- subgraph.c ---- */
+
+/* Adds a subgraph's nodes to the current graph. It must have that many inputs and outputs. */
+void read_subgraph(reader *r, uint32_t index, uint32_t input_count, const value *inputs,
+                   uint32_t output_count, value *outputs);
+
+#endif

@@ -1,0 +1,82 @@
+/* Walks a subgraph's operators. */
+#include "operators/converters.h"
+
+#include <stdio.h>
+
+enum { MAX_DEPTH = 16 };
+
+static void read_operator(reader *r, flat_table table, uint32_t position) {
+    const flat_table code = flat_table_at(flat_list(r->model, MODEL_OPERATOR_CODES, 4),
+                                          (uint32_t)flat_int(table, OPERATOR_CODE, 0));
+    /* The old field holds no code above 127. */
+    const int32_t old = flat_byte(code, CODE_OLD_BUILTIN);
+    const int32_t wide = flat_int(code, CODE_BUILTIN, 0);
+    const int32_t builtin = old > wide ? old : wide;
+    const char *custom = builtin == BUILTIN_CUSTOM ? flat_string(code, CODE_CUSTOM) : NULL;
+    const converter *found = find_converter(builtin, custom);
+    char numbered[32];
+    snprintf(numbered, sizeof numbered, "BUILTIN_%d", builtin);
+
+    const char *op_name = found ? found->name : custom && *custom ? custom : numbered;
+    r->op_name = op_name;
+    r->inputs = flat_list(table, OPERATOR_INPUTS, 4);
+    r->outputs = flat_list(table, OPERATOR_OUTPUTS, 4);
+    r->options = flat_child(table, flat_has(table, OPERATOR_OPTIONS) ? OPERATOR_OPTIONS
+                                                                     : OPERATOR_MORE_OPTIONS);
+    r->custom_options = flat_list(table, OPERATOR_CUSTOM_OPTIONS, 1);
+    r->node_name = r->outputs.count ? flat_string(result_table(r, 0), TENSOR_NAME) : "";
+    if (!*r->node_name)
+        r->node_name = op_name;
+    if (reader_spend(r, 16 * (1 + (uint64_t)r->inputs.count + r->outputs.count) +
+                            r->custom_options.count)) {
+        if (found && found->convert)
+            found->convert(r, found);
+        else
+            refuse(r, NULL);
+    }
+    if (!reader_ok(r))
+        r->host->explain(r->status, "operator %u (%.100s)", position, op_name);
+    r->op_name = r->node_name = NULL;
+}
+
+static void read_scope(reader *r, flat_table subgraph, const value *inputs, value *outputs) {
+    const flat_vector input_indices = flat_list(subgraph, SUBGRAPH_INPUTS, 4);
+    const flat_vector output_indices = flat_list(subgraph, SUBGRAPH_OUTPUTS, 4);
+    const flat_vector operators = flat_list(subgraph, SUBGRAPH_OPERATORS, 4);
+    for (uint32_t i = 0; i < input_indices.count; i++) {
+        const int64_t index = flat_int_at(input_indices, i);
+        if (tensor_table(r, index).position)
+            r->scope->slots[index].in_order[AS_IN_FILE] = inputs[i];
+    }
+    for (uint32_t i = 0; i < operators.count && reader_ok(r); i++)
+        read_operator(r, flat_table_at(operators, i), i);
+    for (uint32_t i = 0; i < output_indices.count; i++)
+        outputs[i] = tensor_value(r, flat_int_at(output_indices, i), AS_IN_FILE);
+}
+
+void read_subgraph(reader *r, uint32_t index, uint32_t input_count, const value *inputs,
+                   uint32_t output_count, value *outputs) {
+    const flat_table subgraph = flat_table_at(flat_list(r->model, MODEL_SUBGRAPHS, 4), index);
+    const reader outer = *r;
+    scope inner = {.tensors = flat_list(subgraph, SUBGRAPH_TENSORS, 4),
+                   .depth = r->scope ? r->scope->depth + 1 : 0};
+    if (inner.depth > MAX_DEPTH)
+        reader_fail(r, NNC_ERROR_LIMIT, "subgraphs are nested more than %d deep", MAX_DEPTH);
+    if (flat_list(subgraph, SUBGRAPH_INPUTS, 4).count != input_count ||
+        flat_list(subgraph, SUBGRAPH_OUTPUTS, 4).count != output_count)
+        reader_fail(r, NNC_ERROR_MODEL, "subgraph %u should have %u inputs and %u outputs", index,
+                    input_count, output_count);
+    if (reader_spend(r, 16 * ((uint64_t)inner.tensors.count + input_count + output_count)))
+        inner.slots = reader_allocate(r, inner.tensors.count, sizeof(slot));
+    if (!inner.slots)
+        return;
+
+    r->scope = &inner;
+    read_scope(r, subgraph, inputs, outputs);
+    r->scope = outer.scope;
+    r->op_name = outer.op_name;
+    r->node_name = outer.node_name;
+    r->inputs = outer.inputs;
+    r->outputs = outer.outputs;
+    r->options = outer.options;
+}
