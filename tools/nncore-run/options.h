@@ -16,6 +16,7 @@ enum {
     OPTIONS_BENCH = 1 << 5,
     OPTIONS_PLAN = 1 << 6,
     OPTIONS_TIME_LIMIT = 1 << 7,
+    OPTIONS_CHECK = 1 << 8,
 };
 
 /* Ends with NULL, unless it is empty. */
@@ -51,6 +52,8 @@ typedef struct options {
     bool bgr;
     const char *labels;
     const char *output_dir;
+
+    bool strict;
 
     uint64_t repeat;
     bool profile;

@@ -11,6 +11,10 @@ nnc_status open_runtime(const options *given, nnc_runtime **runtime);
  * the outcome. */
 nnc_status open_model(const options *given, nnc_runtime *runtime, nnc_graph **graph);
 
+/* The shape that --shape gives an input, else the model's own. */
+nnc_status wanted_shape(const options *given, const nnc_graph *graph, size_t index,
+                        nnc_shape *shape);
+
 /* Splits "NAME=VALUE" where NAME is one of the model's inputs. False if it names none. */
 bool split_input_name(const nnc_graph *graph, const char *argument, size_t *index,
                       const char **value);

@@ -18,7 +18,7 @@ nnc_status close_file(const char *path, FILE *stream);
 
 /* The length of the UTF-8 character at `text`; zero if the bytes there are not one. */
 size_t utf8_length(const char *text);
-/* Ignores letter case. */
+/* Such as ".csv". Ignores letter case. */
 bool has_extension(const char *path, const char *extension);
 
 /* By value, so that it can stand among printf()'s arguments. */

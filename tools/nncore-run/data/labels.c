@@ -1,0 +1,69 @@
+#include "data/labels.h"
+
+#include "text.h"
+
+#include <stdlib.h>
+
+static char *strip(char *text, const char *leading, const char *trailing) {
+    text += strspn(text, leading);
+    size_t length = strlen(text);
+    while (length > 0 && strchr(trailing, text[length - 1]))
+        length--;
+    text[length] = '\0';
+    return text;
+}
+
+/* Spreadsheets end a row with separators, put quotes around a cell and double those within it. */
+static char *clean_label(char *cell) {
+    cell = strip(cell, " \t", " \t;,");
+    const size_t length = strlen(cell);
+    const char quote = cell[0];
+    if (length < 2 || (quote != '"' && quote != '\'') || cell[length - 1] != quote)
+        return cell;
+    char *end = cell;
+    for (size_t at = 1; at < length - 1; at += cell[at] == quote && cell[at + 1] == quote ? 2 : 1)
+        *end++ = cell[at];
+    *end = '\0';
+    return strip(cell, " \t", " \t");
+}
+
+static const char *find_separator(const char *text) {
+    static const char *const separators[] = {"\n", ";", "\t"};
+    for (size_t i = 0; i < NNC_COUNT(separators); i++)
+        if (strstr(text, separators[i]))
+            return separators[i];
+    return ",";
+}
+
+nnc_status labels_read(const char *path, labels *list) {
+    *list = (labels){0};
+    NNC_TRY(read_text_file(path, &list->text));
+    char *rest = strip(list->text, "", " \t\n");
+    const char *separator = find_separator(rest);
+    size_t most = 1;
+    for (const char *at = rest; *at; at++)
+        most += *at == *separator;
+    list->names = allocate(most, sizeof *list->names);
+    for (char *cell; (cell = strsep(&rest, separator));) {
+        list->names[list->count] = clean_label(cell);
+        list->blank_count += !*list->names[list->count++];
+    }
+    return NNC_OK;
+}
+
+bool labels_fit(labels *list, size_t classes) {
+    if (list->count - list->blank_count != classes)
+        return list->count == classes;
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++)
+        if (*list->names[i])
+            list->names[kept++] = list->names[i];
+    list->count = kept;
+    list->blank_count = 0;
+    return true;
+}
+
+void labels_release(labels *list) {
+    free(list->text);
+    free(list->names);
+}

@@ -1,0 +1,131 @@
+#include "commands.h"
+#include "session.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { EXIT_USAGE = 2 };
+
+enum {
+    SETTINGS_OPTIONS = OPTIONS_COMMON | OPTIONS_MODEL,
+    MODEL_OPTIONS = SETTINGS_OPTIONS | OPTIONS_SHAPE,
+};
+
+typedef struct command {
+    const char *name;
+    const char *operands; /* NULL for none; with "..." for several */
+    uint32_t option_groups;
+    nnc_status (*run)(const options *given, nnc_runtime *runtime);
+    const char *summary;
+    const char *details;
+    bool without_runtime;
+} command;
+
+/* The first is the one that needs no name. */
+static const command commands[] = {
+    {"run", "MODEL", MODEL_OPTIONS | OPTIONS_INPUT | OPTIONS_RUN, command_run,
+     "Run a model once, and print a summary of each output",
+     "Pictures are resized to the input. An input that is not given holds zeros."},
+    {"check", "DIR...", SETTINGS_OPTIONS | OPTIONS_CHECK, command_check,
+     "Run test-data folders, and compare with their expected outputs",
+     "A folder holds model.onnx or model.tflite, and test_data_set_N/input_K and output_K\n"
+     "as .pb or .npy. rtol and atol come from data.json, else are 1e-3 and 1e-5.\n"
+     "A model that is refused as unsupported counts as skipped."},
+    {"bench", "MODEL", MODEL_OPTIONS | OPTIONS_INPUT | OPTIONS_BENCH, command_bench, "Time a model",
+     "An input that is not given holds seeded random values."},
+    {"inspect", "MODEL", MODEL_OPTIONS, command_inspect,
+     "List inputs, outputs and operators, and where each node runs and why", NULL},
+    {"compile", "MODEL", MODEL_OPTIONS, command_compile, "Fill cache.directory ahead of time",
+     "Give the settings and shapes that later runs will have. The folder may then be read-only."},
+    {"plugins", NULL, SETTINGS_OPTIONS, command_plugins,
+     "List the plugins, devices and strategies that loaded, and why any did not", NULL},
+    {"settings", NULL, SETTINGS_OPTIONS, command_settings,
+     "List the settings in force, and where each came from", NULL},
+};
+
+static void print_overview(void) {
+    puts("Usage: nncore-run MODEL [--input [NAME=]FILE]... [OPTION]...\n"
+         "       nncore-run COMMAND [OPERAND]... [OPTION]...\n\n"
+         "Runs, checks, times and explains ONNX and TensorFlow Lite models.\n\nCommands:");
+    for (const command *entry = commands; entry < commands + NNC_COUNT(commands); entry++)
+        printf("  %-14s %s\n", entry->name, entry->summary);
+    puts("");
+    options_print_help(commands[0].option_groups);
+    puts("  --version                 print the version\n\n"
+         "Example:\n  nncore-run model.onnx --input cat.png --std 255 --labels labels.txt\n\n"
+         "`nncore-run COMMAND --help` lists a command's own options.\n"
+         "Exit status: 0 done, 1 failed, 2 wrong usage.");
+}
+
+static void print_help(const command *chosen) {
+    printf("Usage: nncore-run %s %s%s[OPTION]...\n\n%s.\n", chosen->name,
+           chosen->operands ? chosen->operands : "", chosen->operands ? " " : "", chosen->summary);
+    printf("%s%s\n", chosen->details ? chosen->details : "", chosen->details ? "\n" : "");
+    options_print_help(chosen->option_groups);
+}
+
+/* Removes the command's name from the arguments. NULL if the first operand is not one. */
+static const command *take_command(char **arguments) {
+    while (*arguments && (*arguments)[0] == '-' && strcmp(*arguments, "--") != 0)
+        arguments += option_takes_next(*arguments) && arguments[1] ? 2 : 1;
+    for (size_t i = 0; *arguments && i < NNC_COUNT(commands); i++)
+        if (strcmp(commands[i].name, *arguments) == 0) {
+            for (; *arguments; arguments++)
+                arguments[0] = arguments[1];
+            return &commands[i];
+        }
+    return NULL;
+}
+
+static nnc_status check_operands(const command *chosen, bool named, const word_list *operands) {
+    const char *first = operands->count ? operands->words[0] : NULL;
+    if (!named && first && !strpbrk(first, "./") && access(first, F_OK) != 0)
+        return fail_usage("'%s' is neither a command nor a file", first);
+    if (!first)
+        return chosen->operands ? fail_usage("expected %s", chosen->operands) : NNC_OK;
+    const size_t most = !chosen->operands ? 0 : strstr(chosen->operands, "...") ? SIZE_MAX : 1;
+    if (operands->count > most)
+        return fail_usage("unexpected argument '%s'%s", operands->words[most],
+                          chosen->option_groups & OPTIONS_INPUT ? "; inputs follow --input" : "");
+    return NNC_OK;
+}
+
+static nnc_status dispatch(const command *named, char **arguments, options *given) {
+    const command *chosen = named ? named : commands;
+    if (!named && arguments[0] && strcmp(arguments[0], "--version") == 0) {
+        printf("nncore-run %s\n", nnc_version());
+        return NNC_OK;
+    }
+    NNC_TRY(options_parse(arguments, chosen->option_groups, given));
+    if (given->help) {
+        named ? print_help(named) : print_overview();
+        return NNC_OK;
+    }
+    NNC_TRY(check_operands(chosen, named != NULL, &given->operands));
+    nnc_runtime *runtime = NULL;
+    if (!chosen->without_runtime)
+        NNC_TRY(open_runtime(given, &runtime));
+    nnc_status status = chosen->run(given, runtime);
+    if (status > 0)
+        status = fail("%s", nnc_last_error());
+    nnc_runtime_destroy(runtime);
+    return status;
+}
+
+int main(int argc, char **argv) {
+    options given = {.start_ns = now_ns()};
+    char **arguments = argv + (argc > 0);
+    const command *named = take_command(arguments);
+    nnc_status status = dispatch(named, arguments, &given);
+    options_release(&given);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status == NNC_OK)
+        status = fail_on_file("standard output", "write");
+    if (status == NNC_OK)
+        return EXIT_SUCCESS;
+    if (status != TOOL_REPORTED)
+        fprintf(stderr, "nncore-run: %s\n", failure_message(status));
+    if (status != TOOL_USAGE)
+        return EXIT_FAILURE;
+    fprintf(stderr, "Try 'nncore-run %s%s--help'.\n", named ? named->name : "", named ? " " : "");
+    return EXIT_USAGE;
+}

@@ -1,0 +1,27 @@
+/* The time of each task, over some runs. */
+#ifndef NNCORE_RUN_PROFILE_H
+#define NNCORE_RUN_PROFILE_H
+
+#include "failure.h"
+#include "json.h"
+
+typedef struct task_times task_times;
+
+typedef struct profile {
+    size_t run_count;
+    task_times *tasks; /* in the order in which they first ran */
+    size_t task_count;
+    size_t last_seen;
+    json trace; /* its stream is NULL if none is written */
+    uint64_t start_ns;
+} profile;
+
+/* Observes `run_count` runs. `trace_path` may be NULL. Release the profile whatever the outcome. */
+nnc_status profile_runs(nnc_context *context, size_t run_count, const char *trace_path,
+                        profile *result);
+void profile_release(profile *result);
+
+void profile_print(const profile *result);
+void profile_json(json *out, const profile *result);
+
+#endif
