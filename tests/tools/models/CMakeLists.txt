@@ -1,0 +1,51 @@
+# Runs whole, trained models through nncore-run. cases.cmake lists them.
+
+set(models ${NNCORE_SHARED_DIR}/models)
+set(inputs ${NNCORE_SHARED_DIR}/inputs)
+set(demo ${PROJECT_SOURCE_DIR}/examples/demo)
+set(nncore_run ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:nncore-run>)
+
+if(TARGET backend_neon AND NNCORE_BACKEND_NEON)
+  set(cpu_target neon)
+elseif(TARGET backend_x86 AND NNCORE_BACKEND_X86)
+  set(cpu_target x86)
+endif()
+
+function(add_script_test name labels script)
+  add_test(NAME ${name} COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${ARGN})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 LABELS "models;${labels}"
+                                          ENVIRONMENT NNCORE_CONFIG=${PROJECT_BINARY_DIR}/etc/nncore.ini)
+endfunction()
+
+# Checks each folder on the tuned CPU backend, and on the reference one, which counts as slow.
+# Under QEMU, QUANTIZED models also run on cores with the dot-product and matrix extensions.
+function(check_models pattern)
+  cmake_parse_arguments(ARG "QUANTIZED;SLOW" "" "" ${ARGN})
+  if(ARG_SLOW)
+    set(labels slow)
+  endif()
+  file(GLOB folders RELATIVE ${models} ${models}/${pattern})
+  if(NOT folders)
+    set(folders ${pattern}) # so that tests report it as absent
+  endif()
+  foreach(folder IN LISTS folders)
+    set(check check_folder.sh ${models}/${folder})
+    add_script_test(models/${folder}/reference slow ${check} reference ${nncore_run})
+    if(cpu_target)
+      add_script_test(models/${folder}/${cpu_target} "${labels}" ${check} ${cpu_target} ${nncore_run})
+    endif()
+    if(cpu_target AND ARG_QUANTIZED AND CMAKE_CROSSCOMPILING_EMULATOR MATCHES qemu-aarch64)
+      foreach(core cortex-a76 max)
+        add_script_test(models/${folder}/${cpu_target}/${core} "${labels}" ${check} ${cpu_target}
+                        qemu-aarch64 -cpu ${core} $<TARGET_FILE:nncore-run>)
+      endforeach()
+    endif()
+  endforeach()
+endfunction()
+
+function(check_top_class name expected model picture labels)
+  add_script_test(models/top_class/${name} "" top_class.sh ${expected} ${model} ${picture} ${labels}
+                  ${nncore_run} ${ARGN})
+endfunction()
+
+include(cases.cmake)

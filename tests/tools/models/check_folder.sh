@@ -1,0 +1,20 @@
+#!/bin/sh
+# Usage: check_folder.sh FOLDER TARGET NNCORE_RUN...
+# Passes if the folder does on that target. A model that is refused as unsupported fails.
+folder=$1
+target=$2
+shift 2
+
+if [ ! -d "$folder" ]; then
+    echo "Skipped: $folder is absent."
+    exit 77
+fi
+if [ "$target" = x86 ] && ! grep -qw avx2 /proc/cpuinfo; then
+    echo "Skipped: this CPU lacks AVX2."
+    exit 77
+fi
+
+report=$("$@" check "$folder" --target "$target" 2>&1)
+status=$?
+echo "$report"
+[ "$status" = 0 ] && echo "$report" | grep -qx '1 passed, 0 failed, 0 skipped'
