@@ -157,8 +157,8 @@ NNC_API nnc_status nnc_context_bind_input(nnc_context *context, size_t index,
 NNC_API nnc_status nnc_context_bind_output(nnc_context *context, size_t index,
                                            const nnc_binding *binding);
 /* An object of a target's own API, such as OpenCL's "cl_context" and "cl_device_id". */
-NNC_API nnc_status nnc_runtime_native(nnc_runtime *runtime, const char *target, const char *name,
-                                      void **object);
+NNC_API nnc_status nnc_runtime_native(nnc_runtime *runtime, const char *target_name,
+                                      const char *name, void **object);
 
 /* An arena is host memory, aligned to 64 bytes, that holds nothing between runs, so contexts that
  * never run together may share one. It must outlive their use of it. */

@@ -41,6 +41,8 @@ typedef struct nnc_report {
     const nnc_node_report *const *nodes;
     const nnc_target_report *const *targets;
     const nnc_task_report *const *tasks;
+    const nnc_tensor *const *inputs; /* as many as the graph has, with their finalized shapes */
+    const nnc_tensor *const *outputs;
 
     /* For each context. */
     uint64_t arena_bytes;       /* all arenas, workspaces included */
@@ -59,9 +61,9 @@ typedef struct nnc_report {
     const nnc_plan *plan;
 } nnc_report;
 
-/* Describes a finalized graph. One that is not is compiled and planned for the report alone, with
- * nothing packed and no arena allocated. Destroy the report before the graph is invalidated or
- * destroyed. */
+/* Describes a finalized graph, by its profile with the largest arenas. One that is not is compiled
+ * and planned for the report alone, with nothing packed and no arena allocated. Destroy the report
+ * before the graph is invalidated or destroyed. */
 NNC_API nnc_status nnc_report_create(nnc_graph *graph, const nnc_report **report);
 NNC_API void nnc_report_destroy(const nnc_report *report);
 

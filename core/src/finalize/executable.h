@@ -17,10 +17,15 @@ nnc_status executable_create(nnc_graph *working, uint64_t spent, executable **re
  * instance. A family's executables are created, prepared and destroyed by one thread at a time. */
 nnc_status executable_prepare(executable *exe);
 
+/* The same, and then puts the plan in the cache too, if that is on. When `compiling`, checks every
+ * byte that the cache has, and a failure to store is an error rather than a warning. */
+nnc_status executable_prepare_and_store(executable *exe, bool compiling);
+
 /* Its instances go first. Accepts NULL. */
 void executable_destroy(executable *exe);
 
 const nnc_graph *executable_graph(const executable *exe);
+const struct schedule *executable_schedule(const executable *exe);
 
 /* The arenas of one instance: what counts against memory.budget. */
 uint64_t executable_arena_bytes(const executable *exe);

@@ -14,7 +14,7 @@
 #include <stdbool.h>
 
 typedef struct finalized finalized;       /* finalize/ */
-typedef struct weight_store weight_store; /* finalize/ */
+typedef struct weight_batch weight_batch; /* finalize/ */
 typedef struct model_files model_files;   /* graph/: the mappings that constants borrow */
 typedef struct tensor_state tensor_state;
 
@@ -35,7 +35,10 @@ typedef struct graph_family {
     uint64_t file_identity; /* changes whenever the model's files do; zero if it has none */
     uint64_t path_identity; /* of the model's absolute path; zero if it has none */
     finalized *finalized;   /* NULL until nnc_graph_finalize() */
-    weight_store *weights;  /* outlives invalidation, so that a new shape packs nothing again */
+    weight_batch *weights;  /* outlives invalidation, so that a new shape packs nothing again */
+    LIST(const nnc_shape *) profiles; /* the inputs' shapes, for each after the first */
+    void *arena;                      /* the caller's, for the graph's own context */
+    size_t arena_size;
     graph_limits limits;
     tensor_state *folded; /* the constants that hold a temporary value, chained */
     /* Held while a stage is made or freed, since contexts share folded constants. */
@@ -71,6 +74,7 @@ typedef struct node_state {
     nnc_graph *graph;
     const nnc_node *origin; /* the source node that it stands for; hints go by that one */
     const target *target;   /* NULL until targets are chosen */
+    const char *reason;     /* for that target */
     tensor_use *uses;       /* one for each input */
     LIST(const nnc_tensor *) captures; /* what a source node's subgraphs read from outside */
     uint32_t position;                 /* in the graph's list */

@@ -1,0 +1,282 @@
+/* Each node goes to the first backend that takes it: the one that its hint names, the graph's, then
+ * the CPU backends by priority. */
+#include "finalize/targets.h"
+
+#include "finalize/islands.h"
+#include "support/error.h"
+
+#include <stdio.h>
+
+enum { NAMES_SHOWN = 3, REASON_CAPACITY = 512 };
+
+typedef struct named_target {
+    const char *name;
+    const target *target; /* NULL if it is not available */
+    const char *absence;
+} named_target;
+
+/* The nodes of one operator that nothing can run. */
+typedef struct refusal {
+    const nnc_node *nodes[NAMES_SHOWN];
+    size_t count;
+} refusal;
+
+typedef struct chooser {
+    flow *flow;
+    nnc_runtime *runtime;
+    const char *graph_target;
+    bool fallback;
+    LIST(named_target) names;
+    LIST(refusal) refusals;
+} chooser;
+
+/* One node's search. */
+typedef struct choice {
+    const nnc_node *node;
+    const target *target;
+    const target *asked[2];       /* by its hint and by the graph */
+    char reason[REASON_CAPACITY]; /* why each backend so far did not take it */
+} choice;
+
+static const offer *backend_offer(const nnc_runtime *runtime, size_t index) {
+    return runtime_offer(runtime, NNC_TABLE_BACKEND, index);
+}
+
+nnc_status target_open_by_name(nnc_runtime *runtime, const char *name, const target **opened) {
+    const bool gpu = strcmp(name, "gpu") == 0;
+    const bool by_kind = gpu || strcmp(name, "cpu") == 0;
+    const int32_t kind = gpu ? NNC_DEVICE_GPU : NNC_DEVICE_CPU;
+    nnc_status status = NNC_OK;
+    const offer *candidate = NULL;
+    for (size_t i = 0; (candidate = backend_offer(runtime, i)); i++) {
+        const nnc_backend *table = candidate->table;
+        if (by_kind ? table->device_kind != kind : strcmp(table->target, name) != 0)
+            continue;
+        status = runtime_open_target(runtime, candidate, opened);
+        if (status == NNC_OK && gpu && (*opened)->info.device_kind != NNC_DEVICE_GPU)
+            status = error_set(NNC_ERROR_UNSUPPORTED, "%s runs on %s, which is not a GPU",
+                               table->target, (*opened)->info.description);
+        if (status != NNC_ERROR_UNSUPPORTED)
+            return status;
+    }
+    if (status != NNC_OK)
+        return status;
+    error_set(NNC_ERROR_UNSUPPORTED, "no plugin that loaded offers it; the targets are cpu, gpu");
+    for (size_t i = 0; (candidate = backend_offer(runtime, i)); i++)
+        error_set(NNC_ERROR_UNSUPPORTED, "%s, %s", nnc_last_error(),
+                  ((const nnc_backend *)candidate->table)->target);
+    return NNC_ERROR_UNSUPPORTED;
+}
+
+/* Says once for each name that it is not available. */
+static nnc_status look_up(chooser *c, const char *name, named_target *found) {
+    for (size_t i = 0; i < c->names.count; i++) {
+        *found = c->names.items[i];
+        if (strcmp(found->name, name) == 0)
+            return NNC_OK;
+    }
+    *found = (named_target){.name = name};
+    const nnc_status status = target_open_by_name(c->runtime, name, &found->target);
+    error_explain(status, "target %s is not available", name);
+    if (status == NNC_ERROR_UNSUPPORTED && c->fallback && strcmp(name, "cpu") != 0) {
+        found->target = NULL;
+        found->absence = pool_format(c->flow->pool, "%s", nnc_last_error());
+        if (!found->absence)
+            return NNC_ERROR_NO_MEMORY;
+        runtime_log(c->runtime, NNC_LOG_WARNING, "%s; falling back", found->absence);
+    } else if (status != NNC_OK) {
+        return status;
+    }
+    return LIST_PUSH(c->flow->pool, &c->names, *found);
+}
+
+static bool lists_operator(const nnc_backend *table, const nnc_node *node) {
+    const size_t length = strlen(node->domain);
+    for (const char *const *name = table->operators; *name; name++) {
+        if (length && (strncmp(*name, node->domain, length) != 0 || (*name)[length] != '.'))
+            continue;
+        if (strcmp(length ? *name + length + 1 : *name, node->op) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void note(choice *ch, const char *subject, const char *verb, const char *cause) {
+    const size_t used = strlen(ch->reason);
+    snprintf(ch->reason + used, sizeof ch->reason - used, "%s%s%s%s", used ? "; " : "", subject,
+             verb, cause);
+}
+
+static nnc_status ask(choice *ch, const target *candidate) {
+    const nnc_backend *table = candidate->table;
+    if (!lists_operator(table, ch->node)) {
+        note(ch, table->target, " lacks ", ch->node->op);
+        return NNC_OK;
+    }
+    const nnc_status status = table->claim(candidate->backend, ch->node);
+    if (status == NNC_ERROR_UNSUPPORTED) {
+        note(ch, table->target, " refused it: ", nnc_last_error());
+        return NNC_OK;
+    }
+    ch->target = candidate;
+    return error_explain(status, "node %s on %s", ch->node->name, table->target);
+}
+
+static nnc_status ask_by_name(chooser *c, choice *ch, size_t slot, const char *name) {
+    named_target found;
+    NNC_TRY(look_up(c, name, &found));
+    if (!found.target) {
+        note(ch, found.absence, "", "");
+        return NNC_OK;
+    }
+    if (found.target == ch->asked[0])
+        return NNC_OK;
+    ch->asked[slot] = found.target;
+    return ask(ch, found.target);
+}
+
+/* Asks the CPU backends, or else the others that list the operator. */
+static nnc_status ask_in_turn(chooser *c, choice *ch, bool cpus) {
+    const offer *next = NULL;
+    for (size_t i = 0; !ch->target && (next = backend_offer(c->runtime, i)); i++) {
+        const nnc_backend *table = next->table;
+        if ((table->device_kind == NNC_DEVICE_CPU) != cpus ||
+            (!cpus && !lists_operator(table, ch->node)))
+            continue;
+        const target *candidate = NULL;
+        const nnc_status status = runtime_open_target(c->runtime, next, &candidate);
+        if (status == NNC_ERROR_UNSUPPORTED)
+            continue;
+        NNC_TRY(status);
+        if (candidate != ch->asked[0] && candidate != ch->asked[1])
+            NNC_TRY(ask(ch, candidate));
+    }
+    return NNC_OK;
+}
+
+static nnc_status add_refusal(chooser *c, const nnc_node *node) {
+    size_t i = 0;
+    while (i < c->refusals.count && strcmp(c->refusals.items[i].nodes[0]->op, node->op) != 0)
+        i++;
+    if (i == c->refusals.count)
+        NNC_TRY(LIST_PUSH(c->flow->pool, &c->refusals, (refusal){0}));
+    refusal *group = &c->refusals.items[i];
+    if (group->count < NAMES_SHOWN)
+        group->nodes[group->count] = node;
+    group->count++;
+    return NNC_OK;
+}
+
+static nnc_status choose(chooser *c, const nnc_node *node) {
+    choice ch = {.node = node};
+    const char *hint = graph_node_hint(node, "target");
+    if (hint)
+        NNC_TRY(ask_by_name(c, &ch, 0, hint));
+    if (!ch.target && (c->fallback || !hint))
+        NNC_TRY(ask_by_name(c, &ch, 1, c->graph_target));
+    if (c->fallback)
+        NNC_TRY(ask_in_turn(c, &ch, true));
+    if (c->fallback && node->domain[0])
+        NNC_TRY(ask_in_turn(c, &ch, false));
+
+    node_state *state = node_state_of(node);
+    state->target = ch.target;
+    state->reason = hint ? "its hint" : "the graph's target";
+    if (ch.reason[0] && !(state->reason = pool_format(c->flow->graph->pool, "%s", ch.reason)))
+        return NNC_ERROR_NO_MEMORY;
+    if (!ch.target)
+        return add_refusal(c, node);
+    if (ch.reason[0] && (ch.asked[0] || ch.asked[1]))
+        runtime_log(c->runtime, NNC_LOG_INFO, "node %s runs on %s: %s", node->name,
+                    ch.target->table->target, ch.reason);
+    return NNC_OK;
+}
+
+/* The operators come first, so that all of them show if the details are cut short. */
+static nnc_status report_refusals(const chooser *c) {
+    const nnc_status status = NNC_ERROR_UNSUPPORTED;
+    error_set(status,
+              c->fallback ? "no backend can run" : "graph.fallback is off, and the target refuses");
+    for (size_t i = 0; i < c->refusals.count; i++)
+        error_set(status, "%s%s %s", nnc_last_error(), i ? "," : "",
+                  c->refusals.items[i].nodes[0]->op);
+    for (size_t i = 0; i < c->refusals.count; i++) {
+        const refusal *group = &c->refusals.items[i];
+        error_set(status, "%s. %s %s", nnc_last_error(), group->nodes[0]->op,
+                  group->count > 1 ? "nodes" : "node");
+        for (size_t n = 0; n < group->count && n < NAMES_SHOWN; n++)
+            error_set(status, "%s%s %s", nnc_last_error(), n ? "," : "", group->nodes[n]->name);
+        if (group->count > NAMES_SHOWN)
+            error_set(status, "%s and %zu more", nnc_last_error(), group->count - NAMES_SHOWN);
+        error_set(status, "%s: %s", nnc_last_error(), node_state_of(group->nodes[0])->reason);
+    }
+    return status;
+}
+
+/* An island stays if a hint names a target for one of its nodes, or no CPU backend takes one. */
+static nnc_status leave_small_islands(chooser *c) {
+    const flow *f = c->flow;
+    uint32_t *islands = NULL;
+    NNC_TRY(find_small_islands(f, &islands));
+    bool *stays = POOL_NEW(f->pool, bool, f->count + 1);
+    const target **hosts = POOL_NEW(f->pool, const target *, f->count);
+    if (!stays || !hosts)
+        return NNC_ERROR_NO_MEMORY;
+    stays[0] = true;
+    for (size_t n = 0; n < f->count; n++) {
+        if (stays[islands[n]])
+            continue;
+        choice ch = {.node = f->nodes[n]};
+        if (!graph_node_hint(ch.node, "target"))
+            NNC_TRY(ask_in_turn(c, &ch, true));
+        hosts[n] = ch.target;
+        stays[islands[n]] = !ch.target;
+    }
+    for (size_t n = 0; n < f->count; n++) {
+        if (stays[islands[n]])
+            continue;
+        node_state *state = node_state_of(f->nodes[n]);
+        state->reason = pool_format(f->graph->pool, "too little work to repay the transfer to %s",
+                                    state->target->table->target);
+        if (!state->reason)
+            return NNC_ERROR_NO_MEMORY;
+        state->target = hosts[n];
+        runtime_log(c->runtime, NNC_LOG_INFO, "node %s runs on %s: %s", state->view.name,
+                    hosts[n]->table->target, state->reason);
+    }
+    return NNC_OK;
+}
+
+nnc_status flow_choose_targets(flow *self) {
+    const graph_family *family = self->graph->family;
+    chooser c = {
+        .flow = self,
+        .runtime = family->runtime,
+        .graph_target = settings_text(family->settings, "graph.target"),
+        .fallback = settings_number(family->settings, "graph.fallback"),
+    };
+    bool chose_device = false;
+    for (size_t n = 0; n < self->count; n++) {
+        const nnc_node *node = self->nodes[n];
+        if (target_of(node))
+            continue;
+        NNC_TRY(choose(&c, node));
+        chose_device |= target_of(node) && device_of(node);
+    }
+    if (c.refusals.count)
+        return report_refusals(&c);
+    return chose_device && c.fallback ? leave_small_islands(&c) : NNC_OK;
+}
+
+nnc_status nnc_runtime_native(nnc_runtime *runtime, const char *target_name, const char *name,
+                              void **object) {
+    if (!runtime || !target_name || !name || !object)
+        return error_set(NNC_ERROR_ARGUMENT, "nnc_runtime_native: an argument is NULL");
+    const target *opened = NULL;
+    NNC_TRY(error_explain(target_open_by_name(runtime, target_name, &opened),
+                          "target %s is not available", target_name));
+    const nnc_device *device = opened->info.device;
+    *object = device && device->native ? device->native(opened->backend, name) : NULL;
+    return *object ? NNC_OK
+                   : error_set(NNC_ERROR_UNSUPPORTED, "target %s has no %s", target_name, name);
+}

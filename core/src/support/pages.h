@@ -1,0 +1,25 @@
+/* Blocks for weights and tensors. With the system's allocator large ones are mapped, so that they
+ * cost nothing until touched, go back to the system at once, and can be huge pages. */
+#ifndef CORE_SUPPORT_PAGES_H
+#define CORE_SUPPORT_PAGES_H
+
+#include "support/allocate.h"
+
+#include <stdbool.h>
+
+typedef struct pages {
+    char *start; /* aligned to 64 bytes */
+    size_t mapped_size;
+} pages;
+
+static inline uint64_t align_to_line(uint64_t size) {
+    return (size + 63) & ~(uint64_t)63;
+}
+
+/* Zeroed only if `mapped_size` comes out nonzero. A `lavish` block may end in a huge page that it
+ * only partly fills. */
+nnc_status pages_allocate(const nnc_allocator *allocator, uint64_t size, bool lavish, pages *block);
+/* Accepts all zeros, and leaves that. */
+void pages_release(const nnc_allocator *allocator, pages *block);
+
+#endif
