@@ -15,6 +15,14 @@ add_subdirectory(core)
 add_subdirectory(plugins)
 nncore_add_subdirectories(tools)
 
+# All that running a model takes, without the tests.
+get_property(enabled_plugins GLOBAL PROPERTY NNCORE_PLUGINS)
+add_custom_target(nncore-product)
+add_dependencies(nncore-product nncore ${enabled_plugins})
+if(TARGET nncore-run)
+  add_dependencies(nncore-product nncore-run)
+endif()
+
 if(NNCORE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -7,7 +7,7 @@ demo=$root/examples/demo
 picture=${1:-$demo/sample.png}
 
 "$root/scripts/install-packages" build
-"$root/scripts/build" default nncore-run
+"$root/scripts/build" default nncore-product
 run=$root/build/bin/nncore-run
 
 # Usage: number KEY JSON

@@ -90,7 +90,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def nncore_build(args: argparse.Namespace) -> Path:
     if args.build_dir is None:
         subprocess.run([ROOT / "scripts" / "install-packages", "build", "bench"], check=True)
-        subprocess.run([ROOT / "scripts" / "build", "default", "nncore-run"], check=True)
+        subprocess.run([ROOT / "scripts" / "build", "default", "nncore-product"], check=True)
     build: Path = (args.build_dir or ROOT / "build").resolve()
     if not (build / "lib" / "libnncore.so").is_file():
         raise SystemExit(f"{build}: not a build of nncore, for it has no lib/libnncore.so")

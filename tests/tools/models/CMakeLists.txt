@@ -1,5 +1,9 @@
 # Runs whole, trained models through nncore-run. cases.cmake lists them.
 
+if(NOT TARGET nncore-run)
+  return()
+endif()
+
 set(models ${NNCORE_SHARED_DIR}/models)
 set(inputs ${NNCORE_SHARED_DIR}/inputs)
 set(demo ${PROJECT_SOURCE_DIR}/examples/demo)

@@ -14,6 +14,12 @@ if [ "$target" = x86 ] && ! grep -qw avx2 /proc/cpuinfo; then
     exit 77
 fi
 
+# A target that is not there would give way to another, and pass in its name.
+if ! "$@" plugins | grep -w "^  target $target" | grep -qv 'not available'; then
+    echo "The $target target is not available."
+    exit 1
+fi
+
 report=$("$@" check "$folder" --target "$target" 2>&1)
 status=$?
 echo "$report"

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Usage: top_class.sh EXPECTED MODEL PICTURE LABELS NNCORE_RUN... [OPTION...]
-# Passes if the first of the five classes printed matches the regular expression.
+# Passes if the top class matches the regular expression.
 expected=$1
 model=$2
 picture=$3
@@ -16,4 +16,4 @@ done
 
 report=$("$@" "$model" --input "$picture" --labels "$labels") || exit 1
 echo "$report"
-echo "$report" | tail -n 5 | head -n 1 | grep -qE "$expected"
+echo "$report" | grep '^1\. ' | grep -qE "$expected"
