@@ -98,8 +98,17 @@ NNC_API const nnc_tensor *nnc_graph_output(const nnc_graph *graph, size_t index)
  * that another input gives their symbol, else 1. */
 NNC_API nnc_status nnc_graph_set_input_shape(nnc_graph *graph, size_t index,
                                              const nnc_shape *shape);
-/* Overrides a graph.*, memory.*, node.*, op.* or run.streams setting for this graph alone. */
+/* Overrides a graph.*, memory.*, node.*, op.*, limits.* or run.streams setting for this graph
+ * alone. */
 NNC_API nnc_status nnc_graph_set(nnc_graph *graph, const char *key, const char *value);
+
+/* ---- Passes ----
+ * The setting graph.disable_passes names those to skip, and graph.rewrites = off skips them all. */
+
+/* The passes in the order in which they run, the core's and the plugins' too; NULL past the end. */
+NNC_API const nnc_pass *nnc_graph_pass(const nnc_graph *graph, size_t index);
+/* Copies the pass into this graph's list. It runs at each finalization, once for each stage. */
+NNC_API nnc_status nnc_graph_add_pass(nnc_graph *graph, const nnc_pass *pass);
 
 /* ---- Finalizing ---- */
 

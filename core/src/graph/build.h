@@ -7,6 +7,9 @@
 /* An empty working graph in the family of `source`. */
 nnc_status graph_create_working(const nnc_graph *source, nnc_graph **working);
 
+/* Fails for anything but a source graph that is not finalized. */
+nnc_status graph_require_unfinalized(const nnc_graph *graph);
+
 /* Makes a failure stick, with this thread's message. Returns `status`. */
 nnc_status graph_stick(nnc_graph *graph, nnc_status status);
 
@@ -25,9 +28,6 @@ tensor_state *graph_clone_tensor(nnc_graph *graph, const nnc_tensor *model, int3
 
 /* Whether a tensor has a type, and a known shape within the limits. */
 nnc_status graph_check_size(const nnc_graph *graph, const nnc_tensor *tensor);
-
-/* Whether the two agree wherever both are known. */
-bool shape_fits(const nnc_shape *shape, const nnc_shape *declared);
 
 /* Adds an output that borrows `name`. */
 nnc_status graph_push_output(nnc_graph *graph, const nnc_tensor *tensor, const char *name);

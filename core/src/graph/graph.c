@@ -2,6 +2,7 @@
 #include "finalize/finalize.h"
 #include "graph/build.h"
 #include "graph/files.h"
+#include "passes/passes.h"
 #include "support/error.h"
 
 #include <nncore/util.h>
@@ -49,8 +50,12 @@ nnc_status nnc_graph_create(nnc_runtime *runtime, nnc_graph **graph) {
     pthread_mutex_init(&family->lock, NULL);
     read_limits(family);
     source->family = family;
-    *graph = source;
-    return NNC_OK;
+    const nnc_status status = passes_list_defaults(source);
+    if (status == NNC_OK)
+        *graph = source;
+    else
+        nnc_graph_destroy(source);
+    return status;
 }
 
 nnc_status graph_create_working(const nnc_graph *source, nnc_graph **working) {
@@ -120,7 +125,7 @@ const nnc_tensor *nnc_graph_output(const nnc_graph *graph, size_t index) {
     return shown == graph ? output->tensor : &output->view;
 }
 
-static nnc_status require_unfinalized_source(const nnc_graph *graph) {
+nnc_status graph_require_unfinalized(const nnc_graph *graph) {
     if (!graph || graph->working || graph->parent)
         return error_set(NNC_ERROR_ARGUMENT, "only a loaded or created graph takes this call");
     if (graph->family->finalized)
@@ -128,7 +133,7 @@ static nnc_status require_unfinalized_source(const nnc_graph *graph) {
     return NNC_OK;
 }
 
-bool shape_fits(const nnc_shape *shape, const nnc_shape *declared) {
+static bool shape_fits(const nnc_shape *shape, const nnc_shape *declared) {
     if (declared->rank == NNC_UNKNOWN)
         return true;
     if (shape->rank != declared->rank)
@@ -141,7 +146,7 @@ bool shape_fits(const nnc_shape *shape, const nnc_shape *declared) {
 }
 
 nnc_status nnc_graph_set_input_shape(nnc_graph *graph, size_t index, const nnc_shape *shape) {
-    NNC_TRY(require_unfinalized_source(graph));
+    NNC_TRY(graph_require_unfinalized(graph));
     if (index >= graph->inputs.count)
         return error_set(NNC_ERROR_ARGUMENT, "there is no input %zu: the graph has %zu", index,
                          graph->inputs.count);
@@ -170,7 +175,7 @@ static bool belongs_to_a_graph(const char *key) {
 }
 
 nnc_status nnc_graph_set(nnc_graph *graph, const char *key, const char *value) {
-    NNC_TRY(require_unfinalized_source(graph));
+    NNC_TRY(graph_require_unfinalized(graph));
     if (!key || !value)
         return error_set(NNC_ERROR_ARGUMENT, "a setting needs a key and a value");
     if (!belongs_to_a_graph(key))

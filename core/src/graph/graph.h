@@ -40,7 +40,8 @@ typedef struct graph_family {
     void *arena;                      /* the caller's, for the graph's own context */
     size_t arena_size;
     graph_limits limits;
-    tensor_state *folded; /* the constants that hold a temporary value, chained */
+    LIST(const nnc_pass *) passes; /* in running order */
+    tensor_state *folded;          /* the constants that hold a temporary value, chained */
     /* Held while a stage is made or freed, since contexts share folded constants. */
     pthread_mutex_t lock;
 } graph_family;

@@ -215,6 +215,9 @@ static nnc_status describe_node(walk *w, const nnc_node *node, nnc_node_spec *sp
         const nnc_tensor *output = node->outputs[i];
         w->specs.items[i] = (nnc_tensor_spec){
             .struct_size = sizeof(nnc_tensor_spec),
+            .flags = tensor_state_of(output)->shape_is_checked ? NNC_TENSOR_HAS_SHAPE : 0,
+            .name = output->name[0] ? output->name : NULL,
+            .shape = output->shape,
             .type = nnc_tensor_is_quantized(output) ? output->type : NNC_TYPE_UNKNOWN,
             .layout = output->layout,
             .quantization = output->quantization};
@@ -234,33 +237,17 @@ static nnc_status describe_node(walk *w, const nnc_node *node, nnc_node_spec *sp
     return NNC_OK;
 }
 
-static nnc_status check_promised_shape(const nnc_tensor *source, const nnc_tensor *result) {
-    if (!tensor_state_of(source)->shape_is_checked || shape_fits(&result->shape, &source->shape))
-        return NNC_OK;
-    return error_set(NNC_ERROR_MODEL, "'%s' comes out as %s, but is declared as %s", source->name,
-                     format_shape(&result->shape).text, format_shape(&source->shape).text);
-}
-
 static nnc_status bind_result(stage_graph *stage, const nnc_tensor *source,
-                              const nnc_tensor *result, uint32_t first_new_tensor) {
-    if (!result)
-        return source->reader_count == 0
-                   ? NNC_OK
-                   : error_set(NNC_ERROR_UNSUPPORTED, "output '%s' is not supported", source->name);
-    if (passage_of(result) && passage_of(result)->trim.padded) {
-        trim step = passage_of(result)->trim;
-        step.result = source;
-        NNC_TRY(expose(stage, step.padded));
-        NNC_TRY(expose(stage, step.count));
-        return LIST_PUSH(stage->working->pool, &stage->trims, step);
+                              const nnc_tensor *result) {
+    if (!passage_of(result) || !passage_of(result)->trim.padded) {
+        stage->bound[source->index] = result;
+        return NNC_OK;
     }
-    if (result->index >= first_new_tensor) {
-        nnc_tensor *view = &tensor_state_of(result)->view;
-        view->name = source->name[0] ? source->name : view->name;
-        view->layout = source->layout != NNC_LAYOUT_UNKNOWN ? source->layout : view->layout;
-    }
-    stage->bound[source->index] = result;
-    return check_promised_shape(source, result);
+    trim step = passage_of(result)->trim;
+    step.result = source;
+    NNC_TRY(expose(stage, step.padded));
+    NNC_TRY(expose(stage, step.count));
+    return LIST_PUSH(stage->working->pool, &stage->trims, step);
 }
 
 static nnc_status emit(walk *w, const nnc_node *node) {
@@ -268,7 +255,6 @@ static nnc_status emit(walk *w, const nnc_node *node) {
     nnc_graph *working = stage->working;
     nnc_node_spec spec;
     NNC_TRY(describe_node(w, node, &spec));
-    const uint32_t first_new_tensor = working->tensor_limit;
     working->origin = node;
     working->awaited = NULL;
     const nnc_status status = ops_emit(working, &spec, w->results.items);
@@ -278,7 +264,7 @@ static nnc_status emit(walk *w, const nnc_node *node) {
     NNC_TRY(status);
     stage->done[node->index] = true;
     for (uint32_t i = 0; i < node->output_count; i++)
-        NNC_TRY(bind_result(stage, node->outputs[i], w->results.items[i], first_new_tensor));
+        NNC_TRY(bind_result(stage, node->outputs[i], w->results.items[i]));
     return NNC_OK;
 }
 

@@ -1,0 +1,24 @@
+/* The list of passes, and the core's own. */
+#ifndef CORE_PASSES_PASSES_H
+#define CORE_PASSES_PASSES_H
+
+#include "graph/graph.h"
+
+/* Gives a new source graph the core's passes and the plugins'. */
+nnc_status passes_list_defaults(nnc_graph *source);
+
+/* Most passes are one function, which is shown each node that is not constant. It returns what
+ * replaces the node's one output, or NULL. Its failures stick to the graph. */
+typedef const nnc_tensor *rewriter(nnc_graph *graph, const nnc_node *node);
+
+rewriter drop_neutral_operation;  /* neutral.c */
+rewriter merge_movements;         /* movements.c */
+rewriter make_clip;               /* clips.c */
+rewriter recognize_normalization; /* normalizations.c */
+rewriter recognize_activation;    /* activations.c */
+rewriter absorb_operand;          /* operands.c */
+rewriter fold_affine;             /* affine.c */
+
+nnc_status merge_duplicates(nnc_graph *graph); /* duplicates.c */
+
+#endif
