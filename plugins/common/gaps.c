@@ -1,11 +1,25 @@
 #include "common/gaps.h"
 
-typedef struct address_run address_run;
+enum { HURRIED_STEPS_PER_RECORD = 4000 };
 
-nnc_status occupancy_create(const planning *job, occupancy *taken) {
+/* A tree over sections. Runs that touch are joined, so a tight pile costs as little as a record. */
+typedef struct occupancy {
+    const planning *job;
+    time_span *spans; /* of the records, in sections */
+    size_t leaves;
+    address_runs *throughout; /* by records that last through the node but not its parent */
+    address_runs *within;     /* by those, and by all further down */
+    address_runs merged[2];
+    uint64_t steps;
+} occupancy;
+
+static nnc_status occupancy_create(const planning *job, occupancy *taken) {
     *taken = (occupancy){.job = job, .leaves = 1};
-    NNC_TRY(planning_sections(job, &taken->time));
-    while (taken->leaves < taken->time.count)
+    PLANNING_ARRAY(job, taken->spans, job->count);
+    for (uint32_t i = 0; i < job->count; i++)
+        taken->spans[i] = record_span(record_at(job, i));
+    const uint32_t sections = spans_to_sections(job, taken->spans, job->count);
+    while (taken->leaves < sections)
         taken->leaves *= 2;
     PLANNING_ARRAY(job, taken->throughout, taken->leaves);
     PLANNING_ARRAY(job, taken->within, 2 * taken->leaves);
@@ -14,13 +28,7 @@ nnc_status occupancy_create(const planning *job, occupancy *taken) {
     return NNC_OK;
 }
 
-void occupancy_clear(occupancy *taken) {
-    for (size_t node = 0; node < 2 * taken->leaves; node++)
-        taken->within[node].count = taken->throughout[node / 2].count = 0;
-    taken->steps += taken->leaves;
-}
-
-uint64_t choose_gap(const address_runs *runs, const nnc_record *record, gap_choice choice) {
+uint64_t choose_gap(const address_runs *runs, const nnc_record *record) {
     uint64_t cursor = 0;
     uint64_t best = 0;
     uint64_t best_room = UINT64_MAX;
@@ -29,8 +37,6 @@ uint64_t choose_gap(const address_runs *runs, const nnc_record *record, gap_choi
         if (run.start >= cursor + record->size && run.start - cursor < best_room) {
             best = cursor;
             best_room = run.start - cursor;
-            if (choice == GAP_LOWEST)
-                break;
         }
         cursor = most_bytes(cursor, align_offset(run.end, record->alignment));
     }
@@ -104,22 +110,35 @@ static void find_cover(tree_cover *cover, size_t node, size_t from, size_t to, s
     cover->nodes[cover->count++].whole = whole;
 }
 
-nnc_status occupancy_place(occupancy *taken, uint32_t record, gap_choice choice, uint64_t *offset) {
+static nnc_status occupancy_place(occupancy *taken, uint32_t record, uint64_t *offset) {
     tree_cover cover;
     cover.count = 0;
-    find_cover(&cover, 1, 0, taken->leaves, taken->time.begin[record], taken->time.end[record]);
+    find_cover(&cover, 1, 0, taken->leaves, taken->spans[record].begin, taken->spans[record].end);
     taken->steps += 4 * cover.count;
     taken->merged[0].count = 0;
     for (size_t i = 0; i < cover.count; i++)
         merge_runs(taken, &(cover.nodes[i].whole ? taken->within
                                                  : taken->throughout)[cover.nodes[i].node]);
-    *offset = choose_gap(&taken->merged[0], record_at(taken->job, record), choice);
+    *offset = choose_gap(&taken->merged[0], record_at(taken->job, record));
     const address_run run = {*offset, *offset + record_at(taken->job, record)->size};
     for (size_t i = 0; i < cover.count; i++) {
         const size_t node = cover.nodes[i].node;
         NNC_TRY(add_run(taken, &taken->within[node], run));
         if (cover.nodes[i].whole && node < taken->leaves)
             NNC_TRY(add_run(taken, &taken->throughout[node], run));
+    }
+    return NNC_OK;
+}
+
+nnc_status place_by_size(const planning *job, uint64_t *offsets) {
+    occupancy taken;
+    uint32_t *order = NULL;
+    NNC_TRY(planning_by_size(job, &order));
+    NNC_TRY(occupancy_create(job, &taken));
+    for (uint32_t i = 0; i < job->count; i++) {
+        NNC_TRY(occupancy_place(&taken, order[i], &offsets[order[i]]));
+        if (job->request->hurry && taken.steps / job->count > HURRIED_STEPS_PER_RECORD)
+            return planning_too_slow(job);
     }
     return NNC_OK;
 }

@@ -25,27 +25,25 @@ nnc_status planning_by_size(const planning *job, uint32_t **order) {
     return NNC_OK;
 }
 
-nnc_status planning_sections(const planning *job, sections *time) {
-    PLANNING_ARRAY(job, time->begin, job->count);
-    PLANNING_ARRAY(job, time->end, job->count);
+uint32_t spans_to_sections(const planning *job, time_span *spans, uint32_t count) {
     nnc_keyed *events = job->scratch;
-    const size_t count = 2 * (size_t)job->count;
-    for (uint32_t i = 0; i < job->count; i++) {
-        events[i] = (nnc_keyed){2 * (uint64_t)record_at(job, i)->first, i};
-        events[job->count + i] = (nnc_keyed){2 * (uint64_t)record_at(job, i)->horizon + 1, i};
+    const size_t event_count = 2 * (size_t)count;
+    for (uint32_t i = 0; i < count; i++) {
+        events[i] = (nnc_keyed){2 * (uint64_t)spans[i].begin, i};
+        events[count + i] = (nnc_keyed){2 * (uint64_t)spans[i].end - 1, i};
     }
-    nnc_sort(events, events + count, count);
-    /* A section closes wherever an end follows a start. */
-    time->count = 0;
-    for (size_t i = 0; i < count; i++) {
+    nnc_sort(events, events + event_count, event_count);
+    /* A section closes wherever an end follows a beginning. */
+    uint32_t sections = 0;
+    for (size_t i = 0; i < event_count; i++) {
         if (events[i].key & 1) {
-            time->count += !(events[i - 1].key & 1);
-            time->end[events[i].index] = time->count;
+            sections += !(events[i - 1].key & 1);
+            spans[events[i].index].end = sections;
         } else {
-            time->begin[events[i].index] = time->count;
+            spans[events[i].index].begin = sections;
         }
     }
-    return NNC_OK;
+    return sections;
 }
 
 nnc_status planning_too_slow(const planning *job) {

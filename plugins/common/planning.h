@@ -34,22 +34,30 @@ nnc_status planning_indices(const planning *job, uint32_t **order);
 nnc_status planning_by_first(const planning *job, uint32_t **order);
 nnc_status planning_by_size(const planning *job, uint32_t **order);
 
-/* Time with all that does not matter left out: a section is a set of records that are in use
- * together and that no other such set contains. Two records overlap if they share a section. */
-typedef struct sections {
-    uint32_t count;
-    uint32_t *begin; /* for each record */
-    uint32_t *end;   /* one past its last section */
-} sections;
+/* A half-open stretch of time. */
+typedef struct time_span {
+    uint32_t begin;
+    uint32_t end;
+} time_span;
 
 /* Records count as in use up to their horizon. */
-nnc_status planning_sections(const planning *job, sections *time);
+static inline time_span record_span(const nnc_record *record) {
+    return (time_span){record->first, record->horizon + 1};
+}
+
+/* Rewrites spans in the fewest steps of time, called sections, that keep which of them overlap.
+ * Returns how many sections there are. `count` is at most the number of records. */
+uint32_t spans_to_sections(const planning *job, time_span *spans, uint32_t count);
 
 /* For a planner that `auto` should not wait for. */
 nnc_status planning_too_slow(const planning *job);
 
 static inline uint64_t align_offset(uint64_t offset, uint64_t alignment) {
     return (offset + alignment - 1) & ~(alignment - 1);
+}
+
+static inline uint64_t least_bytes(uint64_t a, uint64_t b) {
+    return a < b ? a : b;
 }
 
 static inline uint64_t most_bytes(uint64_t a, uint64_t b) {

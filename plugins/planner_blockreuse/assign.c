@@ -34,7 +34,9 @@ static uint32_t find_tenants(const block_plan *plan, uint32_t *order) {
         for (end = head + 1; end < job->count && record_at(job, end)->flags & NNC_RECORD_ADJOINS;
              end++)
             one_writer = one_writer && record_at(job, end)->first == record_at(job, head)->first;
-        for (uint32_t i = head; i < end; i++) {
+        uint64_t offset = 0;
+        for (uint32_t i = head; i < end; offset += record_at(job, i++)->size) {
+            plan->tenants[i].askew = !one_writer && offset % record_at(job, head)->alignment;
             add_record(&plan->tenants[one_writer ? head : i], record_at(job, i));
             plan->tenants[i].pinned = !one_writer;
             if (i == head || !one_writer)
@@ -58,7 +60,7 @@ static uint64_t stream_key(const block_plan *plan, uint32_t index) {
 /* A block that another stream has used is never free again, but it may still be nested. */
 static void release(const block_plan *plan, ordered_set *idle, uint32_t index, uint32_t turn) {
     const tenant *leaving = &plan->tenants[index];
-    if (!(leaving->flags & (NNC_RECORD_CROSSES_STREAMS | NNC_PLAN_KEEP)))
+    if (!leaving->askew && !(leaving->flags & (NNC_RECORD_CROSSES_STREAMS | NNC_PLAN_KEEP)))
         set_insert(idle, leaving->block, plan->blocks[leaving->block].size_class,
                    stream_key(plan, index) | (INT32_MAX - turn));
 }

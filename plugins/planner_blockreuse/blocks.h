@@ -25,6 +25,7 @@ typedef struct tenant {
     uint32_t horizon;
     uint32_t flags;
     bool pinned;   /* one of a group that several tasks write: it has a block of its own */
+    bool askew;    /* pinned at an offset that is not aligned for others */
     uint32_t next; /* the block's next tenant */
     uint32_t block;
 } tenant;

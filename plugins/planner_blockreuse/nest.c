@@ -39,7 +39,8 @@ static bool try_nest(block_plan *plan, uint32_t outer, uint32_t inner) {
     block *parent = &plan->blocks[outer];
     block *child = &plan->blocks[inner];
     const uint64_t room = parent->size + (parent->pinned ? 0 : NESTING_SLACK);
-    if (child->pinned || parent->nested + outer_size(child) > room)
+    if (child->pinned || parent->nested + outer_size(child) > room ||
+        plan->tenants[parent->first_tenant].askew)
         return false;
     for (uint32_t at = inner; at != NO_INDEX; at = next_inside(plan, inner, at))
         if (!take_turns(plan, parent, &plan->blocks[at]))

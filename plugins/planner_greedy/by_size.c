@@ -6,7 +6,6 @@
 
 enum {
     HURRIED_OBJECT_LIMIT = 1000,
-    HURRIED_STEPS_PER_RECORD = 4000,
     /* Past these, records count as in use up to their horizon. */
     PAIRWISE_LIMIT = 8000,
     HURRIED_PAIRWISE_LIMIT = 1000,
@@ -92,9 +91,11 @@ nnc_status objects_by_size(const nnc_host *host, const nnc_plan_request *request
 }
 
 /* With streams, two records whose times are apart may still be in each other's way. */
-static nnc_status place_pairwise(const planning *job, uint32_t *order, uint64_t *offsets) {
+static nnc_status place_pairwise(const planning *job, uint64_t *offsets) {
     const nnc_plan_request *request = job->request;
     address_runs runs = {0};
+    uint32_t *order = NULL;
+    NNC_TRY(planning_by_size(job, &order));
     PLANNING_ARRAY(job, runs.items, job->count);
     for (uint32_t placed = 0; placed < job->count; placed++) {
         const uint32_t index = order[placed];
@@ -103,10 +104,10 @@ static nnc_status place_pairwise(const planning *job, uint32_t *order, uint64_t 
             const uint32_t other = order[i];
             if (!request->precedes(request, index, other) &&
                 !request->precedes(request, other, index))
-                runs.items[runs.count++] = (struct address_run){
-                    offsets[other], offsets[other] + record_at(job, other)->size};
+                runs.items[runs.count++] =
+                    (address_run){offsets[other], offsets[other] + record_at(job, other)->size};
         }
-        offsets[index] = choose_gap(&runs, record_at(job, index), GAP_SMALLEST);
+        offsets[index] = choose_gap(&runs, record_at(job, index));
         /* The placed part of `order` is kept by offset. */
         uint32_t slot = placed;
         for (; slot > 0 && offsets[order[slot - 1]] > offsets[index]; slot--)
@@ -119,18 +120,9 @@ static nnc_status place_pairwise(const planning *job, uint32_t *order, uint64_t 
 nnc_status offsets_by_size(const nnc_host *host, const nnc_plan_request *request,
                            uint64_t *offsets) {
     planning job;
-    occupancy taken;
-    uint32_t *order = NULL;
     NNC_TRY(planning_begin(&job, host, request));
-    NNC_TRY(planning_by_size(&job, &order));
     if (request->stream_count > 1 &&
         job.count <= (request->hurry ? HURRIED_PAIRWISE_LIMIT : PAIRWISE_LIMIT))
-        return place_pairwise(&job, order, offsets);
-    NNC_TRY(occupancy_create(&job, &taken));
-    for (uint32_t i = 0; i < job.count; i++) {
-        NNC_TRY(occupancy_place(&taken, order[i], GAP_SMALLEST, &offsets[order[i]]));
-        if (request->hurry && taken.steps / job.count > HURRIED_STEPS_PER_RECORD)
-            return planning_too_slow(&job);
-    }
-    return NNC_OK;
+        return place_pairwise(&job, offsets);
+    return place_by_size(&job, offsets);
 }

@@ -186,7 +186,7 @@ static nnc_status try_all(const plan_wish *wish, const plan_problem *problem, co
     for (const offer *next = NULL; (next = next_planner(wish->runtime, &rank));) {
         const nnc_planner *planner = table_of(next);
         const uint32_t limit = planner->auto_limit ? planner->auto_limit : DEFAULT_AUTO_LIMIT;
-        if (part->count > limit && best->pool && !wish->patient)
+        if (part->count > limit && best->pool)
             continue;
         const nnc_status status = try_planner(wish, next, problem, part, best);
         if (status == NNC_ERROR_NO_MEMORY)

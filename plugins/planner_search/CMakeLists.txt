@@ -1,0 +1,1 @@
+nncore_add_plugin(planner_search)

@@ -1,0 +1,148 @@
+/* Starts from the greedy plan, then makes ever longer attempts at smaller ones: by turns on a glued
+ * problem, which finds plans quickly, and on the whole one, which can prove that there are none. */
+#include "common/gaps.h"
+#include "descent.h"
+
+enum { FIRST_PATIENCE = 150, DESCENTS_PER_GLUING = 3, HURRIED_RECORD_LIMIT = 2000 };
+
+typedef struct quest {
+    planning job;
+    effort work;
+    clustering clusters;
+    skyline glued;
+    skyline whole; /* keeps its weights from attempt to attempt */
+    descent search;
+    uint64_t *offsets;
+    uint64_t unit; /* divides the size of every plan that is pushed down */
+    uint64_t best;
+    uint64_t lower_bound;
+} quest;
+
+static uint64_t common_divisor(uint64_t a, uint64_t b) {
+    return b ? common_divisor(b, a % b) : a;
+}
+
+static void measure(quest *state) {
+    state->best = 0;
+    for (uint32_t i = 0; i < state->job.count; i++)
+        state->best = most_bytes(state->best, state->offsets[i] + record_at(&state->job, i)->size);
+}
+
+/* 1, 1, 2, 1, 1, 2, 4, ...: the restart schedule of Luby, Sinclair and Zuckerman. */
+static uint64_t luby(uint64_t index) {
+    const uint64_t power = UINT64_C(1) << (63 - __builtin_clzll(index));
+    return index == 2 * power - 1 ? power : luby(index - power + 1);
+}
+
+/* Without a capacity, aims by turns at the bound, in between, and just under the best. */
+static uint64_t choose_target(quest *state, uint64_t attempt) {
+    const uint64_t capacity = state->job.request->capacity;
+    if (capacity)
+        return capacity - capacity % state->unit;
+    const uint64_t choices = (state->best - state->lower_bound) / state->unit;
+    const uint64_t between = (uint64_t)(effort_random(&state->work) * (double)(choices - 1));
+    const uint64_t turns[] = {0, 0, between, choices - 1, choices - 1, between};
+    return state->lower_bound + turns[attempt % NNC_COUNT(turns)] * state->unit;
+}
+
+static void adopt(quest *state, const skyline *line) {
+    for (uint32_t i = 0; i < line->piece_count; i++)
+        state->offsets[line->pieces[i].record] = line->pieces[i].offset;
+    if (line == &state->glued)
+        clusters_expand(&state->clusters, state->offsets);
+    measure(state);
+}
+
+static nnc_status try_whole(quest *state, uint64_t target, uint64_t patience) {
+    verdict outcome = UNDECIDED;
+    NNC_TRY(descend(&state->search, &state->whole, target, patience, &outcome));
+    if (outcome == PACKED)
+        adopt(state, &state->whole);
+    if (outcome == IMPOSSIBLE)
+        state->lower_bound = target + state->unit;
+    return NNC_OK;
+}
+
+/* The first attempt glues all that it can. Later ones leave some joints open. */
+static nnc_status try_glued(quest *state, uint64_t target, uint64_t patience, bool first) {
+    effort *work = &state->work;
+    const double restraint = first ? 0 : 0.3 * effort_random(work);
+    const double chance = 1 - restraint * effort_random(work);
+    clusters_reset(&state->clusters);
+    clusters_glue(&state->clusters, chance, !first && effort_random(work) < 0.5, work);
+    skyline_load(&state->glued, &state->clusters);
+    verdict outcome = UNDECIDED;
+    for (int i = 0; i < DESCENTS_PER_GLUING && outcome == UNDECIDED && !work->spent; i++)
+        NNC_TRY(descend(&state->search, &state->glued, target, patience, &outcome));
+    if (outcome == PACKED)
+        adopt(state, &state->glued);
+    return NNC_OK;
+}
+
+static bool is_settled(const quest *state) {
+    const uint64_t capacity = state->job.request->capacity;
+    return state->best <= most_bytes(state->lower_bound, capacity) ||
+           (capacity && state->lower_bound > capacity);
+}
+
+static nnc_status prepare(quest *state) {
+    const planning *job = &state->job;
+    state->search.job = job;
+    NNC_TRY(clusters_create(job, &state->clusters));
+    NNC_TRY(skyline_create(job, &state->work, &state->glued));
+    NNC_TRY(skyline_create(job, &state->work, &state->whole));
+    clusters_reset(&state->clusters);
+    skyline_load(&state->whole, &state->clusters);
+    state->unit = record_at(job, 0)->size;
+    for (uint32_t i = 0; i < job->count; i++) {
+        state->unit = common_divisor(state->unit, record_at(job, i)->size);
+        if (!state->whole.uniform)
+            state->unit = common_divisor(state->unit, record_at(job, i)->alignment);
+    }
+    return NNC_OK;
+}
+
+static nnc_status improve(quest *state) {
+    NNC_TRY(prepare(state));
+    for (uint64_t attempt = 0; !is_settled(state) && !effort_is_spent(&state->work); attempt++) {
+        state->work.progress.best_bytes = state->best;
+        state->work.progress.lower_bound_bytes = state->lower_bound;
+        const uint64_t target = choose_target(state, attempt);
+        /* Five is prime to the turns above, so each kind of attempt gets its long ones. */
+        const uint64_t patience = FIRST_PATIENCE * luby(attempt / 5 + 1);
+        NNC_TRY(attempt % 2 ? try_whole(state, target, patience)
+                            : try_glued(state, target, patience, attempt == 0));
+    }
+    return NNC_OK;
+}
+
+static nnc_status search_offsets(const nnc_host *host, const nnc_plan_request *request,
+                                 uint64_t *offsets) {
+    quest state = {.offsets = offsets, .lower_bound = request->lower_bound};
+    NNC_TRY(planning_begin(&state.job, host, request));
+    if (request->hurry && request->record_count > HURRIED_RECORD_LIMIT)
+        return planning_too_slow(&state.job);
+    NNC_TRY(effort_begin(&state.job, &state.work));
+    NNC_TRY(place_by_size(&state.job, offsets));
+    measure(&state);
+    if (!is_settled(&state))
+        NNC_TRY(improve(&state));
+    *request->proven_bound = state.lower_bound;
+    return NNC_OK;
+}
+
+static const nnc_planner planner = {
+    .struct_size = sizeof planner,
+    .understands = NNC_UNDERSTANDS_ALIGNMENTS,
+    .name = "search",
+    .description = "an exact search for offsets within a capacity, or for the smallest plan",
+    .auto_limit = UINT32_MAX,
+    .priority = 90,
+    .plan_offsets = search_offsets,
+};
+
+static const nnc_table tables[] = {{NNC_TABLE_PLANNER, &planner}, {NULL, NULL}};
+static const char *const options[] = {"steps", NULL};
+
+NNC_PLUGIN(.name = "planner_search", .version = NNCORE_VERSION, .tables = tables,
+           .options = options)
