@@ -1,0 +1,226 @@
+/* Operators that only move data. Most just change strides, and leave any copy to the reader. */
+#include "compile/operators.h"
+
+static const char *defines_for(nnc_type type) {
+    return nnc_type_is_float(type) ? "" : " -DINTEGER";
+}
+
+/* Whether quads are all that a tensor has, so that a view of it would cost a dispatch. */
+static bool is_only_quads(compiler *c, const nnc_tensor *tensor) {
+    const value *v = value_of(c, tensor);
+    return v->is_inner && !v->view.region.memory_type;
+}
+
+static int quad_axis(int64_t axis, int64_t rank) {
+    return axis == rank - 1 ? 3 : (int)axis;
+}
+
+void compile_reshape(compiler *c) {
+    const nnc_tensor *x = c->node->inputs[0];
+    if (is_only_quads(c, x) && can_be_quads(c->result)) {
+        const quads q = value_of(c, x)->quads;
+        const quad_shape shape = quad_shape_of(&c->result->shape);
+        if (memcmp(&shape, &q.shape, sizeof shape) == 0) {
+            set_quads(c, q);
+            return;
+        }
+    }
+    view v = view_of(c, x);
+    if (!view_reshape(&v, &c->result->shape)) {
+        v = contiguous(c, v);
+        view_reshape(&v, &c->result->shape);
+    }
+    set_view(c, v);
+}
+
+void compile_transpose(compiler *c) {
+    set_view(c, view_transposed(view_of(c, c->node->inputs[0]), nnc_attr_ints(c->node, "perm")));
+}
+
+void compile_expand(compiler *c) {
+    set_view(c, view_broadcast(view_of(c, c->node->inputs[0]), &c->result->shape));
+}
+
+/* The lanes after the last channel must hold zeros, so channels end at a whole slice or the end. */
+static bool slices_as_quads(const nnc_tensor *x, const int64_t *starts, const int64_t *steps,
+                            const nnc_shape *shape) {
+    const int64_t end = starts[1] + shape->dims[1];
+    return steps[1] == 1 && starts[1] % 4 == 0 && (end % 4 == 0 || end == x->shape.dims[1]);
+}
+
+void compile_slice(compiler *c) {
+    const nnc_tensor *x = c->node->inputs[0];
+    const nnc_shape *shape = &c->result->shape;
+    const int64_t *starts = nnc_attr_ints(c->node, "starts"),
+                  *steps = nnc_attr_ints(c->node, "steps");
+    if (is_only_quads(c, x) && slices_as_quads(x, starts, steps, shape)) {
+        quads q = value_of(c, x)->quads;
+        for (int64_t axis = 0; axis < shape->rank; axis++)
+            q = quads_sliced(q, quad_axis(axis, shape->rank), (int)starts[axis],
+                             (int)shape->dims[axis], (int)steps[axis]);
+        set_quads(c, q);
+        return;
+    }
+    view v = view_of(c, x);
+    for (int64_t axis = 0; axis < shape->rank; axis++)
+        v = view_sliced(v, axis, starts[axis], shape->dims[axis], steps[axis]);
+    set_view(c, v);
+}
+
+static bool joins_as_quads(compiler *c, int64_t axis) {
+    bool any = false;
+    for (uint32_t i = 0; i < c->node->input_count; i++) {
+        const nnc_tensor *part = c->node->inputs[i];
+        any = any || has_quads(c, part);
+        if (axis == 1 && i + 1 < c->node->input_count && part->shape.dims[1] % 4 != 0)
+            return false;
+    }
+    return any;
+}
+
+/* Lets the part's writer put it straight into the whole, where it is one run of bytes there. */
+static bool alias_part(compiler *c, const quads *part, const quads *place) {
+    const quad_layout usual = buffer_layout(part->shape);
+    if (c->status != NNC_OK || !is_whole_buffer(part) || part->region.half != place->region.half ||
+        place->region.memory_type != MEMORY_BUFFER || place->layout.slice != usual.slice ||
+        place->layout.row != usual.row ||
+        (part->shape.batch > 1 && place->layout.batch != usual.batch))
+        return false;
+    const uint64_t offset =
+        (uint64_t)(place->layout.left + place->layout.top) * (part->region.half ? 8 : 16);
+    return c->host->program->try_alias(c->program, part->region.buffer, place->region.buffer,
+                                       offset);
+}
+
+static void concat_quads(compiler *c, int64_t axis) {
+    const int64_t rank = c->result->shape.rank;
+    const quads whole = result_quads(c);
+    int start = 0;
+    for (uint32_t i = 0; i < c->node->input_count; i++) {
+        const nnc_tensor *input = c->node->inputs[i];
+        const int count = (int)input->shape.dims[axis];
+        const quads part = quads_of(c, input, rank);
+        const quads place = quads_sliced(whole, quad_axis(axis, rank), start, count, 1);
+        if (nnc_tensor_is_constant(input) || !alias_part(c, &part, &place))
+            copy_quads(c, &part, &place);
+        start += count;
+    }
+}
+
+void compile_concat(compiler *c) {
+    const int64_t axis = nnc_attr_int(c->node, "axis", 0);
+    if (joins_as_quads(c, axis)) {
+        concat_quads(c, axis);
+        return;
+    }
+    const view whole = result_view(c);
+    int64_t start = 0;
+    for (uint32_t i = 0; i < c->node->input_count; i++) {
+        const nnc_tensor *part = c->node->inputs[i];
+        const view place = view_sliced(whole, axis, start, part->shape.dims[axis], 1);
+        write_tensor(c, part, &place);
+        start += part->shape.dims[axis];
+    }
+}
+
+/* `before` and `filler` may be NULL. */
+static void emit_pad(compiler *c, int mode, const view *x, const int64_t *before,
+                     const view *filler, const view *y) {
+    const int64_t rank = x->shape.rank;
+    pad_params p = {.shape = dense_shape_of(&y->shape),
+                    .x = dense_layout_of(x->type, rank, x->strides),
+                    .mode = mode,
+                    .y_type = y->type,
+                    .filler_type = filler ? filler->type : 0};
+    memcpy(p.x_dims, dense_shape_of(&x->shape).dims, sizeof p.x_dims);
+    if (before)
+        memcpy(p.before, dense_layout_of(0, rank, before).strides, sizeof p.before);
+    emit(
+        c, "pad", 0,
+        (dispatch){.kernel = "pad",
+                   .defines = defines_for(y->type),
+                   .arguments = {reads(NULL, x->region), reads(NULL, (filler ? filler : x)->region),
+                                 writes(NULL, y->region)},
+                   PARAMS(p),
+                   .grid = GRID_LINE,
+                   .work = {count_fours(&y->shape)}});
+}
+
+view zero_padded(compiler *c, const view *from, const nnc_shape *shape) {
+    const view padded = new_view(c, from->type, shape);
+    emit_pad(c, PAD_CONSTANT, from, NULL, NULL, &padded);
+    return padded;
+}
+
+void compile_pad(compiler *c) {
+    static const char *const modes[] = {[PAD_CONSTANT] = "constant",
+                                        [PAD_EDGE] = "edge",
+                                        [PAD_REFLECT] = "reflect",
+                                        [PAD_WRAP] = "wrap"};
+    int mode = PAD_WRAP;
+    while (mode > 0 && strcmp(modes[mode], nnc_attr_string(c->node, "mode", "")) != 0)
+        mode--;
+    const nnc_tensor *constant = nnc_node_input(c->node, 1);
+    const view x = view_of(c, c->node->inputs[0]);
+    const view filler = constant ? view_of(c, constant) : x;
+    const view y = result_view(c);
+    emit_pad(c, mode, &x, nnc_attr_ints(c->node, "pads"), constant ? &filler : NULL, &y);
+}
+
+/* Checks constant indices, which the kernel could not report. Returns the first, or -1. */
+static int64_t check_indices(compiler *c, const nnc_tensor *indices, int64_t size) {
+    const void *data = NULL;
+    int64_t first = -1;
+    if (c->status == NNC_OK && nnc_tensor_is_constant(indices))
+        c->status = c->host->read_constant(indices, &data);
+    for (int64_t i = 0; data && c->status == NNC_OK && i < nnc_shape_count(&indices->shape); i++) {
+        int32_t narrow = 0;
+        int64_t index = 0;
+        if (indices->type == NNC_INT32) {
+            memcpy(&narrow, (const char *)data + i * 4, sizeof narrow);
+            index = narrow;
+        } else {
+            memcpy(&index, (const char *)data + i * 8, sizeof index);
+        }
+        if (index < -size || index >= size)
+            c->status =
+                c->host->fail(NNC_ERROR_MODEL, "index %lld is out of range for a size of %lld",
+                              (long long)index, (long long)size);
+        else if (i == 0)
+            first = index < 0 ? index + size : index;
+    }
+    return first;
+}
+
+void compile_gather(compiler *c) {
+    const int64_t axis = nnc_attr_int(c->node, "axis", 0);
+    const nnc_tensor *indices = c->node->inputs[1];
+    const int64_t count = nnc_shape_count(&indices->shape);
+    view x = view_of(c, c->node->inputs[0]);
+    const int64_t first = check_indices(c, indices, x.shape.dims[axis]);
+    if (first >= 0 && count == 1) {
+        x = view_sliced(x, axis, first, 1, 1);
+        view_reshape(&x, &c->result->shape);
+        set_view(c, x);
+        return;
+    }
+
+    x = contiguous(c, x);
+    const view picks = contiguous(c, view_of(c, indices));
+    const view y = result_view(c);
+    const gather_params p = {.outer = (int)nnc_shape_span(&x.shape, 0, axis),
+                             .size = (int)x.shape.dims[axis],
+                             .inner = (int)nnc_shape_span(&x.shape, axis + 1, x.shape.rank),
+                             .count = (int)count,
+                             .x_type = x.type,
+                             .index_type = picks.type,
+                             .y_type = y.type};
+    emit(c, "gather", 0,
+         (dispatch){.kernel = "gather",
+                    .defines = defines_for(y.type),
+                    .arguments = {reads(NULL, x.region), reads(NULL, picks.region),
+                                  writes(NULL, y.region)},
+                    PARAMS(p),
+                    .grid = GRID_LINE,
+                    .work = {count_fours(&NNC_SHAPE(p.outer, count, p.inner))}});
+}

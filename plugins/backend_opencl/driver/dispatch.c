@@ -1,0 +1,142 @@
+/* The life of a task: build its program, bind its arguments once a context, enqueue it. */
+#include "driver/dispatch.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+NNC_PRINTF(2) static void append(char *text, const char *format, ...) {
+    const size_t used = strlen(text);
+    va_list values;
+    va_start(values, format);
+    vsnprintf(text + used, BUILD_OPTIONS_SIZE - used, format, values);
+    va_end(values);
+}
+
+void dispatch_build_options(const dispatch *d, const launch *l, char text[BUILD_OPTIONS_SIZE]) {
+    bool uses_images = false;
+    text[0] = '\0';
+    append(text, "-cl-std=CL1.2%s", d->defines);
+    for (uint32_t i = 0; i < argument_count(d); i++) {
+        const argument *a = &d->arguments[i];
+        const bool is_image = a->region.memory_type != MEMORY_BUFFER;
+        uses_images = uses_images || is_image;
+        if (a->name)
+            append(text, " -D%s_storage=%s", a->name,
+                   is_image         ? "image"
+                   : a->region.half ? "f16"
+                                    : "f32");
+    }
+    if (uses_images)
+        append(text, " -DUSES_IMAGES");
+    if (l->tile_n > 1)
+        append(text, " -DTILE_M=%u -DTILE_N=%u", l->tile_m, l->tile_n);
+    if (l->staged)
+        append(text, " -DGROUP_X=%u -DGROUP_Y=%u", l->group[0], l->group[1]);
+}
+
+static nnc_status create_kernel(const dispatch *d, const launch *l, cl_kernel *kernel) {
+    char build_options[BUILD_OPTIONS_SIZE];
+    dispatch_build_options(d, l, build_options);
+    return kernel_create(d->backend, l->staged ? "gemm_staged" : d->kernel, build_options, kernel);
+}
+
+nnc_status dispatch_kernel(const dispatch *d, const launch *l, cl_kernel *kernel) {
+    const backend *b = d->backend;
+    NNC_TRY(create_kernel(d, l, kernel));
+    size_t largest = 0;
+    nnc_status status = CL_CALL(b, clGetKernelWorkGroupInfo, *kernel, b->device.id,
+                                CL_KERNEL_WORK_GROUP_SIZE, sizeof largest, &largest, NULL);
+    if (status == NNC_OK && (size_t)l->group[0] * l->group[1] > largest)
+        status = b->host->fail(NNC_ERROR_UNSUPPORTED, "%s cannot run %u by %u work items at once",
+                               d->kernel, l->group[0], l->group[1]);
+    if (status != NNC_OK)
+        clReleaseKernel(*kernel);
+    return status;
+}
+
+nnc_status dispatch_set_arguments(const dispatch *d, cl_kernel kernel, void *const *handles,
+                                  const uint64_t *offsets) {
+    const uint32_t count = argument_count(d);
+    for (uint32_t i = 0; i < count; i++) {
+        cl_mem memory = handles[i];
+        const cl_uint offset = (cl_uint)(offsets[i] + d->arguments[i].region.offset);
+        NNC_TRY(CL_CALL(d->backend, clSetKernelArg, kernel, 2 * i, sizeof memory, &memory));
+        NNC_TRY(CL_CALL(d->backend, clSetKernelArg, kernel, 2 * i + 1, sizeof offset, &offset));
+    }
+    return CL_CALL(d->backend, clSetKernelArg, kernel, 2 * count, d->params_size, d->params);
+}
+
+nnc_status dispatch_enqueue(const dispatch *d, const launch *l, cl_kernel kernel,
+                            cl_command_queue queue, cl_event *event) {
+    const size_t local[3] = {l->group[0], l->group[1], 1};
+    size_t global[3];
+    launch_global_size(d, l, global);
+    return CL_CALL(d->backend, clEnqueueNDRangeKernel, queue, kernel, 3, NULL, global, local, 0,
+                   NULL, event);
+}
+
+static nnc_status try_launch(const dispatch *d) {
+    cl_kernel kernel = NULL;
+    NNC_TRY(dispatch_kernel(d, &d->launch, &kernel));
+    clReleaseKernel(kernel);
+    return NNC_OK;
+}
+
+/* A kernel that needs many registers may allow a smaller group than the device does. */
+static nnc_status settle_launch(dispatch *d) {
+    launch candidates[MAX_TILES];
+    const size_t count = launch_candidates(d, candidates);
+    d->launch = candidates[0];
+    NNC_TRY(tuner_improve(d));
+    nnc_status status = try_launch(d);
+    for (size_t next = 0; status == NNC_ERROR_UNSUPPORTED; status = try_launch(d)) {
+        uint32_t *group = d->launch.group;
+        if (!d->launch.staged && group[0] * group[1] > 1)
+            group[group[1] > group[0]] /= 2;
+        else if (next < count)
+            d->launch = candidates[next++];
+        else
+            break;
+    }
+    return status;
+}
+
+static nnc_status prepare(const nnc_host *host, void *data) {
+    dispatch *d = data;
+    (void)host;
+    pthread_mutex_lock(&d->backend->lock);
+    const nnc_status status = settle_launch(d);
+    pthread_mutex_unlock(&d->backend->lock);
+    return status;
+}
+
+static nnc_status bind_arguments(const nnc_call *call, void **state) {
+    const dispatch *d = call->data;
+    cl_kernel kernel = NULL;
+    pthread_mutex_lock(&d->backend->lock);
+    nnc_status status = create_kernel(d, &d->launch, &kernel);
+    pthread_mutex_unlock(&d->backend->lock);
+    NNC_TRY(status);
+    status = dispatch_set_arguments(d, kernel, call->buffers, call->offsets);
+    if (status == NNC_OK)
+        *state = kernel;
+    else
+        clReleaseKernel(kernel);
+    return status;
+}
+
+static void unbind(const nnc_call *call) {
+    clReleaseKernel(call->state);
+}
+
+static nnc_status run(const nnc_call *call) {
+    const dispatch *d = call->data;
+    return dispatch_enqueue(d, &d->launch, call->state, call->queue, NULL);
+}
+
+void dispatch_callbacks(nnc_task_spec *task) {
+    task->prepare = prepare;
+    task->bind = bind_arguments;
+    task->unbind = unbind;
+    task->run = run;
+}

@@ -1,0 +1,57 @@
+#include "driver/ascii.h"
+#include "driver/backend.h"
+
+#include <stdio.h>
+
+const char *const option_keys[] = {"platform",  "device", "device_type", "family",      "storage",
+                                   "precision", "tune",   "tune_mode",   "tuning_file", NULL};
+
+#define CHOICES(...) NNC_LIST(const char *, __VA_ARGS__, NULL)
+
+static const char *text_option(const nnc_host *host, const char *key) {
+    const char *value = host->option(host, key);
+    return value && *value ? value : NULL;
+}
+
+/* Leaves *index alone if the key is not set. */
+static nnc_status choice_option(const nnc_host *host, const char *key, const char *const *choices,
+                                int *index) {
+    const char *value = text_option(host, key);
+    char list[NAME_SIZE] = "";
+    for (int i = 0; value && choices[i]; i++) {
+        if (ascii_equal(value, choices[i])) {
+            *index = i;
+            return NNC_OK;
+        }
+        snprintf(list + strlen(list), sizeof list - strlen(list), "%s%s", i ? ", " : "",
+                 choices[i]);
+    }
+    return value ? host->fail(NNC_ERROR_CONFIG, "plugin.opencl.%s is '%s', but must be one of: %s",
+                              key, value, list)
+                 : NNC_OK;
+}
+
+nnc_status options_read(const nnc_host *host, options *chosen) {
+    static const cl_device_type types[] = {CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_GPU,
+                                           CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_ACCELERATOR};
+    const char *const *families = CHOICES("auto", "mali-midgard", "mali-bifrost", "mali-valhall",
+                                          "adreno", "intel", "nvidia", "amd", "generic", "cpu");
+    int type = 0, family = 0, storage = STORAGE_AUTO, half = 0, tune = 0, mode = TUNE_NORMAL;
+    NNC_TRY(choice_option(host, "device_type", CHOICES("any", "gpu", "cpu", "accelerator"), &type));
+    NNC_TRY(choice_option(host, "family", families, &family));
+    NNC_TRY(choice_option(host, "storage", CHOICES("auto", "buffer", "image"), &storage));
+    NNC_TRY(choice_option(host, "precision", CHOICES("fp32", "fp16"), &half));
+    NNC_TRY(choice_option(host, "tune",
+                          CHOICES("off", "on", "false", "true", "no", "yes", "0", "1"), &tune));
+    NNC_TRY(choice_option(host, "tune_mode", CHOICES("rapid", "normal", "exhaustive"), &mode));
+    *chosen = (options){.platform = text_option(host, "platform"),
+                        .device = text_option(host, "device"),
+                        .device_type = types[type],
+                        .family = family_named(families[family]),
+                        .storage = (storage_choice)storage,
+                        .half = half,
+                        .tune = tune % 2,
+                        .tune_mode = (tune_mode)mode,
+                        .tuning_file = text_option(host, "tuning_file")};
+    return NNC_OK;
+}

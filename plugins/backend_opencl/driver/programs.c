@@ -1,0 +1,154 @@
+/* Building programs, and keeping them: in memory while the target is open, and as binaries in the
+ * host's cache. */
+#include "driver/backend.h"
+#include "driver/sources.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+struct built_program {
+    built_program *next;
+    cl_program program;
+    const kernel_source *source;
+    char build_options[];
+};
+
+static const kernel_source *source_named(const char *name) {
+    const kernel_source *source = kernel_sources;
+    while (strcmp(source->name, name) != 0)
+        source++;
+    return source;
+}
+
+/* Anything that could change the binary changes the key, so a stale entry is never asked for. */
+static void cache_key(const backend *b, const built_program *entry, char key[NAME_SIZE]) {
+    const char *const parts[] = {b->device.platform_name, b->device.name, b->device.version,
+                                 b->device.driver,        kernel_prelude, entry->source->text,
+                                 entry->build_options};
+    uint64_t hash = NNC_HASH_SEED;
+    for (size_t i = 0; i < NNC_COUNT(parts); i++)
+        hash = nnc_hash(hash, parts[i], strlen(parts[i]) + 1);
+    snprintf(key, NAME_SIZE, "%s-%016" PRIx64, entry->source->name, hash);
+}
+
+static nnc_status instantiate(const backend *b, const built_program *entry, cl_kernel *kernel) {
+    cl_int code = CL_SUCCESS;
+    *kernel = clCreateKernel(entry->program, entry->source->name, &code);
+    return cl_check(b, code, "clCreateKernel");
+}
+
+static void drop_program(built_program *entry) {
+    if (entry->program)
+        clReleaseProgram(entry->program);
+    entry->program = NULL;
+}
+
+/* False if there is no binary, or the driver will not have it. */
+static bool load_binary(const backend *b, built_program *entry, const char *key,
+                        cl_kernel *kernel) {
+    size_t size = 0;
+    void *binary = b->host->cache_load(b->host, key, &size);
+    if (!binary)
+        return false;
+    const unsigned char *bytes = binary;
+    entry->program =
+        clCreateProgramWithBinary(b->context, 1, &b->device.id, &size, &bytes, NULL, NULL);
+    const bool loaded = entry->program &&
+                        clBuildProgram(entry->program, 1, &b->device.id, entry->build_options, NULL,
+                                       NULL) == CL_SUCCESS &&
+                        instantiate(b, entry, kernel) == NNC_OK;
+    b->host->release(b->host, binary);
+    if (!loaded)
+        drop_program(entry);
+    return loaded;
+}
+
+static bool store_binary(const backend *b, const built_program *entry, const char *key) {
+    size_t size = 0;
+    if (clGetProgramInfo(entry->program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL) ||
+        size == 0)
+        return false;
+    unsigned char *binary = b->host->allocate(b->host, size, 1);
+    const bool stored =
+        binary &&
+        !clGetProgramInfo(entry->program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL) &&
+        b->host->cache_store(b->host, key, binary, size) == NNC_OK;
+    b->host->release(b->host, binary);
+    return stored;
+}
+
+static nnc_status report_build_failure(const backend *b, const built_program *entry, cl_int code) {
+    size_t size = 0;
+    clGetProgramBuildInfo(entry->program, b->device.id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    char *log = size > 1 ? b->host->allocate(b->host, size + 1, 1) : NULL;
+    if (log)
+        clGetProgramBuildInfo(entry->program, b->device.id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+    const nnc_status status = log && *log
+                                  ? b->host->fail(NNC_ERROR_DEVICE, "the compiler says: %s", log)
+                                  : cl_check(b, code, "clBuildProgram");
+    b->host->release(b->host, log);
+    return b->host->explain(status, "cannot build %s.cl with %s", entry->source->name,
+                            entry->build_options);
+}
+
+static nnc_status build_source(const backend *b, built_program *entry, cl_kernel *kernel) {
+    const char *texts[] = {kernel_prelude, entry->source->text};
+    cl_int code = CL_SUCCESS;
+    entry->program = clCreateProgramWithSource(b->context, NNC_COUNT(texts), texts, NULL, &code);
+    NNC_TRY(cl_check(b, code, "clCreateProgramWithSource"));
+    code = clBuildProgram(entry->program, 1, &b->device.id, entry->build_options, NULL, NULL);
+    if (code != CL_SUCCESS)
+        return report_build_failure(b, entry, code);
+    return instantiate(b, entry, kernel);
+}
+
+static nnc_status build(const backend *b, built_program *entry, cl_kernel *kernel) {
+    const nnc_host *host = b->host;
+    char key[NAME_SIZE];
+    cache_key(b, entry, key);
+    if (load_binary(b, entry, key, kernel)) {
+        host->log(host, NNC_LOG_INFO, "loaded program %s from the cache", key);
+        return NNC_OK;
+    }
+    NNC_TRY(build_source(b, entry, kernel));
+    host->log(host, NNC_LOG_INFO, "built program %s from source", key);
+
+    /* Some drivers compile only when a kernel is made, and some again when asked for the binary. */
+    const char *folder = host->option(host, "cache.directory");
+    if (!(folder && strcmp(folder, "none") == 0) && !store_binary(b, entry, key))
+        host->log(host, NNC_LOG_INFO, "could not keep program %s in the cache", key);
+    return NNC_OK;
+}
+
+nnc_status kernel_create(backend *b, const char *name, const char *build_options,
+                         cl_kernel *kernel) {
+    const kernel_source *source = source_named(name);
+    for (built_program *entry = b->programs; entry; entry = entry->next)
+        if (entry->source == source && strcmp(entry->build_options, build_options) == 0)
+            return instantiate(b, entry, kernel);
+
+    const size_t options_size = strlen(build_options) + 1;
+    built_program *entry = b->host->allocate(b->host, 1, sizeof *entry + options_size);
+    if (!entry)
+        return NNC_ERROR_NO_MEMORY;
+    entry->source = source;
+    memcpy(entry->build_options, build_options, options_size);
+    const nnc_status status = build(b, entry, kernel);
+    if (status != NNC_OK) {
+        drop_program(entry);
+        b->host->release(b->host, entry);
+        return status;
+    }
+    entry->next = b->programs;
+    b->programs = entry;
+    return NNC_OK;
+}
+
+void programs_release(backend *b) {
+    while (b->programs) {
+        built_program *entry = b->programs;
+        b->programs = entry->next;
+        drop_program(entry);
+        b->host->release(b->host, entry);
+    }
+}

@@ -1,0 +1,19 @@
+/* Picks `count` of the middle axis of [outer, size, inner]. A kernel cannot report a failure, so an
+ * index that is out of range gives zeros. */
+__kernel void gather(DENSE_INPUT(x), DENSE_INPUT(indices), DENSE_OUTPUT(y), const gather_params p) {
+    uint position = get_global_id(0);
+    const int first = next_index(&position, quads_in(p.inner)) * 4;
+    const int to = position * p.inner + first;
+    const int which = next_index(&position, p.count);
+    if (position >= (uint)p.outer)
+        return;
+
+    long index = p.index_type == AS_INT ? ((__global const int *)BASE(indices))[which]
+                                        : ((__global const long *)BASE(indices))[which];
+    index += index < 0 ? p.size : 0;
+    number4 four = (number4)(0);
+    if (index >= 0 && index < p.size)
+        four = read_four(BASE(x), p.x_type, (position * p.size + (int)index) * p.inner + first, 1,
+                         p.inner - first);
+    write_four(BASE(y), p.y_type, to, 1, p.inner - first, four);
+}

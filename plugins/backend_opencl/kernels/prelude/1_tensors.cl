@@ -1,0 +1,112 @@
+/* Tensor arguments. Each is a memory object and a byte offset into it. The build option
+ * NAME_storage says how the tensor NAME is kept: f32, f16 or image. */
+
+#define JOIN_NOW(a, b) a##b
+#define JOIN(a, b) JOIN_NOW(a, b)
+#define UNROLL _Pragma("unroll")
+
+#ifdef HALF_MATH
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+#define real half
+#else
+#define real float
+#endif
+#define real4 JOIN(real, 4)
+#define to_real4 JOIN(convert_, real4)
+
+/* A kernel that may write over its input defines this as nothing. */
+#define UNSHARED restrict
+
+#define INPUT(t) JOIN(INPUT_, t##_storage) t, uint t##_offset
+#define INPUT_f32 __global const float4 *UNSHARED
+#define INPUT_f16 __global const half *UNSHARED
+#define INPUT_image __read_only image2d_t
+
+#define OUTPUT(t) JOIN(OUTPUT_, t##_storage) t, uint t##_offset
+#define OUTPUT_f32 __global float4 *UNSHARED
+#define OUTPUT_f16 __global half *UNSHARED
+#define OUTPUT_image __write_only image2d_t
+
+#define PASS(t) t, t##_offset
+
+typedef struct pixel {
+    int batch, y, x;
+} pixel;
+
+/* Where a pixel's first quad lies. In a buffer, x alone says it. */
+typedef struct place {
+    int x, y;
+} place;
+
+static inline pixel pixel_at(int index, int height, int width) {
+    pixel at = {0, 0, index};
+    if (index >= width) {
+        const int row = (uint)index / (uint)width;
+        at.x = index - row * width;
+        at.batch = (uint)row / (uint)height;
+        at.y = row - at.batch * height;
+    }
+    return at;
+}
+
+static inline place locate_image(quad_layout layout, pixel at) {
+    const place found = {layout.left + at.x * layout.column,
+                         layout.top + at.batch * layout.batch + at.y * layout.row};
+    return found;
+}
+
+static inline place locate_f32(quad_layout layout, pixel at) {
+    const place parts = locate_image(layout, at);
+    const place found = {parts.x + parts.y, 0};
+    return found;
+}
+
+#define locate_f16 locate_f32
+#define locate(t, layout, at) JOIN(locate_, t##_storage)(layout, at)
+
+/* The place that load_or_zero() reads as zeros. */
+static inline place nowhere(void) {
+    const place outside = {-1, 0};
+    return outside;
+}
+
+static inline bool inside(int index, int size) {
+    return (uint)index < (uint)size;
+}
+
+/* `skip` is the slice times the layout's slice stride. */
+#define load(t, at, skip) JOIN(load_, t##_storage)(t, t##_offset, at, skip)
+#define load_f32(t, offset, at, skip) (t + offset / 16 + (skip))[(at).x]
+#define load_f16(t, offset, at, skip) vloada_half4((at).x + (skip), t + offset / 2)
+#define load_image(t, offset, at, skip) read_imagef(t, bordered, (int2)((at).x, (at).y + (skip)))
+
+#define load_real(t, at, skip) to_real4(load(t, at, skip))
+#define load_or_zero(t, at, skip) JOIN(or_zero_, t##_storage)(at, load_real(t, at, skip))
+#define or_zero_f32(at, quad) ((at).x < 0 ? (real4)(0) : (quad))
+#define or_zero_f16 or_zero_f32
+#define or_zero_image(at, quad) (quad)
+
+#define store(t, at, skip, quad) JOIN(store_, t##_storage)(t, t##_offset, at, skip, quad)
+#define store_f32(t, offset, at, skip, quad) ((t + offset / 16 + (skip))[(at).x] = (quad))
+#define store_f16(t, offset, at, skip, quad) vstorea_half4(quad, (at).x + (skip), t + offset / 2)
+#define store_image(t, offset, at, skip, quad) write_imagef(t, (int2)((at).x, (at).y + (skip)), quad)
+
+#ifdef USES_IMAGES
+__constant sampler_t bordered = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;
+#endif
+
+/* The first `count` lanes of a quad, and `rest` in the others. */
+static inline float4 first_lanes(float4 quad, int count, float rest) {
+    return select((float4)(rest), quad, (int4)(0, 1, 2, 3) < count);
+}
+
+static inline int pixel_count(quad_shape shape) {
+    return shape.batch * shape.height * shape.width;
+}
+
+/* Starts a kernel in which each work item makes one quad: of `slice`, at the pixel `at`. */
+#define TAKE_QUAD(shape)                                                                           \
+    const int slice = get_global_id(1);                                                            \
+    if ((int)get_global_id(0) >= pixel_count(shape) || slice * 4 >= (shape).channels)              \
+        return;                                                                                    \
+    const pixel at = pixel_at(get_global_id(0), (shape).height, (shape).width)

@@ -1,0 +1,94 @@
+/* Tensors in the model's own order. Their types are arguments, not build options: these kernels
+ * wait for memory, so a branch that every work item takes alike costs nothing. */
+
+#ifdef INTEGER
+#define number long
+#else
+#define number float
+#endif
+#define number4 JOIN(number, 4)
+
+#define DENSE_INPUT(t) __global const uchar *t, uint t##_offset
+#define DENSE_OUTPUT(t) __global uchar *t, uint t##_offset
+#define BASE(t) (t + t##_offset)
+
+static inline number read_one(__global const uchar *base, int type, int at) {
+    switch (type) {
+    case AS_FLOAT:
+        return (number)((__global const float *)base)[at];
+    case AS_HALF:
+        return (number)vload_half(at, (__global const half *)base);
+    case AS_INT:
+        return (number)((__global const int *)base)[at];
+    case AS_LONG:
+        return (number)((__global const long *)base)[at];
+    case AS_CHAR:
+        return (number)(char)base[at];
+    default:
+        return (number)base[at];
+    }
+}
+
+static inline void write_one(__global uchar *base, int type, int at, number value) {
+    if (type == AS_FLOAT)
+        ((__global float *)base)[at] = (float)value;
+    else if (type == AS_HALF)
+        vstore_half((float)value, at, (__global half *)base);
+    else if (type == AS_INT)
+        ((__global int *)base)[at] = (int)value;
+    else if (type == AS_LONG)
+        ((__global long *)base)[at] = (long)value;
+    else
+        base[at] = type == AS_BOOL ? (uchar)(value != 0) : (uchar)(int)value;
+}
+
+/* Four elements, `stride` apart. If only `count` are left, the last is repeated. */
+static inline number4 read_four(__global const uchar *base, int type, int at, int stride,
+                                int count) {
+#ifndef INTEGER
+    if (stride == 1 && count >= 4 && type == AS_FLOAT)
+        return vload4(0, (__global const float *)base + at);
+    if (stride == 1 && count >= 4 && type == AS_HALF)
+        return vload_half4(0, (__global const half *)base + at);
+#endif
+    number4 four = (number4)(0);
+    for (int lane = 0; lane < 4; lane++)
+        four = (number4)(four.yzw, read_one(base, type, at + min(lane, count - 1) * stride));
+    return four;
+}
+
+static inline void write_four(__global uchar *base, int type, int at, int stride, int count,
+                              number4 four) {
+#ifndef INTEGER
+    if (stride == 1 && count >= 4 && type == AS_FLOAT) {
+        vstore4(four, 0, (__global float *)base + at);
+        return;
+    }
+    if (stride == 1 && count >= 4 && type == AS_HALF) {
+        vstore_half4(four, 0, (__global half *)base + at);
+        return;
+    }
+#endif
+    for (int lane = 0; lane < min(count, 4); lane++) {
+        write_one(base, type, at + lane * stride, four.x);
+        four = four.yzwx;
+    }
+}
+
+/* Takes the next digit, in base `size`, off a position. */
+static inline int next_index(uint *position, int size) {
+    const uint rest = *position / (uint)size;
+    const int index = *position - rest * size;
+    *position = rest;
+    return index;
+}
+
+static inline int quads_in(int count) {
+    return (count + 3) / 4;
+}
+
+/* Where a quad's first channel lies in a tensor of width, height, channels and batch. */
+static inline int quad_start(dense_layout layout, pixel at, int slice) {
+    return at.x * layout.strides[0] + at.y * layout.strides[1] + slice * 4 * layout.strides[2] +
+           at.batch * layout.strides[3];
+}
