@@ -1,0 +1,1 @@
+nncore_add_plugin(backend_reference)

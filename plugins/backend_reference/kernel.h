@@ -1,0 +1,57 @@
+/* A kernel computes one canonical node, which the core has checked: all but its index values. It
+ * is not called if every output is empty. */
+#ifndef REFERENCE_KERNEL_H
+#define REFERENCE_KERNEL_H
+
+#include "elements.h"
+
+#include <nncore/backend.h>
+
+typedef struct kernel_call {
+    const nnc_host *host;
+    const nnc_node *node;
+    const void *const *inputs; /* NULL where the node's are */
+    void *const *outputs;
+    void *scratch;
+    uint64_t serial; /* how often this task has run before */
+} kernel_call;
+
+typedef struct kernel {
+    const char *op;
+    nnc_status (*run)(const kernel_call *call);
+    size_t (*scratch_size)(const nnc_node *node); /* optional */
+} kernel;
+
+/* Each family is an array that ends with a NULL `op`, and is listed in backend.c. */
+extern const kernel elementwise_kernels[], layout_kernels[], indexing_kernels[], product_kernels[],
+    pool_kernels[], reduction_kernels[], sampling_kernels[], generator_kernels[];
+
+/* The kernel for plain tensors; NULL if there is none. */
+const kernel *find_kernel(const char *op);
+
+static inline view input(const kernel_call *call, uint32_t index) {
+    const nnc_tensor *x = nnc_node_input(call->node, index);
+    return x ? (view){x->type, &x->shape, (void *)call->inputs[index]} : (view){0};
+}
+
+static inline view output(const kernel_call *call, uint32_t index) {
+    const nnc_tensor *y = call->node->outputs[index];
+    return (view){y->type, &y->shape, call->outputs[index]};
+}
+
+static inline int64_t int_attr(const kernel_call *call, const char *name) {
+    return nnc_attr_int(call->node, name, 0);
+}
+
+static inline double real_attr(const kernel_call *call, const char *name) {
+    return nnc_attr_float(call->node, name, 0);
+}
+
+static inline bool attr_is(const kernel_call *call, const char *name, const char *choice) {
+    return strcmp(nnc_attr_string(call->node, name, ""), choice) == 0;
+}
+
+/* Counts a negative index from the end, and fails unless it then is below `size`. */
+nnc_status check_index(const kernel_call *call, int64_t size, int64_t *index);
+
+#endif
