@@ -36,15 +36,17 @@ static void show_tensor(json *out, const nnc_tensor *tensor, const nnc_shape *de
     puts("");
 }
 
-static void show_interface(json *out, const nnc_graph *graph, const nnc_shape *declared) {
+/* Without a report, shapes are as the model declares them. */
+static void show_interface(json *out, const nnc_graph *graph, const nnc_report *report) {
     begin_list(out, "inputs", "Inputs");
     for (size_t i = 0; i < nnc_graph_input_count(graph); i++)
-        show_tensor(out, nnc_graph_input(graph, i), &declared[i]);
+        show_tensor(out, report ? report->inputs[i] : nnc_graph_input(graph, i),
+                    &nnc_graph_input(graph, i)->shape);
     if (out)
         json_end_array(out);
     begin_list(out, "outputs", "Outputs");
     for (size_t i = 0; i < nnc_graph_output_count(graph); i++)
-        show_tensor(out, nnc_graph_output(graph, i), NULL);
+        show_tensor(out, report ? report->outputs[i] : nnc_graph_output(graph, i), NULL);
     if (out)
         json_end_array(out);
 }
@@ -125,26 +127,19 @@ static void show_placement(json *out, const nnc_report *report) {
 
 /* A model that cannot be finalized still shows what it is made of, and then the failure. */
 static nnc_status inspect(json *out, nnc_graph *graph) {
-    const size_t input_count = nnc_graph_input_count(graph);
-    nnc_shape *declared = allocate(input_count, sizeof *declared);
-    for (size_t i = 0; i < input_count; i++)
-        declared[i] = nnc_graph_input(graph, i)->shape;
     const nnc_report *report = NULL;
-    nnc_status status = nnc_graph_finalize(graph);
-    if (status == NNC_OK)
-        status = nnc_report_create(graph, &report);
+    nnc_status status = nnc_report_create(graph, &report);
     if (status != NNC_OK)
         status = fail("%s", nnc_last_error());
     if (out)
         json_begin_object(out, NULL);
-    show_interface(out, graph, declared);
+    show_interface(out, graph, report);
     show_operators(out, graph);
     if (report)
         show_placement(out, report);
     if (out)
         json_end_object(out);
     nnc_report_destroy(report);
-    free(declared);
     return status;
 }
 

@@ -20,12 +20,22 @@ static void log_line(void *user, int32_t level, const char *message) {
 }
 
 nnc_status open_runtime(const options *given, nnc_runtime **runtime) {
+    return open_runtime_with(given, (const char *[]){NULL}, &(nnc_allocator){0}, runtime);
+}
+
+nnc_status open_runtime_with(const options *given, const char *const *defaults,
+                             const nnc_allocator *allocator, nnc_runtime **runtime) {
     const char *const flags[][2] = {{"graph.target", given->target},
                                     {"memory.planner", given->planner},
                                     {"run.threads", given->threads},
                                     {"log.level", given->verbose ? "info" : NULL}};
-    char **settings = allocate(given->settings.count + NNC_COUNT(flags) + 1, sizeof *settings);
     size_t count = 0;
+    while (defaults[count])
+        count++;
+    char **settings =
+        allocate(count + given->settings.count + NNC_COUNT(flags) + 1, sizeof *settings);
+    for (size_t i = 0; i < count; i++)
+        settings[i] = format_text("%s", defaults[i]);
     for (size_t i = 0; i < given->settings.count; i++)
         settings[count++] = format_text("%s", given->settings.words[i]);
     for (size_t i = 0; i < NNC_COUNT(flags); i++)
@@ -35,6 +45,7 @@ nnc_status open_runtime(const options *given, nnc_runtime **runtime) {
         .struct_size = sizeof chosen,
         .config_file = given->config,
         .settings = (const char *const *)settings,
+        .allocator = *allocator,
         .log = log_line,
         .settings_origin = COMMAND_LINE,
     };

@@ -6,6 +6,9 @@
 
 /* With --config, --set, --target, --planner and --threads applied, logging to standard error. */
 nnc_status open_runtime(const options *given, nnc_runtime **runtime);
+/* The same over `defaults`, which are settings that end with NULL, and with this allocator. */
+nnc_status open_runtime_with(const options *given, const char *const *defaults,
+                             const nnc_allocator *allocator, nnc_runtime **runtime);
 
 /* Loads the model that the first operand names and applies --shape. Destroy the graph whatever
  * the outcome. */

@@ -142,10 +142,12 @@ void graph_drop_folded_values(nnc_graph *working) {
 static nnc_status fill(tensor_state *constant) {
     void *room = NULL;
     NNC_TRY(allocate_value(&constant->view, &room));
+    error_set(NNC_OK, "it returned zero"); /* unless the library's own accessor says more */
     const bool filled = constant->fill(constant->fill_user, &constant->view, room) != 0;
     keep_value(constant, room, filled);
     if (!filled)
-        return error_set(NNC_ERROR_IO, "the accessor of constant '%s' failed", constant->view.name);
+        return error_explain(NNC_ERROR_IO, "the accessor of constant '%s' failed",
+                             constant->view.name);
     return NNC_OK;
 }
 

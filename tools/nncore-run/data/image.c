@@ -3,9 +3,9 @@
 #include "text.h"
 
 #include <stb/stb_image.h>
-#include <stb/stb_image_resize.h>
 
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 
 enum { MOST_PIXELS = 1 << 27, OPEN_SIDE_STEP = 32, STEPS_PER_LEVEL = 257 };
@@ -103,20 +103,43 @@ static nnc_status decode(const void *bytes, size_t size, picture *image) {
     return NNC_OK;
 }
 
-/* The triangle filter widens when it shrinks, so that every source pixel counts. */
-static nnc_status resize(picture *image, int upright_width, int upright_height) {
+/* Resamples the middle axis of [outer][from][inner] with a triangle that widens when it shrinks, so
+ * that every source pixel counts. libstb's own resizer aborts on an assertion at some ratios. */
+static uint16_t *resample(uint16_t *source, size_t outer, size_t from, size_t to, size_t inner) {
+    if (from == to)
+        return source;
+    uint16_t *result = allocate(outer * to, inner * sizeof *result);
+    float *sums = allocate(inner, sizeof *sums);
+    const double step = (double)from / (double)to;
+    const double radius = fmax(step, 1);
+    for (size_t line = 0; line < outer * to; line++) {
+        const double centre = ((double)(line % to) + 0.5) * step - 0.5;
+        const size_t last = (size_t)fmin(centre + radius, (double)from - 1);
+        float total = 0;
+        memset(sums, 0, inner * sizeof *sums);
+        for (size_t tap = (size_t)fmax(ceil(centre - radius), 0); tap <= last; tap++) {
+            const float weight = (float)(1 - fabs((double)tap - centre) / radius);
+            const uint16_t *samples = source + (line / to * from + tap) * inner;
+            total += weight;
+            for (size_t i = 0; i < inner; i++)
+                sums[i] += weight * (float)samples[i];
+        }
+        for (size_t i = 0; i < inner; i++)
+            result[line * inner + i] = (uint16_t)fminf(sums[i] / total + 0.5F, UINT16_MAX);
+    }
+    free(sums);
+    free(source);
+    return result;
+}
+
+static void resize(picture *image, int upright_width, int upright_height) {
     const int width = is_transposed(image) ? upright_height : upright_width;
     const int height = is_transposed(image) ? upright_width : upright_height;
-    if (width == image->width && height == image->height)
-        return NNC_OK;
-    uint16_t *resized = allocate((size_t)width * (size_t)height, image->depth * sizeof *resized);
-    const bool done = stbir_resize_uint16_generic(
-        image->samples, image->width, image->height, 0, resized, width, height, 0, image->depth,
-        STBIR_ALPHA_CHANNEL_NONE, 0, STBIR_EDGE_CLAMP, STBIR_FILTER_TRIANGLE,
-        STBIR_COLORSPACE_LINEAR, NULL);
-    free(image->samples);
-    *image = (picture){resized, width, height, image->depth, image->orientation};
-    return done ? NNC_OK : fail("there is not enough memory to resize it");
+    image->samples =
+        resample(image->samples, 1, image->height, height, (size_t)image->width * image->depth);
+    image->samples = resample(image->samples, height, image->width, width, image->depth);
+    image->width = width;
+    image->height = height;
 }
 
 static const uint16_t *upright_pixel(const picture *image, size_t row, size_t column) {
@@ -180,7 +203,7 @@ static nnc_status convert(picture *image, const options *given, const nnc_tensor
     NNC_TRY(check_channel_values("--mean", given->mean.count, channels));
     NNC_TRY(check_channel_values("--std", given->std.count, channels));
     NNC_TRY(array_allocate(values));
-    NNC_TRY(resize(image, (int)dims[axes.width], (int)dims[axes.height]));
+    resize(image, (int)dims[axes.width], (int)dims[axes.height]);
     nnc_tensor closed = *input;
     closed.shape = values->shape;
     fill(image, given, &closed, axes, channels, values->data);
