@@ -98,8 +98,8 @@ NNC_API const nnc_tensor *nnc_graph_output(const nnc_graph *graph, size_t index)
  * that another input gives their symbol, else 1. */
 NNC_API nnc_status nnc_graph_set_input_shape(nnc_graph *graph, size_t index,
                                              const nnc_shape *shape);
-/* Overrides a graph.*, memory.*, node.*, op.*, limits.* or run.streams setting for this graph
- * alone. */
+/* Overrides a graph.*, memory.*, node.*, op.*, limits.*, cache.* or run.streams setting for this
+ * graph alone. */
 NNC_API nnc_status nnc_graph_set(nnc_graph *graph, const char *key, const char *value);
 
 /* ---- Passes ----

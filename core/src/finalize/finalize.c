@@ -117,15 +117,6 @@ nnc_context *nnc_graph_context(nnc_graph *graph) {
     return is_source(graph) && graph->family->finalized ? graph->family->finalized->context : NULL;
 }
 
-nnc_status nnc_graph_add_profile(nnc_graph *graph, const nnc_shape *input_shapes) {
-    NNC_TRY(check_not_finalized(graph, __func__));
-    if (!input_shapes)
-        return error_set(NNC_ERROR_ARGUMENT, "a profile needs a shape for each input");
-    const nnc_shape *shapes =
-        pool_copy(graph->pool, input_shapes, graph->inputs.count, sizeof *input_shapes);
-    return shapes ? LIST_PUSH(graph->pool, &graph->family->profiles, shapes) : NNC_ERROR_NO_MEMORY;
-}
-
 nnc_status nnc_graph_set_arena(nnc_graph *graph, void *memory, size_t size) {
     NNC_TRY(check_not_finalized(graph, __func__));
     graph->family->arena = memory;

@@ -145,19 +145,13 @@ static bool shape_fits(const nnc_shape *shape, const nnc_shape *declared) {
     return true;
 }
 
-nnc_status nnc_graph_set_input_shape(nnc_graph *graph, size_t index, const nnc_shape *shape) {
-    NNC_TRY(graph_require_unfinalized(graph));
-    if (index >= graph->inputs.count)
-        return error_set(NNC_ERROR_ARGUMENT, "there is no input %zu: the graph has %zu", index,
-                         graph->inputs.count);
-    const nnc_tensor *input = graph->inputs.items[index];
+static nnc_status choose_shape(const nnc_tensor *input, const nnc_shape *shape, nnc_shape *chosen) {
     if (!shape || shape->rank < 0 || shape->rank > NNC_MAX_RANK)
         return error_set(NNC_ERROR_ARGUMENT, "input '%s' needs a shape of rank 0 to %d",
                          input->name, NNC_MAX_RANK);
     if (!shape_fits(shape, &input->shape))
         return error_set(NNC_ERROR_ARGUMENT, "input '%s' has shape %s, so it cannot be %s",
                          input->name, format_shape(&input->shape).text, format_shape(shape).text);
-    nnc_shape *chosen = &graph->input_shapes.items[index];
     *chosen = *shape;
     for (int64_t axis = 0; axis < input->shape.rank; axis++)
         if (chosen->dims[axis] < 0)
@@ -165,9 +159,28 @@ nnc_status nnc_graph_set_input_shape(nnc_graph *graph, size_t index, const nnc_s
     return NNC_OK;
 }
 
+nnc_status nnc_graph_set_input_shape(nnc_graph *graph, size_t index, const nnc_shape *shape) {
+    NNC_TRY(graph_require_unfinalized(graph));
+    if (index >= graph->inputs.count)
+        return error_set(NNC_ERROR_ARGUMENT, "there is no input %zu: the graph has %zu", index,
+                         graph->inputs.count);
+    return choose_shape(graph->inputs.items[index], shape, &graph->input_shapes.items[index]);
+}
+
+nnc_status nnc_graph_add_profile(nnc_graph *graph, const nnc_shape *input_shapes) {
+    NNC_TRY(graph_require_unfinalized(graph));
+    nnc_shape *shapes = POOL_NEW(graph->pool, nnc_shape, graph->inputs.count);
+    if (!shapes)
+        return NNC_ERROR_NO_MEMORY;
+    for (size_t i = 0; i < graph->inputs.count; i++)
+        NNC_TRY(choose_shape(graph->inputs.items[i], input_shapes ? &input_shapes[i] : NULL,
+                             &shapes[i]));
+    return LIST_PUSH(graph->pool, &graph->family->profiles, shapes);
+}
+
 static bool belongs_to_a_graph(const char *key) {
-    static const char *const prefixes[] = {"graph.", "memory.", "node.",
-                                           "op.",    "limits.", "run.streams"};
+    static const char *const prefixes[] = {"graph.",  "memory.", "node.",      "op.",
+                                           "limits.", "cache.",  "run.streams"};
     for (size_t i = 0; i < NNC_COUNT(prefixes); i++)
         if (strncasecmp(key, prefixes[i], strlen(prefixes[i])) == 0)
             return true;
@@ -181,7 +194,7 @@ nnc_status nnc_graph_set(nnc_graph *graph, const char *key, const char *value) {
     if (!belongs_to_a_graph(key))
         return error_set(NNC_ERROR_CONFIG,
                          "'%s' cannot be set for one graph: only graph.*, memory.*, node.*, op.*, "
-                         "limits.* and run.streams can",
+                         "limits.*, cache.* and run.streams can",
                          key);
     NNC_TRY(settings_set(graph->family->settings, key, value, "the graph's settings"));
     read_limits(graph->family);

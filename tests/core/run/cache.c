@@ -1,0 +1,225 @@
+/* The cache of packed weights and plans. */
+#include "rig.h"
+
+#include <fcntl.h>
+#include <glob.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { SEED = 7, NODE_COUNT = 120 };
+
+/* Writes a new file, as careful programs do, with every weight scaled. */
+static void write_model(rig *r, float scale) {
+    make_mock_model(&r->model, SEED, NODE_COUNT);
+    for (size_t i = 0; i < MOCK_VALUES; i++)
+        r->model.values[i] *= scale;
+    char fresh[PATH_MAX];
+    snprintf(fresh, sizeof fresh, "%s", rig_path(r, "model.new"));
+    FILE *file = fopen(fresh, "wb");
+    REQUIRE(file);
+    CU_ASSERT_EQUAL(fwrite(&r->model, sizeof r->model, 1, file), 1);
+    REQUIRE(fclose(file) == 0 && rename(fresh, rig_path(r, "model.mock")) == 0);
+}
+
+static nnc_graph *load(rig *r, const char *folder) {
+    nnc_graph *graph = NULL;
+    REQUIRE_OK(nnc_graph_load(r->runtime, rig_path(r, "model.mock"), &graph));
+    REQUIRE_OK(set_all(graph, SETTINGS("graph.target=hosted", "node.*a.target=distant")));
+    if (folder)
+        REQUIRE_OK(nnc_graph_set(graph, "cache.directory", rig_path(r, folder)));
+    return graph;
+}
+
+typedef struct outcome {
+    uint64_t result;
+    bool packed;
+    bool planned;
+} outcome;
+
+static outcome start(rig *r, const char *folder, const char *const *settings) {
+    nnc_graph *graph = load(r, folder);
+    r->mock->packs = 0;
+    finalize(graph, settings);
+    const outcome seen = {result_of(graph, 1), r->mock->packs > 0, figures_of(graph).plan_ms > 0};
+    nnc_graph_destroy(graph);
+    return seen;
+}
+
+static bool is_warm(outcome seen, uint64_t wanted) {
+    return seen.result == wanted && !seen.packed && !seen.planned;
+}
+
+/* Counts the files that match, and leaves the first one's name in r->path. */
+static size_t find(rig *r, const char *pattern) {
+    glob_t found;
+    if (glob(rig_path(r, pattern), 0, NULL, &found) != 0)
+        return 0;
+    const size_t count = found.gl_pathc;
+    snprintf(r->path, sizeof r->path, "%s", found.gl_pathv[0]);
+    globfree(&found);
+    return count;
+}
+
+static off_t size_of(rig *r, const char *pattern) {
+    struct stat facts;
+    REQUIRE(find(r, pattern) == 1 && stat(r->path, &facts) == 0);
+    return facts.st_size;
+}
+
+static void flip(rig *r, const char *pattern, off_t at) {
+    REQUIRE(find(r, pattern) == 1);
+    const int descriptor = open(r->path, O_RDWR);
+    unsigned char byte = 0;
+    CU_ASSERT_EQUAL(pread(descriptor, &byte, 1, at), 1);
+    byte ^= 0x40;
+    CU_ASSERT_EQUAL(pwrite(descriptor, &byte, 1, at), 1);
+    close(descriptor);
+}
+
+TEST(a_second_start_packs_and_plans_nothing) {
+    rig *r = rig_begin();
+    write_model(r, 1);
+    const outcome plain = start(r, NULL, NULL);
+    CU_ASSERT(plain.packed && plain.planned && find(r, "*") == 1);
+    const outcome cold = start(r, "deep/cache", NULL);
+    CU_ASSERT(cold.result == plain.result && cold.packed && find(r, "deep/cache/*") == 2);
+    CU_ASSERT(is_warm(start(r, "deep/cache", NULL), plain.result));
+    const outcome other = start(r, "deep/cache", SETTINGS("memory.planner=naive"));
+    CU_ASSERT(other.result == plain.result && !other.packed && other.planned);
+    CU_ASSERT(start(r, "deep/cache", SETTINGS("node.*b.target=shared")).packed);
+    CU_ASSERT(start(r, "deep/cache", SETTINGS("cache.directory=none")).packed);
+    rig_end(r);
+}
+
+TEST(a_changed_model_replaces_its_entries) {
+    rig *r = rig_begin();
+    write_model(r, 1);
+    const uint64_t old = start(r, "cache", NULL).result;
+    write_model(r, 0.5F);
+    const uint64_t wanted = start(r, NULL, NULL).result;
+    const outcome stale = start(r, "cache", NULL);
+    CU_ASSERT(wanted != old && stale.result == wanted && stale.packed);
+    CU_ASSERT(is_warm(start(r, "cache", NULL), wanted));
+    rig_end(r);
+}
+
+TEST(damage_to_a_header_a_length_or_a_plan_is_seen_at_every_start) {
+    rig *r = rig_begin();
+    write_model(r, 1);
+    const uint64_t wanted = start(r, "cache", NULL).result;
+    for (off_t at = 0; at < 64; at += 7) {
+        flip(r, "cache/*.weights", at);
+        flip(r, "cache/*.plan", size_of(r, "cache/*.plan") * at / 64);
+        const outcome seen = start(r, "cache", NULL);
+        CU_ASSERT(seen.result == wanted && seen.packed && seen.planned);
+    }
+    const off_t size = size_of(r, "cache/*.weights");
+    const off_t lengths[] = {0, 63, size - 64, size + 64};
+    for (size_t i = 0; i < NNC_COUNT(lengths); i++) {
+        REQUIRE(find(r, "cache/*.weights") && truncate(r->path, lengths[i]) == 0);
+        const outcome seen = start(r, "cache", NULL);
+        CU_ASSERT(seen.result == wanted && seen.packed);
+    }
+    CU_ASSERT(is_warm(start(r, "cache", NULL), wanted) && find(r, "cache/*") == 2);
+    rig_end(r);
+}
+
+TEST(damaged_weights_are_seen_on_request_and_by_compiling) {
+    rig *r = rig_begin();
+    write_model(r, 1);
+    const uint64_t wanted = start(r, "cache", NULL).result;
+    CU_ASSERT(is_warm(start(r, "cache", SETTINGS("cache.verify=on")), wanted));
+    flip(r, "cache/*.weights", 67);
+    const outcome seen = start(r, "cache", SETTINGS("cache.verify=on"));
+    CU_ASSERT(seen.result == wanted && seen.packed);
+    flip(r, "cache/*.weights", 67);
+    nnc_graph *graph = load(r, "cache");
+    finalize(graph, NULL);
+    nnc_graph_invalidate(graph);
+    REQUIRE_OK(nnc_graph_compile(graph));
+    nnc_graph_destroy(graph);
+    CU_ASSERT(is_warm(start(r, "cache", SETTINGS("cache.verify=on")), wanted));
+    rig_end(r);
+}
+
+TEST(a_compiled_cache_is_only_read) {
+    rig *r = rig_begin();
+    write_model(r, 1);
+    nnc_graph *graph = load(r, NULL);
+    CHECK_FAILS(nnc_graph_compile(graph), NNC_ERROR_CONFIG, "set cache.directory");
+    REQUIRE_OK(nnc_graph_set(graph, "cache.directory", rig_path(r, "cache")));
+    REQUIRE_OK(nnc_graph_compile(graph));
+    CU_ASSERT_PTR_NULL(nnc_graph_context(graph));
+    nnc_graph_destroy(graph);
+    const struct timespec long_ago[2] = {{1}, {1}};
+    REQUIRE(utimensat(AT_FDCWD, rig_path(r, "cache"), long_ago, 0) == 0 &&
+            chmod(r->path, 0555) == 0);
+    CU_ASSERT(is_warm(start(r, "cache", NULL), start(r, NULL, NULL).result));
+    struct stat facts;
+    CU_ASSERT(stat(rig_path(r, "cache"), &facts) == 0 && facts.st_mtime == 1);
+    chmod(r->path, 0755);
+
+    trial in_memory = rig_random_graph(r, SEED, NODE_COUNT);
+    CHECK_FAILS(nnc_graph_compile(in_memory.graph), NNC_ERROR_UNSUPPORTED, "loaded from a file");
+    trial_end(&in_memory);
+    rig_end(r);
+}
+
+TEST(a_folder_that_cannot_be_written_fails_compiling_but_only_warns_a_start) {
+    rig *r = rig_begin();
+    write_model(r, 1);
+    CU_ASSERT_EQUAL(start(r, "model.mock/cache", NULL).result, start(r, NULL, NULL).result);
+    CU_ASSERT(rig_logged(r, "not cached: ") > 0);
+    nnc_graph *graph = load(r, "model.mock/cache");
+    CHECK_FAILS(nnc_graph_compile(graph), NNC_ERROR_IO, "model.mock/cache");
+    nnc_graph_destroy(graph);
+    rig_end(r);
+}
+
+/* Compiles in a child whose files cannot grow past `limit`. That ends it, as abruptly as a kill,
+ * or else fails the write, as a full disk does. Returns the child's wait status. */
+static int compile_with_file_limit(rig *r, rlim_t limit, bool dies) {
+    nnc_graph *graph = load(r, "cache");
+    fflush(NULL);
+    const pid_t child = fork();
+    if (child == 0) {
+        signal(SIGXFSZ, dies ? SIG_DFL : SIG_IGN);
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){limit, limit});
+        _exit(nnc_graph_compile(graph));
+    }
+    int status = 0;
+    REQUIRE(child > 0 && waitpid(child, &status, 0) == child);
+    nnc_graph_destroy(graph);
+    return status;
+}
+
+static ino_t inode_of(rig *r, const char *pattern) {
+    struct stat facts;
+    REQUIRE(find(r, pattern) == 1 && stat(r->path, &facts) == 0);
+    return facts.st_ino;
+}
+
+TEST(a_killed_writer_or_a_full_disk_loses_nothing) {
+    rig *r = rig_begin();
+    write_model(r, 1);
+    const uint64_t wanted = start(r, "cache", NULL).result;
+    const off_t size = size_of(r, "cache/*.weights");
+    const ino_t inode = inode_of(r, "cache/*.weights");
+    /* With one byte flipped the entry gets written again, and flipped back it must be whole. */
+    flip(r, "cache/*.weights", 67);
+    for (int dies = 0; dies < 2; dies++)
+        for (off_t limit = 0; limit < size; limit += size / 3) {
+            const int status = compile_with_file_limit(r, (rlim_t)limit, dies);
+            CU_ASSERT(dies ? WIFSIGNALED(status) : WEXITSTATUS(status) == NNC_ERROR_IO);
+            CU_ASSERT(dies || find(r, "cache/*") == 2);
+        }
+    flip(r, "cache/*.weights", 67);
+    CU_ASSERT_EQUAL(inode_of(r, "cache/*.weights"), inode);
+    CU_ASSERT(is_warm(start(r, "cache", SETTINGS("cache.verify=on")), wanted));
+    rig_end(r);
+}
