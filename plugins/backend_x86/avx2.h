@@ -1,0 +1,86 @@
+/* Vectors of eight floats, on AVX2 with FMA. cpu/kernels/simd.h gives the contract. */
+#ifndef BACKEND_X86_AVX2_H
+#define BACKEND_X86_AVX2_H
+
+#include <immintrin.h>
+
+#define ISA(name) name##_avx2
+#define ISA_NAME "avx2"
+
+enum { LANES = 8, REGISTERS = 16, FMA_BY_LANE = 0 };
+
+typedef __m256 vec;
+typedef const float *quad;
+
+#define vec_splat _mm256_set1_ps
+#define vec_add _mm256_add_ps
+#define vec_sub _mm256_sub_ps
+#define vec_mul _mm256_mul_ps
+#define vec_div _mm256_div_ps
+#define vec_sqrt _mm256_sqrt_ps
+#define vec_max _mm256_max_ps
+#define vec_min _mm256_min_ps
+#define vec_fma _mm256_fmadd_ps
+#define vec_fnma _mm256_fnmadd_ps
+
+INLINE vec vec_load(const void *from) {
+    return _mm256_castsi256_ps(_mm256_loadu_si256(from));
+}
+
+INLINE void vec_store(void *to, vec value) {
+    _mm256_storeu_si256(to, _mm256_castps_si256(value));
+}
+
+INLINE __m256i first_lanes(int count) {
+    return _mm256_cmpgt_epi32(_mm256_set1_epi32(count), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+}
+
+INLINE vec vec_load_part(const float *from, int count) {
+    return _mm256_maskload_ps(from, first_lanes(count));
+}
+
+INLINE void vec_store_part(float *to, vec value, int count) {
+    _mm256_maskstore_ps(to, first_lanes(count), value);
+}
+
+/* Holds a value in a register, where the compiler would load it again for each use. */
+INLINE vec vec_keep(vec value) {
+    __asm__("" : "+x"(value));
+    return value;
+}
+
+INLINE quad quad_load(const float *from) {
+    return from;
+}
+
+/* Spelt out, since GCC otherwise moves sums from register to register until they spill. */
+INLINE vec vec_fma_quad(vec a, quad b, const int lane, vec sum) {
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(vec_splat(b[lane])));
+    return sum;
+}
+
+INLINE vec vec_abs(vec x) {
+    return _mm256_andnot_ps(vec_splat(-0.0F), x);
+}
+
+INLINE vec vec_if_less(vec a, vec b, vec then, vec otherwise) {
+    return _mm256_blendv_ps(otherwise, then, _mm256_cmp_ps(a, b, _CMP_LT_OQ));
+}
+
+INLINE vec vec_if_nan(vec x, vec then, vec otherwise) {
+    return _mm256_blendv_ps(otherwise, then, _mm256_cmp_ps(x, x, _CMP_UNORD_Q));
+}
+
+INLINE vec vec_low_bits_as_exponent(vec x) {
+    return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(x), 23));
+}
+
+INLINE vec vec_zip_low(vec a, vec b) {
+    return _mm256_permute2f128_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b), 0x20);
+}
+
+INLINE vec vec_zip_high(vec a, vec b) {
+    return _mm256_permute2f128_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b), 0x31);
+}
+
+#endif

@@ -1,0 +1,90 @@
+/* Vectors of sixteen floats, on AVX-512. cpu/kernels/simd.h gives the contract. Tests define
+ * EMULATE_AVX512 to run these kernels through SIMDe on any x86-64 processor with AVX2. */
+#ifndef BACKEND_X86_AVX512_H
+#define BACKEND_X86_AVX512_H
+
+#ifdef EMULATE_AVX512
+#include "avx512_emulation.h"
+#else
+#include <immintrin.h>
+#endif
+
+#define ISA(name) name##_avx512
+#define ISA_NAME "avx512"
+
+enum { LANES = 16, REGISTERS = 32, FMA_BY_LANE = 0 };
+
+typedef __m512 vec;
+typedef const float *quad;
+
+#define vec_splat _mm512_set1_ps
+#define vec_add _mm512_add_ps
+#define vec_sub _mm512_sub_ps
+#define vec_mul _mm512_mul_ps
+#define vec_div _mm512_div_ps
+#define vec_sqrt _mm512_sqrt_ps
+#define vec_abs _mm512_abs_ps
+#define vec_max _mm512_max_ps
+#define vec_min _mm512_min_ps
+#define vec_fma _mm512_fmadd_ps
+#define vec_fnma _mm512_fnmadd_ps
+#define vec_load _mm512_loadu_ps
+#define vec_store _mm512_storeu_ps
+
+INLINE __mmask16 first_lanes(int count) {
+    return (__mmask16)((1U << count) - 1);
+}
+
+INLINE vec vec_load_part(const float *from, int count) {
+    return _mm512_maskz_loadu_ps(first_lanes(count), from);
+}
+
+INLINE void vec_store_part(float *to, vec value, int count) {
+    _mm512_mask_storeu_ps(to, first_lanes(count), value);
+}
+
+/* Holds a value in a register, where the compiler would load it again for each use. */
+INLINE vec vec_keep(vec value) {
+#ifndef EMULATE_AVX512
+    __asm__("" : "+v"(value));
+#endif
+    return value;
+}
+
+INLINE quad quad_load(const float *from) {
+    return from;
+}
+
+INLINE vec vec_fma_quad(vec a, quad b, const int lane, vec sum) {
+#ifdef EMULATE_AVX512
+    return vec_fma(a, vec_splat(b[lane]), sum);
+#else
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(vec_splat(b[lane])));
+    return sum;
+#endif
+}
+
+INLINE vec vec_if_less(vec a, vec b, vec then, vec otherwise) {
+    return _mm512_mask_blend_ps(_mm512_cmp_ps_mask(a, b, _CMP_LT_OQ), otherwise, then);
+}
+
+INLINE vec vec_if_nan(vec x, vec then, vec otherwise) {
+    return _mm512_mask_blend_ps(_mm512_cmp_ps_mask(x, x, _CMP_UNORD_Q), otherwise, then);
+}
+
+INLINE vec vec_low_bits_as_exponent(vec x) {
+    return _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_castps_si512(x), 23));
+}
+
+INLINE vec vec_zip_low(vec a, vec b) {
+    const __m512i order = _mm512_set_epi32(23, 7, 22, 6, 21, 5, 20, 4, 19, 3, 18, 2, 17, 1, 16, 0);
+    return _mm512_permutex2var_ps(a, order, b);
+}
+
+INLINE vec vec_zip_high(vec a, vec b) {
+    const __m512i order =
+        _mm512_set_epi32(31, 15, 30, 14, 29, 13, 28, 12, 27, 11, 26, 10, 25, 9, 24, 8);
+    return _mm512_permutex2var_ps(a, order, b);
+}
+
+#endif

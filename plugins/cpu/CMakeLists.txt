@@ -1,0 +1,14 @@
+# What the CPU backends share: all but the vector types and the choice of instruction set.
+file(GLOB sources CONFIGURE_DEPENDS *.c compile/*.c ops/*.c)
+add_library(plugin_cpu STATIC EXCLUDE_FROM_ALL ${sources})
+target_link_libraries(plugin_cpu PUBLIC plugin_common)
+
+# Compiles kernels/ into the library `name`, over the vector header and with the flags that follow.
+function(nncore_add_cpu_kernels name header)
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/plugins/cpu/kernels/*.c)
+  add_library(${name} STATIC EXCLUDE_FROM_ALL ${sources})
+  target_compile_definitions(${name} PRIVATE SIMD_HEADER="${header}")
+  # The kernels rely on being unrolled, so even a debug build optimises them.
+  target_compile_options(${name} PRIVATE -O2 ${ARGN})
+  target_link_libraries(${name} PRIVATE plugin_common)
+endfunction()

@@ -1,0 +1,41 @@
+/* The CPU layer, as a backend's entry sees it. */
+#ifndef CPU_BACKEND_H
+#define CPU_BACKEND_H
+
+#include "cpu/kernels.h"
+
+#include <nncore/backend.h>
+
+/* An instruction set. Levels are listed from the plainest up. */
+typedef struct cpu_level {
+    const char *name;
+    bool available;
+    void (*fill)(cpu_kernels *kernels);
+} cpu_level;
+
+typedef struct cpu_backend {
+    const nnc_host *host;
+    cpu_kernels kernels;
+    int64_t l1_bytes, l2_bytes; /* of data, for one core */
+    nnc_backend_info info;
+    char description[64];
+} cpu_backend;
+
+/* Takes the highest level that is available, up to the one that the `isa` option names. */
+nnc_status cpu_open(const nnc_host *host, const cpu_level *levels, size_t count, void **backend,
+                    const nnc_backend_info **info);
+void cpu_close(void *backend);
+nnc_status cpu_claim(void *backend, const nnc_node *node);
+nnc_status cpu_compile(void *backend, const nnc_partition *partition, nnc_program *program);
+
+extern const char *const cpu_operators[];
+extern const char *const cpu_options[];
+
+#define CPU_BACKEND(name, open_function)                                                           \
+    {                                                                                              \
+        .struct_size = sizeof(nnc_backend), .device_kind = NNC_DEVICE_CPU, .priority = 100,        \
+        .target = (name), .operators = cpu_operators, .open = (open_function), .close = cpu_close, \
+        .claim = cpu_claim, .compile = cpu_compile                                                 \
+    }
+
+#endif

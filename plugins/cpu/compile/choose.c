@@ -1,0 +1,259 @@
+/* Cuts the steps into chains. Every possible chain gets an estimate of its time and of the memory
+ * in use while it runs; dynamic programming then finds the fastest cut under a cap on memory, and
+ * a search finds the lowest cap whose cost in time is acceptable. */
+#include "cpu/compile/chain.h"
+
+#include <math.h>
+
+/* The model, in cycles. */
+#define BARRIER_CYCLES 1500.0
+#define TURN_CYCLES 150.0
+#define CYCLES_PER_DISTANT_BYTE (1.0 / 16) /* a tensor that does not stay in L2 */
+#define CYCLES_PER_DISTANT_WEIGHT (1.0 / 48)
+#define CYCLES_PER_NEAR_WEIGHT (1.0 / 256)
+
+/* The share of time that each level of thrift gives up for memory. */
+static const double slack[] = {0.004, 0.02, 0.06, 1e6};
+
+typedef struct estimate {
+    float cycles; /* infinite if the chain is not possible */
+    float bytes;
+} estimate;
+
+/* What the steps of a draft want from one storage. Rows are those of a moment halfway down. */
+typedef struct demand {
+    const storage *storage;
+    bool by_rows;     /* all its readers take it row by row */
+    bool same_rows;   /* and need, in each band, just that band's share of it */
+    bool written;     /* by a step of the draft */
+    row_range held;   /* rows in use at that moment */
+    row_range border; /* rows that the bands above and below both need */
+} demand;
+
+/* A chain that grows at its front. */
+typedef struct draft {
+    const compiler *c;
+    int64_t last, bands;
+    demand demands[LONGEST_CHAIN * STEP_OPERANDS];
+    int demand_count;
+    int64_t start_by; /* every writer of a ring must be in the chain */
+    double work, weight_reads, weight_bytes;
+    double live_bytes, ring_bytes, scratch_bytes;
+} draft;
+
+static demand *demand_for(draft *d, const storage *s) {
+    for (int i = d->demand_count - 1; i >= 0; i--)
+        if (d->demands[i].storage == s)
+            return &d->demands[i];
+    d->demands[d->demand_count] = (demand){s, true, true, false, {INT64_MAX, 0}, {INT64_MAX, 0}};
+    return &d->demands[d->demand_count++];
+}
+
+static void widen(row_range *range, row_range by) {
+    *range = (row_range){lesser(range->begin, by.begin), greater(range->end, by.end)};
+}
+
+static double traffic(const compiler *c, const view *v) {
+    if (!v->storage || v->shape.rank == 0)
+        return 0;
+    const double bytes = fmin((double)nnc_shape_count(&v->shape) * (double)nnc_type_size(v->type),
+                              (double)v->storage->bytes);
+    const double share_of_l2 = bytes / (double)(c->threads * c->cpu->l2_bytes);
+    return bytes * CYCLES_PER_DISTANT_BYTE * fmin(fmax(2 * share_of_l2 - 0.5, 0), 1);
+}
+
+static void add_demands(draft *d, const step *s, row_range turn_rows, row_range border,
+                        bool exact) {
+    const int64_t height = step_height(s);
+    for (int k = 1; k < s->operand_count; k++) {
+        const view *v = &s->operands[k];
+        if (!v->storage)
+            continue;
+        demand *input = demand_for(d, v->storage);
+        input->by_rows = input->by_rows && (s->row_operands >> k & 1) && view_follows_rows(v);
+        if (!input->by_rows)
+            continue;
+        const row_range above = rows_needed(s, k, (row_range){0, greater(border.end, 1)});
+        const row_range below =
+            rows_needed(s, k, (row_range){lesser(border.begin, height - 1), height});
+        widen(&input->held, rows_needed(s, k, turn_rows));
+        widen(&input->border, (row_range){below.begin, above.end});
+        input->same_rows = input->same_rows && exact && v->storage->height == height &&
+                           (k != 1 || !s->kind->input_rows);
+    }
+}
+
+/* False if the step, and so any earlier one, cannot join. */
+static bool prepend(draft *d, int64_t position) {
+    const compiler *c = d->c;
+    const step *s = c->steps[position];
+    const view *out = &s->operands[0];
+    if (!s->kind->run_rows || !(s->row_operands & 1) || s->kind->begin || step_height(s) < 2 ||
+        step_height(s) > INT32_MAX ||
+        out->shape.dims[AXIS_N] != c->steps[d->last]->operands[0].shape.dims[AXIS_N])
+        return false;
+    demand *wanted = demand_for(d, out->storage);
+    const bool read = wanted->held.begin != INT64_MAX || !wanted->by_rows;
+    const bool whole = escapes(out->storage, position, d->last);
+    if (read && !(wanted->by_rows && view_follows_rows(out)))
+        return false;
+    if ((!read && !whole) || (read && whole && d->bands > 1 && !wanted->same_rows))
+        return false;
+
+    const int64_t height = step_height(s);
+    const int64_t head =
+        lesser(round_up(read ? wanted->held.end : height / 2 + 1, s->granule), height);
+    const row_range border = whole ? (row_range){height / 2, height / 2} : wanted->border;
+    if (!whole && !wanted->written) {
+        const int64_t rows = greater(head - wanted->held.begin, s->granule);
+        d->ring_bytes += (double)(lesser(rows, height) * out->storage->row_bytes);
+        d->live_bytes -= (double)out->storage->bytes;
+        d->start_by = lesser(d->start_by, out->storage->first_writer);
+    }
+    wanted->written = true;
+    add_demands(d, s, (row_range){greater(head - s->granule, 0), head}, border,
+                whole || wanted->same_rows);
+
+    const double repeated = (double)(greater(border.end - border.begin, 0) * (d->bands - 1));
+    const double turns = (double)(out->shape.dims[AXIS_N] * d->bands *
+                                  divide_up(divide_up(height, d->bands), s->granule));
+    d->work += s->cycles * (1 + repeated / (double)height) + turns * TURN_CYCLES;
+    /* A ring's reader has counted traffic that there will not be. */
+    d->work += whole ? traffic(c, out) : -traffic(c, out);
+    for (int k = 1; k < s->operand_count; k++)
+        d->work += traffic(c, &s->operands[k]);
+    d->weight_reads += (turns - 1) * (double)s->weight_bytes;
+    d->weight_bytes += (double)s->weight_bytes;
+    d->scratch_bytes = fmax(d->scratch_bytes, (double)s->scratch_bytes);
+    return true;
+}
+
+static double overwritten_bytes(const compiler *c, int64_t first, int64_t last) {
+    const storage *output = c->steps[last]->operands[0].storage;
+    return !output->external && overwritable_input(c, first, last) ? (double)output->bytes : 0;
+}
+
+static estimate estimate_chain(const draft *d, int64_t first) {
+    const compiler *c = d->c;
+    const step *last = c->steps[d->last];
+    if (first > d->start_by)
+        return (estimate){INFINITY, 0};
+    const int64_t items = last->operands[0].shape.dims[AXIS_N] * d->bands;
+    const int64_t units = divide_up(step_height(last), last->row_multiple);
+    const double share = (double)(divide_up(items, c->threads) * divide_up(units, d->bands)) /
+                         (double)(last->operands[0].shape.dims[AXIS_N] * units);
+    const double cached = d->ring_bytes + d->weight_bytes + d->scratch_bytes;
+    const double overflow = fmin(fmax(cached / (double)c->cpu->l2_bytes - 0.6, 0) * 1.5, 1);
+    const double work =
+        d->work + d->weight_reads * (CYCLES_PER_NEAR_WEIGHT + overflow * CYCLES_PER_DISTANT_WEIGHT);
+    const double workspace = (double)lesser(items, c->threads) * (d->ring_bytes + d->scratch_bytes);
+    return (estimate){(float)(work * share + (c->threads > 1 ? BARRIER_CYCLES : 0)),
+                      (float)(d->live_bytes + workspace - overwritten_bytes(c, first, d->last))};
+}
+
+static estimate estimate_alone(const compiler *c, int64_t position, double live_bytes) {
+    const step *s = c->steps[position];
+    const double threads = (double)lesser(greater(s->parts, 1), c->threads);
+    double work = s->cycles;
+    for (int k = 0; k < s->operand_count; k++)
+        work += traffic(c, &s->operands[k]);
+    return (estimate){(float)(work / threads + (threads > 1 ? BARRIER_CYCLES : 0)),
+                      (float)(live_bytes + threads * (double)s->scratch_bytes -
+                              overwritten_bytes(c, position, position))};
+}
+
+/* The bytes of the storage that a step is the first to write, or the last to use. */
+static double bytes_turning(const step *s, int64_t position, bool born) {
+    double bytes = 0;
+    for (int k = 0; k < s->operand_count; k++) {
+        const storage *place = s->operands[k].storage;
+        bool counted = !place || place->external;
+        for (int earlier = 0; earlier < k; earlier++)
+            counted = counted || s->operands[earlier].storage == place;
+        if (!counted && (born ? place->first_writer : place->last_user) == position)
+            bytes += (double)place->bytes;
+    }
+    return bytes;
+}
+
+/* The chains that end with one step, by their length less one. */
+typedef struct ending {
+    estimate chains[LONGEST_CHAIN];
+    int64_t count;
+    double fastest; /* time for all steps up to here, under the cap being tried */
+    int64_t length; /* of the last chain in that cut */
+} ending;
+
+static void estimate_all(const compiler *c, draft *d, ending *endings) {
+    double live = 0;
+    for (int64_t last = 0; last < (int64_t)c->step_count; last++) {
+        ending *e = &endings[last];
+        live += bytes_turning(c->steps[last], last, true);
+        e->chains[0] = estimate_alone(c, last, live);
+        e->count = 1;
+        if (c->steps[last]->row_operands & 1) {
+            memset(&d->demand_count, 0, sizeof *d - offsetof(draft, demand_count));
+            d->last = d->start_by = last;
+            d->bands = band_count_for(c, c->steps[last]);
+            d->live_bytes = live;
+            for (int64_t first = last; first >= 0 && last - first < LONGEST_CHAIN; first--) {
+                d->live_bytes += first < last ? bytes_turning(c->steps[first], first, false) : 0;
+                if (!prepend(d, first))
+                    break;
+                if (first < last)
+                    e->chains[e->count++] = estimate_chain(d, first);
+            }
+        }
+        live -= bytes_turning(c->steps[last], last, false);
+    }
+}
+
+/* The time of the fastest cut within `cap` bytes, which is infinite if there is none. */
+static double cut(ending *endings, int64_t count, double cap) {
+    for (int64_t last = 0; last < count; last++) {
+        ending *e = &endings[last];
+        e->fastest = INFINITY;
+        e->length = 1;
+        for (int64_t length = 1; length <= e->count; length++) {
+            const estimate *chain = &e->chains[length - 1];
+            const double time =
+                chain->cycles + (length <= last ? endings[last - length].fastest : 0);
+            if (chain->bytes <= cap && time < e->fastest) {
+                e->fastest = time;
+                e->length = length;
+            }
+        }
+    }
+    return count ? endings[count - 1].fastest : 0;
+}
+
+static void cut_thriftily(const compiler *c, ending *endings) {
+    const int64_t count = (int64_t)c->step_count;
+    const int64_t level = lesser(greater(c->thrift, 0), NNC_THRIFT_UTMOST);
+    const double allowed = cut(endings, count, INFINITY) * (1 + slack[level]);
+    double enough = 0;
+    for (int64_t last = count - 1; last >= 0; last -= endings[last].length)
+        enough = fmax(enough, endings[last].chains[endings[last].length - 1].bytes);
+    double too_little = 0;
+    for (int round = 0; round < 9; round++) {
+        const double cap = (too_little + enough) / 2;
+        *(cut(endings, count, cap) <= allowed ? &enough : &too_little) = cap;
+    }
+    cut(endings, count, enough);
+}
+
+const int64_t *choose_chains(compiler *c) {
+    ending *endings = c->host->pool_allocate(c->scratch, c->step_count, sizeof *endings);
+    int64_t *lengths = c->host->pool_allocate(c->scratch, c->step_count, sizeof *lengths);
+    draft *d = c->host->pool_allocate(c->scratch, 1, sizeof *d);
+    if (!endings || !lengths || !d) {
+        compiler_ok(c, NNC_ERROR_NO_MEMORY);
+        return NULL;
+    }
+    d->c = c;
+    estimate_all(c, d, endings);
+    cut_thriftily(c, endings);
+    for (int64_t last = (int64_t)c->step_count - 1; last >= 0; last -= endings[last].length)
+        lengths[last + 1 - endings[last].length] = endings[last].length;
+    return lengths;
+}

@@ -1,0 +1,83 @@
+/* Finds the nodes that a layer can compute on its way. */
+#include "cpu/compile/compiler.h"
+
+#include <math.h>
+
+const nnc_node *sole_reader(compiler *c, const nnc_tensor *tensor) {
+    const value *known = value_of(c, tensor);
+    if (tensor->reader_count != 1 || known->leaves || !known->reader)
+        return NULL;
+    return value_of(c, known->reader->outputs[0])->fused ? NULL : known->reader;
+}
+
+const nnc_tensor *absorb(compiler *c, const nnc_node *node) {
+    value_of(c, node->outputs[0])->fused = true;
+    return node->outputs[0];
+}
+
+bool is_available(compiler *c, const nnc_tensor *tensor) {
+    return !value_of(c, tensor)->pending;
+}
+
+static bool append_clamp(activation *then, float min, float max) {
+    const bool first = then->op == UNARY_NONE && then->min == -INFINITY && then->max == INFINITY;
+    if (first) {
+        then->min = min;
+        then->max = max;
+    }
+    return first;
+}
+
+bool append_activation(activation *then, const nnc_node *node) {
+    static const struct {
+        const char *name;
+        unary_op op;
+        float alpha, beta;
+    } functions[] = {
+        {"LeakyRelu", UNARY_LEAKY_RELU, 0.01F},
+        {"HardSigmoid", UNARY_HARD_SIGMOID, 0.2F, 0.5F},
+        {"HardSwish", UNARY_HARD_SWISH},
+        {"Sigmoid", UNARY_SIGMOID},
+        {"Swish", UNARY_SWISH, 1},
+        {"Tanh", UNARY_TANH},
+        {"Gelu", UNARY_GELU},
+        {"Erf", UNARY_ERF},
+        {"Exp", UNARY_EXP},
+        {"Sqrt", UNARY_SQRT},
+        {"Reciprocal", UNARY_RECIPROCAL},
+        {"Neg", UNARY_NEG},
+        {"Abs", UNARY_ABS},
+    };
+    if (!node || then->op != UNARY_NONE || unless_float(node))
+        return false;
+    if (nnc_node_is(node, "Relu"))
+        return append_clamp(then, 0, INFINITY);
+    if (nnc_node_is(node, "Clip"))
+        return append_clamp(then, nnc_attr_float(node, "min", -INFINITY),
+                            nnc_attr_float(node, "max", INFINITY));
+    for (size_t i = 0; i < NNC_COUNT(functions); i++) {
+        if (!nnc_node_is(node, functions[i].name))
+            continue;
+        const bool by_tanh = strcmp(nnc_attr_string(node, "approximate", ""), "tanh") == 0;
+        then->op = functions[i].op == UNARY_GELU && by_tanh ? UNARY_GELU_TANH : functions[i].op;
+        then->alpha = nnc_attr_float(node, "alpha", functions[i].alpha);
+        then->beta = nnc_attr_float(node, "beta", functions[i].beta);
+        return true;
+    }
+    return false;
+}
+
+epilogue absorb_epilogue(compiler *c, const nnc_tensor *tensor, bool adds) {
+    epilogue e = {tensor, NULL, NO_ACTIVATION};
+    const nnc_node *next = sole_reader(c, tensor);
+    if (adds && nnc_node_is(next, "Add") && !unless_float(next)) {
+        const nnc_tensor *other = next->inputs[next->inputs[0] == tensor];
+        if (nnc_shape_equal(&other->shape, &tensor->shape) && is_available(c, other)) {
+            e.addend = other;
+            e.result = absorb(c, next);
+        }
+    }
+    while (next = sole_reader(c, e.result), append_activation(&e.then, next))
+        e.result = absorb(c, next);
+    return e;
+}

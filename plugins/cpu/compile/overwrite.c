@@ -1,0 +1,55 @@
+/* Which inputs a task's output may be written over. */
+#include "cpu/compile/chain.h"
+
+const storage *in_place_storage(const step *s) {
+    if (!s->in_place || !s->operands[s->in_place].storage)
+        return NULL;
+    const storage *input = s->operands[s->in_place].storage;
+    view overlaid = s->operands[0];
+    overlaid.storage = s->operands[s->in_place].storage;
+    for (int i = 1; i < s->operand_count; i++) {
+        const view *other = &s->operands[i];
+        const bool same_rows = i == s->in_place || (i != 1 && other->shape.rank > 0);
+        if (other->storage == input && !(same_rows && view_equal(other, &overlaid)))
+            return NULL;
+    }
+    return s->operands[0].type == s->operands[s->in_place].type ? input : NULL;
+}
+
+static bool read_only_by_rows(const compiler *c, int64_t first, int64_t last,
+                              const storage *input) {
+    for (int64_t i = first; i <= last; i++)
+        for (int k = 1; k < c->steps[i]->operand_count; k++) {
+            const view *operand = &c->steps[i]->operands[k];
+            if (operand->storage == input &&
+                !((c->steps[i]->row_operands >> k & 1) && view_follows_rows(operand)))
+                return false;
+        }
+    return true;
+}
+
+const storage *overwritable_input(const compiler *c, int64_t first, int64_t last) {
+    const step *final = c->steps[last];
+    const storage *output = final->operands[0].storage;
+    if (output->writer_count != 1)
+        return NULL;
+    if (first == last) {
+        const storage *input = in_place_storage(final);
+        return input && input->last_user == last ? input : NULL;
+    }
+
+    /* Rows must be written in the order of their addresses. */
+    if (c->threads > 1 || output->images != 1 || !view_follows_rows(&final->operands[0]))
+        return NULL;
+    const storage *largest = NULL;
+    for (int64_t i = first; i <= last; i++)
+        for (int k = 1; k < c->steps[i]->operand_count; k++) {
+            const storage *input = c->steps[i]->operands[k].storage;
+            if (!input || input->external || input->last_user != i || input->first_writer >= first)
+                continue;
+            if (input->bytes >= (largest ? largest->bytes : output->bytes) &&
+                read_only_by_rows(c, first, last, input))
+                largest = input;
+        }
+    return largest;
+}

@@ -1,0 +1,219 @@
+/* Decides where each tensor lies. */
+#include "cpu/compile/compiler.h"
+
+enum {
+    DEEPEST_HOME = 256, /* bounds the recursion through nested concatenations */
+    LINE_BYTES = 64,
+};
+
+static storage *new_storage(compiler *c, const char *name, int64_t bytes) {
+    storage *s = compiler_allocate(c, 1, sizeof *s);
+    if (!s)
+        return &c->spare_storage;
+    *s = (storage){.name = name, .bytes = bytes};
+    return s;
+}
+
+/* Pixels are padded to whole vectors, where that wastes little. A stride of many lines would put
+ * the rows of a GEMM's tile in the same few cache sets, so it gets one line more. */
+static int64_t padded_run(const compiler *c, int64_t count, int64_t element) {
+    const int64_t unit = c->kernels->lanes;
+    if (element != sizeof(float) || count < 3 * unit)
+        return count;
+    count = round_up(count, unit);
+    return count * element % (32 * LINE_BYTES) == 0 ? count + LINE_BYTES / element : count;
+}
+
+static view allocate(compiler *c, const char *name, nnc_type type, const nnc_shape *shape,
+                     const layout *wanted) {
+    view v = {.type = type, .shape = *shape};
+    const int64_t rank = shape->rank;
+    const layout pixels = layout_pixels(4);
+    const bool image = rank == 4 && wanted->demand != LAYOUT_DENSE && wanted->order[3] == AXIS_C &&
+                       (shape->dims[AXIS_N] == 1 || wanted->order[0] == AXIS_N) &&
+                       (wanted->order[2] != AXIS_Y || shape->dims[AXIS_X] == 1);
+    const int64_t *order = image ? pixels.order : wanted->order;
+    const int64_t element = (int64_t)nnc_type_size(type);
+    int64_t stride = 1;
+    for (int64_t i = rank - 1; i >= 0; i--) {
+        const int64_t count = shape->dims[order[i]];
+        const bool pads = i == rank - 1 && wanted->demand != LAYOUT_DENSE &&
+                          (image || count % c->kernels->lanes == 0) &&
+                          nnc_shape_count(shape) > count;
+        v.strides[order[i]] = stride;
+        stride *= pads ? padded_run(c, count, element) : count;
+    }
+    v.storage = new_storage(c, name, stride * element);
+    if (image) {
+        v.storage->images = shape->dims[AXIS_N];
+        v.storage->height = shape->dims[AXIS_Y];
+        v.storage->row_bytes = v.strides[AXIS_Y] * element;
+    }
+    return v;
+}
+
+view temporary(compiler *c, nnc_type type, nnc_shape shape, layout wanted) {
+    return allocate(c, c->node->name, type, &shape, &wanted);
+}
+
+/* The core's own buffer for a tensor. */
+static view dense_view(compiler *c, const nnc_tensor *tensor) {
+    view v = {new_storage(c, tensor->name, (int64_t)nnc_tensor_bytes(tensor)), tensor->type, 0,
+              tensor->shape};
+    dense_strides(&tensor->shape, v.strides);
+    v.storage->external = true;
+    if (c->status == NNC_OK)
+        c->status = c->host->program->tensor_buffer(c->program, tensor, &v.storage->buffer);
+    return v;
+}
+
+view input_view(compiler *c, const nnc_tensor *tensor) {
+    if (!tensor)
+        return (view){0};
+    value *known = value_of(c, tensor);
+    if (!known->view.storage)
+        known->view = dense_view(c, tensor);
+    return known->view;
+}
+
+view conformed(compiler *c, view v, layout wanted) {
+    if (!v.storage || view_conforms(&v, &wanted))
+        return v;
+    const view copy = temporary(c, v.type, v.shape, wanted);
+    add_copy(c, copy, v);
+    return copy;
+}
+
+view input_in(compiler *c, const nnc_tensor *tensor, layout wanted) {
+    const view v = input_view(c, tensor);
+    if (!tensor || view_conforms(&v, &wanted))
+        return v;
+    value *known = value_of(c, tensor);
+    if (!known->converted.storage || !view_conforms(&known->converted, &wanted))
+        known->converted = conformed(c, v, wanted);
+    return known->converted;
+}
+
+layout preferred_layout(compiler *c, const nnc_tensor *tensor) {
+    const int64_t rank = tensor->shape.rank;
+    layout result = value_of(c, tensor)->wants_pixels ? layout_pixels(rank) : layout_rows(rank);
+    result.demand = LAYOUT_ANY;
+    return result;
+}
+
+/* The place that a tensor must reach anyway: an output's buffer or a part of a concatenation,
+ * seen back through reshapes and transposes. False if it has none. */
+static bool destination(compiler *c, const nnc_tensor *tensor, const layout *wanted, int depth,
+                        view *result);
+
+/* A concatenation is laid out as the first of its inputs to be computed would like. */
+static view concatenation(compiler *c, const nnc_tensor *tensor, const layout *wanted, int depth) {
+    value *known = value_of(c, tensor);
+    if (!known->view.storage && !destination(c, tensor, wanted, depth, &known->view)) {
+        const layout own = known->wants_pixels ? layout_pixels(tensor->shape.rank) : *wanted;
+        known->view = allocate(c, tensor->name, tensor->type, &tensor->shape, &own);
+    }
+    return known->view;
+}
+
+static bool destination(compiler *c, const nnc_tensor *tensor, const layout *wanted, int depth,
+                        view *result) {
+    value *known = value_of(c, tensor);
+    if (known->leaves) {
+        if (!known->delivered.storage)
+            known->delivered = dense_view(c, tensor);
+        *result = known->delivered;
+        return true;
+    }
+    const nnc_node *home = known->home;
+    if (!home || depth > DEEPEST_HOME || value_of(c, home->outputs[0])->fused)
+        return false;
+    const nnc_tensor *outer = home->outputs[0];
+    if (nnc_node_is(home, "Concat")) {
+        const int64_t axis = nnc_attr_int(home, "axis", 0);
+        const view whole = concatenation(c, outer, wanted, depth + 1);
+        *result = view_slice(&whole, axis, known->home_start, tensor->shape.dims[axis], 1);
+        return true;
+    }
+    const layout plain = layout_rows(outer->shape.rank);
+    view seen;
+    if (!destination(c, outer, &plain, depth + 1, &seen))
+        return false;
+    if (nnc_node_is(home, "Reshape"))
+        return view_reshape(&seen, &tensor->shape, result);
+    const int64_t *perm = nnc_attr_ints(home, "perm");
+    int64_t inverse[NNC_MAX_RANK] = {0};
+    for (int64_t axis = 0; axis < tensor->shape.rank; axis++)
+        inverse[perm[axis]] = axis;
+    *result = view_permute(&seen, inverse);
+    return true;
+}
+
+void set_output(compiler *c, const nnc_tensor *tensor, view v) {
+    value_of(c, tensor)->view = v;
+    if (c->fresh_count < STEP_OPERANDS)
+        c->fresh[c->fresh_count++] = tensor;
+}
+
+view output_in(compiler *c, const nnc_tensor *tensor, layout wanted) {
+    view v = value_of(c, tensor)->view;
+    if (!(v.storage || destination(c, tensor, &wanted, 0, &v)) || !view_conforms(&v, &wanted))
+        v = allocate(c, tensor->name, tensor->type, &tensor->shape, &wanted);
+    set_output(c, tensor, v);
+    return v;
+}
+
+void finish_outputs(compiler *c) {
+    for (int i = 0; i < c->fresh_count; i++) {
+        value *known = value_of(c, c->fresh[i]);
+        view delivered;
+        if (known->leaves && destination(c, c->fresh[i], NULL, 0, &delivered) &&
+            !view_equal(&delivered, &known->view))
+            add_copy(c, delivered, known->view);
+        known->pending = false;
+    }
+    c->fresh_count = 0;
+}
+
+/* Nodes come last to first, so a tensor's home is the last Concat that holds it: the largest, where
+ * each of a series joins all the tensors before it. */
+static void offer_home(compiler *c, const nnc_node *node) {
+    const bool joins = nnc_node_is(node, "Concat");
+    const value *output = value_of(c, node->outputs[0]);
+    const bool renames = (nnc_node_is(node, "Reshape") || nnc_node_is(node, "Transpose")) &&
+                         (output->leaves || output->home);
+    const int64_t axis = nnc_attr_int(node, "axis", 0);
+    int64_t start = 0;
+    for (uint32_t i = 0; (joins || renames) && i < node->input_count; i++) {
+        value *input = value_of(c, node->inputs[i]);
+        if (!input->home && same_encoding(node->inputs[i], node->outputs[0])) {
+            input->home = node;
+            input->home_start = start;
+        }
+        start += joins ? node->inputs[i]->shape.dims[axis] : 0;
+    }
+}
+
+void survey_tensors(compiler *c) {
+    for (uint32_t i = 0; i < c->partition->output_count; i++)
+        value_of(c, c->partition->outputs[i])->leaves = true;
+    for (uint32_t i = c->partition->node_count; i-- > 0;) {
+        const nnc_node *node = c->partition->nodes[i];
+        const char *refusal = NULL;
+        const cpu_rule *rule = rule_for(node, &refusal);
+        const bool passes_on = rule->keeps_axes && value_of(c, node->outputs[0])->wants_pixels;
+        for (uint32_t k = 0; k < node->output_count; k++)
+            value_of(c, node->outputs[k])->pending = true;
+        for (uint32_t k = 0; k < node->input_count; k++) {
+            if (!node->inputs[k])
+                continue;
+            value *input = value_of(c, node->inputs[k]);
+            if (!input->reader)
+                input->reader = node;
+            if ((rule->reads_pixels && k == 0) ||
+                (passes_on && node->inputs[k]->shape.rank == node->outputs[0]->shape.rank))
+                input->wants_pixels = true;
+        }
+        offer_home(c, node);
+    }
+}

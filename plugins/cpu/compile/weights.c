@@ -1,0 +1,48 @@
+/* Declares packed weights to the core, which has them packed once it knows that they are needed. */
+#include "cpu/compile/compiler.h"
+
+static nnc_status pack(const nnc_host *host, const void *recipe, void *destination) {
+    const packing *p = recipe;
+    const char *data[PACK_SOURCES] = {0};
+    for (int i = 0; i < PACK_SOURCES; i++) {
+        const void *elements = NULL;
+        if (p->sources[i])
+            NNC_TRY(host->read_constant(p->sources[i], &elements));
+        data[i] = elements;
+    }
+    NNC_TRY(p->pack(p, data, destination));
+    for (int i = 0; i < PACK_SOURCES; i++)
+        if (p->sources[i])
+            host->finish_constant(p->sources[i], 0, nnc_tensor_bytes(p->sources[i]));
+    return NNC_OK;
+}
+
+static uint64_t key_of(const compiler *c, const packing *p) {
+    uint64_t key = nnc_hash(NNC_HASH_SEED, p->name, strlen(p->name) + 1);
+    key = nnc_hash(key, c->cpu->description, strlen(c->cpu->description) + 1);
+    for (int i = 0; i < PACK_SOURCES; i++) {
+        const uint64_t identity = p->sources[i] ? p->sources[i]->identity : 0;
+        key = nnc_hash(key, &identity, sizeof identity);
+    }
+    return nnc_hash(key, p->params, p->params_size);
+}
+
+view add_weights(compiler *c, const packing *p) {
+    storage *place = compiler_allocate(c, 1, sizeof *place);
+    packing *recipe = compiler_allocate(c, 1, sizeof *recipe);
+    void *params = compiler_allocate(c, 1, p->params_size);
+    if (!place || !recipe || !params)
+        return (view){&c->spare_storage, NNC_UINT8};
+    *recipe = *p;
+    recipe->params = p->params ? memcpy(params, p->params, p->params_size) : NULL;
+    recipe->host = c->host;
+    recipe->kernels = c->kernels;
+    *place = (storage){.name = p->name, .external = true, .bytes = p->bytes};
+    const nnc_weights_spec spec = {.struct_size = sizeof spec,
+                                   .size = (uint64_t)p->bytes,
+                                   .key = key_of(c, p),
+                                   .pack = pack,
+                                   .data = recipe};
+    compiler_ok(c, c->host->program->add_weights(c->program, &spec, &place->buffer));
+    return (view){place, NNC_UINT8};
+}

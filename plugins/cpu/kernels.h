@@ -1,0 +1,201 @@
+/* The kernels of one instruction set. They neither allocate nor use threads, and touch nothing
+ * outside what their job describes. Strides count elements. */
+#ifndef CPU_KERNELS_H
+#define CPU_KERNELS_H
+
+#include <nncore/util.h>
+
+typedef enum unary_op {
+    UNARY_NONE,
+    UNARY_LEAKY_RELU,   /* x < 0 ? alpha x : x */
+    UNARY_HARD_SIGMOID, /* clamp(alpha x + beta, 0, 1) */
+    UNARY_HARD_SWISH,
+    UNARY_SIGMOID,
+    UNARY_SWISH, /* x sigmoid(alpha x) */
+    UNARY_TANH,
+    UNARY_GELU,
+    UNARY_GELU_TANH,
+    UNARY_ERF,
+    UNARY_EXP,
+    UNARY_SQRT,
+    UNARY_RECIPROCAL,
+    UNARY_NEG,
+    UNARY_ABS,
+    UNARY_COUNT
+} unary_op;
+
+typedef enum binary_op {
+    BINARY_ADD,
+    BINARY_SUB,
+    BINARY_MUL,
+    BINARY_DIV,
+    BINARY_MAX,
+    BINARY_MIN,
+    BINARY_PRELU,
+    BINARY_MUL_ADD, /* a b + c */
+    BINARY_FIRST,   /* a, for the sake of the clamp */
+    BINARY_COUNT
+} binary_op;
+
+/* What follows a layer: a clamp, which kernels apply in registers, then a function. */
+typedef struct activation {
+    float min, max;
+    unary_op op;
+    float alpha, beta;
+} activation;
+
+#define NO_ACTIVATION ((activation){-__builtin_inff(), __builtin_inff(), UNARY_NONE, 0, 0})
+
+/* Roughly what an activation's function costs for each element. */
+static inline double activation_cycles(const activation *then) {
+    return then->op == UNARY_NONE ? 0 : then->op <= UNARY_HARD_SWISH ? 0.3 : 0.9;
+}
+
+/* One input of a map: `step` is 1, or 0 to repeat a row's first element. */
+typedef struct map_input {
+    const float *data;
+    int64_t stride, step;
+} map_input;
+
+/* Elementwise work on rows. The output may be one of the inputs. */
+typedef struct map_job {
+    int64_t rows, columns;
+    float *out;
+    int64_t out_stride;
+    map_input in[3];
+    const activation *then; /* binary kernels apply its clamp, unary ones its function */
+} map_job;
+
+/* c = clamp(a b + bias + addend). */
+typedef struct gemm_job {
+    int64_t rows, columns;
+    int64_t taps, depth; /* a row of a is `taps` runs of `depth` elements */
+    const float *a;      /* with one tap: its first row */
+    int64_t a_stride;
+    const float *const *runs; /* instead of `a`: each run's start, as [tap][row] */
+    int64_t run_offset;       /* added to each of those */
+    const float *b;           /* panels of [tap][depth][width]: see gemm_panel_width() */
+    const float *bias;        /* may be NULL; readable to the end of its last vector */
+    const float *addend;      /* may be NULL, or c itself */
+    int64_t addend_stride;
+    float *c;
+    int64_t c_stride;
+    float min, max;
+    /* Memory that is wanted next, to prefetch on the way: this many floats for the first panel,
+     * and as many again for each further one. May be NULL. */
+    const float *ahead;
+    int64_t ahead_floats;
+} gemm_job;
+
+enum { WINDOW_MOST_ROWS = 64 };
+
+typedef enum window_op { WINDOW_WEIGHTED, WINDOW_SUM, WINDOW_MAX, WINDOW_COUNT } window_op;
+
+/* One row of a depthwise convolution or a pooling, on channels-last pixels. */
+typedef struct window_job {
+    int64_t channels, out_width, in_width;
+    int64_t kernel_rows, kernel_width;
+    int64_t stride, dilation, pad;
+    const float *const *in; /* the kernel_rows input rows that lie inside the image */
+    int64_t in_stride;      /* from pixel to pixel */
+    const float *weights; /* [vector][kernel row][kernel_width][lanes], from the first row inside */
+    int64_t weights_stride; /* from vector to vector */
+    const float *bias;
+    float *out;
+    int64_t out_stride;
+    float min, max;
+} window_job;
+
+/* Winograd's F(m, r) along one axis takes n = m + r - 1 inputs to m outputs. */
+typedef struct winograd_form {
+    int m_y, r_y, m_x, r_x;
+} winograd_form;
+
+enum { WINOGRAD_MOST_POINTS = 36 };
+
+/* One tile's results, from the products at its points. */
+typedef struct winograd_output {
+    int64_t channels;
+    const float *points;
+    int64_t point_stride;
+    const float *bias;
+    int64_t x, height, width; /* of the part inside the image */
+    float *const *rows;
+    int64_t stride;
+    const float *const *addend_rows; /* may be NULL */
+    int64_t addend_stride;
+    float min, max;
+} winograd_output;
+
+typedef struct winograd_kernels {
+    winograd_form form;
+    /* Takes the tile's pixels, row by row, to its points. Writes whole vectors. */
+    void (*input)(const float *const *pixels, int64_t channels, float *points,
+                  int64_t point_stride);
+    /* Takes [r_y][r_x] runs of `count` weights, whole vectors, to the runs of one row of points. */
+    void (*weights)(const float *taps, int64_t tap_stride, int64_t count, int row, float *points,
+                    int64_t point_stride);
+    void (*output)(const winograd_output *job);
+} winograd_kernels;
+
+typedef struct cpu_kernels {
+    const char *name;
+    int64_t lanes;        /* floats in a vector */
+    int64_t panel_width;  /* columns of an ordinary GEMM panel */
+    int64_t widest_panel; /* the last may be this wide */
+    int64_t gemm_rows;    /* of a full tile on an ordinary panel */
+
+    void (*gemm)(const gemm_job *job);
+    void (*window[WINDOW_COUNT])(const window_job *job);
+    void (*unary[UNARY_COUNT])(const map_job *job);
+    void (*binary[BINARY_COUNT])(const map_job *job);
+    /* out[column][row] = in[row][column], for elements of four bytes at any alignment. */
+    void (*transpose)(const void *in, int64_t in_stride, int64_t rows, int64_t columns, void *out,
+                      int64_t out_stride);
+    /* out[column] = scale * the sum of that column. */
+    void (*sum_rows)(const float *in, int64_t stride, int64_t rows, int64_t columns, float scale,
+                     float *out);
+    const winograd_kernels *winograd;
+    size_t winograd_count;
+} cpu_kernels;
+
+static inline int64_t divide_up(int64_t value, int64_t unit) {
+    return (value + unit - 1) / unit;
+}
+
+static inline int64_t round_up(int64_t value, int64_t unit) {
+    return divide_up(value, unit) * unit;
+}
+
+static inline int64_t lesser(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static inline int64_t greater(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
+/* The padded width of the next panel of b, when `remaining` columns are left. */
+static inline int64_t gemm_panel_width(const cpu_kernels *kernels, int64_t remaining) {
+    return remaining <= kernels->widest_panel ? round_up(remaining, kernels->lanes)
+                                              : kernels->panel_width;
+}
+
+static inline int64_t gemm_panel_count(const cpu_kernels *kernels, int64_t columns) {
+    return 1 + divide_up(greater(columns - kernels->widest_panel, 0), kernels->panel_width);
+}
+
+/* Where a panel starts; `columns` for the one after the last. */
+static inline int64_t gemm_panel_start(const cpu_kernels *kernels, int64_t columns, int64_t panel) {
+    return panel < gemm_panel_count(kernels, columns) ? panel * kernels->panel_width : columns;
+}
+
+/* Applies an activation's function, if it has one, in place. */
+static inline void activate_rows(const cpu_kernels *kernels, const activation *then, float *data,
+                                 int64_t stride, int64_t rows, int64_t columns) {
+    if (then->op != UNARY_NONE)
+        kernels->unary[then->op](
+            &(map_job){rows, columns, data, stride, {{data, stride, 1}}, then});
+}
+
+#endif

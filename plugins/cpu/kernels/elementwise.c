@@ -1,0 +1,131 @@
+#include "cpu/kernels/functions.h"
+
+INLINE vec hard_sigmoid(vec x, vec alpha, vec beta) {
+    return vec_clamp(vec_fma(x, alpha, beta), vec_splat(0), vec_splat(1));
+}
+
+INLINE vec leaky_relu(vec x, vec slope) {
+    return vec_if_less(x, vec_splat(0), vec_mul(x, slope), x);
+}
+
+#define EACH_UNARY(X)                                                                              \
+    X(UNARY_LEAKY_RELU, leaky_relu(x, alpha))                                                      \
+    X(UNARY_HARD_SIGMOID, hard_sigmoid(x, alpha, beta))                                            \
+    X(UNARY_HARD_SWISH, vec_mul(x, hard_sigmoid(x, vec_splat(1.0F / 6), vec_splat(0.5F))))         \
+    X(UNARY_SIGMOID, vec_sigmoid(x))                                                               \
+    X(UNARY_SWISH, logistic(x, vec_mul(x, vec_mul(alpha, vec_splat(-LOG2_E)))))                    \
+    X(UNARY_TANH, vec_tanh(x))                                                                     \
+    X(UNARY_GELU, vec_gelu(x))                                                                     \
+    X(UNARY_GELU_TANH, vec_gelu_tanh(x))                                                           \
+    X(UNARY_ERF, vec_erf(x))                                                                       \
+    X(UNARY_EXP, vec_exp(x))                                                                       \
+    X(UNARY_SQRT, vec_sqrt(x))                                                                     \
+    X(UNARY_RECIPROCAL, vec_div(vec_splat(1), x))                                                  \
+    X(UNARY_NEG, vec_mul(x, vec_splat(-1)))                                                        \
+    X(UNARY_ABS, vec_abs(x))
+
+#define EACH_BINARY(X)                                                                             \
+    X(BINARY_ADD, vec_add(a, b))                                                                   \
+    X(BINARY_SUB, vec_sub(a, b))                                                                   \
+    X(BINARY_MUL, vec_mul(a, b))                                                                   \
+    X(BINARY_DIV, vec_div(a, b))                                                                   \
+    X(BINARY_MAX, vec_max_or_nan(a, b))                                                            \
+    X(BINARY_MIN, vec_min_or_nan(a, b))                                                            \
+    X(BINARY_PRELU, leaky_relu(a, b))                                                              \
+    X(BINARY_MUL_ADD, vec_fma(a, b, c))                                                            \
+    X(BINARY_FIRST, a)
+
+INLINE vec vec_max_or_nan(vec a, vec b) {
+    return vec_if_nan(a, a, vec_max(a, b));
+}
+
+INLINE vec vec_min_or_nan(vec a, vec b) {
+    return vec_if_nan(a, a, vec_min(a, b));
+}
+
+#define RETURN_IF(name, formula)                                                                   \
+    if (op == (name))                                                                              \
+        return formula;
+
+INLINE vec apply_unary(vec x, vec alpha, vec beta, const unary_op op) {
+    EACH_UNARY(RETURN_IF)
+    return x;
+}
+
+INLINE vec apply_binary(vec a, vec b, vec c, const binary_op op) {
+    EACH_BINARY(RETURN_IF)
+    return a;
+}
+
+INLINE void map_unary(const map_job *job, const unary_op op) {
+    const vec alpha = vec_splat(job->then->alpha);
+    const vec beta = vec_splat(job->then->beta);
+    const bool one_run = job->in[0].stride == job->columns && job->out_stride == job->columns;
+    const int64_t rows = one_run ? 1 : job->rows;
+    const int64_t columns = one_run ? job->rows * job->columns : job->columns;
+    for (int64_t row = 0; row < rows; row++) {
+        const float *in = job->in[0].data + row * job->in[0].stride;
+        float *out = job->out + row * job->out_stride;
+        int64_t i = 0;
+        /* Two vectors a round, since these functions are long chains of dependent steps. */
+        for (; i + 2 * LANES <= columns; i += 2 * LANES) {
+            const vec first = apply_unary(vec_load(in + i), alpha, beta, op);
+            const vec second = apply_unary(vec_load(in + i + LANES), alpha, beta, op);
+            vec_store(out + i, first);
+            vec_store(out + i + LANES, second);
+        }
+        for (; i < columns; i += LANES)
+            vec_store_upto(out + i,
+                           apply_unary(vec_load_upto(in + i, columns - i), alpha, beta, op),
+                           columns - i);
+    }
+}
+
+INLINE void map_binary(const map_job *shared, const binary_op op) {
+    const map_job job = *shared; /* a copy that stores cannot alias */
+    const int inputs = op == BINARY_MUL_ADD ? 3 : 2;
+    const vec low = vec_splat(job.then->min);
+    const vec high = vec_splat(job.then->max);
+    for (int64_t row = 0; row < job.rows; row++) {
+        float repeated[3][LANES];
+        const float *in[3];
+        vec value[3] = {low, low, low};
+        UNROLL for (int k = 0; k < inputs; k++) {
+            in[k] = job.in[k].data + row * job.in[k].stride;
+            if (job.in[k].step == 0) {
+                vec_store(repeated[k], vec_splat(*in[k]));
+                in[k] = repeated[k];
+            }
+        }
+        float *out = job.out + row * job.out_stride;
+        int64_t left = job.columns;
+        for (; left >= LANES; left -= LANES, out += LANES) {
+            UNROLL for (int k = 0; k < inputs; in[k] += job.in[k].step * LANES, k++) value[k] =
+                vec_load(in[k]);
+            vec_store(out, vec_clamp(apply_binary(value[0], value[1], value[2], op), low, high));
+        }
+        if (left == 0)
+            continue;
+        UNROLL for (int k = 0; k < inputs; k++) value[k] = vec_load_part(in[k], (int)left);
+        vec_store_part(out, vec_clamp(apply_binary(value[0], value[1], value[2], op), low, high),
+                       (int)left);
+    }
+}
+
+#define DEFINE_UNARY(op, formula)                                                                  \
+    static void map_##op(const map_job *job) {                                                     \
+        map_unary(job, op);                                                                        \
+    }
+#define DEFINE_BINARY(op, formula)                                                                 \
+    static void map_##op(const map_job *job) {                                                     \
+        map_binary(job, op);                                                                       \
+    }
+EACH_UNARY(DEFINE_UNARY)
+EACH_BINARY(DEFINE_BINARY)
+
+void ISA(fill_elementwise)(cpu_kernels *kernels) {
+#define FILL_UNARY(op, formula) kernels->unary[op] = map_##op;
+#define FILL_BINARY(op, formula) kernels->binary[op] = map_##op;
+    EACH_UNARY(FILL_UNARY)
+    EACH_BINARY(FILL_BINARY)
+}

@@ -1,0 +1,173 @@
+/* Matrix multiplication: a tile of c stays in registers while a panel of b streams past. */
+#include "cpu/kernels/simd.h"
+
+enum {
+    SUMS = REGISTERS * 3 / 4, /* registers that hold the tile */
+    PANEL_VECTORS = REGISTERS / 8,
+    MOST_VECTORS = REGISTERS == 16 ? 3 : 4,
+    MOST_ROWS = 8, /* each takes a pointer register */
+    QUAD = 4,      /* steps of depth in one round of the inner loop */
+};
+
+#define TILE_ROWS(vectors) (SUMS / (vectors) < MOST_ROWS ? SUMS / (vectors) : MOST_ROWS)
+
+typedef struct panel {
+    const float *b;
+    int64_t column;
+    int64_t last_lanes; /* columns in its last vector */
+    const char *ahead;  /* the next line to prefetch */
+    int64_t ahead_step;
+} panel;
+
+/* A small tile keeps several sets of sums, to hide the latency of the additions. */
+INLINE int sets_for(const int sums) {
+    return sums * 4 <= SUMS / 3 * 2 ? 4 : sums * 2 <= SUMS / 3 * 2 ? 2 : 1;
+}
+
+INLINE void add_quad(vec *sum, const float *const *a, int64_t k, const float *b, const int rows,
+                     const int vectors) {
+    quad from_a[MOST_ROWS];
+    UNROLL for (int row = 0; row < rows; row++) from_a[row] = quad_load(a[row] + k);
+    UNROLL for (int step = 0; step < QUAD; step++) {
+        vec *set = sum + step % sets_for(rows * vectors) * rows * vectors;
+        UNROLL for (int i = 0; i < rows * vectors; i++) {
+            /* The operand that takes a register of its own changes slowest. */
+            const int row = FMA_BY_LANE ? i % rows : i / vectors;
+            const int v = FMA_BY_LANE ? i / rows : i % vectors;
+            const vec from_b = vec_load(b + (step * vectors + v) * LANES);
+            set[row * vectors + v] =
+                vec_fma_quad(from_b, from_a[row], step, set[row * vectors + v]);
+        }
+    }
+}
+
+INLINE void add_step(vec *sum, const float *const *a, int64_t k, const float *b, const int rows,
+                     const int vectors) {
+    UNROLL for (int row = 0; row < rows; row++) UNROLL for (int v = 0; v < vectors; v++)
+        sum[row * vectors + v] =
+            vec_fma(vec_load(b + v * LANES), vec_splat(a[row][k]), sum[row * vectors + v]);
+}
+
+INLINE void store_tile(const gemm_job *job, const panel *p, int64_t first_row, vec *sum,
+                       const int rows, const int vectors) {
+    const int64_t last_lanes = p->last_lanes;
+    if (job->addend) {
+        const float *addend = job->addend + first_row * job->addend_stride + p->column;
+        UNROLL for (int row = 0; row < rows; row++, addend += job->addend_stride)
+            UNROLL for (int v = 0; v < vectors; v++) sum[row * vectors + v] =
+                vec_add(sum[row * vectors + v],
+                        vec_load_upto(addend + v * LANES, v == vectors - 1 ? last_lanes : LANES));
+    }
+    if (job->min > -__builtin_inff())
+        UNROLL for (int i = 0; i < rows * vectors; i++) sum[i] =
+            vec_max(vec_splat(job->min), sum[i]);
+    if (job->max < __builtin_inff())
+        UNROLL for (int i = 0; i < rows * vectors; i++) sum[i] =
+            vec_min(vec_splat(job->max), sum[i]);
+    const int64_t stride = job->c_stride;
+    float *c = job->c + first_row * stride + p->column;
+    UNROLL for (int row = 0; row < rows; row++, c += stride)
+        UNROLL for (int v = 0; v < vectors; v++) vec_store_upto(
+            c + v * LANES, sum[row * vectors + v], v == vectors - 1 ? last_lanes : LANES);
+}
+
+INLINE void multiply_tile(const gemm_job *job, panel *p, int64_t first_row, const int rows,
+                          const int vectors) {
+    const int size = rows * vectors;
+    vec sum[SUMS];
+    UNROLL for (int v = 0; v < vectors; v++) {
+        const vec bias = job->bias ? vec_load(job->bias + p->column + v * LANES) : vec_splat(0);
+        UNROLL for (int i = v; i < size * sets_for(size); i += vectors) sum[i] =
+            i < size ? bias : vec_splat(0);
+    }
+
+    const float *b = p->b;
+    const char *ahead = p->ahead;
+    const int64_t ahead_step = p->ahead_step;
+    const int64_t depth = job->depth;
+    for (int64_t tap = 0; tap < job->taps; tap++) {
+        const float *a[MOST_ROWS];
+        if (job->runs)
+            UNROLL for (int row = 0; row < rows; row++) a[row] =
+                job->runs[tap * job->rows + first_row + row] + job->run_offset;
+        else
+            UNROLL for (int row = 0; row < rows; row++) a[row] =
+                job->a + (first_row + row) * job->a_stride;
+        int64_t k = 0;
+        for (; k < (depth & -QUAD); k += QUAD, b += QUAD * vectors * LANES, ahead += ahead_step) {
+            __builtin_prefetch(ahead, 0, 2);
+            add_quad(sum, a, k, b, rows, vectors);
+        }
+        for (; k < depth; k++, b += vectors * LANES)
+            add_step(sum, a, k, b, rows, vectors);
+    }
+    p->ahead = ahead;
+
+    UNROLL for (int i = size; i < size * sets_for(size); i++) sum[i % size] =
+        vec_add(sum[i % size], sum[i]);
+    store_tile(job, p, first_row, sum, rows, vectors);
+}
+
+typedef void tiles_function(const gemm_job *job, panel *p, int64_t first_row, int64_t count);
+
+#define DEFINE_TILES(rows, vectors)                                                                \
+    static void tiles_##rows##x##vectors(const gemm_job *job, panel *p, int64_t row,               \
+                                         int64_t count) {                                          \
+        for (; (vectors) <= MOST_VECTORS && (rows) <= TILE_ROWS(vectors) && count > 0;             \
+             count--, row += (rows))                                                               \
+            multiply_tile(job, p, row, rows, vectors);                                             \
+    }
+#define TILES_ENTRY(rows, vectors) [(vectors)-1][(rows)-1] = tiles_##rows##x##vectors,
+#define EACH_HEIGHT(X, v) X(1, v) X(2, v) X(3, v) X(4, v) X(5, v) X(6, v) X(7, v) X(8, v)
+#define EACH_TILE(X) EACH_HEIGHT(X, 1) EACH_HEIGHT(X, 2) EACH_HEIGHT(X, 3) EACH_HEIGHT(X, 4)
+
+EACH_TILE(DEFINE_TILES)
+static tiles_function *const tiles[4][MOST_ROWS] = {EACH_TILE(TILES_ENTRY)};
+
+/* Rows dealt evenly among tiles, so that none is left with too few to keep the FMA units busy. */
+typedef struct row_split {
+    int64_t tiles, height, taller; /* the first `taller` tiles have one row more */
+} row_split;
+
+INLINE row_split split_rows(int64_t rows, const int most) {
+    const int64_t count = divide_up(rows, most);
+    if (count * (most - 1) <= rows)
+        return (row_split){count, most - 1, rows - count * (most - 1)};
+    return (row_split){count, (int)rows / (int)count, (int)rows % (int)count};
+}
+
+INLINE void multiply_panel(const gemm_job *job, const float *b, int64_t column, const int vectors) {
+    const row_split split = split_rows(job->rows, TILE_ROWS(vectors));
+    panel p = {b, column, job->columns - column - (vectors - 1) * LANES, (const char *)b, 0};
+    const int64_t quads = split.tiles * job->taps * (job->depth / QUAD);
+    if (job->ahead && quads > 0) {
+        /* Spread evenly over the panel's work, at one prefetch with each quad. */
+        p.ahead = (const char *)job->ahead +
+                  column / (PANEL_VECTORS * LANES) * job->ahead_floats * sizeof(float);
+        p.ahead_step = (int64_t)((float)(job->ahead_floats * sizeof(float)) / (float)quads + 0.99F);
+    }
+    if (split.taller)
+        tiles[vectors - 1][split.height](job, &p, 0, split.taller);
+    if (split.taller < split.tiles)
+        tiles[vectors - 1][split.height - 1](job, &p, split.taller * (split.height + 1),
+                                             split.tiles - split.taller);
+}
+
+static void gemm(const gemm_job *job) {
+    const float *b = job->b;
+    int64_t column = 0;
+    for (; job->columns - column > MOST_VECTORS * LANES; column += PANEL_VECTORS * LANES) {
+        multiply_panel(job, b, column, PANEL_VECTORS);
+        b += job->taps * job->depth * PANEL_VECTORS * LANES;
+    }
+    UNROLL for (int vectors = 1; vectors <= MOST_VECTORS;
+                vectors++) if (divide_up(job->columns - column, LANES) == vectors)
+        multiply_panel(job, b, column, vectors);
+}
+
+void ISA(fill_gemm)(cpu_kernels *kernels) {
+    kernels->gemm = gemm;
+    kernels->panel_width = PANEL_VECTORS * LANES;
+    kernels->widest_panel = MOST_VECTORS * LANES;
+    kernels->gemm_rows = TILE_ROWS(PANEL_VECTORS);
+}

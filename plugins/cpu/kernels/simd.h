@@ -1,0 +1,47 @@
+/* The kernels in this folder are compiled once for each instruction set. SIMD_HEADER, from the
+ * backend, supplies all that differs:
+ *
+ *   ISA(name)          the name with the instruction set's suffix; ISA_NAME, that suffix as text
+ *   LANES, REGISTERS   floats in a vector; vector registers
+ *   FMA_BY_LANE        whether a multiplier comes from a lane of a `quad` rather than from memory
+ *   vec, vec_*()       a vector of floats, and its operations. Loads and stores take any alignment;
+ *                      vec_max() and vec_min() pass on a NaN in their second operand.
+ *
+ * Functions marked INLINE take compile-time constants as their `const` parameters, so that their
+ * loops unroll and their arrays become registers. */
+#ifndef CPU_KERNELS_SIMD_H
+#define CPU_KERNELS_SIMD_H
+
+#include "cpu/kernels.h"
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("GCC unroll 64")
+
+#include SIMD_HEADER
+
+/* The first `count` lanes, where `count` may exceed a vector. The others load as zero. */
+INLINE vec vec_load_upto(const float *from, int64_t count) {
+    return count >= LANES ? vec_load(from) : vec_load_part(from, (int)count);
+}
+
+INLINE void vec_store_upto(float *to, vec value, int64_t count) {
+    if (count >= LANES)
+        vec_store(to, value);
+    else
+        vec_store_part(to, value, (int)count);
+}
+
+INLINE vec vec_clamp(vec value, vec low, vec high) {
+    return vec_min(high, vec_max(low, value));
+}
+
+/* Each file fills its part of the table. */
+void ISA(fill_gemm)(cpu_kernels *kernels);
+void ISA(fill_window)(cpu_kernels *kernels);
+void ISA(fill_elementwise)(cpu_kernels *kernels);
+void ISA(fill_transpose)(cpu_kernels *kernels);
+void ISA(fill_reduce)(cpu_kernels *kernels);
+void ISA(fill_winograd)(cpu_kernels *kernels);
+void ISA(fill_kernels)(cpu_kernels *kernels);
+
+#endif

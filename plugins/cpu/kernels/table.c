@@ -1,0 +1,12 @@
+#include "cpu/kernels/simd.h"
+
+void ISA(fill_kernels)(cpu_kernels *kernels) {
+    kernels->name = ISA_NAME;
+    kernels->lanes = LANES;
+    ISA(fill_gemm)(kernels);
+    ISA(fill_window)(kernels);
+    ISA(fill_elementwise)(kernels);
+    ISA(fill_transpose)(kernels);
+    ISA(fill_reduce)(kernels);
+    ISA(fill_winograd)(kernels);
+}

@@ -1,0 +1,152 @@
+/* Conv and ConvTranspose in one and two dimensions, and the choice of method. */
+#include "cpu/ops/conv.h"
+
+#include <math.h>
+
+enum { MOST_TAPS = 4096, MOST_PHASES = 256 };
+
+window_axis image_axis(const nnc_node *node, int axis) {
+    const int64_t own = axis - AXIS_Y - (node->inputs[0]->shape.rank == 3);
+    return own < 0 ? (window_axis){1, 1, 1, 1, 1} : window_axis_of(node, own);
+}
+
+row_range window_rows(const window_axis *y, row_range rows) {
+    const int64_t begin = rows.begin * y->stride - y->pad_begin;
+    const int64_t end =
+        (rows.end - 1) * y->stride - y->pad_begin + (y->kernel - 1) * y->dilation + 1;
+    return (row_range){lesser(greater(begin, 0), y->input), greater(lesser(end, y->input), 0)};
+}
+
+step conv_step(const conv_layer *layer, view *operands, view weights) {
+    const filter_shape *f = &layer->filter;
+    operands[CONV_OUT] = layer->out;
+    operands[CONV_IN] = layer->in;
+    operands[CONV_ADDEND] = layer->addend;
+    operands[CONV_WEIGHTS] = weights;
+    return (step){.operand_count = CONV_OPERANDS,
+                  .operands = operands,
+                  .in_place = CONV_ADDEND,
+                  .row_operands = 1 << CONV_OUT | 1 << CONV_IN | 1 << CONV_ADDEND,
+                  .weight_bytes = weights.storage->bytes,
+                  .flops = 2 * (uint64_t)nnc_shape_count(&layer->out.shape) *
+                           (uint64_t)(f->inputs * f->height * f->width)};
+}
+
+void add_convolution(compiler *c, const conv_layer *layer) {
+    const filter_shape *f = &layer->filter;
+    if (f->groups > 1 && f->inputs == 1 && f->outputs == 1 && f->height <= WINDOW_MOST_ROWS &&
+        !layer->addend.storage) {
+        add_depthwise_convolution(c, layer);
+        return;
+    }
+    /* GEMM is the direct method here: it reads the image in place. */
+    const char *hint = c->host->node_hint(c->node, "convolution");
+    const bool forced = hint && strcmp(hint, "winograd") == 0;
+    if ((hint && !forced) ||
+        !try_winograd_convolution(c, layer, forced ? INFINITY : gemm_convolution_cycles(c, layer)))
+        add_gemm_convolution(c, layer);
+}
+
+static const char *conv_refusal(const nnc_node *node) {
+    const nnc_shape *filter = &node->inputs[1]->shape;
+    const nnc_tensor *bias = nnc_node_input(node, 2);
+    if (filter->rank > 4)
+        return "it has more than two spatial axes";
+    if (!nnc_tensor_is_constant(node->inputs[1]) || (bias && !nnc_tensor_is_constant(bias)))
+        return "its weights are not constant";
+    if (nnc_shape_span(filter, 2, filter->rank) > MOST_TAPS)
+        return "its kernel is too large";
+    return unless_float(node);
+}
+
+static view image_in(compiler *c, const nnc_tensor *tensor) {
+    const view v = tensor ? input_in(c, tensor, layout_pixels(tensor->shape.rank)) : (view){0};
+    return view_as_image(&v);
+}
+
+/* All but the filter's channels, which Conv and ConvTranspose lay out differently. */
+static conv_layer begin_layer(compiler *c, const nnc_node *node, bool adds, bool any_layout) {
+    const epilogue e = absorb_epilogue(c, node->outputs[0], adds);
+    conv_layer layer = {.y = image_axis(node, AXIS_Y),
+                        .x = image_axis(node, AXIS_X),
+                        .weights = node->inputs[1],
+                        .bias = nnc_node_input(node, 2),
+                        .then = e.then};
+    layer.in = any_layout ? input_view(c, node->inputs[0]) : image_in(c, node->inputs[0]);
+    layer.in = view_as_image(&layer.in);
+    layer.addend = image_in(c, e.addend);
+    layer.out = output_in(c, e.result, layout_pixels(e.result->shape.rank));
+    layer.out = view_as_image(&layer.out);
+    const int64_t groups = nnc_attr_int(node, "group", 1);
+    layer.filter = (filter_shape){.groups = groups,
+                                  .outputs = layer.out.shape.dims[AXIS_C] / groups,
+                                  .inputs = layer.in.shape.dims[AXIS_C] / groups,
+                                  .height = layer.y.kernel,
+                                  .width = layer.x.kernel,
+                                  .group_stride = nnc_shape_count(&layer.weights->shape) / groups,
+                                  .y_stride = layer.x.kernel,
+                                  .x_stride = 1};
+    return layer;
+}
+
+static void lower_conv(compiler *c, const nnc_node *node) {
+    const int64_t *dims = node->inputs[1]->shape.dims;
+    const filter_shape sizes = {.groups = nnc_attr_int(node, "group", 1),
+                                .inputs = dims[1],
+                                .width = dims[node->inputs[1]->shape.rank - 1]};
+    const bool depthwise = sizes.inputs == 1 && sizes.groups == dims[0] && sizes.groups > 1;
+    conv_layer layer = begin_layer(c, node, !depthwise, filter_is_narrow(&sizes));
+    layer.filter.input_stride = layer.y.kernel * layer.x.kernel;
+    layer.filter.output_stride = layer.filter.inputs * layer.filter.input_stride;
+    add_convolution(c, &layer);
+}
+
+static const char *conv_transpose_refusal(const nnc_node *node) {
+    const char *refusal = conv_refusal(node);
+    for (int axis = AXIS_Y; axis <= AXIS_X && !refusal; axis++) {
+        const window_axis a = image_axis(node, axis);
+        if (a.stride > a.kernel || a.stride > MOST_PHASES || (a.stride > 1 && a.dilation > 1))
+            refusal = "some of its outputs lie between the kernel's taps";
+    }
+    return refusal;
+}
+
+/* The outputs `phase`, `phase + stride`, ... of a transposed convolution are an ordinary one, over
+ * every stride-th tap, backwards. Narrows the layer to that along one axis. */
+static void take_phase(conv_layer *layer, int axis, int64_t phase) {
+    window_axis *a = axis == AXIS_Y ? &layer->y : &layer->x;
+    filter_shape *f = &layer->filter;
+    int64_t *tap_stride = axis == AXIS_Y ? &f->y_stride : &f->x_stride;
+    const int64_t first_tap = (phase + a->pad_begin) % a->stride;
+    const int64_t taps = divide_up(a->kernel - first_tap, a->stride);
+    const int64_t outputs = divide_up(a->output - phase, a->stride);
+    layer->out = view_slice(&layer->out, axis, phase, outputs, a->stride);
+    if (layer->addend.storage)
+        layer->addend = view_slice(&layer->addend, axis, phase, outputs, a->stride);
+    f->offset += (first_tap + (taps - 1) * a->stride) * *tap_stride;
+    *tap_stride *= -a->stride;
+    *(axis == AXIS_Y ? &f->height : &f->width) = taps;
+    const int64_t pad = (taps - 1) * a->dilation - (phase + a->pad_begin) / a->stride;
+    *a = (window_axis){a->input, outputs, taps, 1, a->dilation, pad};
+}
+
+static void lower_conv_transpose(compiler *c, const nnc_node *node) {
+    conv_layer whole = begin_layer(c, node, nnc_attr_int(node, "group", 1) == 1, false);
+    whole.y.input = whole.in.shape.dims[AXIS_Y];
+    whole.x.input = whole.in.shape.dims[AXIS_X];
+    whole.y.output = whole.out.shape.dims[AXIS_Y];
+    whole.x.output = whole.out.shape.dims[AXIS_X];
+    whole.filter.output_stride = whole.y.kernel * whole.x.kernel;
+    whole.filter.input_stride = whole.filter.outputs * whole.filter.output_stride;
+    for (int64_t y = 0; y < lesser(whole.y.stride, whole.y.output); y++)
+        for (int64_t x = 0; x < lesser(whole.x.stride, whole.x.output); x++) {
+            conv_layer layer = whole;
+            take_phase(&layer, AXIS_Y, y);
+            take_phase(&layer, AXIS_X, x);
+            add_convolution(c, &layer);
+        }
+}
+
+const cpu_rule conv_rule = {conv_refusal, lower_conv, .reads_pixels = true};
+const cpu_rule conv_transpose_rule = {conv_transpose_refusal, lower_conv_transpose,
+                                      .reads_pixels = true};

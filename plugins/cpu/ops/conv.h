@@ -1,0 +1,68 @@
+/* A convolution, however the graph spelt it: Conv, one phase of a ConvTranspose, or a MatMul with
+ * constant weights. */
+#ifndef CPU_OPS_CONV_H
+#define CPU_OPS_CONV_H
+
+#include "common/window.h"
+#include "cpu/compile/compiler.h"
+
+/* For choosing between methods: a vector multiply-add in a GEMM, and a weight from main memory. */
+#define GEMM_CYCLES_PER_FMA 0.53
+#define CYCLES_PER_COLD_FLOAT 0.7
+
+/* Where a filter's elements are in its constant. Part of the key of packed weights. */
+typedef struct filter_shape {
+    int64_t groups, outputs, inputs; /* channels of one group */
+    int64_t height, width;
+    int64_t offset, group_stride, output_stride, input_stride, y_stride, x_stride;
+} filter_shape;
+
+/* A first layer, typically: with so few channels, a GEMM takes a row of taps as one run. */
+static inline bool filter_is_narrow(const filter_shape *f) {
+    return f->groups == 1 && f->inputs < 8 && f->width > 1;
+}
+
+typedef struct conv_layer {
+    view out, in, addend; /* images; the addend may be left out. Only `in` may be in any layout */
+    window_axis y, x;
+    const nnc_tensor *weights, *bias;
+    filter_shape filter;
+    activation then;
+} conv_layer;
+
+/* A convolution step's operands. */
+enum { CONV_OUT, CONV_IN, CONV_ADDEND, CONV_WEIGHTS, CONV_OPERANDS };
+
+/* Chooses the method, by the node's `convolution` hint or else by cost: conv.c. */
+void add_convolution(compiler *c, const conv_layer *layer);
+
+/* The methods: conv_gemm.c, conv_winograd.c and window.c. */
+double gemm_convolution_cycles(const compiler *c, const conv_layer *layer);
+void add_gemm_convolution(compiler *c, const conv_layer *layer);
+/* Adds nothing and returns false unless it applies and would take less than `cycles_to_beat`. */
+bool try_winograd_convolution(compiler *c, const conv_layer *layer, double cycles_to_beat);
+void add_depthwise_convolution(compiler *c, const conv_layer *layer);
+
+/* A spatial axis of a node with one or two of them, the missing one being of size one. */
+window_axis image_axis(const nnc_node *node, int axis);
+/* The input rows that these output rows' windows reach, inside the image. */
+row_range window_rows(const window_axis *y, row_range rows);
+/* Starts the step of a layer. Its parameters and kind are left to the method. */
+step conv_step(const conv_layer *layer, view *operands, view weights);
+
+/* ---- Packing: pack.c ---- */
+
+/* Packed filters start with zeros, which stand for pixels outside the image, and then for each
+ * group have its bias and its panels. These are positions in floats. */
+typedef struct filter_layout {
+    int64_t zeros, bias_size, group_size;
+} filter_layout;
+
+/* With `points` taps, which differs from the filter's own count for Winograd. */
+filter_layout filter_layout_of(const cpu_kernels *kernels, const filter_shape *f, int64_t points);
+/* Panels of [tap][input][width], or with `transform` of [point][input][width]. */
+view add_packed_filter(compiler *c, const conv_layer *layer, const winograd_kernels *transform);
+/* The bias, then [vector][tap][lanes]. */
+view add_packed_depthwise_filter(compiler *c, const conv_layer *layer);
+
+#endif

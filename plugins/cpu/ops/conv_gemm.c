@@ -1,0 +1,280 @@
+/* Convolution as a GEMM that reads the image in place. Each output pixel is a row of the product;
+ * a small table, made a block of pixels at a time, says where each of its taps lies. */
+#include "cpu/ops/conv.h"
+
+#include <math.h>
+
+enum {
+    TABLE_ENTRIES = 2048,
+    MOST_BLOCK_PIXELS = 192,
+};
+
+typedef struct gemm_conv {
+    window_axis y, x;
+    int64_t groups, outputs, inputs;
+    int64_t taps_x, depth; /* a narrow filter has one tap a row, as deep as the row is wide */
+    bool pointwise;        /* each output pixel reads just one input pixel: no table is needed */
+    bool even;             /* rows follow each other as pixels do, in all that is read by stride */
+    int64_t block_pixels;
+    int64_t pixel_parts, column_parts;
+    filter_layout at;
+    bool streams;
+    activation then;
+} gemm_conv;
+
+/* Fills [tap][pixel] for `count` pixels from (y, x) on. */
+static void fill_table(const step *s, const frame *f, int64_t y, int64_t x, int64_t count,
+                       const float **table) {
+    const gemm_conv *p = s->params;
+    const float *zeros = (const float *)f->data[CONV_WEIGHTS];
+    const int64_t pixel = s->operands[CONV_IN].strides[AXIS_X];
+    const int64_t stride = p->x.stride;
+    const uint64_t width = (uint64_t)p->x.input;
+    for (int64_t done = 0, run = 0; done < count; done += run, x = 0, y++) {
+        run = lesser(count - done, p->x.output - x);
+        const float **entry = table + done;
+        for (int64_t ky = 0; ky < p->y.kernel; ky++) {
+            const int64_t in_y = y * p->y.stride - p->y.pad_begin + ky * p->y.dilation;
+            const float *row =
+                in_y >= 0 && in_y < p->y.input ? frame_row(s, f, CONV_IN, in_y) : NULL;
+            for (int64_t kx = 0; kx < p->taps_x; kx++, entry += count) {
+                int64_t in_x = x * stride - p->x.pad_begin + kx * p->x.dilation;
+                for (int64_t i = 0; i < run; i++, in_x += stride)
+                    entry[i] = row && (uint64_t)in_x < width ? row + in_x * pixel : zeros;
+            }
+        }
+    }
+}
+
+static float *pixel_at(const step *s, const frame *f, int operand, int64_t y, int64_t x) {
+    return (float *)frame_row(s, f, operand, y) + x * s->operands[operand].strides[AXIS_X];
+}
+
+/* `share` is of the groups if there are several, else of the panels. */
+static void multiply_block(const step *s, const frame *f, int64_t y, int64_t x, int64_t count,
+                           row_range share) {
+    const gemm_conv *p = s->params;
+    const bool grouped = p->groups > 1;
+    const int64_t column = grouped ? 0 : gemm_panel_start(s->kernels, p->outputs, share.begin);
+    const int64_t end = grouped ? p->outputs : gemm_panel_start(s->kernels, p->outputs, share.end);
+    gemm_job job = {.rows = count,
+                    .columns = end - column,
+                    .taps = p->y.kernel * p->taps_x,
+                    .depth = p->depth,
+                    .a_stride = s->operands[CONV_IN].strides[AXIS_X] * p->x.stride,
+                    .addend_stride = s->operands[CONV_ADDEND].strides[AXIS_X],
+                    .c_stride = s->operands[CONV_OUT].strides[AXIS_X],
+                    .min = p->then.min,
+                    .max = p->then.max};
+    job.ahead_floats = job.taps * job.depth * lesser(s->kernels->panel_width, p->at.bias_size);
+    if (!p->pointwise) {
+        fill_table(s, f, y, x, count, f->scratch);
+        job.runs = f->scratch;
+    }
+    const float *in =
+        p->pointwise ? pixel_at(s, f, CONV_IN, y * p->y.stride, x * p->x.stride) : NULL;
+    const float *addend = f->data[CONV_ADDEND] ? pixel_at(s, f, CONV_ADDEND, y, x) : NULL;
+    float *out = pixel_at(s, f, CONV_OUT, y, x);
+    const row_range groups = grouped ? share : (row_range){0, 1};
+    for (int64_t group = groups.begin; group < groups.end; group++) {
+        const float *packed =
+            (const float *)f->data[CONV_WEIGHTS] + p->at.zeros + group * p->at.group_size;
+        job.run_offset = group * p->inputs;
+        job.a = in ? in + job.run_offset : NULL;
+        job.bias = packed + column;
+        job.b = packed + p->at.bias_size + column * job.taps * job.depth;
+        job.ahead = p->streams ? job.b + job.ahead_floats : NULL;
+        job.addend = addend ? addend + group * p->outputs + column : NULL;
+        job.c = out + group * p->outputs + column;
+        s->kernels->gemm(&job);
+    }
+    activate_rows(s->kernels, &p->then, out + groups.begin * p->outputs + column, job.c_stride,
+                  count, (groups.end - groups.begin) * job.columns);
+}
+
+static void multiply_pixels(const step *s, const frame *f, row_range pixels, row_range share) {
+    const gemm_conv *p = s->params;
+    const int64_t width = p->x.output;
+    const int64_t tile = s->kernels->gemm_rows;
+    for (int64_t at = pixels.begin, count = 0; at < pixels.end; at += count) {
+        const int64_t y = at / width;
+        /* The rings of tabled inputs wrap without harm. */
+        int64_t rows = p->even ? p->y.output - y : 1;
+        for (int i = CONV_OUT; i <= CONV_ADDEND; i++)
+            if (f->ring[i] && (i != CONV_IN || p->pointwise))
+                rows = lesser(rows, f->ring[i] - y % f->ring[i]);
+        count = lesser((y + rows) * width, pixels.end) - at;
+        if (count > p->block_pixels)
+            count = round_up(divide_up(count, divide_up(count, p->block_pixels)),
+                             lesser(tile, p->block_pixels));
+        multiply_block(s, f, y, at - y * width, count, share);
+    }
+}
+
+static int64_t column_units(const cpu_kernels *kernels, int64_t groups, int64_t outputs) {
+    return groups > 1 ? groups : gemm_panel_count(kernels, outputs);
+}
+
+static void run(const step *s, const frame *f, int64_t part) {
+    const gemm_conv *p = s->params;
+    const int64_t pixel_part = part / p->column_parts;
+    const frame image = frame_for_image(s, f, pixel_part / p->pixel_parts);
+    multiply_pixels(
+        s, &image,
+        share_of(p->y.output * p->x.output, 1, pixel_part % p->pixel_parts, p->pixel_parts),
+        share_of(column_units(s->kernels, p->groups, p->outputs), 1, part % p->column_parts,
+                 p->column_parts));
+}
+
+static void run_rows(const step *s, const frame *f, row_range rows) {
+    const gemm_conv *p = s->params;
+    multiply_pixels(s, f, (row_range){rows.begin * p->x.output, rows.end * p->x.output},
+                    (row_range){0, column_units(s->kernels, p->groups, p->outputs)});
+}
+
+static row_range input_rows(const step *s, row_range rows) {
+    return window_rows(&((const gemm_conv *)s->params)->y, rows);
+}
+
+/* ---- Narrow inputs, laid out with their side padding ---- */
+
+static void widen_rows(const step *s, const frame *f, row_range rows) {
+    const int64_t pad = *(const int64_t *)s->params;
+    const view *in = &s->operands[1];
+    const int64_t channels = in->shape.dims[AXIS_C];
+    const int64_t width = in->shape.dims[AXIS_X];
+    const int64_t after = s->operands[0].shape.dims[AXIS_X] - pad - width;
+    for (int64_t y = rows.begin; y < rows.end; y++) {
+        const float *from = frame_row(s, f, 1, y);
+        float *to = memset(frame_row(s, f, 0, y), 0, (size_t)(pad * channels) * sizeof *to);
+        to += pad * channels;
+        memset(to + width * channels, 0, (size_t)(after * channels) * sizeof *to);
+        if (in->strides[AXIS_X] == channels && (channels == 1 || in->strides[AXIS_C] == 1))
+            memcpy(to, from, (size_t)(width * channels) * sizeof *to);
+        else if (in->strides[AXIS_X] == 1)
+            s->kernels->transpose(from, in->strides[AXIS_C], channels, width, to, channels);
+        else
+            for (int64_t i = 0; i < width * channels; i++)
+                to[i] =
+                    from[i / channels * in->strides[AXIS_X] + i % channels * in->strides[AXIS_C]];
+    }
+}
+
+/* Afterwards each row of a window is one contiguous run. */
+static void widen_input(compiler *c, conv_layer *layer) {
+    static const step_kind kind = {.run_rows = widen_rows};
+    window_axis *x = &layer->x;
+    const view in = layer->in;
+    nnc_shape shape = in.shape;
+    shape.dims[AXIS_X] = greater(x->pad_begin + x->input, (x->output - 1) * x->stride + x->kernel);
+    if (shape.dims[AXIS_X] == x->input && in.strides[AXIS_X] == shape.dims[AXIS_C] &&
+        in.strides[AXIS_C] == 1)
+        return;
+    layer->in = temporary(c, NNC_FLOAT32, shape, layout_pixels(4));
+    add_step(c, &(step){&kind, "widen", PARAMS(x->pad_begin), OPERANDS(layer->in, in),
+                        .row_operands = 3, .cycles = (double)nnc_shape_count(&shape)});
+    x->input = shape.dims[AXIS_X];
+    x->pad_begin = 0;
+}
+
+/* ---- Planning ---- */
+
+static bool rows_follow(const view *v) {
+    return !v->storage || v->strides[AXIS_Y] == v->shape.dims[AXIS_X] * v->strides[AXIS_X];
+}
+
+double gemm_convolution_cycles(const compiler *c, const conv_layer *layer) {
+    const filter_shape *f = &layer->filter;
+    const double outputs = (double)nnc_shape_count(&layer->out.shape);
+    const double pixels = outputs / (double)(f->groups * f->outputs);
+    const double vectors = (double)(f->groups * divide_up(f->outputs, c->kernels->lanes));
+    const double depth = (double)(f->inputs * f->height * f->width);
+    const double arithmetic = pixels * vectors * (depth + 4) * GEMM_CYCLES_PER_FMA;
+    const double fetching = vectors * (double)c->kernels->lanes * depth * CYCLES_PER_COLD_FLOAT;
+    return fmax(arithmetic, fetching) + outputs * activation_cycles(&layer->then);
+}
+
+/* As many pixels as keep their inputs in L2 while all the panels pass, or in L1 where the panels
+ * are few enough to stay in L2. */
+static int64_t block_pixels(const compiler *c, const gemm_conv *p, int64_t weight_bytes) {
+    const int64_t taps = p->y.kernel * p->taps_x;
+    const int64_t reach = lesser(taps, 2 * p->y.stride * p->x.stride);
+    const int64_t pixel_bytes = reach * p->groups * p->depth * (int64_t)sizeof(float);
+    int64_t pixels = weight_bytes < c->cpu->l2_bytes / 4
+                         ? greater(c->cpu->l1_bytes / 2 / pixel_bytes, 48)
+                         : greater(c->cpu->l2_bytes / 2 / pixel_bytes, 54);
+    pixels = lesser(pixels, weight_bytes < c->cpu->l2_bytes / 4 ? MOST_BLOCK_PIXELS / 2
+                                                                : MOST_BLOCK_PIXELS + 12);
+    if (!p->pointwise)
+        pixels = greater(lesser(pixels, TABLE_ENTRIES / taps), 1);
+    const int64_t tile = c->kernels->gemm_rows;
+    return pixels < tile ? pixels : pixels / tile * tile;
+}
+
+/* Threads split whichever is larger, the pixels or the weights, since each reads all of the other.
+ */
+static int64_t split_work(const compiler *c, gemm_conv *p, const step *s) {
+    const int64_t images = s->operands[CONV_OUT].shape.dims[AXIS_N];
+    const int64_t pixels = p->y.output * p->x.output;
+    const int64_t pixel_units = divide_up(pixels, c->kernels->gemm_rows);
+    const int64_t units = column_units(c->kernels, p->groups, p->outputs);
+    const int64_t wanted = divide_up(parts_for(c, s->cycles, images * pixel_units * units), images);
+    const int64_t input_bytes = pixels * p->groups * p->inputs * (int64_t)sizeof(float);
+    const bool by_columns =
+        s->weight_bytes > 2 * input_bytes && units >= 4 * lesser(wanted, c->threads);
+    p->pixel_parts =
+        by_columns ? 1
+                   : lesser(wanted, greater(lesser(pixel_units, c->threads),
+                                            pixels / p->block_pixels / c->threads * c->threads));
+    p->column_parts =
+        lesser(by_columns ? wanted : lesser(wanted, c->threads) / p->pixel_parts, units);
+    p->column_parts = greater(p->column_parts, 1);
+    return images * p->pixel_parts * p->column_parts;
+}
+
+void add_gemm_convolution(compiler *c, const conv_layer *given) {
+    static const step_kind same_rows = {run, run_rows};
+    static const step_kind windowed = {run, run_rows, input_rows};
+    conv_layer layer = *given;
+    const filter_shape *f = &layer.filter;
+    const bool narrow = filter_is_narrow(f) && layer.x.dilation == 1 && layer.x.pad_begin >= 0 &&
+                        layer.x.stride <= layer.x.input;
+    if (narrow)
+        widen_input(c, &layer);
+    else
+        layer.in = conformed(c, layer.in, layout_pixels(4));
+
+    const window_axis *y = &layer.y;
+    const window_axis *x = &layer.x;
+    const bool rows_match =
+        y->kernel == 1 && y->stride == 1 && y->pad_begin == 0 && y->output == y->input;
+    gemm_conv p = {*y,
+                   *x,
+                   f->groups,
+                   f->outputs,
+                   f->inputs,
+                   .taps_x = narrow ? 1 : f->width,
+                   .depth = f->inputs * (narrow ? f->width : 1),
+                   .pointwise = rows_match && x->kernel == 1 && x->stride == 1 &&
+                                x->pad_begin == 0 && x->output == x->input,
+                   .at = filter_layout_of(c->kernels, f, f->height * f->width),
+                   .then = layer.then};
+    p.even = rows_follow(&layer.out) && rows_follow(&layer.addend) &&
+             (!p.pointwise || rows_follow(&layer.in));
+
+    view operands[CONV_OPERANDS];
+    step s = conv_step(&layer, operands, add_packed_filter(c, &layer, NULL));
+    p.block_pixels = block_pixels(c, &p, s.weight_bytes);
+    p.streams = s.weight_bytes > c->cpu->l1_bytes;
+    s.kind = rows_match ? &same_rows : &windowed;
+    s.kernel = p.pointwise ? "gemm" : "conv_gemm";
+    s.params = &p;
+    s.params_size = sizeof p;
+    s.cycles = gemm_convolution_cycles(c, &layer);
+    s.parts = split_work(c, &p, &s);
+    s.granule = divide_up(c->thrift >= NNC_THRIFT_MUCH ? 24 : 48, x->output);
+    if (!p.pointwise)
+        s.scratch_bytes = y->kernel * p.taps_x * lesser(p.block_pixels, y->output * x->output) *
+                          (int64_t)sizeof(float *);
+    add_step(c, &s);
+}

@@ -1,0 +1,317 @@
+/* Convolution by Winograd's method. A block of tiles is taken to its points; then, a few panels of
+ * output channels at a time, one GEMM for each point gives the products, which are taken back to
+ * pixels while they are in cache.
+ *
+ * Transformed weights are up to four times as large. Where an image has few tiles, fetching them
+ * would take longer than making them, so there they are made during the run. */
+#include "cpu/ops/conv.h"
+
+#include <math.h>
+
+enum {
+    LINE_FLOATS = NNC_HOST_ALIGNMENT / sizeof(float),
+    MOST_ROWS = 8,        /* of a tile's inputs */
+    LIVE_FLOATS = 6 << 10 /* weights made at a time: they stay in L1 */
+};
+
+typedef struct winograd_conv {
+    const winograd_kernels *transform;
+    window_axis y, x;
+    int64_t outputs, inputs;
+    int64_t n_y, n_x, tiles_x;
+    bool makes_weights;
+    int64_t block_tiles, block_panels;
+    int64_t tile_parts, column_parts;
+    /* In the scratch, in floats: inputs as [point][tile][input_width], products likewise. */
+    int64_t input_width, input_point, product_width, product_point;
+    int64_t products_at, weights_at, scratch_floats;
+    filter_layout at;
+    activation then;
+} winograd_conv;
+
+/* Tiles `first` to `first + count` of those that cover some rows. */
+typedef struct tile_block {
+    row_range rows;
+    int64_t first, count;
+} tile_block;
+
+static void transform_inputs(const step *s, const frame *f, const tile_block *block) {
+    const winograd_conv *p = s->params;
+    const winograd_form *form = &p->transform->form;
+    const float *zeros = (const float *)f->data[CONV_WEIGHTS];
+    const int64_t pixel = s->operands[CONV_IN].strides[AXIS_X];
+    /* A tile that overhangs the rows wanted must not read rows that a chain has yet to make. */
+    const int64_t end_y = window_rows(&p->y, block->rows).end;
+    const float *rows[MOST_ROWS] = {0};
+    int64_t tile_y = block->first / p->tiles_x;
+    int64_t tile_x = block->first % p->tiles_x;
+    for (int64_t i = 0; i < block->count; i++) {
+        for (int64_t y = 0; y < p->n_y && (i == 0 || tile_x == 0); y++) {
+            const int64_t in_y = block->rows.begin + tile_y * form->m_y - p->y.pad_begin + y;
+            rows[y] = in_y >= 0 && in_y < end_y ? frame_row(s, f, CONV_IN, in_y) : NULL;
+        }
+        const float *pixels[WINOGRAD_MOST_POINTS];
+        const int64_t first_x = tile_x * form->m_x - p->x.pad_begin;
+        const uint64_t width = (uint64_t)p->x.input;
+        const float **entry = pixels;
+        for (int64_t y = 0, n_y = p->n_y, end_x = first_x + p->n_x; y < n_y; y++)
+            for (int64_t x = first_x; x < end_x; x++)
+                *entry++ = rows[y] && (uint64_t)x < width ? rows[y] + x * pixel : zeros;
+        p->transform->input(pixels, p->inputs, (float *)f->scratch + i * p->input_width,
+                            p->input_point);
+        if (++tile_x == p->tiles_x) {
+            tile_x = 0;
+            tile_y++;
+        }
+    }
+}
+
+/* The products at every point, for the panel that starts at `column`. */
+static void multiply_panel(const step *s, const frame *f, int64_t tiles, int64_t column,
+                           float *products) {
+    const winograd_conv *p = s->params;
+    const int64_t width = gemm_panel_width(s->kernels, p->outputs - column);
+    const int64_t run = p->inputs * width;
+    const float *inputs = f->scratch;
+    const int64_t taps = p->makes_weights ? p->y.kernel * p->x.kernel : p->n_y * p->n_x;
+    const float *panel = (const float *)f->data[CONV_WEIGHTS] + p->at.zeros + p->at.bias_size +
+                         column * taps * p->inputs;
+    gemm_job job = {tiles,
+                    width,
+                    1,
+                    p->inputs,
+                    .a_stride = p->input_width,
+                    .addend_stride = p->product_width,
+                    .c_stride = p->product_width,
+                    .min = -INFINITY,
+                    .max = INFINITY};
+    if (!p->makes_weights) {
+        for (int64_t point = 0; point < taps; point++) {
+            job.a = inputs + point * p->input_point;
+            job.b = panel + point * run;
+            job.c = products + point * p->product_point;
+            job.ahead = job.b + run;
+            job.ahead_floats = run;
+            s->kernels->gemm(&job);
+        }
+        return;
+    }
+
+    float *made = (float *)f->scratch + p->weights_at;
+    const int64_t depth = LIVE_FLOATS / (p->n_x * width) / 4 * 4;
+    const int64_t made_point = depth * width + LINE_FLOATS;
+    job.ahead = panel + taps * run;
+    for (int row = 0; row < p->n_y; row++)
+        for (int64_t k = 0; k < p->inputs; k += depth) {
+            job.depth = lesser(depth, p->inputs - k);
+            job.ahead_floats = job.depth * width * taps / (p->n_y * p->n_x);
+            p->transform->weights(panel + k * width, run, job.depth * width, row, made, made_point);
+            for (int64_t x = 0; x < p->n_x; x++, job.ahead += job.ahead_floats) {
+                job.a = inputs + (row * p->n_x + x) * p->input_point + k;
+                job.b = made + x * made_point;
+                job.c = products + (row * p->n_x + x) * p->product_point;
+                job.addend = k ? job.c : NULL;
+                s->kernels->gemm(&job);
+            }
+        }
+}
+
+static void transform_outputs(const step *s, const frame *f, const tile_block *block,
+                              row_range columns) {
+    const winograd_conv *p = s->params;
+    const winograd_form *form = &p->transform->form;
+    float *rows[MOST_ROWS];
+    const float *addend_rows[MOST_ROWS];
+    winograd_output job = {.channels = columns.end - columns.begin,
+                           .points = (float *)f->scratch + p->products_at,
+                           .point_stride = p->product_point,
+                           .bias =
+                               (const float *)f->data[CONV_WEIGHTS] + p->at.zeros + columns.begin,
+                           .rows = rows,
+                           .stride = s->operands[CONV_OUT].strides[AXIS_X],
+                           .addend_rows = f->data[CONV_ADDEND] ? addend_rows : NULL,
+                           .addend_stride = s->operands[CONV_ADDEND].strides[AXIS_X],
+                           .min = p->then.min,
+                           .max = p->then.max};
+    for (int64_t tile = block->first, end = tile + block->count, run = 0; tile < end; tile += run) {
+        const int64_t y = block->rows.begin + tile / p->tiles_x * form->m_y;
+        const int64_t first_x = tile % p->tiles_x * form->m_x;
+        run = lesser(end - tile, p->tiles_x - tile % p->tiles_x);
+        const int64_t end_x = lesser(first_x + run * form->m_x, p->x.output);
+        job.height = lesser(form->m_y, block->rows.end - y);
+        for (int64_t i = 0; i < job.height; i++) {
+            rows[i] = (float *)frame_row(s, f, CONV_OUT, y + i) + columns.begin;
+            if (job.addend_rows)
+                addend_rows[i] = (float *)frame_row(s, f, CONV_ADDEND, y + i) + columns.begin;
+        }
+        for (job.x = first_x; job.x < end_x; job.x += form->m_x, job.points += p->product_width) {
+            job.width = lesser(form->m_x, end_x - job.x);
+            p->transform->output(&job);
+        }
+        for (int64_t i = 0; i < job.height; i++)
+            activate_rows(s->kernels, &p->then, rows[i] + first_x * job.stride, job.stride,
+                          end_x - first_x, job.channels);
+    }
+}
+
+static void compute_tiles(const step *s, const frame *f, row_range rows, row_range tiles,
+                          row_range panels) {
+    const winograd_conv *p = s->params;
+    const int64_t blocks = divide_up(tiles.end - tiles.begin, p->block_tiles);
+    for (int64_t i = 0; i < blocks; i++) {
+        const row_range share = share_of(tiles.end - tiles.begin, 1, i, blocks);
+        const tile_block block = {rows, tiles.begin + share.begin, share.end - share.begin};
+        transform_inputs(s, f, &block);
+        for (int64_t panel = panels.begin; panel < panels.end; panel += p->block_panels) {
+            const int64_t end = lesser(panel + p->block_panels, panels.end);
+            const row_range columns = {gemm_panel_start(s->kernels, p->outputs, panel),
+                                       gemm_panel_start(s->kernels, p->outputs, end)};
+            for (int64_t at = 0; at < (end - panel) * s->kernels->panel_width;
+                 at += s->kernels->panel_width)
+                multiply_panel(s, f, block.count, columns.begin + at,
+                               (float *)f->scratch + p->products_at + at);
+            transform_outputs(s, f, &block, columns);
+        }
+    }
+}
+
+static int64_t tile_count(const winograd_conv *p, int64_t rows) {
+    return divide_up(rows, p->transform->form.m_y) * p->tiles_x;
+}
+
+static void run(const step *s, const frame *f, int64_t part) {
+    const winograd_conv *p = s->params;
+    const int64_t tile_part = part / p->column_parts;
+    const frame image = frame_for_image(s, f, tile_part / p->tile_parts);
+    compute_tiles(s, &image, (row_range){0, p->y.output},
+                  share_of(tile_count(p, p->y.output), 1, tile_part % p->tile_parts, p->tile_parts),
+                  share_of(gemm_panel_count(s->kernels, p->outputs), 1, part % p->column_parts,
+                           p->column_parts));
+}
+
+static void run_rows(const step *s, const frame *f, row_range rows) {
+    const winograd_conv *p = s->params;
+    compute_tiles(s, f, rows, (row_range){0, tile_count(p, rows.end - rows.begin)},
+                  (row_range){0, gemm_panel_count(s->kernels, p->outputs)});
+}
+
+static row_range input_rows(const step *s, row_range rows) {
+    return window_rows(&((const winograd_conv *)s->params)->y, rows);
+}
+
+/* ---- Planning ---- */
+
+/* An odd number of lines, so that a tile's points fall in different cache sets. */
+static int64_t spread(int64_t floats) {
+    return (divide_up(floats, LINE_FLOATS) | 1) * LINE_FLOATS;
+}
+
+static winograd_conv plan(const compiler *c, const conv_layer *layer,
+                          const winograd_kernels *transform, bool makes_weights) {
+    const cpu_kernels *k = c->kernels;
+    const winograd_form *form = &transform->form;
+    winograd_conv p = {transform,
+                       layer->y,
+                       layer->x,
+                       layer->filter.outputs,
+                       layer->filter.inputs,
+                       .n_y = form->m_y + form->r_y - 1,
+                       .n_x = form->m_x + form->r_x - 1,
+                       .tiles_x = divide_up(layer->x.output, form->m_x),
+                       .makes_weights = makes_weights,
+                       .block_panels = 1,
+                       .then = layer->then};
+    const int64_t points = p.n_y * p.n_x;
+    const int64_t tiles = tile_count(&p, p.y.output);
+    p.at = filter_layout_of(k, &layer->filter, makes_weights ? form->r_y * form->r_x : points);
+    p.input_width = round_up(p.inputs, k->lanes) + (p.inputs % 256 ? 0 : LINE_FLOATS);
+    const int64_t last_panel = gemm_panel_start(k, p.outputs, gemm_panel_count(k, p.outputs) - 1);
+    p.product_width =
+        greater(gemm_panel_width(k, p.outputs - last_panel), last_panel ? k->panel_width : 0);
+
+    /* A block's points stay in L2 if they can, but a GEMM needs rows enough to repay its weights.
+     */
+    const int64_t tile_bytes = points * (p.input_width + p.product_width) * (int64_t)sizeof(float);
+    const int64_t most =
+        lesser(greater(c->cpu->l2_bytes * 5 / 8 / tile_bytes, 3 * k->gemm_rows), 8 * k->gemm_rows);
+    p.block_tiles = divide_up(tiles, divide_up(tiles, most));
+    p.input_point = spread(p.block_tiles * p.input_width);
+    p.product_point = spread(p.block_tiles * p.product_width);
+    p.products_at = points * p.input_point;
+    p.weights_at = p.products_at + points * p.product_point;
+    p.scratch_floats = p.weights_at + (makes_weights ? LIVE_FLOATS + MOST_ROWS * LINE_FLOATS : 0);
+    return p;
+}
+
+static double cycles_of(const compiler *c, const conv_layer *layer, const winograd_conv *p) {
+    const double lanes = (double)c->kernels->lanes;
+    const double points = (double)(p->n_y * p->n_x);
+    const double tiles = (double)(layer->out.shape.dims[AXIS_N] * tile_count(p, p->y.output));
+    const double blocks = ceil(tiles / (double)p->block_tiles);
+    const double inputs = (double)p->inputs;
+    const double vectors = ceil((double)p->outputs / lanes);
+    const double filter = points * inputs * vectors;
+    const double products = points * tiles * vectors * (inputs + 6) * GEMM_CYCLES_PER_FMA * 1.05;
+    const double transforms = points * tiles * (ceil(inputs / lanes) * 3.2 + vectors * 2.8 + 3);
+    const double multiplying =
+        products + (p->makes_weights ? blocks * filter * 1.6 : blocks * filter * 0.3);
+    const double fetching = (double)p->at.group_size * CYCLES_PER_COLD_FLOAT;
+    return fmax(multiplying, fetching) + 0.3 * fmin(multiplying, fetching) + transforms +
+           (double)nnc_shape_count(&layer->out.shape) * activation_cycles(&layer->then);
+}
+
+static void add_planned(compiler *c, const conv_layer *given, winograd_conv *p, double cycles) {
+    static const step_kind kind = {run, run_rows, input_rows};
+    conv_layer layer = *given;
+    layer.in = conformed(c, layer.in, layout_pixels(4));
+    view operands[CONV_OPERANDS];
+    step s = conv_step(&layer, operands,
+                       add_packed_filter(c, &layer, p->makes_weights ? NULL : p->transform));
+    const int64_t images = layer.out.shape.dims[AXIS_N];
+    const int64_t tiles = tile_count(p, p->y.output);
+    const int64_t panels = gemm_panel_count(c->kernels, p->outputs);
+    const int64_t threads =
+        divide_up(lesser(parts_for(c, cycles, images * tiles * panels), c->threads), images);
+    /* Threads that split the columns each transform all the inputs. */
+    const bool by_columns = tiles < threads * 2 * c->kernels->gemm_rows && panels >= 2 * threads;
+    p->tile_parts = by_columns ? 1 : lesser(threads, divide_up(tiles, c->kernels->gemm_rows));
+    p->column_parts = lesser(threads / p->tile_parts, panels);
+
+    s.kind = &kind;
+    s.kernel = p->makes_weights ? "winograd_live" : "winograd";
+    s.params = p;
+    s.params_size = sizeof *p;
+    s.cycles = cycles;
+    s.parts = images * p->tile_parts * p->column_parts;
+    s.scratch_bytes = p->scratch_floats * (int64_t)sizeof(float);
+    s.row_multiple = p->transform->form.m_y;
+    s.granule =
+        s.row_multiple * divide_up(lesser(p->block_tiles, 4 * c->kernels->gemm_rows), p->tiles_x);
+    add_step(c, &s);
+}
+
+bool try_winograd_convolution(compiler *c, const conv_layer *layer, double cycles_to_beat) {
+    const window_axis *y = &layer->y;
+    const window_axis *x = &layer->x;
+    const bool forced = isinf(cycles_to_beat);
+    if (layer->filter.groups > 1 || y->stride * x->stride > 1 || y->dilation * x->dilation > 1 ||
+        (c->thrift >= NNC_THRIFT_MUCH && !forced))
+        return false;
+    winograd_conv best = {0};
+    for (size_t i = 0; i < 2 * c->kernels->winograd_count; i++) {
+        const winograd_kernels *transform = &c->kernels->winograd[i / 2];
+        const bool makes_weights = i % 2;
+        if (transform->form.r_y != y->kernel || transform->form.r_x != x->kernel ||
+            (c->thrift >= NNC_THRIFT_MUCH && !makes_weights))
+            continue;
+        const winograd_conv p = plan(c, layer, transform, makes_weights);
+        const double cycles = cycles_of(c, layer, &p);
+        if (cycles < cycles_to_beat) {
+            best = p;
+            cycles_to_beat = cycles;
+        }
+    }
+    if (best.transform)
+        add_planned(c, layer, &best, cycles_to_beat);
+    return best.transform != NULL;
+}

@@ -1,0 +1,40 @@
+/* Copying between any two views. */
+#include "cpu/ops/walk.h"
+
+static inline void copy_elements(const plane *p, const int64_t size) {
+    for (int64_t row = 0; row < p->rows; row++) {
+        char *to = p->data[0] + row * p->row_strides[0] * size;
+        const char *from = p->data[1] + row * p->row_strides[1] * size;
+        const int64_t to_step = p->column_strides[0] * size;
+        const int64_t from_step = p->column_strides[1] * size;
+        for (int64_t i = 0, count = p->columns; i < count; i++)
+            memcpy(to + i * to_step, from + i * from_step, (size_t)size);
+    }
+}
+
+static void copy_plane(const step *s, const plane *p) {
+    const int64_t size = (int64_t)nnc_type_size(s->operands[0].type);
+    if (p->column_strides[0] == 1 && p->column_strides[1] == 1 && p->columns * size >= 16)
+        for (int64_t row = 0; row < p->rows; row++)
+            memcpy(p->data[0] + row * p->row_strides[0] * size,
+                   p->data[1] + row * p->row_strides[1] * size, (size_t)(p->columns * size));
+    else if (size == 4 && p->column_strides[0] == 1 && p->row_strides[1] == 1)
+        s->kernels->transpose(p->data[1], p->column_strides[1], p->columns, p->rows, p->data[0],
+                              p->row_strides[0]);
+    else if (size == 1)
+        copy_elements(p, 1);
+    else if (size == 2)
+        copy_elements(p, 2);
+    else if (size == 4)
+        copy_elements(p, 4);
+    else
+        copy_elements(p, 8);
+}
+
+void add_copy(compiler *c, view to, view from) {
+    walk w = {copy_plane, .transposes = true};
+    const layout order = layout_of(&to);
+    const bool runs = view_conforms(&from, &order);
+    step s = {.kernel = runs ? "copy" : "transpose", PARAMS(w), OPERANDS(to, from)};
+    add_walk(c, &s, &w, runs ? 0.2 : 0.6);
+}

@@ -1,0 +1,137 @@
+/* Unary and binary operators on floats, with the activations that follow them. */
+#include "cpu/ops/walk.h"
+
+typedef struct map_params {
+    walk walk;
+    void (*kernel)(const map_job *job);
+    bool binary;
+    activation then;
+} map_params;
+
+static void map_plane(const step *s, const plane *p) {
+    const map_params *map = s->params;
+    map_job job = {p->rows, p->columns, (float *)p->data[0], p->row_strides[0], .then = &map->then};
+    for (int k = 1; k < s->operand_count; k++)
+        job.in[k - 1] = (map_input){(float *)p->data[k], p->row_strides[k], p->column_strides[k]};
+    map->kernel(&job);
+    if (map->binary)
+        activate_rows(s->kernels, &map->then, job.out, job.out_stride, job.rows, job.columns);
+}
+
+/* Columns are contiguous, except where a chain takes a single row along the contiguous axis. */
+static void map_any_plane(const step *s, const plane *p) {
+    bool contiguous = p->column_strides[0] == 1;
+    for (int k = 1; k < s->operand_count; k++)
+        contiguous = contiguous && (p->column_strides[k] == 1 ||
+                                    (p->column_strides[k] == 0 && s->operand_count > 2));
+    if (contiguous) {
+        map_plane(s, p);
+        return;
+    }
+    plane column = {p->columns, 1};
+    for (int64_t row = 0; row < p->rows; row++) {
+        for (int k = 0; k < s->operand_count; k++) {
+            column.data[k] = p->data[k] + row * p->row_strides[k] * (int64_t)sizeof(float);
+            column.row_strides[k] = p->column_strides[k];
+            column.column_strides[k] = 1;
+        }
+        map_plane(s, &column);
+    }
+}
+
+/* The result follows its first full-sized input, preferably one that is already computed here. */
+static layout layout_for(compiler *c, const nnc_tensor *result, const nnc_tensor *const *inputs,
+                         int count) {
+    layout chosen = preferred_layout(c, result);
+    bool found = false;
+    for (int i = 0; i < count; i++) {
+        const view in = input_view(c, inputs[i]);
+        if (nnc_shape_count(&in.shape) != nnc_shape_count(&result->shape) ||
+            (found && in.storage->external))
+            continue;
+        const view seen = view_broadcast(&in, &result->shape);
+        chosen = layout_of(&seen);
+        found = true;
+        if (!in.storage->external)
+            break;
+    }
+    /* The contiguous axis must be one that kernels can run along. */
+    const int64_t rank = result->shape.rank;
+    for (int64_t i = rank - 1; i > 0 && result->shape.dims[chosen.order[rank - 1]] == 1; i--) {
+        const int64_t other = chosen.order[i - 1];
+        chosen.order[i - 1] = chosen.order[rank - 1];
+        chosen.order[rank - 1] = other;
+    }
+    chosen.demand = LAYOUT_RUNS;
+    return chosen;
+}
+
+/* An input, broadcast to the result's shape, that is contiguous or repeated along its runs. */
+static view operand_for(compiler *c, const nnc_tensor *tensor, const nnc_shape *shape,
+                        const layout *order, bool may_repeat) {
+    view in = input_view(c, tensor);
+    const view seen = view_broadcast(&in, shape);
+    if (view_conforms(&seen, order) ||
+        (may_repeat && seen.strides[order->order[shape->rank - 1]] == 0))
+        return seen;
+    nnc_shape padded = *shape;
+    for (int64_t axis = 0; axis < shape->rank; axis++) {
+        const int64_t own = axis - (shape->rank - in.shape.rank);
+        padded.dims[axis] = own < 0 ? 1 : in.shape.dims[own];
+    }
+    in = conformed(c, view_broadcast(&in, &padded), *order);
+    return view_broadcast(&in, shape);
+}
+
+static void add_map(compiler *c, const nnc_tensor *result, const nnc_tensor *const *inputs,
+                    int count, map_params *map) {
+    const layout order = layout_for(c, result, inputs, count);
+    view operands[MAX_OPERANDS];
+    for (int i = 0; i < count; i++)
+        operands[i + 1] = operand_for(c, inputs[i], &result->shape, &order, map->binary);
+    operands[0] = output_in(c, result, order);
+    map->walk.visit = map_any_plane;
+    step s = {
+        .kernel = "elementwise", PARAMS(*map), .operand_count = count + 1, .operands = operands};
+    for (int i = count; i > 0; i--)
+        if (nnc_shape_equal(&inputs[i - 1]->shape, &result->shape) &&
+            (!s.in_place || inputs[i - 1]->reader_count == 1))
+            s.in_place = i;
+    add_walk(c, &s, &map->walk, 0.2 + activation_cycles(&map->then));
+}
+
+/* A clamp belongs to the binary kernels, so it takes its one input twice. */
+static void lower_unary(compiler *c, const nnc_node *node) {
+    map_params map = {.then = NO_ACTIVATION};
+    append_activation(&map.then, node);
+    map.binary = map.then.op == UNARY_NONE;
+    const nnc_tensor *result = node->outputs[0];
+    while (map.binary && append_activation(&map.then, sole_reader(c, result)))
+        result = absorb(c, sole_reader(c, result));
+    map.kernel = map.binary ? c->kernels->binary[BINARY_FIRST] : c->kernels->unary[map.then.op];
+    add_map(c, result, NNC_LIST(const nnc_tensor *, node->inputs[0], node->inputs[0]),
+            1 + map.binary, &map);
+}
+
+static void lower_binary(compiler *c, const nnc_node *node) {
+    static const char *const names[] = {"Add", "Sub", "Mul", "Div", "Max", "Min", "PRelu"};
+    binary_op op = BINARY_ADD;
+    while (op < BINARY_PRELU && !nnc_node_is(node, names[op]))
+        op++;
+    const nnc_tensor *inputs[3] = {node->inputs[0], node->inputs[1]};
+    const nnc_tensor *result = node->outputs[0];
+    const nnc_node *next = sole_reader(c, result);
+    if (op == BINARY_MUL && nnc_node_is(next, "Add") &&
+        nnc_shape_equal(&next->outputs[0]->shape, &result->shape) &&
+        is_available(c, next->inputs[next->inputs[0] == result]) && !unless_float(next)) {
+        op = BINARY_MUL_ADD;
+        inputs[2] = next->inputs[next->inputs[0] == result];
+        result = absorb(c, next);
+    }
+    const epilogue e = absorb_epilogue(c, result, false);
+    map_params map = {.kernel = c->kernels->binary[op], .binary = true, .then = e.then};
+    add_map(c, e.result, inputs, op == BINARY_MUL_ADD ? 3 : 2, &map);
+}
+
+const cpu_rule unary_rule = {unless_float, lower_unary, .keeps_axes = true};
+const cpu_rule binary_rule = {unless_float, lower_binary, .keeps_axes = true};

@@ -1,0 +1,158 @@
+/* Packs filters in the order in which kernels read them. */
+#include "cpu/ops/conv.h"
+
+enum {
+    LINE_FLOATS = NNC_HOST_ALIGNMENT / sizeof(float),
+    GIVE_BACK_BYTES = 512 << 10,
+};
+
+typedef struct filter_params {
+    filter_shape filter;
+    int64_t form; /* the Winograd form's index plus one, or zero */
+} filter_params;
+
+filter_layout filter_layout_of(const cpu_kernels *kernels, const filter_shape *f, int64_t points) {
+    const int64_t columns = round_up(f->outputs, kernels->lanes);
+    const int64_t run = f->inputs * (filter_is_narrow(f) ? f->width : f->groups);
+    return (filter_layout){round_up(run, LINE_FLOATS), columns, columns * (1 + points * f->inputs)};
+}
+
+static void pack_bias(const char *bias, int64_t first, int64_t count, int64_t padded, float *to) {
+    memset(to, 0, (size_t)padded * sizeof *to);
+    if (bias)
+        memcpy(to, bias + first * (int64_t)sizeof *to, (size_t)count * sizeof *to);
+}
+
+/* Writes [tap][input][width] for `count` output channels, the first of which is at `source`. */
+static void pack_panel(const packing *p, const filter_shape *f, const char *source, int64_t count,
+                       int64_t width, float *to) {
+    const int64_t taps = f->height * f->width;
+    if (count < width)
+        memset(to, 0, (size_t)(taps * f->inputs * width) * sizeof *to);
+    for (int64_t tap = 0; tap < taps; tap++, to += f->inputs * width) {
+        const int64_t at = tap / f->width * f->y_stride + tap % f->width * f->x_stride;
+        if (f->input_stride == 1) {
+            p->kernels->transpose(source + at * (int64_t)sizeof *to, f->output_stride, count,
+                                  f->inputs, to, width);
+            continue;
+        }
+        for (int64_t k = 0; k < f->inputs; k++) {
+            const char *from = source + (at + k * f->input_stride) * (int64_t)sizeof *to;
+            if (f->output_stride == 1)
+                memcpy(to + k * width, from, (size_t)count * sizeof *to);
+            else
+                for (int64_t n = 0, stride = f->output_stride; n < count; n++)
+                    to[k * width + n] = packing_float(from, n * stride);
+        }
+    }
+}
+
+static int64_t point_count(const filter_shape *f, const winograd_kernels *transform) {
+    if (!transform)
+        return f->height * f->width;
+    return (transform->form.m_y + f->height - 1) * (transform->form.m_x + f->width - 1);
+}
+
+/* A matrix whose output channels lie side by side is packed a band of its rows at a time, and
+ * anything else a panel at a time, so that the file's pages are read once and can then go. */
+static void pack_matrix_by_rows(const packing *p, const filter_shape *f, const char *source,
+                                float *panels) {
+    filter_shape part = *f;
+    const int64_t row_bytes = f->input_stride * (int64_t)sizeof(float);
+    const int64_t band = greater(GIVE_BACK_BYTES / 4 / row_bytes, 16);
+    for (int64_t k = 0; k < f->inputs; k += band) {
+        part.inputs = lesser(band, f->inputs - k);
+        for (int64_t n = 0, width = 0; n < f->outputs; n += width) {
+            width = gemm_panel_width(p->kernels, f->outputs - n);
+            pack_panel(p, &part, source + k * row_bytes + n * (int64_t)sizeof(float),
+                       lesser(width, f->outputs - n), width, panels + n * f->inputs + k * width);
+        }
+        if (f->inputs * row_bytes > GIVE_BACK_BYTES)
+            p->host->finish_constant(p->sources[0], 0, (size_t)((k + part.inputs) * row_bytes));
+    }
+}
+
+static void pack_panels(const packing *p, const char *weights, int64_t group,
+                        const winograd_kernels *transform, float *untransformed, float *to) {
+    const filter_shape *f = p->params;
+    const int64_t points = point_count(f, transform);
+    const bool in_file_order = f->output_stride > f->input_stride && f->groups == 1;
+    int64_t given_back = 0;
+    for (int64_t n = 0, width = 0; n < f->outputs; n += width, to += points * f->inputs * width) {
+        const int64_t at =
+            (f->offset + group * f->group_stride + n * f->output_stride) * (int64_t)sizeof *to;
+        if (in_file_order && at - given_back > GIVE_BACK_BYTES) {
+            p->host->finish_constant(p->sources[0], 0, (size_t)at);
+            given_back = at;
+        }
+        width = gemm_panel_width(p->kernels, f->outputs - n);
+        pack_panel(p, f, weights + at, lesser(width, f->outputs - n), width,
+                   transform ? untransformed : to);
+        const int64_t run = f->inputs * width;
+        const int rows = transform ? transform->form.m_y + transform->form.r_y - 1 : 0;
+        for (int row = 0; row < rows; row++)
+            transform->weights(untransformed, run, run, row, to + row * (points / rows) * run, run);
+    }
+}
+
+static nnc_status pack_filter(const packing *p, const char *const *data, void *destination) {
+    const filter_params *params = p->params;
+    const filter_shape *f = &params->filter;
+    const winograd_kernels *transform =
+        params->form ? &p->kernels->winograd[params->form - 1] : NULL;
+    const filter_layout at = filter_layout_of(p->kernels, f, point_count(f, transform));
+    const int64_t panel =
+        transform ? f->height * f->width * f->inputs * p->kernels->widest_panel : 0;
+    float *untransformed = p->host->allocate(p->host, (size_t)panel, sizeof(float));
+    if (!untransformed)
+        return NNC_ERROR_NO_MEMORY;
+
+    const bool matrix =
+        f->groups * f->height * f->width == 1 && f->offset == 0 && f->output_stride == 1;
+    float *to = memset(destination, 0, (size_t)at.zeros * sizeof *to);
+    to += at.zeros;
+    for (int64_t group = 0; group < f->groups; group++, to += at.group_size) {
+        pack_bias(data[1], group * f->outputs, f->outputs, at.bias_size, to);
+        if (matrix)
+            pack_matrix_by_rows(p, f, data[0], to + at.bias_size);
+        else
+            pack_panels(p, data[0], group, transform, untransformed, to + at.bias_size);
+    }
+    p->host->release(p->host, untransformed);
+    return NNC_OK;
+}
+
+view add_packed_filter(compiler *c, const conv_layer *layer, const winograd_kernels *transform) {
+    const filter_shape *f = &layer->filter;
+    const filter_params params = {*f, transform ? transform - c->kernels->winograd + 1 : 0};
+    const filter_layout at = filter_layout_of(c->kernels, f, point_count(f, transform));
+    return add_weights(
+        c, &(packing){"filter",
+                      pack_filter,
+                      {layer->weights, layer->bias},
+                      PARAMS(params),
+                      .bytes = (at.zeros + f->groups * at.group_size) * (int64_t)sizeof(float)});
+}
+
+static nnc_status pack_depthwise(const packing *p, const char *const *data, void *destination) {
+    filter_shape f = *(const filter_shape *)p->params;
+    const int64_t lanes = p->kernels->lanes;
+    float *to = destination;
+    pack_bias(data[1], 0, f.groups, round_up(f.groups, lanes), to);
+    to += round_up(f.groups, lanes);
+    f.output_stride = f.group_stride;
+    for (int64_t n = 0; n < f.groups; n += lanes, to += f.height * f.width * lanes)
+        pack_panel(p, &f, data[0] + (f.offset + n * f.group_stride) * (int64_t)sizeof *to,
+                   lesser(lanes, f.groups - n), lanes, to);
+    return NNC_OK;
+}
+
+view add_packed_depthwise_filter(compiler *c, const conv_layer *layer) {
+    const filter_shape *f = &layer->filter;
+    const int64_t floats = round_up(f->groups, c->kernels->lanes) * (1 + f->height * f->width);
+    return add_weights(c, &(packing){"depthwise",
+                                     pack_depthwise,
+                                     {layer->weights, layer->bias},
+                                     PARAMS(*f),
+                                     .bytes = floats * (int64_t)sizeof(float)});
+}

@@ -1,0 +1,100 @@
+/* The operators that CPU backends run, and the rule for each. */
+#include "cpu/compile/compiler.h"
+
+/* X(operator, rule). The rules are defined in this folder. */
+#define EACH_OPERATOR(X)                                                                           \
+    X("Conv", conv_rule)                                                                           \
+    X("ConvTranspose", conv_transpose_rule)                                                        \
+    X("MaxPool", pool_rule)                                                                        \
+    X("AveragePool", pool_rule)                                                                    \
+    X("MatMul", matmul_rule)                                                                       \
+    X("ReduceMean", reduce_rule)                                                                   \
+    X("ReduceSum", reduce_rule)                                                                    \
+    X("Reshape", reshape_rule)                                                                     \
+    X("Transpose", transpose_rule)                                                                 \
+    X("Slice", slice_rule)                                                                         \
+    X("Expand", expand_rule)                                                                       \
+    X("Concat", concat_rule)                                                                       \
+    X("Add", binary_rule)                                                                          \
+    X("Sub", binary_rule)                                                                          \
+    X("Mul", binary_rule)                                                                          \
+    X("Div", binary_rule)                                                                          \
+    X("Max", binary_rule)                                                                          \
+    X("Min", binary_rule)                                                                          \
+    X("PRelu", binary_rule)                                                                        \
+    X("Relu", unary_rule)                                                                          \
+    X("Clip", unary_rule)                                                                          \
+    X("LeakyRelu", unary_rule)                                                                     \
+    X("HardSigmoid", unary_rule)                                                                   \
+    X("HardSwish", unary_rule)                                                                     \
+    X("Sigmoid", unary_rule)                                                                       \
+    X("Swish", unary_rule)                                                                         \
+    X("Tanh", unary_rule)                                                                          \
+    X("Gelu", unary_rule)                                                                          \
+    X("Erf", unary_rule)                                                                           \
+    X("Exp", unary_rule)                                                                           \
+    X("Sqrt", unary_rule)                                                                          \
+    X("Reciprocal", unary_rule)                                                                    \
+    X("Neg", unary_rule)                                                                           \
+    X("Abs", unary_rule)
+
+#define DECLARE(op, rule) extern const cpu_rule rule;
+#define NAME(op, rule) op,
+#define ADDRESS(op, rule) &rule,
+
+EACH_OPERATOR(DECLARE) // NOLINT(readability-redundant-declaration): operators share rules
+const char *const cpu_operators[] = {EACH_OPERATOR(NAME) NULL};
+static const cpu_rule *const rules[] = {EACH_OPERATOR(ADDRESS)};
+
+static bool any_tensor(const nnc_node *node, bool (*is)(const nnc_tensor *tensor)) {
+    for (uint32_t i = 0; i < node->input_count; i++)
+        if (node->inputs[i] && is(node->inputs[i]))
+            return true;
+    for (uint32_t i = 0; i < node->output_count; i++)
+        if (is(node->outputs[i]))
+            return true;
+    return false;
+}
+
+static bool is_empty(const nnc_tensor *tensor) {
+    return nnc_shape_count(&tensor->shape) == 0;
+}
+
+static bool is_not_float(const nnc_tensor *tensor) {
+    return tensor->type != NNC_FLOAT32;
+}
+
+const char *unless_float(const nnc_node *node) {
+    return any_tensor(node, is_not_float) ? "it has a tensor that is not float32" : NULL;
+}
+
+bool same_encoding(const nnc_tensor *a, const nnc_tensor *b) {
+    const nnc_quantization *p = &a->quantization;
+    const nnc_quantization *q = &b->quantization;
+    return a->type == b->type && p->count == q->count && p->count <= 1 &&
+           (p->count == 0 || (*p->scales == *q->scales && *p->zero_points == *q->zero_points));
+}
+
+const cpu_rule *rule_for(const nnc_node *node, const char **refusal) {
+    if (any_tensor(node, is_empty)) {
+        *refusal = "it has an empty tensor";
+        return NULL;
+    }
+    *refusal = "there is no tuned kernel for it";
+    /* An operator may be listed with several rules, of which the first to accept is taken. */
+    for (size_t i = 0; i < NNC_COUNT(rules); i++) {
+        if (!nnc_node_is(node, cpu_operators[i]))
+            continue;
+        *refusal = rules[i]->refusal(node);
+        if (!*refusal)
+            return rules[i];
+    }
+    return NULL;
+}
+
+nnc_status cpu_claim(void *backend, const nnc_node *node) {
+    const cpu_backend *cpu = backend;
+    const char *refusal = NULL;
+    return rule_for(node, &refusal) ? NNC_OK
+                                    : cpu->host->fail(NNC_ERROR_UNSUPPORTED, "%s", refusal);
+}

@@ -1,0 +1,26 @@
+/* Steps that walk views of one shape together, a plane of the two fastest axes at a time: copies
+ * and elementwise operators. */
+#ifndef CPU_OPS_WALK_H
+#define CPU_OPS_WALK_H
+
+#include "cpu/compile/compiler.h"
+
+typedef struct plane {
+    int64_t rows, columns;
+    char *data[MAX_OPERANDS];
+    int64_t row_strides[MAX_OPERANDS], column_strides[MAX_OPERANDS];
+} plane;
+
+/* The first member of a walking step's parameters. */
+typedef struct walk {
+    void (*visit)(const step *s, const plane *p);
+    bool transposes; /* make operand 1's fastest axis the plane's rows */
+    /* Filled in by add_walk(). */
+    loop_nest nest;
+    int64_t shared_axis;
+} walk;
+
+/* Completes and adds a step that has its operands, kernel and parameters, which start with `w`. */
+void add_walk(compiler *c, step *s, walk *w, double cycles_per_element);
+
+#endif
