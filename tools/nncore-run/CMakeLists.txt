@@ -8,7 +8,7 @@ if(NOT STB_LIBRARY)
 endif()
 
 # The readers of data files are a library of their own, for tests and fuzzers.
-file(GLOB reader_sources CONFIGURE_DEPENDS data/*.c failure.c text.c)
+file(GLOB reader_sources CONFIGURE_DEPENDS data/*.c plan/sheet*.c plan/table.c plan/picture.c failure.c text.c)
 add_library(tool_readers STATIC ${reader_sources})
 target_include_directories(tool_readers PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(tool_readers PUBLIC nncore ${STB_LIBRARY} m)
