@@ -164,22 +164,28 @@ static nnc_status solve(const plan_wish *wish, const plan_problem *problem, nnc_
     return status;
 }
 
-nnc_status plan_memory(nnc_runtime *runtime, const settings *layer, const nnc_plan_problem *problem,
-                       const nnc_plan_options *options, nnc_pool *pool, nnc_plan *plan) {
+static nnc_status make_plan(const plan_wish *wish, const nnc_plan_problem *problem, nnc_pool *pool,
+                            nnc_plan *plan) {
     const double start = seconds_now();
-    plan_wish wish;
-    NNC_TRY(make_wish(runtime, layer, options, &wish));
-    *plan = (nnc_plan){.struct_size = sizeof *plan, .objects = wish.objects};
-    nnc_pool *scratch = pool_create(runtime_allocator(runtime));
+    *plan = (nnc_plan){.struct_size = sizeof *plan, .objects = wish->objects};
+    nnc_pool *scratch = pool_create(runtime_allocator(wish->runtime));
     if (!scratch)
         return NNC_ERROR_NO_MEMORY;
     plan_problem prepared;
     nnc_status status = problem_prepare(problem, scratch, &prepared);
     if (status == NNC_OK)
-        status = solve(&wish, &prepared, pool, plan);
+        status = solve(wish, &prepared, pool, plan);
     pool_destroy(scratch);
     plan->milliseconds = (seconds_now() - start) * 1e3;
     return status;
+}
+
+nnc_status plan_memory(nnc_runtime *runtime, const settings *layer, const nnc_plan_problem *problem,
+                       const nnc_plan_options *options, nnc_pool *pool, nnc_plan *plan) {
+    plan_wish wish;
+    NNC_TRY(make_wish(runtime, layer, options, &wish));
+    wish.lenient = true;
+    return make_plan(&wish, problem, pool, plan);
 }
 
 static nnc_status verify_whole(const plan_problem *problem, const nnc_plan *plan) {
@@ -224,11 +230,12 @@ nnc_status nnc_plan_create(nnc_runtime *runtime, const nnc_plan_problem *problem
         *plan = NULL;
     if (!runtime || !plan)
         return error_set(NNC_ERROR_ARGUMENT, "planning needs a runtime and a place for the plan");
+    plan_wish wish;
+    NNC_TRY(make_wish(runtime, runtime_settings(runtime), options, &wish));
     nnc_pool *pool = pool_create(runtime_allocator(runtime));
     owned_plan *owned = pool ? POOL_NEW(pool, owned_plan, 1) : NULL;
-    const nnc_status status = owned ? plan_memory(runtime, runtime_settings(runtime), problem,
-                                                  options, pool, &owned->plan)
-                                    : NNC_ERROR_NO_MEMORY;
+    const nnc_status status =
+        owned ? make_plan(&wish, problem, pool, &owned->plan) : NNC_ERROR_NO_MEMORY;
     if (status != NNC_OK) {
         pool_destroy(pool);
         return status;

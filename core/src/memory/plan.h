@@ -7,6 +7,7 @@
 #include <nncore/planner.h>
 
 /* A verified plan, by what `layer` says of memory.planner, memory.assignment and memory.reuse.
+ * Images that the named planner cannot plan go to `auto`.
  * `options` may be NULL. The plan lives in `pool`, and does not point into the problem. */
 nnc_status plan_memory(nnc_runtime *runtime, const settings *layer, const nnc_plan_problem *problem,
                        const nnc_plan_options *options, nnc_pool *pool, nnc_plan *plan);

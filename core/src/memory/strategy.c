@@ -97,13 +97,18 @@ static bool wants_objects(const plan_wish *wish, const plan_problem *problem,
     return size_kind(problem, part) != NNC_SIZE_BYTES || (wish->objects && !part->flags);
 }
 
-static nnc_status check_able(const nnc_planner *planner, const nnc_plan_request *request,
-                             bool objects) {
+static nnc_status check_kind(const nnc_planner *planner, int32_t kind) {
     static const char *const kinds[] = {[NNC_SIZE_2D] = "2-D extents",
                                         [NNC_SIZE_3D] = "3-D extents",
                                         [NNC_SIZE_BHWC] = "BHWC shapes"};
-    if (request->size_kind != NNC_SIZE_BYTES && !(planner->size_kinds >> request->size_kind & 1))
-        return error_set(NNC_ERROR_UNSUPPORTED, "it cannot plan %s", kinds[request->size_kind]);
+    if (kind == NNC_SIZE_BYTES || planner->size_kinds >> kind & 1)
+        return NNC_OK;
+    return error_set(NNC_ERROR_UNSUPPORTED, "it cannot plan %s", kinds[kind]);
+}
+
+static nnc_status check_able(const nnc_planner *planner, const nnc_plan_request *request,
+                             bool objects) {
+    NNC_TRY(check_kind(planner, request->size_kind));
     if (objects && !planner->plan_objects)
         return error_set(NNC_ERROR_UNSUPPORTED, "it plans only offsets, not shared objects");
     if (objects && planner->object_limit && request->record_count > planner->object_limit)
@@ -223,6 +228,12 @@ nnc_status strategy_plan(const plan_wish *wish, const plan_problem *problem, con
     const offer *chosen = wish->planner;
     if (part->flags && chosen != &no_reuse)
         chosen = wants_objects(wish, problem, part) ? &no_reuse : &overlay;
+    if (chosen && wish->lenient &&
+        check_kind(table_of(chosen), size_kind(problem, part)) != NNC_OK) {
+        runtime_log(wish->runtime, NNC_LOG_WARNING, "planner '%s': %s, so 'auto' does",
+                    table_of(chosen)->name, nnc_last_error());
+        chosen = NULL;
+    }
     return chosen ? try_planner(wish, chosen, problem, part, plan)
                   : try_all(wish, problem, part, plan);
 }

@@ -11,6 +11,7 @@ typedef struct plan_wish {
     const offer *planner; /* NULL for `auto` */
     bool objects;
     bool patient; /* a capacity or a time limit was given, so `auto` may search in earnest */
+    bool lenient; /* kinds of size that the planner lacks go to `auto`, with a warning */
     nnc_plan_options options;
 } plan_wish;
 
