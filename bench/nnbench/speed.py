@@ -4,7 +4,7 @@ import argparse
 import json
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -145,6 +145,9 @@ def main(args: argparse.Namespace) -> int:
                 times = ", ".join(f"{name} {result.times(name)}" for name in outcome.timings)
                 print(f"{case.name}, {thread_label(threads)}: {times}", file=sys.stderr)
                 results.append(result)
+    # Measured again, since a machine that is briefly busy would inflate every share of it.
+    peaks = {threads: max(peak, machine.peak_gflops(threads)) for threads, peak in peaks.items()}
+    results = [replace(result, peak_gflops=peaks[result.threads]) for result in results]
 
     setup = machine.describe_setup(args.peers, args.settings)
     table = markdown(results, args.peers, setup)

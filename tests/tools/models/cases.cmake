@@ -2,3 +2,14 @@
 #
 #   check_models(PATTERN [QUANTIZED] [SLOW])
 #   check_top_class(NAME EXPECTED_REGEX MODEL PICTURE LABELS [nncore-run options...])
+
+check_models(onnx_vision/*)
+check_models(onnx_more/magika_v3_3)
+check_models(onnx_more/ppocrv3_det_en)
+check_models(onnx_more/squeezenet_imagenet_fp16)
+check_models(tflite/*_fp16w)
+check_models(tflite/*_fp32)
+
+check_top_class(demo "Ankle boot" ${demo}/fashion.onnx ${demo}/sample.png ${demo}/labels.txt)
+check_top_class(squeezenet "Egyptian cat" ${models}/onnx_vision/squeezenet_fp32/model.onnx
+                ${inputs}/chelsea.png ${inputs}/imagenet_labels_1000.txt --bgr)

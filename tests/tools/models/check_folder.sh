@@ -20,7 +20,4 @@ if ! "$@" plugins | grep -w "^  target $target" | grep -qv 'not available'; then
     exit 1
 fi
 
-report=$("$@" check "$folder" --target "$target" 2>&1)
-status=$?
-echo "$report"
-[ "$status" = 0 ] && echo "$report" | grep -qx '1 passed, 0 failed, 0 skipped'
+exec "$@" check "$folder" --target "$target" --strict
