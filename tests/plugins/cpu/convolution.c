@@ -1,0 +1,130 @@
+/* Single layers of each kind, in odd sizes. */
+#include "layers.h"
+
+static image random_image(trial *t, int64_t channels) {
+    const int64_t batch = PICK_FROM(t, int64_t, 1, 1, 1, 2);
+    const int64_t height = pick(t, 1, 12);
+    return image_input(t, batch, channels, height, pick(t, 1, 21));
+}
+
+/* A residual, perhaps one that broadcasts and so must not be fused, then an activation. */
+static const nnc_tensor *finish(trial *t, image y) {
+    const int64_t kind = pick(t, 0, 3);
+    if (kind < 2)
+        y = combine(t, "Add", y,
+                    trial_input(t, NNC_SHAPE(y.batch, y.channels, kind ? 1 : y.height, y.width)));
+    return activate(t, y).tensor;
+}
+
+static const nnc_tensor *any_convolution(trial *t) {
+    const int64_t groups = PICK_FROM(t, int64_t, 1, 1, 1, 2, 5);
+    const image x = random_image(t, groups * pick(t, 1, 20 / groups));
+    window w = pick(t, 0, 3) ? random_window(t, &x, 4) : same_window(1, pick(t, 1, 2));
+    w.groups = groups;
+    return finish(t, convolve(t, x, groups * pick(t, 1, 80 / groups), w));
+}
+
+TEST(convolutions_match_the_reference) {
+    run_rounds(&(rounds){120, any_convolution, .kernel = "conv_gemm"});
+}
+
+static const nnc_tensor *deep_convolution(trial *t) {
+    const image x = image_input(t, 1, PICK_FROM(t, int64_t, 130, 256, 512), 3, pick(t, 3, 9));
+    return finish(t, convolve(t, x, pick(t, 60, 200), same_window(1, 1)));
+}
+
+TEST(deep_convolutions_match_the_reference) {
+    run_rounds(&(rounds){8, deep_convolution, .kernel = "gemm"});
+}
+
+static const nnc_tensor *first_layer(trial *t) {
+    const image x = random_image(t, pick(t, 1, 4));
+    const window w = random_window(t, &x, 7);
+    return finish(t, convolve(t, x, pick(t, 1, 40), w));
+}
+
+TEST(first_layers_match_the_reference) {
+    run_rounds(&(rounds){40, first_layer, .kernel = "widen"});
+}
+
+static const nnc_tensor *winograd_layer(trial *t) {
+    static const int64_t kernels[][2] = {{3, 3}, {3, 3}, {5, 5}, {1, 3},
+                                         {3, 1}, {1, 5}, {1, 7}, {7, 1}};
+    const int64_t *kernel = kernels[pick(t, 0, NNC_COUNT(kernels) - 1)];
+    const bool deep = pick(t, 0, 7) == 0;
+    const int64_t channels = deep ? pick(t, 70, 140) : pick(t, 1, 24);
+    const int64_t height = kernel[0] + pick(t, 0, deep ? 3 : 16);
+    const int64_t width = kernel[1] + pick(t, 0, deep ? 3 : 24);
+    const image x = image_input(t, PICK_FROM(t, int64_t, 1, 1, 1, 2), channels, height, width);
+    window w = {{kernel[0], kernel[1]}};
+    for (int side = 0; side < 4; side++)
+        w.pads[side] = pick(t, 0, kernel[side % 2] - 1);
+    return finish(t, convolve(t, x, pick(t, 1, 70), w));
+}
+
+TEST(winograd_matches_the_reference) {
+    run_rounds(&(rounds){64, winograd_layer, 5e-5, "op.Conv.convolution=winograd", "winograd"});
+}
+
+static const nnc_tensor *depthwise_layer(trial *t) {
+    const image x = random_image(t, pick(t, 2, 40));
+    window w = random_window(t, &x, 5);
+    if (pick(t, 0, 1)) {
+        const int64_t kernel = PICK_FROM(t, int64_t, 3, 5, 7);
+        w = same_window(kernel, pick(t, 1, 2));
+    }
+    w.groups = x.channels;
+    return finish(t, convolve(t, x, x.channels * PICK_FROM(t, int64_t, 1, 1, 1, 1, 2), w));
+}
+
+TEST(depthwise_convolutions_match_the_reference) {
+    run_rounds(&(rounds){120, depthwise_layer, .kernel = "depthwise"});
+}
+
+static const nnc_tensor *pooling_layer(trial *t) {
+    const image x = random_image(t, pick(t, 1, 40));
+    window w = random_window(t, &x, 4);
+    /* A dilated window can miss the image altogether, and then has no value. */
+    for (int side = 0; side < 4; side++)
+        if (w.dilations[side % 2] > (side % 2 ? x.width : x.height))
+            w.dilations[side % 2] = 1;
+    return activate(t, pool(t, x, pick(t, 0, 1) ? "MaxPool" : "AveragePool", w)).tensor;
+}
+
+TEST(pools_match_the_reference) {
+    run_rounds(&(rounds){120, pooling_layer, .kernel = "average_pool"});
+}
+
+/* In one or two dimensions. Strides beyond the kernel are left to the reference backend. */
+static const nnc_tensor *transposed_layer(trial *t) {
+    const int64_t axes = pick(t, 1, 2);
+    const int64_t groups = PICK_FROM(t, int64_t, 1, 1, 2, 9);
+    const int64_t inputs = groups == 9 ? 1 : pick(t, 1, 12);
+    const int64_t outputs = groups == 9 ? 1 : pick(t, 1, 20);
+    nnc_shape x = {2 + axes, {pick(t, 1, 2), groups * inputs}};
+    nnc_shape filter = {2 + axes, {groups * inputs, outputs}};
+    int64_t strides[2], dilations[2], pads[4], extra[2];
+    for (int64_t axis = 0; axis < axes; axis++) {
+        x.dims[2 + axis] = pick(t, 3, 9);
+        filter.dims[2 + axis] = pick(t, 1, 5);
+        strides[axis] = pick(t, 1, 3);
+        dilations[axis] = PICK_FROM(t, int64_t, 1, 1, 1, 2);
+        pads[axis] = pick(t, 0, 1);
+        pads[axes + axis] = pick(t, 0, 1);
+        extra[axis] = pick(t, 0, strides[axis] - 1);
+    }
+    const nnc_tensor *in = trial_input(t, x);
+    const nnc_tensor *weights = trial_weights(t, filter, 0.3F);
+    const nnc_tensor *bias = trial_weights(t, NNC_SHAPE(groups * outputs), 0.5F);
+    const image y = {nnc_graph_apply(t->graph, "ConvTranspose", NNC_INPUTS(in, weights, bias),
+                                     NNC_ATTRS(NNC_INTS("group", groups),
+                                               NNC_INT_ARRAY("strides", axes, strides),
+                                               NNC_INT_ARRAY("dilations", axes, dilations),
+                                               NNC_INT_ARRAY("pads", 2 * axes, pads),
+                                               NNC_INT_ARRAY("output_padding", axes, extra)))};
+    return activate(t, y).tensor;
+}
+
+TEST(transposed_convolutions_match_the_reference) {
+    run_rounds(&(rounds){80, transposed_layer, .kernel = "gemm", .allows_reference = true});
+}

@@ -1,0 +1,36 @@
+/* AVX-512 on any x86-64 processor, through SIMDe, with the masked loads and stores that it lacks.
+ */
+#ifndef TESTS_AVX512_EMULATION_H
+#define TESTS_AVX512_EMULATION_H
+
+#define SIMDE_ENABLE_NATIVE_ALIASES
+#include <simde/x86/avx512.h>
+
+#include <string.h>
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): these stand in for the compiler's own names */
+#ifndef _mm512_maskz_loadu_ps
+#define _mm512_maskz_loadu_ps emulated_masked_load
+#define _mm512_mask_storeu_ps emulated_masked_store
+#endif
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+__attribute__((noinline, unused)) static simde__m512 emulated_masked_load(simde__mmask16 mask,
+                                                                          const float *from) {
+    float lanes[16] = {0};
+    for (int i = 0; i < 16; i++)
+        if (mask >> i & 1)
+            lanes[i] = from[i];
+    return simde_mm512_loadu_ps(lanes);
+}
+
+__attribute__((noinline, unused)) static void emulated_masked_store(float *to, simde__mmask16 mask,
+                                                                    simde__m512 value) {
+    float lanes[16];
+    simde_mm512_storeu_ps(lanes, value);
+    for (int i = 0; i < 16; i++)
+        if (mask >> i & 1)
+            to[i] = lanes[i];
+}
+
+#endif
