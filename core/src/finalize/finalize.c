@@ -3,6 +3,7 @@
 #include "finalize/cache.h"
 #include "finalize/weights.h"
 #include "run/context.h"
+#include "run/stages/stages.h"
 #include "support/error.h"
 
 static bool is_source(const nnc_graph *graph) {
@@ -25,20 +26,26 @@ static nnc_status check_not_finalized(const nnc_graph *graph, const char *call) 
 
 static nnc_status create_profile(finalized *self, size_t index) {
     const graph_family *family = self->source->family;
+    const nnc_shape *shapes = index ? family->profiles.items[index - 1] : NULL;
     nnc_graph *working = NULL;
-    NNC_TRY(
-        graph_specialize(self->source, index ? family->profiles.items[index - 1] : NULL, &working));
-    return executable_create(working, 0, &self->profiles[index]);
+    const nnc_status status = graph_specialize(self->source, shapes, &working);
+    if (status != STATUS_DEFERRED)
+        return status == NNC_OK ? executable_create(working, 0, &self->profiles[index]) : status;
+    NNC_TRY(graph_specialize_inputs(self->source, shapes, &working));
+    NNC_TRY(executable_create(working, 0, &self->profiles[index]));
+    return stages_create(self->source, working, &self->staged[index]);
 }
 
 nnc_status finalized_create(nnc_graph *source, finalized **result) {
     const size_t count = source->family->profiles.count + 1;
-    finalized *self = *result = heap_allocate(runtime_allocator(source->family->runtime), 1,
-                                              sizeof *self + count * sizeof *self->profiles);
+    finalized *self = *result =
+        heap_allocate(runtime_allocator(source->family->runtime), 1,
+                      sizeof *self + count * (sizeof *self->profiles + sizeof *self->staged));
     if (!self)
         return NNC_ERROR_NO_MEMORY;
     self->source = source;
     self->profile_count = count;
+    self->staged = (stages **)&self->profiles[count];
     for (size_t i = 0; i < count; i++) {
         const nnc_status status = create_profile(self, i);
         if (status != NNC_OK) {
@@ -54,15 +61,23 @@ void finalized_destroy(finalized *self) {
     if (!self)
         return;
     context_destroy(self->context);
-    for (size_t i = 0; i < self->profile_count; i++)
+    for (size_t i = 0; i < self->profile_count; i++) {
+        stages_destroy(self->staged[i]);
         executable_destroy(self->profiles[i]);
+    }
     heap_release(runtime_allocator(self->source->family->runtime), self);
 }
 
 static nnc_status prepare_profiles(finalized *self, bool compiling) {
-    for (size_t i = 0; i < self->profile_count; i++)
-        NNC_TRY(executable_prepare_and_store(self->profiles[i], compiling));
-    weights_trim(self->source->family);
+    bool whole = true;
+    for (size_t i = 0; i < self->profile_count; i++) {
+        whole = whole && !self->staged[i];
+        NNC_TRY(self->staged[i] ? stages_prepare(self->staged[i], compiling)
+                                : executable_prepare_and_store(self->profiles[i], compiling));
+    }
+    /* Stages that the first run makes may want what was packed for earlier shapes. */
+    if (whole)
+        weights_trim(self->source->family);
     return NNC_OK;
 }
 
@@ -110,6 +125,8 @@ void finalized_forget(nnc_graph *source) {
 
 const nnc_graph *finalized_graph(const nnc_graph *source) {
     const finalized *self = source->family->finalized;
+    if (self && self->staged[0])
+        return stages_foreseen_ports(self->staged[0]);
     return self ? executable_graph(self->profiles[0]) : NULL;
 }
 

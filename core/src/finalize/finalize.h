@@ -8,6 +8,8 @@ struct finalized {
     nnc_graph *source;
     nnc_context *context;
     size_t profile_count;
+    /* For each profile that runs in stages, those of `context`; its executable has only inputs. */
+    struct stages **staged;
     executable *profiles[];
 };
 

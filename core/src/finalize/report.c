@@ -1,12 +1,15 @@
 #include "finalize/finalize.h"
 #include "finalize/schedule.h"
+#include "graph/build.h"
 #include "run/arenas.h"
+#include "run/stages/stages.h"
 #include "support/error.h"
 
 typedef struct owned_report {
     nnc_report report;
     nnc_pool *pool;
     finalized *planned; /* if it was made for the report alone */
+    stages *reviewed;   /* if the graph runs in stages */
 } owned_report;
 
 /* What became of the source nodes, by index. */
@@ -15,6 +18,8 @@ typedef struct fates {
     nnc_node_report *reports;
     bool *folded;
     bool *needed;
+    const bool *reached;          /* NULL for all */
+    LIST(const nnc_node *) nodes; /* those of a subgraph before the node that has it */
 } fates;
 
 static bool is_folded(const fates *f, const nnc_tensor *tensor) {
@@ -27,10 +32,30 @@ static void need(fates *f, const nnc_tensor *tensor) {
         f->needed[tensor->producer->index] = true;
 }
 
+static nnc_status list_nodes(nnc_pool *pool, const nnc_graph *graph, fates *f) {
+    for (size_t n = 0; n < graph->nodes.count; n++) {
+        const nnc_node *node = graph->nodes.items[n];
+        for (uint32_t i = 0; i < node->attr_count; i++)
+            if (node->attrs[i].kind == NNC_ATTR_GRAPH)
+                NNC_TRY(list_nodes(pool, node->attrs[i].graph, f));
+        NNC_TRY(LIST_PUSH(pool, &f->nodes, node));
+    }
+    return NNC_OK;
+}
+
+/* A body counts if something in it runs. */
+static void need_body(fates *f, const nnc_graph *body) {
+    bool runs = false;
+    for (size_t n = 0; n < body->nodes.count; n++)
+        runs = runs || f->reports[body->nodes.items[n]->index].target;
+    for (size_t i = 0; runs && i < body->outputs.count; i++)
+        need(f, body->outputs.items[i].tensor);
+}
+
 static void find_folded_and_needed(fates *f) {
     const nnc_graph *source = f->source;
-    for (size_t n = 0; n < source->nodes.count; n++) {
-        const nnc_node *node = source->nodes.items[n];
+    for (size_t n = 0; n < f->nodes.count; n++) {
+        const nnc_node *node = f->nodes.items[n];
         bool constant = !node_state_of(node)->captures.count;
         for (uint32_t i = 0; i < node->input_count; i++)
             constant = constant && is_folded(f, node->inputs[i]);
@@ -39,30 +64,33 @@ static void find_folded_and_needed(fates *f) {
     }
     for (size_t i = 0; i < source->outputs.count; i++)
         need(f, source->outputs.items[i].tensor);
-    for (size_t n = source->nodes.count; n-- > 0;) {
-        const node_state *node = node_state_of(source->nodes.items[n]);
+    for (size_t n = f->nodes.count; n-- > 0;) {
+        const node_state *node = node_state_of(f->nodes.items[n]);
         if (!f->needed[node->view.index] || f->folded[node->view.index])
             continue;
         for (uint32_t i = 0; i < node->view.input_count; i++)
             need(f, node->view.inputs[i]);
         for (size_t i = 0; i < node->captures.count; i++)
             need(f, node->captures.items[i]);
+        for (uint32_t i = 0; i < node->view.attr_count; i++)
+            if (node->view.attrs[i].kind == NNC_ATTR_GRAPH)
+                need_body(f, node->view.attrs[i].graph);
     }
 }
 
 /* A node that runs, though no working node stands for it, joins a neighbour. */
 static void join(fates *f, const nnc_node *node, const nnc_node *neighbour) {
     if (node && neighbour && f->needed[node->index] && !f->folded[node->index] &&
-        !f->reports[node->index].target)
+        (!f->reached || f->reached[node->index]) && !f->reports[node->index].target)
         f->reports[node->index].target = f->reports[neighbour->index].target;
 }
 
 static void join_neighbours(fates *f) {
-    const nnc_node **nodes = f->source->nodes.items;
-    for (size_t n = 0; n < f->source->nodes.count; n++)
+    const nnc_node **nodes = f->nodes.items;
+    for (size_t n = 0; n < f->nodes.count; n++)
         for (uint32_t i = 0; i < nodes[n]->input_count; i++)
             join(f, nodes[n], nodes[n]->inputs[i] ? nodes[n]->inputs[i]->producer : NULL);
-    for (size_t n = f->source->nodes.count; n-- > 0;)
+    for (size_t n = f->nodes.count; n-- > 0;)
         for (uint32_t i = 0; i < nodes[n]->input_count; i++)
             join(f, nodes[n]->inputs[i] ? nodes[n]->inputs[i]->producer : NULL, nodes[n]);
 }
@@ -88,43 +116,56 @@ static nnc_status count_targets(nnc_pool *pool, nnc_report *report) {
     return NNC_OK;
 }
 
-static nnc_status describe_nodes(nnc_pool *pool, const nnc_graph *source, const nnc_graph *working,
-                                 nnc_report *report) {
-    fates f = {source, POOL_NEW(pool, nnc_node_report, source->node_limit),
-               POOL_NEW(pool, bool, source->node_limit), POOL_NEW(pool, bool, source->node_limit)};
-    const nnc_node_report **nodes = POOL_NEW(pool, const nnc_node_report *, source->nodes.count);
-    if (!f.reports || !f.folded || !f.needed || !nodes)
-        return NNC_ERROR_NO_MEMORY;
+static void note_targets(fates *f, const nnc_graph *working) {
     for (size_t n = 0; n < working->nodes.count; n++) {
         const node_state *state = node_state_of(working->nodes.items[n]);
-        nnc_node_report *fate = state->origin ? &f.reports[state->origin->index] : NULL;
+        nnc_node_report *fate = state->origin ? &f->reports[state->origin->index] : NULL;
         /* Where a node has become several, the one with its operator speaks for it. */
         if (fate && state->target && (!fate->target || nnc_node_is(state->origin, state->view.op)))
             *fate =
                 (nnc_node_report){.target = state->target->table->target, .reason = state->reason};
     }
+}
+
+static const char *reason_without_a_task(const fates *f, const nnc_node *node) {
+    if (f->folded[node->index])
+        return "folded";
+    if (!f->needed[node->index])
+        return "unused";
+    if (f->reached && !f->reached[node->index])
+        return "waits for shapes that only a run can tell";
+    return node_is_control_flow(node) ? "control flow, which the core runs" : "fused or aliased";
+}
+
+static nnc_status describe_nodes(nnc_pool *pool, const nnc_graph *source,
+                                 const stages_review *parts, nnc_report *report) {
+    fates f = {source, POOL_NEW(pool, nnc_node_report, source->node_limit),
+               POOL_NEW(pool, bool, source->node_limit), POOL_NEW(pool, bool, source->node_limit),
+               parts->reached};
+    const nnc_node_report **nodes = POOL_NEW(pool, const nnc_node_report *, source->node_limit);
+    if (!f.reports || !f.folded || !f.needed || !nodes)
+        return NNC_ERROR_NO_MEMORY;
+    NNC_TRY(list_nodes(pool, source, &f));
+    for (size_t i = 0; i < parts->count; i++)
+        note_targets(&f, executable_graph(parts->executables[i]));
     find_folded_and_needed(&f);
     join_neighbours(&f);
-    for (size_t n = 0; n < source->nodes.count; n++) {
-        const nnc_node *node = source->nodes.items[n];
+    for (size_t n = 0; n < f.nodes.count; n++) {
+        const nnc_node *node = f.nodes.items[n];
         nnc_node_report *fate = &f.reports[node->index];
         fate->struct_size = sizeof *fate;
         fate->node = node;
         if (!fate->reason)
-            fate->reason = fate->target            ? "fused or aliased"
-                           : f.folded[node->index] ? "folded"
-                                                   : "unused";
+            fate->reason = reason_without_a_task(&f, node);
         nodes[n] = fate;
     }
     report->nodes = nodes;
-    report->node_count = (uint32_t)source->nodes.count;
+    report->node_count = (uint32_t)f.nodes.count;
     return count_targets(pool, report);
 }
 
-static nnc_status describe_tasks(nnc_pool *pool, const schedule *s, nnc_report *report) {
-    const nnc_task_report **tasks = POOL_NEW(pool, const nnc_task_report *, s->tasks.count);
-    if (!tasks)
-        return NNC_ERROR_NO_MEMORY;
+/* Adds to the report's tasks. */
+static void describe_tasks(const schedule *s, const nnc_task_report **tasks, nnc_report *report) {
     for (size_t index = 0; index < s->tasks.count; index++) {
         const task *t = &s->tasks.items[index];
         uint64_t scratch = 0;
@@ -134,39 +175,67 @@ static nnc_status describe_tasks(nnc_pool *pool, const schedule *s, nnc_report *
         }
         if (scratch > report->workspace_bytes)
             report->workspace_bytes = scratch;
-        tasks[index] = &t->report;
+        tasks[report->task_count++] = &t->report;
     }
-    report->tasks = tasks;
-    report->task_count = (uint32_t)s->tasks.count;
-    return NNC_OK;
 }
 
+/* Adds to the report's figures. The plan shown is that of the largest arenas. */
 static void describe_memory(const schedule *s, nnc_report *report) {
     for (nnc_buffer id = 1; id < s->buffers.count; id++) {
         const buffer *b = buffer_at(s, id);
-        if (b->role == BUFFER_INPUT)
-            report->input_bytes += b->size;
-        else if (b->role == BUFFER_OUTPUT)
-            report->output_bytes += b->size;
-        else if (b->role != BUFFER_PLANNED && b->use_count)
+        if (b->role != BUFFER_INPUT && b->role != BUFFER_OUTPUT && b->role != BUFFER_PLANNED &&
+            b->use_count)
             report->weight_bytes += b->size;
     }
-    report->thrift = s->thrift;
-    report->arena_bytes = s->plan.arena_bytes;
-    report->lower_bound_bytes = s->plan.lower_bound_bytes;
-    report->naive_bytes = s->plan.naive_bytes;
-    report->plan_ms = s->plan.milliseconds;
+    report->thrift = s->thrift > report->thrift ? s->thrift : report->thrift;
+    report->arena_bytes += s->plan.arena_bytes;
+    report->lower_bound_bytes += s->plan.lower_bound_bytes;
+    report->naive_bytes += s->plan.naive_bytes;
+    report->plan_ms += s->plan.milliseconds;
+    if (report->plan && report->plan->arena_bytes >= s->plan.arena_bytes)
+        return;
     report->planner = s->plan.planner;
     report->problem = &s->problem;
     report->plan = &s->plan;
+}
+
+static nnc_status describe_parts(nnc_pool *pool, const stages_review *parts, nnc_report *report) {
+    size_t task_count = 0;
+    for (size_t i = 0; i < parts->count; i++)
+        task_count += executable_schedule(parts->executables[i])->tasks.count;
+    const nnc_task_report **tasks = POOL_NEW(pool, const nnc_task_report *, task_count);
+    if (!tasks)
+        return NNC_ERROR_NO_MEMORY;
+    report->tasks = tasks;
+    for (size_t i = 0; i < parts->count; i++) {
+        describe_memory(executable_schedule(parts->executables[i]), report);
+        describe_tasks(executable_schedule(parts->executables[i]), tasks, report);
+    }
+    /* What lies between stages is not planned. */
+    const uint64_t between = parts->bytes - report->arena_bytes;
+    report->arena_bytes += between;
+    report->lower_bound_bytes += between;
+    report->naive_bytes += between;
+    report->partial = parts->partial;
+    return NNC_OK;
+}
+
+/* Zero if only a run can tell. */
+static uint64_t port_bytes(const nnc_tensor *tensor) {
+    size_t bytes = 0;
+    return nnc_checked_bytes(tensor->type, &tensor->shape, &bytes) ? bytes : 0;
 }
 
 static nnc_status describe_ports(nnc_pool *pool, const nnc_graph *working, nnc_report *report) {
     const nnc_tensor **outputs = POOL_NEW(pool, const nnc_tensor *, working->outputs.count);
     if (!outputs)
         return NNC_ERROR_NO_MEMORY;
-    for (size_t i = 0; i < working->outputs.count; i++)
+    for (size_t i = 0; i < working->outputs.count; i++) {
         outputs[i] = &working->outputs.items[i].view;
+        report->output_bytes += port_bytes(outputs[i]);
+    }
+    for (size_t i = 0; i < working->inputs.count; i++)
+        report->input_bytes += port_bytes(working->inputs.items[i]);
     report->inputs = working->inputs.items;
     report->outputs = outputs;
     return NNC_OK;
@@ -176,17 +245,27 @@ static nnc_status describe(owned_report *self, nnc_graph *graph) {
     if (!graph->family->finalized)
         NNC_TRY(finalized_create(graph, &self->planned));
     const finalized *made = self->planned ? self->planned : graph->family->finalized;
-    const executable *largest = made->profiles[0];
+    size_t largest = 0;
     for (size_t i = 1; i < made->profile_count; i++)
-        if (executable_arena_bytes(made->profiles[i]) > executable_arena_bytes(largest))
-            largest = made->profiles[i];
+        if (executable_arena_bytes(made->profiles[i]) >
+            executable_arena_bytes(made->profiles[largest]))
+            largest = i;
+    const executable *whole = made->profiles[largest];
+    stages_review parts = {&whole, 1, .bytes = executable_arena_bytes(whole)};
+    const nnc_graph *ports = executable_graph(whole);
     nnc_report *report = &self->report;
     report->struct_size = sizeof *report;
     report->host_arena_bytes = arenas_host_size(made->profiles, made->profile_count);
-    describe_memory(executable_schedule(largest), report);
-    NNC_TRY(describe_tasks(self->pool, executable_schedule(largest), report));
-    NNC_TRY(describe_ports(self->pool, executable_graph(largest), report));
-    return describe_nodes(self->pool, graph, executable_graph(largest), report);
+    if (made->staged[largest]) {
+        NNC_TRY(stages_begin_review(made->staged[largest], self->pool, &parts));
+        self->reviewed = made->staged[largest];
+        ports = stages_foreseen_ports(self->reviewed);
+        /* So that there is a plan to show, even if no stage computes. */
+        describe_memory(executable_schedule(whole), report);
+    }
+    NNC_TRY(describe_parts(self->pool, &parts, report));
+    NNC_TRY(describe_ports(self->pool, ports, report));
+    return describe_nodes(self->pool, graph, &parts, report);
 }
 
 nnc_status nnc_report_create(nnc_graph *graph, const nnc_report **report) {
@@ -213,6 +292,8 @@ void nnc_report_destroy(const nnc_report *report) {
     const owned_report *self = (const owned_report *)report;
     if (!self)
         return;
+    if (self->reviewed)
+        stages_end_review(self->reviewed);
     finalized_destroy(self->planned);
     pool_destroy(self->pool);
 }

@@ -59,13 +59,12 @@ nnc_status control_check(const nnc_node *node) {
     return nnc_node_is(node, "Loop") ? check_loop(node) : check_scan(node);
 }
 
-const nnc_graph *control_branch(const nnc_node *node, const nnc_tensor *condition,
-                                const void *value) {
-    if (condition->type != NNC_BOOL || nnc_shape_count(&condition->shape) != 1) {
-        error_set(NNC_ERROR_MODEL, "the condition must be one bool, but is %s, %s",
-                  nnc_type_name(condition->type), format_shape(&condition->shape).text);
-        return NULL;
-    }
-    const char *name = *(const uint8_t *)value ? "then_branch" : "else_branch";
-    return nnc_node_attr(node, name, NNC_ATTR_GRAPH)->graph;
+nnc_status control_branch(const nnc_node *node, nnc_type type, const nnc_shape *shape,
+                          const void *condition, const nnc_graph **branch) {
+    if (type != NNC_BOOL || nnc_shape_count(shape) != 1)
+        return error_set(NNC_ERROR_MODEL, "the condition must be one bool, but is %s, %s",
+                         nnc_type_name(type), format_shape(shape).text);
+    const char *name = *(const uint8_t *)condition ? "then_branch" : "else_branch";
+    *branch = nnc_node_attr(node, name, NNC_ATTR_GRAPH)->graph;
+    return NNC_OK;
 }

@@ -132,6 +132,10 @@ extern const nnc_builder graph_builder;
  * STATUS_DEFERRED, and no graph, if one is not enough: see graph/stage_graph.h. */
 nnc_status graph_specialize(nnc_graph *source, const nnc_shape *input_shapes, nnc_graph **working);
 
+/* The same with the inputs alone: the way into a graph that runs in stages. */
+nnc_status graph_specialize_inputs(nnc_graph *source, const nnc_shape *input_shapes,
+                                   nnc_graph **working);
+
 /* Runs one phase's passes, then drops dead nodes and brings order and reader counts up to date. */
 nnc_status graph_run_passes(nnc_graph *working, int32_t phase);
 

@@ -1,4 +1,5 @@
 /* Loading a model: choosing the format that reads it. */
+#include "graph/build.h"
 #include "graph/files.h"
 #include "support/error.h"
 
@@ -46,6 +47,18 @@ static nnc_status choose_format(const nnc_runtime *runtime, const nnc_model_sour
     return error_set(NNC_ERROR_MODEL, "not a model in any format that is loaded (%s)", names);
 }
 
+/* Nobody could even fill such an input, so the model is refused at once: by its operators if they
+ * are unsupported too, since that says more. */
+static nnc_status check_input_types(nnc_graph *graph) {
+    for (size_t i = 0; i < graph->inputs.count; i++) {
+        if (nnc_type_size(graph->inputs.items[i]->type) > 0)
+            continue;
+        NNC_TRY(graph_survey(graph));
+        return graph_check_size(graph, graph->inputs.items[i]);
+    }
+    return NNC_OK;
+}
+
 /* The bytes are those of the file at `path`, or without one those given. */
 static nnc_status read_model(nnc_graph *graph, const char *path, model_source *source) {
     const offer *chosen = NULL;
@@ -57,7 +70,8 @@ static nnc_status read_model(nnc_graph *graph, const char *path, model_source *s
     const nnc_format *format = chosen->table;
     NNC_TRY(format->read(chosen->host, &source->view, graph));
     files_give_back(graph->family->files, source->view.data, source->view.size);
-    return nnc_graph_status(graph);
+    NNC_TRY(nnc_graph_status(graph));
+    return check_input_types(graph);
 }
 
 static nnc_status load(nnc_runtime *runtime, const char *path, const void *data, size_t size,

@@ -22,7 +22,7 @@ static nnc_status choose_input_shapes(const nnc_graph *source, nnc_shape *shapes
     for (size_t i = 0; i < source->inputs.count; i++) {
         const tensor_state *input = tensor_state_of(source->inputs.items[i]);
         shapes[i] = source->input_shapes.items[i];
-        if (shapes[i].rank == NNC_UNKNOWN && nnc_type_size(input->view.type) > 0)
+        if (shapes[i].rank == NNC_UNKNOWN)
             return error_set(NNC_ERROR_ARGUMENT, "input '%s' declares no shape, so give it one",
                              input->view.name);
         for (int64_t axis = 0; axis < shapes[i].rank; axis++)
@@ -32,7 +32,7 @@ static nnc_status choose_input_shapes(const nnc_graph *source, nnc_shape *shapes
     return NNC_OK;
 }
 
-nnc_status stage_graph_begin_source(stage_graph *stage, nnc_graph *source,
+static nnc_status begin_with_inputs(stage_graph *stage, nnc_graph *source,
                                     const nnc_shape *input_shapes) {
     *stage = (stage_graph){0};
     NNC_TRY(graph_survey(source));
@@ -53,7 +53,7 @@ nnc_status stage_graph_begin_source(stage_graph *stage, nnc_graph *source,
 }
 
 static nnc_status specialize(stage_graph *stage, nnc_graph *source, const nnc_shape *input_shapes) {
-    NNC_TRY(stage_graph_begin_source(stage, source, input_shapes));
+    NNC_TRY(begin_with_inputs(stage, source, input_shapes));
     NNC_TRY(stage_graph_add_nodes(stage));
     if (stage->has_next || stage->controls.count > 0 || stage->trims.count > 0)
         return error_set(STATUS_DEFERRED, "the graph has shapes that only a run can tell");
@@ -66,11 +66,20 @@ static nnc_status specialize(stage_graph *stage, nnc_graph *source, const nnc_sh
     return graph_tidy(stage->working);
 }
 
+static nnc_status finish(stage_graph *stage, nnc_status status, nnc_graph **working) {
+    *working = status == NNC_OK ? stage->working : NULL;
+    if (status != NNC_OK)
+        nnc_graph_destroy(stage->working);
+    return status;
+}
+
 nnc_status graph_specialize(nnc_graph *source, const nnc_shape *input_shapes, nnc_graph **working) {
     stage_graph stage;
-    const nnc_status status = specialize(&stage, source, input_shapes);
-    *working = status == NNC_OK ? stage.working : NULL;
-    if (status != NNC_OK)
-        nnc_graph_destroy(stage.working);
-    return status;
+    return finish(&stage, specialize(&stage, source, input_shapes), working);
+}
+
+nnc_status graph_specialize_inputs(nnc_graph *source, const nnc_shape *input_shapes,
+                                   nnc_graph **working) {
+    stage_graph stage;
+    return finish(&stage, begin_with_inputs(&stage, source, input_shapes), working);
 }

@@ -303,9 +303,8 @@ static nnc_status inline_branch(walk *w, const nnc_node *node) {
     const void *value = NULL;
     NNC_TRY(stage_graph_resolve(stage, node->inputs[0], &condition));
     NNC_TRY(graph_require_value(stage->working, condition, &value));
-    const nnc_graph *branch = control_branch(node, condition, value);
-    if (!branch)
-        return NNC_ERROR_MODEL;
+    const nnc_graph *branch = NULL;
+    NNC_TRY(control_branch(node, condition->type, &condition->shape, value, &branch));
     NNC_TRY(add_nodes(w, branch));
     bool complete = true;
     for (uint32_t i = 0; i < node->output_count; i++) {

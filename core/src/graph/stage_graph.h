@@ -46,10 +46,6 @@ typedef struct stage_graph {
  * values. Whatever happens, the caller comes to own stage->working. */
 nnc_status stage_graph_begin(stage_graph *stage, const nnc_graph *body, const stage_graph *earlier);
 
-/* Starts the first stage of a source graph, with inputs as for graph_specialize(). */
-nnc_status stage_graph_begin_source(stage_graph *stage, nnc_graph *source,
-                                    const nnc_shape *input_shapes);
-
 /* Says that a source tensor comes from outside, with this type and shape. */
 nnc_status stage_graph_supply(stage_graph *stage, const nnc_tensor *source, nnc_type type,
                               const nnc_shape *shape);
@@ -68,8 +64,8 @@ nnc_status stage_graph_expose_outputs(stage_graph *stage);
 /* Checks the inputs, outputs and subgraphs of an If, a Loop or a Scan. */
 nnc_status control_check(const nnc_node *node);
 
-/* The subgraph that an If takes for this condition, or NULL with the message set. */
-const nnc_graph *control_branch(const nnc_node *node, const nnc_tensor *condition,
-                                const void *value);
+/* The subgraph that an If takes for a condition of this type and shape. */
+nnc_status control_branch(const nnc_node *node, nnc_type type, const nnc_shape *shape,
+                          const void *condition, const nnc_graph **branch);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "run/arenas.h"
 #include "run/instance.h"
+#include "run/stages/stages.h"
 #include "support/error.h"
 
 typedef struct port_accessor {
@@ -10,9 +11,17 @@ typedef struct port_accessor {
     void *user;
 } port_accessor;
 
+/* A profile that runs in stages. Its outputs move, so those that are bound are copied. */
+typedef struct staged_profile {
+    stages *tree;
+    nnc_binding *outputs;
+} staged_profile;
+
 struct nnc_context {
     instance *selected;
     const nnc_graph *working; /* the selected profile's */
+    staged_profile *staged;   /* the selected profile, if it has a tree */
+    staged_profile *staged_profiles;
     thread_pool *threads;
     run_control control;
     const finalized *made;
@@ -30,13 +39,33 @@ static nnc_status check(const nnc_context *context, const char *call) {
                    : error_set(NNC_ERROR_ARGUMENT, "%s: no context; is the graph finalized?", call);
 }
 
+static nnc_status set_up_stages(nnc_context *self, size_t profile) {
+    const finalized *made = self->made;
+    staged_profile *staged = &self->staged_profiles[profile];
+    staged->outputs =
+        heap_allocate(allocator_of(made), made->source->outputs.count, sizeof *staged->outputs);
+    if (!staged->outputs)
+        return NNC_ERROR_NO_MEMORY;
+    if (!made->source->family->finalized) {
+        staged->tree = made->staged[profile];
+        return NNC_OK;
+    }
+    NNC_TRY(stages_create(made->source, executable_graph(made->profiles[profile]), &staged->tree));
+    return stages_prepare(staged->tree, false);
+}
+
 static nnc_status set_up(nnc_context *self, void *arena, size_t arena_size) {
     const finalized *made = self->made;
     const size_t port_count = made->source->inputs.count + made->source->outputs.count;
     self->threads = runtime_threads(made->source->family->runtime);
     self->accessors = heap_allocate(allocator_of(made), port_count, sizeof *self->accessors);
-    if (!self->accessors)
+    self->staged_profiles =
+        heap_allocate(allocator_of(made), made->profile_count, sizeof *self->staged_profiles);
+    if (!self->accessors || !self->staged_profiles)
         return NNC_ERROR_NO_MEMORY;
+    for (size_t i = 0; i < made->profile_count; i++)
+        if (made->staged[i])
+            NNC_TRY(set_up_stages(self, i));
     NNC_TRY(arenas_create(made->profiles, made->profile_count, arena, arena_size, &self->memory));
     for (size_t i = 0; i < made->profile_count; i++)
         NNC_TRY(instance_create_in(made->profiles[i], self->memory, &self->instances[i]));
@@ -63,6 +92,12 @@ void context_destroy(nnc_context *self) {
         return;
     for (size_t i = 0; i < self->made->profile_count; i++)
         instance_destroy(self->instances[i]);
+    for (size_t i = 0; self->staged_profiles && i < self->made->profile_count; i++) {
+        if (self->staged_profiles[i].tree != self->made->staged[i])
+            stages_destroy(self->staged_profiles[i].tree);
+        heap_release(allocator_of(self->made), self->staged_profiles[i].outputs);
+    }
+    heap_release(allocator_of(self->made), self->staged_profiles);
     arenas_destroy(self->memory);
     heap_release(allocator_of(self->made), self->accessors);
     heap_release(allocator_of(self->made), self);
@@ -89,7 +124,9 @@ nnc_status nnc_context_select_profile(nnc_context *context, size_t profile) {
         return error_set(NNC_ERROR_ARGUMENT, "there is no profile %zu: the graph has %zu", profile,
                          context->made->profile_count);
     context->selected = context->instances[profile];
-    context->working = executable_graph(context->made->profiles[profile]);
+    context->staged = context->made->staged[profile] ? &context->staged_profiles[profile] : NULL;
+    context->working = context->staged ? stages_latest_ports(context->staged->tree)
+                                       : executable_graph(context->made->profiles[profile]);
     return NNC_OK;
 }
 
@@ -105,14 +142,38 @@ const void *nnc_context_output(nnc_context *context, size_t index, const nnc_ten
     const bool exists = context && index < context->working->outputs.count;
     if (tensor)
         *tensor = exists ? &context->working->outputs.items[index].view : NULL;
-    return exists ? instance_output(context->selected, index) : NULL;
+    if (!exists || !context->staged)
+        return exists ? instance_output(context->selected, index) : NULL;
+    const void *bound = context->staged->outputs[index].data;
+    return bound ? bound : stages_output(context->staged->tree, index);
+}
+
+static nnc_status check_binding(const nnc_tensor *tensor, nnc_binding *binding);
+
+static nnc_status run_stages(nnc_context *self) {
+    NNC_TRY(stages_run(self->staged->tree, self->selected, &self->control));
+    for (size_t i = 0; i < self->working->outputs.count; i++) {
+        const nnc_tensor *tensor = &self->working->outputs.items[i].view;
+        nnc_binding binding = self->staged->outputs[i];
+        if (!binding.data)
+            continue;
+        NNC_TRY(error_explain(check_binding(tensor, &binding), "output %s", tensor->name));
+        const char *from = stages_output(self->staged->tree, i);
+        const size_t bytes = nnc_tensor_bytes(tensor);
+        const size_t row = binding.row_size ? binding.row_size : bytes;
+        for (size_t done = 0; done < bytes; done += row)
+            memmove((char *)binding.data + done / row * binding.row_stride, from + done, row);
+    }
+    return NNC_OK;
 }
 
 nnc_status nnc_context_run(nnc_context *context) {
     NNC_TRY(check(context, __func__));
     run_control *outer = run_control_swap(&context->control);
     threads_hold(context->threads);
-    const nnc_status status = instance_run(context->selected);
+    nnc_status status = instance_run(context->selected);
+    if (status == NNC_OK && context->staged)
+        status = run_stages(context);
     threads_let_go(context->threads);
     run_control_swap(outer);
     if (!atomic_load_explicit(&context->control.cancelled, memory_order_relaxed))
@@ -241,11 +302,19 @@ static nnc_status bind_port(nnc_context *self, bool output, size_t index,
         output ? &self->working->outputs.items[index].view : self->working->inputs.items[index];
     nnc_binding binding = {0};
     nnc_status status = NNC_OK;
-    if (given) {
+    if (given)
         memcpy(&binding, given,
                given->struct_size < sizeof binding ? given->struct_size : sizeof binding);
-        status = check_binding(tensor, &binding);
+    if (output && self->staged) {
+        if (given && (!binding.data || binding.native))
+            return error_set(NNC_ERROR_UNSUPPORTED,
+                             "binding %s: a graph that runs in stages writes only to host memory",
+                             tensor->name);
+        self->staged->outputs[index] = binding;
+        return NNC_OK;
     }
+    if (given)
+        status = check_binding(tensor, &binding);
     if (status == NNC_OK)
         status = instance_bind(self->selected, port_index, &binding);
     return error_explain(status, "binding %s", tensor->name);

@@ -207,6 +207,10 @@ const void *instance_output(instance *self, size_t index) {
     return instance_input(self, self->schedule->graph->inputs.count + index);
 }
 
+const void *instance_dense_input(const instance *self, size_t index) {
+    return self->sites[self->schedule->ports[index].host].at.base;
+}
+
 static nnc_status refresh_users(instance *self, nnc_buffer root) {
     const buffer *b = buffer_at(self->schedule, root);
     for (uint32_t u = 0; root && u < b->use_count; u++)

@@ -24,6 +24,8 @@ nnc_status instance_relocate(instance *self);
  */
 void *instance_input(instance *self, size_t index);
 const void *instance_output(instance *self, size_t index);
+/* Where a run has put an input densely, however it is bound. */
+const void *instance_dense_input(const instance *self, size_t index);
 
 /* Makes runs read or write dense memory of the caller's, aligned to its elements, or for NULL the
  * instance's own again. Only tasks that have a bind() are bound anew, which may allocate. */
