@@ -1,0 +1,11 @@
+if(TARGET kernels_avx2)
+  set(levels kernels_avx2 kernels_avx512)
+elseif(TARGET kernels_neon)
+  set(levels kernels_neon)
+else()
+  return()
+endif()
+
+add_executable(nncore-kernels main.c cases.c)
+target_link_libraries(nncore-kernels PRIVATE plugin_common ${levels})
+add_test(NAME kernel_harness COMMAND nncore-kernels --check)
