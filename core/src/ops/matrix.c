@@ -64,6 +64,21 @@ static nnc_status gemm(emitter *e) {
     return c ? lower(e, "Add", NNC_INPUTS(y, c), NNC_NO_ATTRS) : give(e, 0, y);
 }
 
+/* Multiplies by every group and then picks, which takes less memory than gathering the weights. */
+static nnc_status grouped_matmul(emitter *e) {
+    const nnc_tensor *weights = input(e, 1), *bias = input(e, 3);
+    NNC_TRY(expect_rank(e, input(e, 0), "the input", 2, 2));
+    NNC_TRY(expect_rank(e, weights, "the weight", 3, 3));
+    NNC_TRY(expect_rank(e, input(e, 2), "group_indices", 2, 2));
+    const nnc_tensor *y =
+        apply(e, "MatMul", NNC_INPUTS(input(e, 0), weights), 1, find_attr(e, "transB"));
+    y = swap_axes(e, y, 0, 1);
+    NNC_TRY(expect_shape(e, bias, "the bias", sub_shape(&y->shape, 1, 3)));
+    y = bias ? binary(e, "Add", y, bias) : y;
+    return lower(e, "GatherND", NNC_INPUTS(y, with_trailing(e, input(e, 2), 1)),
+                 NNC_ATTRS(NNC_INTS("batch_dims", 1)));
+}
+
 static nnc_status determinant(emitter *e) {
     const nnc_tensor *x = input(e, 0);
     NNC_TRY(expect_rank(e, x, "the input", 2, NNC_MAX_RANK));
@@ -262,6 +277,7 @@ static const op_rule rules[] = {
      ATTRS(REAL("alpha", 1), REAL("beta", 1), INT("transA", 0), INT("transB", 0),
            OPTIONAL(INTS, "broadcast")),
      OP_LOWERED},
+    {"GroupedMatMul", "TTi|T", FLOATS, grouped_matmul, ATTRS(INT("transB", 0)), OP_LOWERED},
     {"MatMul", "TT|T", NUMBERS, matmul, ATTRS(INT("transB", 0))},
 };
 

@@ -2,13 +2,27 @@
 #include "ops/rule.h"
 
 extern const op_family elementwise_family, layout_family, indexing_family, generator_family,
-    window_family, matrix_family, reduction_family, normalization_family, sampling_family;
+    window_family, matrix_family, reduction_family, normalization_family, sampling_family,
+    search_family, recurrent_family, signal_family, attention_family, packing_family, fused_family,
+    fused_attention_family;
 
-const op_family *const op_families[] = {&elementwise_family, &layout_family,
-                                        &indexing_family,    &generator_family,
-                                        &window_family,      &matrix_family,
-                                        &reduction_family,   &normalization_family,
-                                        &sampling_family,    NULL};
+const op_family *const op_families[] = {&elementwise_family,
+                                        &layout_family,
+                                        &indexing_family,
+                                        &generator_family,
+                                        &window_family,
+                                        &matrix_family,
+                                        &reduction_family,
+                                        &normalization_family,
+                                        &sampling_family,
+                                        &search_family,
+                                        &recurrent_family,
+                                        &signal_family,
+                                        &attention_family,
+                                        &packing_family,
+                                        &fused_family,
+                                        &fused_attention_family,
+                                        NULL};
 
 static const char *plain_domain(const char *domain) {
     return !domain || strcmp(domain, "ai.onnx") == 0 ? "" : domain;
@@ -82,7 +96,7 @@ static nnc_type widen_inputs(emitter *e) {
 static void narrow_outputs(emitter *e, nnc_type type) {
     const uint32_t count = e->rule->flags & OP_WIDE_EXTRAS ? 1 : e->node.output_count;
     for (uint32_t i = 0; (type == NNC_FLOAT16 || type == NNC_BFLOAT16) && i < count; i++)
-        if (e->outputs[i]->type == NNC_FLOAT32)
+        if (e->outputs[i] && e->outputs[i]->type == NNC_FLOAT32)
             e->outputs[i] = apply(e, "Cast", NNC_INPUTS(e->outputs[i]),
                                   NNC_ATTRS(NNC_INTS("to", type), NNC_INTS("implicit", 1)));
 }
@@ -94,8 +108,7 @@ static nnc_status run_rule(emitter *e, const nnc_node_spec *spec) {
     const nnc_status status = e->rule->emit(e);
     NNC_TRY(e->status);
     NNC_TRY(status);
-    for (uint32_t i = 0; i < spec->output_count; i++)
-        EXPECT(e, e->outputs[i], "cannot give output %u with these inputs and attributes", i);
+
     narrow_outputs(e, float_type);
     return e->status;
 }

@@ -114,7 +114,7 @@ struct emitter {
     union {
         int64_t ints[MAX_LISTED];
         float floats[MAX_LISTED];
-        const char *string;
+        const char *strings[MAX_LISTED];
     } values[MAX_ATTRS];
 };
 
@@ -187,6 +187,7 @@ const nnc_attr *find_attr(const emitter *e, const char *name);
 void set_int(emitter *e, const char *name, int64_t value);
 void set_ints(emitter *e, const char *name, int64_t count, const int64_t *values);
 void set_reals(emitter *e, const char *name, int64_t count, const float *values);
+void set_strings(emitter *e, const char *name, int64_t count, const char *const *values);
 void set_string(emitter *e, const char *name, const char *value);
 void drop_attr(emitter *e, const char *name);
 /* Drops every input after the first `count`. */

@@ -105,8 +105,14 @@ void set_reals(emitter *e, const char *name, int64_t count, const float *values)
         e->values[slot].floats[i] = values[i];
 }
 
+void set_strings(emitter *e, const char *name, int64_t count, const char *const *values) {
+    const uint32_t slot = claim_slot(e, name, NNC_ATTR_STRINGS, count);
+    for (int64_t i = 0; i < count; i++)
+        e->values[slot].strings[i] = values[i];
+}
+
 void set_string(emitter *e, const char *name, const char *value) {
-    e->values[claim_slot(e, name, NNC_ATTR_STRINGS, 1)].string = value;
+    set_strings(e, name, 1, &value);
 }
 
 void drop_attr(emitter *e, const char *name) {
