@@ -55,7 +55,8 @@ typedef struct nnc_use {
     nnc_buffer buffer; /* may be zero, which keeps the positions of the others fixed */
     uint32_t access;
     /* For a write: a buffer that this task reads and that it still works if both start at one
-     * address. The core does so if this is that buffer's last use. */
+     * address. Either may be the larger. The core does so if this is that buffer's last use, and
+     * it pays. */
     nnc_buffer may_overwrite;
 } nnc_use;
 

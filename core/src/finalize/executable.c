@@ -44,6 +44,8 @@ static nnc_status compile(executable *exe, const flow *nodes, int32_t thrift) {
     NNC_TRY(schedule_add_borders(s));
     NNC_TRY(schedule_assign_lanes(s, settings_number(family->settings, "run.streams")));
     NNC_TRY(schedule_find_lifetimes(s));
+    NNC_TRY(schedule_overwrite_inputs(s));
+    NNC_TRY(schedule_state_problem(s));
     NNC_TRY(plan_cache_load(s, &exe->plan_is_cached));
     if (exe->plan_is_cached)
         return NNC_OK;

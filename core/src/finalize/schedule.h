@@ -38,7 +38,7 @@ typedef struct buffer {
     bool unshared; /* reuse is off for it */
     bool mapped;   /* it is a device's, and host tasks use it */
 
-    nnc_buffer parent; /* of a sub-tensor; always a root once lifetimes are known */
+    nnc_buffer parent; /* of a sub-tensor; always a root once the problem is stated */
     uint64_t offset;   /* in the parent */
     nnc_buffer source; /* of a device's copy of a tensor, until a task fills it */
 
@@ -50,6 +50,7 @@ typedef struct buffer {
     uint32_t use_count;
     uint32_t first;
     uint32_t last;
+    bool crosses_lanes;
     uint32_t *users;     /* the task of each use, in order */
     uint32_t plan_index; /* if it is planned and used */
 } buffer;
@@ -111,8 +112,12 @@ nnc_status schedule_compile(const flow *nodes, int32_t thrift, nnc_pool *pool, s
 nnc_status schedule_add_borders(schedule *s);
 /* Deals the tasks to lanes, with up to `streams` for each device, and orders the lanes. */
 nnc_status schedule_assign_lanes(schedule *s, uint64_t streams);
-/* Lets outputs overwrite dying inputs, finds lifetimes, and states the planning problem. */
+/* Also lists the weights, and checks that backends read only what was written. */
 nnc_status schedule_find_lifetimes(schedule *s);
+/* Puts outputs in the bytes of dying inputs, where their tasks allow it and it pays. */
+nnc_status schedule_overwrite_inputs(schedule *s);
+/* Settles each buffer's root and users, and fills in the problem. */
+nnc_status schedule_state_problem(schedule *s);
 
 /* ---- For those steps ---- */
 
@@ -124,10 +129,19 @@ static inline const target *buffer_device(const schedule *s, const buffer *b) {
     return s->spaces.items[b->space].device;
 }
 
+/* Of a device's space. */
+static inline const nnc_memory_type *space_memory(const space *where) {
+    return where->device->info.device->memory_types[where->type - 1];
+}
+
+static inline bool space_is_of_bytes(const space *where) {
+    return !where->device || space_memory(where)->extent_kind == NNC_EXTENT_BYTES;
+}
+
 /* The buffer that holds this one's bytes. Afterwards its `offset` counts from that root. */
 nnc_buffer schedule_root(const schedule *s, nnc_buffer id);
 
-/* The same, once lifetimes are known. */
+/* The same, once the problem is stated. */
 static inline nnc_buffer settled_root(const schedule *s, nnc_buffer id) {
     return buffer_at(s, id)->parent ? buffer_at(s, id)->parent : id;
 }

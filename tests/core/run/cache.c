@@ -12,17 +12,11 @@
 
 enum { SEED = 7, NODE_COUNT = 120 };
 
-/* Writes a new file, as careful programs do, with every weight scaled. */
 static void write_model(rig *r, float scale) {
     make_mock_model(&r->model, SEED, NODE_COUNT);
     for (size_t i = 0; i < MOCK_VALUES; i++)
         r->model.values[i] *= scale;
-    char fresh[PATH_MAX];
-    snprintf(fresh, sizeof fresh, "%s", rig_path(r, "model.new"));
-    FILE *file = fopen(fresh, "wb");
-    REQUIRE(file);
-    CU_ASSERT_EQUAL(fwrite(&r->model, sizeof r->model, 1, file), 1);
-    REQUIRE(fclose(file) == 0 && rename(fresh, rig_path(r, "model.mock")) == 0);
+    rig_save_model(r);
 }
 
 static nnc_graph *load(rig *r, const char *folder) {

@@ -4,10 +4,18 @@
 #include <stdio.h>
 
 typedef struct scenario {
-    const char *path; /* NULL for the rig's mock model */
+    const char *path; /* NULL for a mock model */
     const char *const *settings;
-    bool cached;
+    enum { UNCACHED, COLD, WARM } cache;
 } scenario;
+
+/* Under AddressSanitizer a pool allocates each item by itself, which makes thousands for an ONNX
+ * model, so there only a sample of those fails. */
+#ifdef __SANITIZE_ADDRESS__
+enum { ONNX_STEP = 23 };
+#else
+enum { ONNX_STEP = 1 };
+#endif
 
 static nnc_status use(nnc_graph *graph, uint64_t *result) {
     const nnc_report *report = NULL;
@@ -28,12 +36,13 @@ static nnc_status use(nnc_graph *graph, uint64_t *result) {
 /* A graph that loaded must work at the second attempt, since only one failure is injected. */
 static nnc_status attempt(rig *r, const scenario *s, uint64_t *result) {
     nnc_graph *graph = NULL;
-    nnc_status status = s->path
-                            ? nnc_graph_load(r->runtime, s->path, &graph)
-                            : nnc_graph_load_memory(r->runtime, &r->model, sizeof r->model, &graph);
+    if (s->cache == COLD)
+        rig_remove(r, "cache");
+    nnc_status status =
+        nnc_graph_load(r->runtime, s->path ? s->path : rig_path(r, "model.mock"), &graph);
     if (status == NNC_OK)
         status = set_all(graph, s->settings);
-    if (status == NNC_OK && s->cached)
+    if (status == NNC_OK && s->cache)
         status = nnc_graph_set(graph, "cache.directory", rig_path(r, "cache"));
     const bool loaded = status == NNC_OK;
     if (loaded)
@@ -53,11 +62,12 @@ static nnc_status attempt(rig *r, const scenario *s, uint64_t *result) {
 
 static void fail_in_turn(scenario s, bool allocations) {
     rig *r = rig_begin();
-    make_mock_model(&r->model, 3, 16);
+    make_mock_model(&r->model, 3, 12);
+    rig_save_model(r);
     uint64_t wanted = 0;
     REQUIRE_OK(attempt(r, &s, &wanted));
     const long live = r->live;
-    for (int n = 1;; n++) {
+    for (int n = 1;; n += s.path ? ONNX_STEP : 1) {
         r->allocations = r->mock->calls = 0;
         r->fail_at = allocations ? n : 0;
         r->mock->fail_at = allocations ? 0 : n;
@@ -80,10 +90,11 @@ TEST(each_allocation_for_an_onnx_model) {
     fail_in_turn((scenario){DEMO_MODEL, NULL}, true);
 }
 
-TEST(each_allocation_with_a_budget_and_a_warm_cache) {
-    fail_in_turn(
-        (scenario){DEMO_MODEL, SETTINGS("graph.optimize=memory", "memory.budget=1MiB"), true},
-        true);
+TEST(each_allocation_with_a_cache) {
+    const char *const *settings =
+        SETTINGS("graph.target=shared", "op.Add.target=hosted", "graph.fallback=off");
+    fail_in_turn((scenario){NULL, settings, COLD}, true);
+    fail_in_turn((scenario){NULL, settings, WARM}, true);
 }
 
 TEST(each_allocation_with_devices_and_streams) {
@@ -94,6 +105,6 @@ TEST(each_allocation_with_devices_and_streams) {
 }
 
 TEST(each_call_of_a_backend) {
-    fail_in_turn((scenario){NULL, SETTINGS(DEALT)}, false);
+    fail_in_turn((scenario){NULL, SETTINGS(DEALT), COLD}, false);
     fail_in_turn((scenario){NULL, SETTINGS(DEALT, "run.streams=2")}, false);
 }

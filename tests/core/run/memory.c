@@ -24,6 +24,43 @@ TEST(a_chain_runs_in_place_unless_reuse_is_off) {
     rig_end(r);
 }
 
+static const nnc_tensor *first_elements(trial *t, const char *name, const nnc_tensor *x,
+                                        int64_t count) {
+    const nnc_tensor *result = NULL;
+    const nnc_tensor *inputs[] = {x, trial_constant(t, NNC_INT64, NNC_SHAPE(1), &(int64_t){0}),
+                                  trial_constant(t, NNC_INT64, NNC_SHAPE(1), &count)};
+    const nnc_node_spec spec = {.struct_size = sizeof spec,
+                                .name = name,
+                                .op = "Slice",
+                                .input_count = 3,
+                                .output_count = 1,
+                                .inputs = inputs};
+    nnc_graph_add_node(t->graph, &spec, &result);
+    return result;
+}
+
+TEST(an_output_overwrites_a_larger_input_only_if_that_lowers_the_peak) {
+    rig *r = rig_begin();
+    for (int grows_again = 0; grows_again < 2; grows_again++) {
+        trial t = trial_begin(r->runtime, 1);
+        const nnc_tensor *large =
+            unary(t.graph, "large", "Neg", trial_input(&t, NNC_SHAPE(8 * LENGTH)));
+        const nnc_tensor *y = first_elements(&t, "d", large, LENGTH);
+        if (grows_again) {
+            const nnc_tensor *wide =
+                binary(t.graph, "wide", "Add", y, trial_weights(&t, NNC_SHAPE(8, 1), 1));
+            y = unary(t.graph, "most", "ReduceMax", wide);
+        }
+        nnc_graph_add_output(t.graph, unary(t.graph, "y", "Neg", y), NULL);
+        CU_ASSERT_EQUAL(
+            arena_bytes(t.graph, SETTINGS("graph.target=reference", "node.large.target=hosted",
+                                          "node.d.target=hosted")),
+            (grows_again ? 9 : 8) * BYTES);
+        trial_end(&t);
+    }
+    rig_end(r);
+}
+
 TEST(concatenated_tensors_are_written_where_they_belong) {
     rig *r = rig_begin();
     trial t = trial_begin(r->runtime, 1);

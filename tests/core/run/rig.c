@@ -57,13 +57,17 @@ static int remove_entry(const char *path, const struct stat *facts, int kind, st
     return remove(path);
 }
 
+void rig_remove(rig *r, const char *name) {
+    nftw(rig_path(r, name), remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+}
+
 void rig_end(rig *r) {
     CU_ASSERT_EQUAL(r->mock->live, 0);
     CU_ASSERT_EQUAL(r->mock->broken, 0);
     nnc_runtime_destroy(r->runtime);
     CU_ASSERT_EQUAL(r->live, 0);
     if (r->folder[0])
-        CU_ASSERT_EQUAL(nftw(r->folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS), 0);
+        rig_remove(r, "");
 }
 
 int rig_logged(const rig *r, const char *text) {
@@ -88,6 +92,15 @@ void make_mock_model(mock_model *model, uint32_t seed, uint32_t node_count) {
     memcpy(model->magic, MOCK_MAGIC, sizeof model->magic);
     for (size_t i = 0; i < MOCK_VALUES; i++)
         model->values[i] = random_float(&random, -1, 1);
+}
+
+void rig_save_model(rig *r) {
+    char fresh[PATH_MAX];
+    snprintf(fresh, sizeof fresh, "%s", rig_path(r, "model.new"));
+    FILE *file = fopen(fresh, "wb");
+    REQUIRE(file);
+    CU_ASSERT_EQUAL(fwrite(&r->model, sizeof r->model, 1, file), 1);
+    REQUIRE(fclose(file) == 0 && rename(fresh, rig_path(r, "model.mock")) == 0);
 }
 
 trial rig_random_graph(rig *r, uint32_t seed, uint32_t node_count) {

@@ -38,8 +38,11 @@ void rig_end(rig *r);
 int rig_logged(const rig *r, const char *text);
 /* A path in a folder that lasts as long as the rig; valid until the next call. */
 const char *rig_path(rig *r, const char *name);
+void rig_remove(rig *r, const char *name);
 
 void make_mock_model(mock_model *model, uint32_t seed, uint32_t node_count);
+/* Puts a new file with r->model in the place of "model.mock". */
+void rig_save_model(rig *r);
 /* A random graph, which borrows r->model. */
 trial rig_random_graph(rig *r, uint32_t seed, uint32_t node_count);
 

@@ -119,7 +119,7 @@ static nnc_status emit(const job *j, mock_kernel kernel, nnc_buffer a, nnc_buffe
         return NNC_ERROR_NO_MEMORY;
     *data = kernel;
     data->owner = j->self;
-    const bool in_place = kernel.apply != copy;
+    const bool in_place = !nnc_node_is(j->node, "Concat");
     const nnc_use uses[MOCK_USES] = {
         {a, NNC_READ},
         {b, NNC_READ},
@@ -181,7 +181,9 @@ static nnc_status compile_node(job *j) {
     }
     if (nnc_node_is(node, "Slice")) {
         kernel.a_start = (size_t)nnc_attr_int(node, "starts", 0);
-        if (j->api->try_alias(j->program, j->result, j->a, kernel.a_start * sizeof(float)))
+        /* Nodes named with a "d" copy instead, so that an output overwrites a larger input. */
+        if (!strchr(node->name, 'd') &&
+            j->api->try_alias(j->program, j->result, j->a, kernel.a_start * sizeof(float)))
             return NNC_OK;
     }
     kernel.apply = nnc_node_is(node, "Add")    ? add
