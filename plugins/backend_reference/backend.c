@@ -5,9 +5,9 @@
 #include <stdatomic.h>
 
 static const kernel *const families[] = {
-    elementwise_kernels, layout_kernels,    indexing_kernels, product_kernels,
-    pool_kernels,        reduction_kernels, sampling_kernels, generator_kernels,
-    search_kernels,      recurrent_kernels, fourier_kernels,
+    elementwise_kernels, layout_kernels,    indexing_kernels,  product_kernels,
+    pool_kernels,        reduction_kernels, sampling_kernels,  generator_kernels,
+    encoding_kernels,    search_kernels,    recurrent_kernels, fourier_kernels,
 };
 
 enum { MAX_OPERATORS = 255 };
@@ -37,7 +37,7 @@ static bool has_quantized_tensor(const nnc_node *node) {
 }
 
 static const kernel *kernel_for(const nnc_node *node) {
-    return has_quantized_tensor(node) ? NULL : find_kernel(node->op);
+    return has_quantized_tensor(node) ? find_quantized_kernel(node->op) : find_kernel(node->op);
 }
 
 nnc_status check_index(const kernel_call *call, int64_t size, int64_t *index) {

@@ -24,11 +24,12 @@ typedef struct kernel {
 
 /* Each family is an array that ends with a NULL `op`, and is listed in backend.c. */
 extern const kernel elementwise_kernels[], layout_kernels[], indexing_kernels[], product_kernels[],
-    pool_kernels[], reduction_kernels[], sampling_kernels[], generator_kernels[], search_kernels[],
-    recurrent_kernels[], fourier_kernels[];
+    pool_kernels[], reduction_kernels[], sampling_kernels[], generator_kernels[],
+    encoding_kernels[], search_kernels[], recurrent_kernels[], fourier_kernels[];
 
 /* The kernel for plain tensors; NULL if there is none. */
 const kernel *find_kernel(const char *op);
+const kernel *find_quantized_kernel(const char *op);
 
 static inline view input(const kernel_call *call, uint32_t index) {
     const nnc_tensor *x = nnc_node_input(call->node, index);

@@ -46,8 +46,7 @@ static tensor_state *holder_of(const nnc_tensor *constant) {
 }
 
 static bool keeps_bytes(const nnc_node *node) {
-    return nnc_node_is(node, "Reshape") && node->inputs[0]->type == node->outputs[0]->type &&
-           !nnc_tensor_is_quantized(node->inputs[0]) && !nnc_tensor_is_quantized(node->outputs[0]);
+    return nnc_node_is(node, "Reshape") || nnc_node_is(node, "BitCast");
 }
 
 static bool can_fold(const nnc_node *node) {

@@ -1,10 +1,10 @@
 /* Finds a node's rule and runs it. */
-#include "ops/rule.h"
+#include "ops/quantized.h"
 
 extern const op_family elementwise_family, layout_family, indexing_family, generator_family,
-    window_family, matrix_family, reduction_family, normalization_family, sampling_family,
-    search_family, recurrent_family, signal_family, attention_family, packing_family, fused_family,
-    fused_attention_family;
+    window_family, matrix_family, reduction_family, normalization_family, quantization_family,
+    runtime_quantization_family, sampling_family, search_family, recurrent_family, signal_family,
+    attention_family, packing_family, fused_family, fused_attention_family;
 
 const op_family *const op_families[] = {&elementwise_family,
                                         &layout_family,
@@ -15,6 +15,8 @@ const op_family *const op_families[] = {&elementwise_family,
                                         &reduction_family,
                                         &normalization_family,
                                         &sampling_family,
+                                        &quantization_family,
+                                        &runtime_quantization_family,
                                         &search_family,
                                         &recurrent_family,
                                         &signal_family,
@@ -159,7 +161,7 @@ nnc_status ops_emit(nnc_graph *working, const nnc_node_spec *spec, const nnc_ten
     if (!e.outputs)
         return NNC_ERROR_NO_MEMORY;
     if (covers(e.rule, domain, spec->version)) {
-        NNC_TRY(run_rule(&e, spec));
+        NNC_TRY(has_quantized_tensors(spec) ? emit_quantized(&e, spec) : run_rule(&e, spec));
     } else {
         NNC_TRY(error_explain(ops_known(runtime, domain, spec->op, spec->version),
                               "unsupported operator"));

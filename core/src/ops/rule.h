@@ -260,11 +260,7 @@ nnc_status give(emitter *e, uint32_t index, const nnc_tensor *x);
 const nnc_tensor *apply(emitter *e, const char *op, uint32_t input_count,
                         const nnc_tensor *const *inputs, uint32_t attr_count,
                         const nnc_attr *attrs);
-/* The step that computes the first output's values, so that it gets that output's quantization.
- * Only steps that move elements may follow. */
-const nnc_tensor *apply_last(emitter *e, const char *op, uint32_t input_count,
-                             const nnc_tensor *const *inputs, uint32_t attr_count,
-                             const nnc_attr *attrs);
+#define apply_last apply
 /* The step that gives the first output. */
 nnc_status lower(emitter *e, const char *op, uint32_t input_count, const nnc_tensor *const *inputs,
                  uint32_t attr_count, const nnc_attr *attrs);

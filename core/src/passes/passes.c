@@ -19,6 +19,8 @@ static const own_pass own_passes[] = {
     {"neutral_operations", drop_neutral_operation},
     {"movements", merge_movements},
     {"duplicates", .run = merge_duplicates},
+    {"quantized_groups", fold_quantized_group},
+    {"integer_products", keep_integers},
     {"clips", make_clip},
     {"normalizations", recognize_normalization},
     {"activations", recognize_activation},

@@ -11,13 +11,14 @@ nnc_status passes_list_defaults(nnc_graph *source);
  * replaces the node's one output, or NULL. Its failures stick to the graph. */
 typedef const nnc_tensor *rewriter(nnc_graph *graph, const nnc_node *node);
 
-rewriter drop_neutral_operation;  /* neutral.c */
-rewriter merge_movements;         /* movements.c */
-rewriter make_clip;               /* clips.c */
-rewriter recognize_normalization; /* normalizations.c */
-rewriter recognize_activation;    /* activations.c */
-rewriter absorb_operand;          /* operands.c */
-rewriter fold_affine;             /* affine.c */
+rewriter drop_neutral_operation;              /* neutral.c */
+rewriter merge_movements;                     /* movements.c */
+rewriter fold_quantized_group, keep_integers; /* quantization.c */
+rewriter make_clip;                           /* clips.c */
+rewriter recognize_normalization;             /* normalizations.c */
+rewriter recognize_activation;                /* activations.c */
+rewriter absorb_operand;                      /* operands.c */
+rewriter fold_affine;                         /* affine.c */
 
 nnc_status merge_duplicates(nnc_graph *graph); /* duplicates.c */
 
