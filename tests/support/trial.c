@@ -89,14 +89,14 @@ static nnc_context *run(trial *t) {
 }
 
 /* The index of the first element that differs, or -1. */
-static int64_t first_difference(const nnc_tensor *tensor, const void *expected, const void *actual,
-                                double tolerance) {
+static int64_t first_difference(const trial *t, const nnc_tensor *tensor, const void *expected,
+                                const void *actual, double tolerance) {
     const int64_t count = nnc_shape_count(&tensor->shape);
     const size_t size = nnc_type_size(tensor->type);
     const bool floats = tensor->type == NNC_FLOAT32;
     const float *wanted = expected;
     const float *got = actual;
-    double largest = 0;
+    double largest = t->least_magnitude;
     for (int64_t i = 0; floats && i < count; i++)
         if (isfinite(wanted[i]))
             largest = fmax(largest, fabsf(wanted[i]));
@@ -119,7 +119,7 @@ static bool output_matches(const trial *t, nnc_context *context, size_t index,
         printf("\n    seed %" PRIu64 ": output %zu has another shape\n", t->seed, index);
         return false;
     }
-    const int64_t at = first_difference(tensor, expected, actual, tolerance);
+    const int64_t at = first_difference(t, tensor, expected, actual, tolerance);
     if (at < 0)
         return true;
     printf("\n    seed %" PRIu64 ": output %zu differs at %" PRId64, t->seed, index, at);

@@ -9,6 +9,9 @@ typedef struct trial {
     nnc_graph *graph;
     test_random random;
     uint64_t seed;
+    /* Outputs count as at least this large: for those that may be a small difference of larger
+     * values. */
+    double least_magnitude;
 } trial;
 
 /* "key=value" strings, ending with NULL. */

@@ -1,0 +1,7 @@
+add_library(graph_generator STATIC generator.c arithmetic.c layers.c movements.c)
+target_link_libraries(graph_generator PUBLIC test_support nncore)
+
+nncore_add_test(random_graphs SOURCES compare.c LIBRARIES graph_generator)
+nncore_add_test(random_graphs_on_devices SOURCES compare.c LIBRARIES graph_generator LABELS slow)
+target_compile_definitions(test_random_graphs PRIVATE ON_DEVICES=0)
+target_compile_definitions(test_random_graphs_on_devices PRIVATE ON_DEVICES=1)
