@@ -129,6 +129,21 @@ nnc_status wanted_shape(const options *given, const nnc_graph *graph, size_t ind
     return NNC_OK;
 }
 
+/* An open batch is no surprise as 1, but any other dimension is. */
+static void warn_of_open_shapes(const nnc_graph *graph) {
+    for (size_t i = 0; i < nnc_graph_input_count(graph); i++) {
+        const nnc_shape shape = nnc_graph_input(graph, i)->shape;
+        bool open = false;
+        for (int64_t axis = 1; axis < shape.rank; axis++)
+            open = open || shape.dims[axis] < 0;
+        if (open)
+            fprintf(
+                stderr,
+                "nncore-run: warning: input '%s' is %s; without --shape, an open dimension is 1\n",
+                printable(nnc_graph_input(graph, i)->name).text, shape_text(&shape).text);
+    }
+}
+
 nnc_status open_model(const options *given, nnc_runtime *runtime, nnc_graph **graph) {
     NNC_TRY(nnc_graph_load(runtime, given->operands.words[0], graph));
     for (size_t i = 0; i < given->shapes.count; i++) {
@@ -138,5 +153,7 @@ nnc_status open_model(const options *given, nnc_runtime *runtime, nnc_graph **gr
         NNC_TRY(read_shape_option(*graph, argument, &index, &shape));
         NNC_TRY(explain(nnc_graph_set_input_shape(*graph, index, &shape), "--shape %s", argument));
     }
+    if (!given->inputs.count && !given->shapes.count)
+        warn_of_open_shapes(*graph);
     return NNC_OK;
 }

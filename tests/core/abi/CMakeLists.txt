@@ -1,0 +1,1 @@
+nncore_add_test(abi SOURCES layout.c)

@@ -1,0 +1,46 @@
+/* Plugins and applications that were built against earlier headers rely on these numbers.
+ * scripts/update-abi writes pinned.inc, whose lines may be added to but never changed, apart from
+ * the size of a struct that grows. */
+#include "support/test.h"
+
+#include <nncore/backend.h>
+#include <nncore/format.h>
+#include <nncore/inventory.h>
+#include <nncore/net.h>
+#include <nncore/planner.h>
+#include <nncore/report.h>
+
+#include <stdio.h>
+
+typedef struct pin {
+    const char *name;
+    int64_t now;
+    int64_t recorded;
+    bool may_grow;
+} pin;
+
+#define SIZE(type, size) {"the size of " #type, sizeof(type), size, true},
+#define FIELD(type, field, offset) {#type "." #field, offsetof(type, field), offset},
+#define CONSTANT(name, value) {#name, name, value},
+
+static const pin pins[] = {
+#include "pinned.inc"
+};
+
+TEST(offsets_and_constants_are_as_recorded) {
+    REQUIRE(NNC_COUNT(pins) > 300);
+    for (const pin *p = pins; p < pins + NNC_COUNT(pins); p++)
+        if (p->may_grow ? p->now < p->recorded : p->now != p->recorded) {
+            printf("\n    %s is %d, but was %d", p->name, (int)p->now, (int)p->recorded);
+            CU_FAIL("the ABI has changed");
+        }
+}
+
+/* These carry neither a size nor a stride. */
+TEST(frozen_structs_keep_their_sizes) {
+    CU_ASSERT(sizeof(nnc_shape) == 72 && sizeof(nnc_quantization) == 32 && sizeof(nnc_attr) == 24);
+    CU_ASSERT(sizeof(nnc_allocator) == 24 && sizeof(nnc_table) == 16 && sizeof(nnc_use) == 12);
+    CU_ASSERT(sizeof(nnc_weights) == 16 && sizeof(nnc_window) == 64);
+    CU_ASSERT(sizeof(nnc_arena) == 64 && sizeof(nnc_placement) == 16 &&
+              sizeof(nnc_plan_dependency) == 8);
+}

@@ -1,0 +1,1 @@
+nncore_add_test(config INTERNAL SOURCES settings.c ini.c)

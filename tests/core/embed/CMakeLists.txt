@@ -1,0 +1,2 @@
+nncore_add_test(embed SOURCES net.c npy.c)
+add_dependencies(test_embed actor)

@@ -1,0 +1,164 @@
+#include "run/threads.h"
+#include "run/cores.h"
+#include "support/scratch.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { THREADS = 4, MOST_ITEMS = 200 };
+
+static nnc_status create(const char *key, const char *value, thread_pool **pool) {
+    nnc_pool *memory = pool_create(&system_allocator);
+    settings *layer = settings_create(memory, NULL);
+    REQUIRE_OK(settings_set(layer, key, value, "test"));
+    const nnc_status status = threads_create(&system_allocator, layer, pool);
+    pool_destroy(memory);
+    return status;
+}
+
+static thread_pool *pool_with(const char *key, const char *value) {
+    thread_pool *pool = NULL;
+    REQUIRE_OK(create(key, value, &pool));
+    return pool;
+}
+
+/* The counts are plain, so that ThreadSanitizer checks the pool's ordering. */
+typedef struct tally {
+    int visits[MOST_ITEMS];
+    atomic_bool inside[THREADS];
+    atomic_int clashes;
+} tally;
+
+static void visit(void *context, size_t index, uint32_t thread) {
+    tally *counts = context;
+    counts->clashes +=
+        atomic_exchange_explicit(&counts->inside[thread], true, memory_order_relaxed);
+    counts->visits[index]++;
+    if (index % 61 == 60)
+        sched_yield();
+    atomic_store_explicit(&counts->inside[thread], false, memory_order_relaxed);
+}
+
+/* Returns NULL if every index of every job was visited once. */
+static void *run_jobs(void *pool) {
+    bool right = true;
+    for (size_t job = 0; job < 1000; job++) {
+        const size_t count = job % 2 ? job % MOST_ITEMS : job % 7;
+        tally counts = {0};
+        threads_parallel_for(pool, count, visit, &counts);
+        for (size_t i = 0; i < MOST_ITEMS; i++)
+            right = right && counts.visits[i] == (i < count) && counts.clashes == 0;
+    }
+    return right ? NULL : pool;
+}
+
+TEST(each_index_runs_once_whoever_else_is_calling) {
+    thread_pool *pool = pool_with("run.threads", "4");
+    CU_ASSERT(threads_count(pool) == THREADS);
+    CU_ASSERT(run_jobs(pool) == NULL);
+    pthread_t other;
+    void *failed = NULL;
+    threads_hold(pool);
+    REQUIRE(pthread_create(&other, NULL, run_jobs, pool) == 0);
+    CU_ASSERT(run_jobs(pool) == NULL);
+    pthread_join(other, &failed);
+    threads_let_go(pool);
+    CU_ASSERT(failed == NULL);
+    threads_destroy(pool);
+}
+
+typedef struct meeting {
+    atomic_int arrived;
+    int first_index[THREADS];
+    int expected;
+} meeting;
+
+/* Nobody leaves until all have come, so nobody can steal, and a worker that never woke would hang.
+ */
+static void meet(void *context, size_t index, uint32_t thread) {
+    meeting *place = context;
+    if (place->first_index[thread] >= 0)
+        return;
+    place->first_index[thread] = (int)index;
+    for (place->arrived++; place->arrived < place->expected;)
+        sched_yield();
+}
+
+TEST(sleeping_workers_wake_and_start_on_their_own_share) {
+    thread_pool *pool = pool_with("run.threads", "4");
+    for (int round = 0; round < 20; round++) {
+        meeting place = {.first_index = {-1, -1, -1, -1}, .expected = THREADS};
+        usleep(round * 50);
+        threads_parallel_for(pool, 40, meet, &place);
+        for (int thread = 0; thread < THREADS; thread++)
+            CU_ASSERT(place.first_index[thread] == 10 * thread);
+    }
+    threads_destroy(pool);
+}
+
+TEST(idle_workers_use_no_processor_time) {
+    thread_pool *pool = pool_with("run.threads", "4");
+    CU_ASSERT(run_jobs(pool) == NULL);
+    bool rested = false;
+    for (int attempt = 0; attempt < 100 && !rested; attempt++) {
+        const clock_t before = clock();
+        usleep(50 * 1000);
+        rested = clock() - before < CLOCKS_PER_SEC / 1000;
+    }
+    CU_ASSERT(rested);
+    threads_destroy(pool);
+}
+
+TEST(threads_follow_the_mask_and_the_listed_cores) {
+    cpu_set_t all;
+    cpu_set_t one;
+    cpu_set_t now;
+    REQUIRE(sched_getaffinity(0, sizeof all, &all) == 0);
+    int last = CPU_SETSIZE - 1;
+    while (!CPU_ISSET(last, &all))
+        last--;
+    CPU_ZERO(&one);
+    CPU_SET(last, &one);
+
+    REQUIRE(sched_setaffinity(0, sizeof one, &one) == 0);
+    thread_pool *pool = pool_with("run.threads", "0");
+    CU_ASSERT(threads_count(pool) == 1);
+    threads_destroy(pool);
+    CHECK_FAILS(create("run.cpus", scratch_format("%d", last + 1), &pool), NNC_ERROR_CONFIG,
+                "is not one that this process may use");
+    REQUIRE(sched_setaffinity(0, sizeof all, &all) == 0);
+
+    pool = pool_with("run.cpus", scratch_format("%d", last));
+    threads_hold(pool);
+    CU_ASSERT(sched_getaffinity(0, sizeof now, &now) == 0 && CPU_EQUAL(&now, &one));
+    threads_let_go(pool);
+    CU_ASSERT(sched_getaffinity(0, sizeof now, &now) == 0 && CPU_EQUAL(&now, &all));
+    threads_destroy(pool);
+}
+
+TEST(pinned_threads_take_the_listed_cores_in_turn) {
+    core_choice choice = {.thread_count = 3, .pinned = true};
+    CPU_SET(2, &choice.cpus);
+    CPU_SET(70, &choice.cpus);
+    for (uint32_t thread = 0; thread < choice.thread_count; thread++) {
+        const cpu_set_t own = cores_of_thread(&choice, thread);
+        CU_ASSERT(CPU_COUNT(&own) == 1 && CPU_ISSET(thread == 1 ? 70 : 2, &own));
+    }
+}
+
+TEST(big_cores_come_first) {
+    static const uint32_t capacities[CPU_SETSIZE] = {380, 380, 380, 380, 870, 870, 870, 1024};
+    static const unsigned chosen_for[] = {
+        [0] = 0xf0, [1] = 0x80, [2] = 0xf0, [3] = 0xf0, [4] = 0xf0, [5] = 0xff};
+    cpu_set_t allowed;
+    CPU_ZERO(&allowed);
+    for (int cpu = 0; cpu < 8; cpu++)
+        CPU_SET(cpu, &allowed);
+    for (uint32_t wanted = 0; wanted < NNC_COUNT(chosen_for); wanted++) {
+        const cpu_set_t chosen = cores_prefer_big(&allowed, capacities, wanted);
+        for (int cpu = 0; cpu < 8; cpu++)
+            CU_ASSERT(!CPU_ISSET(cpu, &chosen) == !(chosen_for[wanted] >> cpu & 1));
+    }
+}

@@ -1,0 +1,65 @@
+#include "invoke.h"
+
+#include <math.h>
+
+static void write_set(const char *folder, int set, float expected_last) {
+    const float input[] = {1, NAN, INFINITY, 100};
+    const float output[] = {-1, NAN, -INFINITY, expected_last};
+    const char *shape = set ? "1, 2" : "2, 2";
+    const size_t first = set ? 2 : 0;
+    scratch_npy(scratch_format("%s/test_data_set_%d/input_0.npy", folder, set), "<f4", false, shape,
+                input + first, sizeof input - first * sizeof *input);
+    scratch_npy(scratch_format("%s/test_data_set_%d/output_0.npy", folder, set), "<f4", false,
+                shape, output + first, sizeof output - first * sizeof *output);
+}
+
+/* The second set has another shape, and is the one that may be off. */
+static const char *write_folder(const char *folder, const char *op, float expected_last) {
+    write_model(scratch_format("%s/model.onnx", folder), WORDS(op), WORDS("y"));
+    write_set(folder, 0, -100);
+    write_set(folder, 1, expected_last);
+    return folder;
+}
+
+static bool fails_with(outcome result, const char *text) {
+    return text_contains(result.out, text) && result.status == 1;
+}
+
+TEST(each_folder_gets_a_line_and_the_totals_follow) {
+    const char *near = write_folder("near", "Neg", -100.09F);
+    const char *exotic = write_folder("exotic", "Frobnicate", -100);
+    const outcome result =
+        RUN("check", write_folder("far", "Neg", -100.11F), near, exotic, "nowhere");
+    CU_ASSERT(fails_with(result, "FAIL far: test_data_set_1: output 0 'y': 1 of 2 elements differ; "
+                                 "the worst, at 1, is -100"));
+    CU_ASSERT(fails_with(result, "\nPASS near\nSKIP exotic: "));
+    CU_ASSERT(fails_with(
+        result, "\nFAIL nowhere: there is no such folder\n1 passed, 2 failed, 1 skipped\n"));
+    CU_ASSERT(json_at(json_of(RUN("check", near, exotic, "--json")), "skipped")->valueint == 1);
+    CU_ASSERT(fails_with(RUN("check", near, exotic, "--strict"), "1 passed, 0 failed, 1 skipped"));
+    CU_ASSERT(fails_with(RUN("check", write_folder("nan", "Neg", NAN)), "but nan was expected"));
+}
+
+TEST(tolerances_come_from_data_json) {
+    const char *folder = write_folder("loose", "Neg", -102);
+    scratch_text("loose/data.json", "{\"atol\": 2, \"rtol\": 0}");
+    CU_ASSERT(prints(RUN("check", folder), "1 passed"));
+    scratch_text("loose/data.json", "\xef\xbb\xbf{\r\n\"rtol\" : 1e-2\r\n}");
+    CU_ASSERT(fails_with(RUN("check", folder), "(rtol 0.01, atol 1e-05)"));
+    scratch_text("loose/data.json", "{\"atol\": null}");
+    CU_ASSERT(fails_with(RUN("check", folder), "\"atol\" must be a number"));
+}
+
+TEST(a_folder_that_compares_nothing_fails) {
+    write_model("bare/model.onnx", WORDS("Neg"), WORDS("y"));
+    CU_ASSERT(fails_with(RUN("check", "bare"), "no test_data_set_N"));
+    scratch_npy("bare/test_data_set_0/input_0.npy", "<f4", false, "1, 2", NNC_LIST(float, 0, 0), 8);
+    CU_ASSERT(fails_with(RUN("check", "bare"), "there is no output_0.pb or .npy"));
+    scratch_npy("bare/test_data_set_0/output_0.npy", "<f4", false, "2,", NNC_LIST(float, 0, 0), 8);
+    CU_ASSERT(fails_with(RUN("check", "bare"), "its shape is 1x2, but 2 was expected"));
+    scratch_npy("bare/test_data_set_0/output_0.npy", "<i4", false, "1, 2", NNC_LIST(int32_t, 0, 0),
+                8);
+    CU_ASSERT(fails_with(RUN("check", "bare"), "it is float32, but int32 was expected"));
+    scratch_text("bare/test_data_set_0/output_1.pb", "");
+    CU_ASSERT(fails_with(RUN("check", "bare"), "there is an output_1"));
+}

@@ -1,0 +1,50 @@
+#include "invoke.h"
+
+#define FIXTURE(name) BUILD_DIR "/tests/plugins/" name ".so"
+
+static outcome verify(const char *role, const char *seconds) {
+    const char *file = scratch_copy(scratch_format("%s.so", role), FIXTURE("actor"));
+    return RUN("verify-plugin", file, "--time-limit", seconds);
+}
+
+TEST(sound_plugins_pass) {
+    CU_ASSERT(prints(verify("sound", "60"), "PASS target sound, Neg: 2 compared, 1 refused"));
+    CU_ASSERT(prints(verify("longer", "60"), " 0 failed"));
+    CU_ASSERT(prints(verify("shorter", "60"), " 0 failed"));
+    CU_ASSERT(prints(verify("absent", "60"), "SKIP target absent opens: no stage here"));
+    CU_ASSERT(prints(RUN("verify-plugin", FIXTURE("planner_firstfit")),
+                     "PASS planner firstfit, two streams"));
+    CU_ASSERT(prints(RUN("verify-plugin", FIXTURE("backend_example")),
+                     "PASS target example, com.example.PairSum"));
+    CU_ASSERT(
+        json_at(json_of(RUN("verify-plugin", FIXTURE("actor"), "--json")), "passed")->valueint > 5);
+}
+
+TEST(faulty_plugins_fail_with_the_cause) {
+    static const char *const faults[][3] = {
+        {"future", "FAIL loads: ", "ABI 2.0"},
+        {"stunted", "FAIL loads: ", "slot 'compile'"},
+        {"explodes", "FAIL loads: ", "it crashed: Aborted"},
+        {"empty", "FAIL descriptor: ", "lists no table"},
+        {"overlaps", "FAIL planner overlaps, offsets: ", "overlap"},
+        {"wavers", "FAIL planner wavers, offsets: ", "pure function"},
+        {"leaks", "FAIL releases its memory: ", "never released"},
+        {"miscounts", "FAIL target miscounts, Neg: ", "the worst, at 239, is 7"},
+        {"overruns", "FAIL target overruns, Neg: ", "writes past the end of output 0"},
+        {"meddles", "FAIL pass actor keeps results: ", "on Relu"},
+        {"crashes", "FAIL target crashes, Neg: ", "it crashed: Aborted\nPASS target crashes, Abs"},
+        {"exits", "FAIL target exits, Neg: ", "exited with status 0\nPASS target exits, Abs"},
+    };
+    for (size_t i = 0; i < NNC_COUNT(faults); i++) {
+        const outcome result = verify(faults[i][0], "60");
+        CU_ASSERT(text_contains(result.out, faults[i][1]) && result.status == 1);
+        CU_ASSERT(text_contains(strstr(result.out, faults[i][1]), faults[i][2]));
+    }
+    CU_ASSERT(refuses(RUN("verify-plugin", "none.so"), 1, "none.so: cannot open"));
+}
+
+TEST(a_hang_costs_one_check) {
+    const outcome result = verify("hangs", "2");
+    CU_ASSERT(text_contains(result.out, "FAIL target hangs, Neg: it hung: no answer in 2 s"));
+    CU_ASSERT(text_contains(result.out, "PASS target hangs, Abs") && result.status == 1);
+}
