@@ -11,9 +11,11 @@
 
 #define DEMO_MODEL SOURCE_DIR "/examples/demo/fashion.onnx"
 
-/* Hints that deal a mock model's nodes among the host and both devices. */
+/* Hints that deal a mock model's nodes among the host and both devices. The CPU backend gets no
+ * Mul, which it would fuse with an Add and round differently. */
 #define DEALT                                                                                      \
-    "graph.target=cpu", "node.*a.target=shared", "node.*b.target=distant", "node.*c.target=hosted"
+    "graph.target=cpu", "node.*a.target=shared", "node.*b.target=distant",                         \
+        "node.*c.target=hosted", "op.Mul.target=hosted"
 
 typedef struct rig {
     nnc_runtime *runtime;

@@ -38,7 +38,7 @@ static const nnc_tensor *constant(generator *g, nnc_type type, int64_t length, c
 
 /* An earlier tensor of this length if one turns up, else weights. */
 static const nnc_tensor *partner(generator *g, int64_t length) {
-    for (int tries = 0; tries < 4; tries++) {
+    for (size_t tries = below(g, 5); tries > 0; tries--) {
         const size_t index = below(g, g->count);
         if (g->lengths[index] == length)
             return g->read[index] = true, g->tensors[index];
