@@ -2,6 +2,7 @@
 #include "run/context.h"
 
 #include "run/arenas.h"
+#include "run/binding.h"
 #include "run/instance.h"
 #include "run/stages/stages.h"
 #include "support/error.h"
@@ -148,8 +149,6 @@ const void *nnc_context_output(nnc_context *context, size_t index, const nnc_ten
     return bound ? bound : stages_output(context->staged->tree, index);
 }
 
-static nnc_status check_binding(const nnc_tensor *tensor, nnc_binding *binding);
-
 static nnc_status run_stages(nnc_context *self) {
     NNC_TRY(stages_run(self->staged->tree, self->selected, &self->control));
     for (size_t i = 0; i < self->working->outputs.count; i++) {
@@ -157,12 +156,8 @@ static nnc_status run_stages(nnc_context *self) {
         nnc_binding binding = self->staged->outputs[i];
         if (!binding.data)
             continue;
-        NNC_TRY(error_explain(check_binding(tensor, &binding), "output %s", tensor->name));
-        const char *from = stages_output(self->staged->tree, i);
-        const size_t bytes = nnc_tensor_bytes(tensor);
-        const size_t row = binding.row_size ? binding.row_size : bytes;
-        for (size_t done = 0; done < bytes; done += row)
-            memmove((char *)binding.data + done / row * binding.row_stride, from + done, row);
+        NNC_TRY(error_explain(binding_check(tensor, &binding), "output %s", tensor->name));
+        binding_write(&binding, stages_output(self->staged->tree, i), nnc_tensor_bytes(tensor));
     }
     return NNC_OK;
 }
@@ -265,35 +260,6 @@ nnc_status nnc_context_run_loop(nnc_context *context) {
 
 /* ---- The caller's memory ---- */
 
-/* Leaves rows only in a binding that is not dense. */
-static nnc_status check_binding(const nnc_tensor *tensor, nnc_binding *binding) {
-    const size_t bytes = nnc_tensor_bytes(tensor);
-    if (!binding->data == !binding->native)
-        return error_set(NNC_ERROR_ARGUMENT, "give either host memory or a handle");
-    if (!binding->row_stride || binding->row_stride == binding->row_size)
-        binding->row_size = binding->row_stride = 0;
-    if (binding->native)
-        return binding->row_stride ? error_set(NNC_ERROR_ARGUMENT, "a handle must be dense")
-                                   : NNC_OK;
-    size_t needed = bytes;
-    if (binding->row_stride) {
-        const size_t row = binding->row_size;
-        if (!row || bytes % row || binding->row_stride < row ||
-            (bytes && (__builtin_mul_overflow(bytes / row - 1, binding->row_stride, &needed) ||
-                       __builtin_add_overflow(needed, row, &needed))))
-            return error_set(NNC_ERROR_ARGUMENT,
-                             "rows of %zu bytes, %zu apart, do not make %zu bytes", row,
-                             binding->row_stride, bytes);
-    } else if ((uintptr_t)binding->data % nnc_type_size(tensor->type)) {
-        return error_set(NNC_ERROR_ARGUMENT, "the memory is not aligned for %s",
-                         nnc_type_name(tensor->type));
-    }
-    if (binding->size < needed)
-        return error_set(NNC_ERROR_ARGUMENT, "the memory has %zu bytes, and needs %zu",
-                         binding->size, needed);
-    return NNC_OK;
-}
-
 static nnc_status bind_port(nnc_context *self, bool output, size_t index,
                             const nnc_binding *given) {
     size_t port_index = index;
@@ -314,7 +280,7 @@ static nnc_status bind_port(nnc_context *self, bool output, size_t index,
         return NNC_OK;
     }
     if (given)
-        status = check_binding(tensor, &binding);
+        status = binding_check(tensor, &binding);
     if (status == NNC_OK)
         status = instance_bind(self->selected, port_index, &binding);
     return error_explain(status, "binding %s", tensor->name);

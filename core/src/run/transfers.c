@@ -1,4 +1,5 @@
 /* Runs the core's own tasks, and whatever else moves bytes for an instance. */
+#include "run/binding.h"
 #include "run/steps.h"
 #include "support/error.h"
 #include "support/poison.h"
@@ -119,11 +120,10 @@ static nnc_status copy_port(instance *self, size_t index, bool inward) {
     const nnc_binding *binding = &self->bindings[index];
     const buffer *host = buffer_at(s, s->ports[index].host);
     char *dense = arenas_port(self->memory, index);
-    for (size_t row = 0; binding->row_size && row < host->size / binding->row_size; row++) {
-        char *theirs = (char *)binding->data + row * binding->row_stride;
-        char *ours = dense + row * binding->row_size;
-        memcpy(inward ? ours : theirs, inward ? theirs : ours, binding->row_size);
-    }
+    if (binding->row_size && inward)
+        binding_read(binding, dense, host->size);
+    else if (binding->row_size)
+        binding_write(binding, dense, host->size);
     /* A handle needs a copy only for the tasks that use the host's buffer in its place. */
     const uint32_t moot_uses = self->sites[s->ports[index].host].replaced;
     if (!binding->native || !host->size || host->use_count <= moot_uses)

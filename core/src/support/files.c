@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
@@ -82,19 +83,47 @@ nnc_status file_make_folders(const char *path) {
     return NNC_OK;
 }
 
-nnc_status atomic_file_open(atomic_file *file, const char *path) {
+enum { PROC_LINK_SIZE = 32 };
+
+static void find_proc_link(int descriptor, char link[PROC_LINK_SIZE]) {
+    snprintf(link, PROC_LINK_SIZE, "/proc/self/fd/%d", descriptor);
+}
+
+/* Gives the open file a name that is not taken, or if there is none yet creates one so named. */
+static nnc_status take_temporary_name(atomic_file *file) {
     static atomic_uint serial;
-    file->path = path;
-    do {
-        const int length = snprintf(file->temporary, sizeof file->temporary, "%s.%ld-%u.part", path,
-                                    (long)getpid(), atomic_fetch_add(&serial, 1));
-        if (length < 0 || (size_t)length >= sizeof file->temporary) {
+    char link[PROC_LINK_SIZE];
+    find_proc_link(file->descriptor, link);
+    for (errno = EEXIST; errno == EEXIST;) {
+        const int length = snprintf(file->temporary, sizeof file->temporary, "%s.%ld-%u.part",
+                                    file->path, (long)getpid(), atomic_fetch_add(&serial, 1));
+        if (length < 0 || (size_t)length >= sizeof file->temporary)
             errno = ENAMETOOLONG;
-            return file_error(path, "write");
-        }
-        file->descriptor = open(file->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    } while (file->descriptor < 0 && errno == EEXIST);
-    return file->descriptor < 0 ? file_error(path, "write") : NNC_OK;
+        else if (file->descriptor >= 0
+                     ? linkat(AT_FDCWD, link, AT_FDCWD, file->temporary, AT_SYMLINK_FOLLOW) == 0
+                     : (file->descriptor = open(file->temporary,
+                                                O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) >= 0)
+            return NNC_OK;
+    }
+    file->temporary[0] = '\0';
+    return file_error(file->path, "write");
+}
+
+/* Where the system allows it the file has no name until it is whole, so that a writer that is
+ * killed leaves nothing behind. */
+nnc_status atomic_file_open(atomic_file *file, const char *path) {
+    char link[PROC_LINK_SIZE];
+    file->path = path;
+    snprintf(file->temporary, sizeof file->temporary, "%s", path);
+    file->descriptor = open(dirname(file->temporary), O_RDWR | O_TMPFILE | O_CLOEXEC, 0666);
+    file->temporary[0] = '\0';
+    find_proc_link(file->descriptor, link);
+    if (file->descriptor >= 0 && access(link, F_OK) == 0)
+        return NNC_OK;
+    if (file->descriptor >= 0)
+        close(file->descriptor);
+    file->descriptor = -1;
+    return take_temporary_name(file);
 }
 
 nnc_status atomic_file_write(atomic_file *file, const void *data, size_t size) {
@@ -111,11 +140,13 @@ nnc_status atomic_file_write(atomic_file *file, const void *data, size_t size) {
 nnc_status atomic_file_finish(atomic_file *file, nnc_status status) {
     if (status == NNC_OK && fsync(file->descriptor) != 0)
         status = file_error(file->path, "write");
+    if (status == NNC_OK && !file->temporary[0])
+        status = take_temporary_name(file);
     if (close(file->descriptor) != 0 && status == NNC_OK)
         status = file_error(file->path, "write");
     if (status == NNC_OK && rename(file->temporary, file->path) != 0)
         status = file_error(file->path, "replace");
-    if (status != NNC_OK)
+    if (status != NNC_OK && file->temporary[0])
         unlink(file->temporary);
     return status;
 }

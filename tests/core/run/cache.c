@@ -204,13 +204,15 @@ TEST(a_killed_writer_or_a_full_disk_loses_nothing) {
     const uint64_t wanted = start(r, "cache", NULL).result;
     const off_t size = size_of(r, "cache/*.weights");
     const ino_t inode = inode_of(r, "cache/*.weights");
+    const int nameless = open(rig_path(r, "cache"), O_RDWR | O_TMPFILE, 0600);
+    const bool may_leave_parts = nameless < 0 || close(nameless) != 0;
     /* With one byte flipped the entry gets written again, and flipped back it must be whole. */
     flip(r, "cache/*.weights", 67);
     for (int dies = 0; dies < 2; dies++)
         for (off_t limit = 0; limit < size; limit += size / 3) {
             const int status = compile_with_file_limit(r, (rlim_t)limit, dies);
             CU_ASSERT(dies ? WIFSIGNALED(status) : WEXITSTATUS(status) == NNC_ERROR_IO);
-            CU_ASSERT(dies || find(r, "cache/*") == 2);
+            CU_ASSERT((dies && may_leave_parts) || find(r, "cache/*") == 2);
         }
     flip(r, "cache/*.weights", 67);
     CU_ASSERT_EQUAL(inode_of(r, "cache/*.weights"), inode);
