@@ -202,6 +202,10 @@ nnc_status value_normalize(nnc_pool *pool, const key_rule *rule, const char *tex
     case VALUE_SWITCH:
         *normal = number ? "on" : "off";
         return NNC_OK;
+    case VALUE_NAME:
+        return text_is_name(copy) ? NNC_OK
+                                  : error_set(NNC_ERROR_CONFIG,
+                                              "expected one name, of letters, digits, '_' and '-'");
     case VALUE_CPUS:
         return value_cpus(copy, &(cpu_set_t){0});
     case VALUE_PATH:

@@ -1,6 +1,7 @@
 /* The kinds of table that a plugin can offer, and what each must hold. */
 #include "plugins/state.h"
 #include "support/error.h"
+#include "support/text.h"
 
 #include <nncore/format.h>
 #include <nncore/planner.h>
@@ -24,18 +25,20 @@ typedef struct table_kind {
     nnc_status (*finish)(loaded_plugin *plugin, void *table, nnc_feature *feature);
 } table_kind;
 
-/* Settings ignore letter case, so they could never name one with capitals. */
-static nnc_status check_lower_case(const nnc_feature *feature) {
-    if (strpbrk(feature->name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"))
-        return error_set(NNC_ERROR_PLUGIN, "the name of its %s '%s' must be in lower case",
-                         feature->kind, feature->name);
+/* Settings could never ask for any other. */
+static nnc_status check_name(const nnc_feature *feature) {
+    if (!text_is_name(feature->name))
+        return error_set(
+            NNC_ERROR_PLUGIN,
+            "the name of its %s '%s' must be in lower case, of letters, digits, '_' and '-'",
+            feature->kind, feature->name);
     return NNC_OK;
 }
 
 static nnc_status finish_backend(loaded_plugin *plugin, void *table, nnc_feature *feature) {
     (void)plugin;
     feature->operators = ((const nnc_backend *)table)->operators;
-    return check_lower_case(feature);
+    return check_name(feature);
 }
 
 static nnc_status finish_planner(loaded_plugin *plugin, void *table, nnc_feature *feature) {
@@ -45,7 +48,7 @@ static nnc_status finish_planner(loaded_plugin *plugin, void *table, nnc_feature
         return error_set(NNC_ERROR_PLUGIN,
                          "its planner '%s' has neither 'plan_offsets' nor 'plan_objects'",
                          planner->name);
-    return check_lower_case(feature);
+    return check_name(feature);
 }
 
 static nnc_status finish_operator(loaded_plugin *plugin, void *table, nnc_feature *feature) {

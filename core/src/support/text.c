@@ -33,6 +33,10 @@ bool text_equal_folded(const char *a, const char *b) {
     return *a == '\0' && *b == '\0';
 }
 
+bool text_is_name(const char *text) {
+    return text[strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789_-")] == '\0';
+}
+
 static size_t least(size_t a, size_t b) {
     return a < b ? a : b;
 }
@@ -119,6 +123,10 @@ nnc_status text_decode(nnc_pool *pool, const void *bytes, size_t size, char **te
             *end++ = (char)code;
         else
             end = write_utf8(end, code);
+        if (end - start >= 2 && memcmp(end - 2, "\xc2\xa0", 2) == 0) {
+            *--end = '\0';
+            end[-1] = ' ';
+        }
     }
     *text = strncmp(start, "\xef\xbb\xbf", 3) == 0 ? start + 3 : start;
     return NNC_OK;

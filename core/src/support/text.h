@@ -11,6 +11,8 @@ bool text_is_blank(char character);
 char *text_trim(char *text);
 void text_lower(char *text);
 bool text_equal_folded(const char *a, const char *b);
+/* Whether it is made of lower-case letters, digits, '_' and '-', as targets' and planners' are. */
+bool text_is_name(const char *text);
 
 /* Of the known words considered so far, the one that `typed` is most like. */
 typedef struct nearest_word {
@@ -20,7 +22,8 @@ typedef struct nearest_word {
 } nearest_word;
 void nearest_consider(nearest_word *nearest, const char *word);
 
-/* A text file's bytes as UTF-8 without a byte-order mark. They may be UTF-16 or UTF-32. */
+/* A text file's bytes, which may be UTF-16 or UTF-32, as UTF-8 without a byte-order mark and with
+ * plain spaces for no-break ones. */
 nnc_status text_decode(nnc_pool *pool, const void *bytes, size_t size, char **text);
 
 #endif

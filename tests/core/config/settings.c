@@ -38,6 +38,7 @@ TEST(wrong_values_and_keys_say_what_was_expected) {
         {"run.streams", "0", "from 1 to 64"},
         {"run.cpus", "3-1", "core numbers"},
         {"run.cpus", "5000", "core numbers"},
+        {"graph.target", "x86.", "expected one name"},
         {"graph.fallback", "maybe", "expected on or off"},
         {"graph.optimize", "spee", "one of: speed, memory"},
         {"plugins.path", "here", "never looked for from the working directory"},

@@ -30,8 +30,9 @@ static nnc_quantization quantization_of(const float *scale, bool centred) {
 }
 
 static nnc_type type_of(char letter) {
-    static const char letters[] = "bilqku";
-    static const nnc_type types[] = {NNC_BOOL, NNC_INT32, NNC_INT64, NNC_INT8, NNC_INT8, NNC_UINT8};
+    static const char letters[] = "bilqkuj";
+    static const nnc_type types[] = {NNC_BOOL, NNC_INT32, NNC_INT64, NNC_INT8,
+                                     NNC_INT8, NNC_UINT8, NNC_INT8};
     const char *found = strchr(letters, letter);
     return found ? types[found - letters] : NNC_FLOAT32;
 }
@@ -79,7 +80,7 @@ static const nnc_tensor *add_operand(nnc_graph *graph, const char *word, uint32_
     memcpy(spec.shape.dims, list.ints, sizeof list.ints);
     if (strchr("qk", word[0]))
         spec.quantization = quantization_of(&scale, word[0] == 'k');
-    if (!strchr("wk", word[0]))
+    if (!strchr("wkj", word[0]))
         return nnc_graph_add_input(graph, &spec);
     spec.fill = fill_constant;
     return nnc_graph_add_constant(graph, &spec);

@@ -51,7 +51,9 @@ static nnc_plan_buffer draw_buffer(const problem_kind *kind, uint32_t index, uin
 }
 
 static void draw_problem(const problem_kind *kind, uint64_t seed, sample_problem *sample) {
-    const uint32_t count = 1 + random_below(&seed, MOST_BUFFERS);
+    /* Fewer with alignments, which leave an exact search no bound to stop at. */
+    const uint32_t count =
+        1 + random_below(&seed, kind->constrained ? MOST_BUFFERS / 3 : MOST_BUFFERS);
     *sample = (sample_problem){.memory = {.name = "sample", .size_kind = kind->size_kind}};
     for (uint32_t i = 0; i < count; i++)
         sample->buffers[i] = draw_buffer(kind, i, &seed);

@@ -9,7 +9,7 @@
  *   f  floats from [-1, 1)      p  floats from [1, 3)      w  constant floats from [-1, 1)
  *   b  bools                    i  int32 from 1 to 7       l  int64 indices, 0 or 1
  *   q  quantized int8           k  constant quantized int8
- *   u  uint8, not quantized     -  left out
+ *   u  uint8 from 1 to 7        j  constant int8           -  left out
  *   [1,2]  int64 constant       {0.5,2}  float constant    without a comma, either is a scalar
  *
  * Attributes are written as axes=1,2 alpha=0.5 mode=linear. */

@@ -1,0 +1,1 @@
+nncore_add_fuzzer(ini INTERNAL SOURCES ini.c)
