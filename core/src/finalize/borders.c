@@ -129,7 +129,16 @@ static nnc_status add_host_run(schedule *s, const task *tasks, size_t count, map
     return NNC_OK;
 }
 
+static bool needs_own_tasks(const schedule *s) {
+    for (nnc_buffer id = 1; id < s->buffers.count; id++)
+        if (buffer_at(s, id)->space || buffer_at(s, id)->flags & NNC_BUFFER_ZEROED)
+            return true;
+    return false;
+}
+
 nnc_status schedule_add_borders(schedule *s) {
+    if (!needs_own_tasks(s))
+        return NNC_OK;
     const task *tasks = s->tasks.items;
     const size_t count = s->tasks.count;
     mapping *mappings = POOL_NEW(s->pool, mapping, s->buffers.count);

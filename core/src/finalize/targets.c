@@ -172,9 +172,13 @@ static nnc_status choose(chooser *c, const nnc_node *node) {
     const char *hint = graph_node_hint(node, "target");
     if (hint)
         NNC_TRY(ask_by_name(c, &ch, 0, hint));
+    /* A node that is meant for the CPU stays there if it can. */
+    const bool for_cpu = ch.asked[0] && ch.asked[0]->table->device_kind == NNC_DEVICE_CPU;
+    if (c->fallback && for_cpu)
+        NNC_TRY(ask_in_turn(c, &ch, true));
     if (!ch.target && (c->fallback || !hint))
         NNC_TRY(ask_by_name(c, &ch, 1, c->graph_target));
-    if (c->fallback)
+    if (c->fallback && !for_cpu)
         NNC_TRY(ask_in_turn(c, &ch, true));
     if (c->fallback && node->domain[0])
         NNC_TRY(ask_in_turn(c, &ch, false));

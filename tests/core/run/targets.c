@@ -81,6 +81,20 @@ TEST(a_node_hint_beats_an_operator_hint_and_a_backend_may_overrule_both) {
     rig_end(r);
 }
 
+TEST(a_node_hinted_to_the_cpu_tries_every_cpu_backend_before_the_graphs_target) {
+    rig *r = rig_begin();
+    trial t = trial_begin(r->runtime, 1);
+    const nnc_tensor_spec spec = {
+        .struct_size = sizeof spec, .type = NNC_FLOAT64, .shape = NNC_SHAPE(4)};
+    nnc_graph_add_output(t.graph, unary(t.graph, "y", "Neg", nnc_graph_add_input(t.graph, &spec)),
+                         NULL);
+    finalize(t.graph, SETTINGS("graph.target=hosted", "node.y.target=cpu"));
+    CHECK_TASKS(t.graph, "y@reference");
+    CU_ASSERT_FALSE(reason_has(t.graph, 0, "hosted"));
+    trial_end(&t);
+    rig_end(r);
+}
+
 TEST(interleaved_branches_make_few_partitions) {
     rig *r = rig_begin();
     trial t = trial_begin(r->runtime, 1);
