@@ -46,6 +46,7 @@ struct thread_pool {
     atomic_bool stopping;
     alignas(CACHE_LINE) atomic_uint holds;
     alignas(CACHE_LINE) atomic_bool busy;
+    int callers_core; /* under `busy` */
     atomic_bool somebody_sleeps;
     atomic_uint wake_count; /* the futex */
     alignas(CACHE_LINE) atomic_size_t unfinished;
@@ -150,8 +151,6 @@ static void *serve(void *argument) {
     share *own = argument;
     thread_pool *pool = own->pool;
     const uint32_t thread = (uint32_t)(own - pool->shares);
-    const cpu_set_t cpus = cores_of_thread(&pool->cores, thread);
-    sched_setaffinity(0, sizeof cpus, &cpus);
     pthread_setname_np(pthread_self(), "nncore");
     sleep_until_woken(own);
     while (!atomic_load_explicit(&pool->stopping, memory_order_relaxed)) {
@@ -159,6 +158,18 @@ static void *serve(void *argument) {
         await_call(own);
     }
     return NULL;
+}
+
+/* The kernel likes to wake a thread on its waker's core, where it would be of no help. */
+static void keep_workers_off_this_core(thread_pool *pool) {
+    const int core = sched_getcpu();
+    if (core == pool->callers_core || core < 0 || pool->cores.pinned || pool->spins == 0)
+        return;
+    pool->callers_core = core;
+    cpu_set_t others = pool->cores.cpus;
+    CPU_CLR(core, &others);
+    for (uint32_t thread = 1; thread < pool->started; thread++)
+        pthread_setaffinity_np(pool->shares[thread].thread, sizeof others, &others);
 }
 
 static void run_job(thread_pool *pool, size_t base, uint64_t count, nnc_work work, void *context) {
@@ -186,6 +197,7 @@ void threads_parallel_for(thread_pool *pool, size_t count, nnc_work work, void *
             work(context, index, 0);
         return;
     }
+    keep_workers_off_this_core(pool);
     for (size_t base = 0; base < count;) {
         const size_t part = count - base < UINT32_MAX ? count - base : UINT32_MAX;
         run_job(pool, base, part, work, context);
@@ -228,6 +240,8 @@ static nnc_status start_workers(thread_pool *pool) {
         own->pool = pool;
         if (pthread_create(&own->thread, &attributes, serve, own) != 0)
             break;
+        const cpu_set_t cpus = cores_of_thread(&pool->cores, pool->started);
+        pthread_setaffinity_np(own->thread, sizeof cpus, &cpus);
     }
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     pthread_attr_destroy(&attributes);
@@ -251,6 +265,7 @@ nnc_status threads_create(const nnc_allocator *allocator, const settings *layer,
     made->allocator = *allocator;
     made->cores = cores;
     made->started = 1;
+    made->callers_core = -1;
     made->spins = (int)cores.thread_count > CPU_COUNT(&cores.cpus) ? 0 : SPINS_BEFORE_YIELDING;
     const nnc_status status = start_workers(made);
     if (status == NNC_OK)
