@@ -41,13 +41,15 @@ static double expect_window(const workbench *w, const int64_t *sizes, int64_t in
     const int64_t channel = index % sizes[1];
     const int64_t width = sizes[0] * sizes[3];
     const int64_t taps = sizes[2] * sizes[2];
+    const int64_t vector = channel < sizes[1] - lanes ? channel / lanes : (sizes[1] - 1) / lanes;
+    const int64_t start = window_vector_start(vector * lanes, sizes[1], lanes);
     double result = op == WINDOW_MAX ? -INFINITY : w->b[channel];
     for (int64_t tap = 0; tap < taps; tap++) {
         const int64_t x = index / sizes[1] * sizes[3] - sizes[2] / 2 + tap % sizes[2];
         if (x < 0 || x >= width)
             continue;
         const double in = w->a[(tap / sizes[2] * width + x) * sizes[1] + channel];
-        const double weight = w->b[(channel / lanes * taps + tap) * lanes + channel % lanes];
+        const double weight = w->b[(vector * taps + tap) * lanes + channel - start];
         result = op == WINDOW_MAX ? fmax(result, in) : result + in * weight;
     }
     return index < sizes[0] * sizes[1] ? fmin(fmax(result, -6), 6) : NAN;
@@ -174,4 +176,5 @@ const kernel_case kernel_cases[] = {
     CASE(transpose, "61x67", 61, 67),
     CASE(transpose, "3x224", 3, 224),
 };
+_Static_assert(NNC_COUNT(kernel_cases) <= MOST_CASES, "raise MOST_CASES");
 const size_t kernel_case_count = NNC_COUNT(kernel_cases);

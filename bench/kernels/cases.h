@@ -4,7 +4,7 @@
 
 #include "cpu/kernels.h"
 
-enum { ARRAY_FLOATS = 1 << 20 };
+enum { ARRAY_FLOATS = 1 << 20, MOST_CASES = 128 };
 
 typedef struct workbench {
     const cpu_kernels *kernels;

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { UNTOUCHED = 12345, GUARD_FLOATS = 64 };
+enum { UNTOUCHED = 12345, GUARD_FLOATS = 64, TIMING_ROUNDS = 25 };
 
 typedef void fill_function(cpu_kernels *kernels);
 fill_function fill_kernels_avx2, fill_kernels_avx512, fill_kernels_neon;
@@ -33,13 +33,13 @@ static bool check(const workbench *w, const kernel_case *k) {
     return true;
 }
 
-/* Operations a second, in the best of many short bursts. */
+/* Operations a second, in the best of some short bursts. */
 static double best_rate(const workbench *w, const kernel_case *k) {
     double best = 0;
-    for (const double end = seconds() + 0.03; seconds() < end;) {
+    for (const double end = seconds() + 0.002; seconds() < end;) {
         const double start = seconds();
         double done = 0;
-        for (int i = 0; i < 32; i++)
+        for (int i = 0; i < 8; i++)
             done += k->run(w, k->sizes);
         best = fmax(best, done / (seconds() - start));
     }
@@ -52,15 +52,21 @@ static int try_level(workbench w, fill_function *fill, const char *argument) {
     cpu_kernels kernels = {0};
     fill(&kernels);
     w.kernels = &kernels;
+    /* Cases take turns, so that a disturbance does not fall on one of them. */
+    double rates[MOST_CASES] = {0};
+    for (int round = 0; timed && round < TIMING_ROUNDS; round++)
+        for (size_t i = 0; i < kernel_case_count; i++)
+            if (strstr(kernel_cases[i].name, argument))
+                rates[i] = fmax(rates[i], best_rate(&w, &kernel_cases[i]));
     int failures = 0;
-    for (const kernel_case *k = kernel_cases; k != kernel_cases + kernel_case_count; k++) {
-        if (timed && !strstr(k->name, argument))
+    for (size_t i = 0; i < kernel_case_count; i++) {
+        if (timed && rates[i] == 0)
             continue;
-        const bool right = check(&w, k);
+        const bool right = check(&w, &kernel_cases[i]);
         failures += !right;
-        printf("%-7s %-34s %-6s", kernels.name, k->name, right ? "right" : "WRONG");
+        printf("%-7s %-34s %-6s", kernels.name, kernel_cases[i].name, right ? "right" : "WRONG");
         if (timed)
-            printf("%7.1f G/s", best_rate(&w, k) * 1e-9);
+            printf("%7.1f G/s", rates[i] * 1e-9);
         printf("\n");
     }
     return failures;

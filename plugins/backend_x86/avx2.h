@@ -23,16 +23,20 @@ typedef const float *quad;
 #define vec_fma _mm256_fmadd_ps
 #define vec_fnma _mm256_fnmadd_ps
 
+typedef float unaligned_vec __attribute__((vector_size(32), aligned(1), may_alias));
+
 INLINE vec vec_load(const void *from) {
-    return _mm256_castsi256_ps(_mm256_loadu_si256(from));
+    return *(const unaligned_vec *)from;
 }
 
 INLINE void vec_store(void *to, vec value) {
-    _mm256_storeu_si256(to, _mm256_castps_si256(value));
+    *(unaligned_vec *)to = value;
 }
 
+/* From a table, since a constant to compare with would take a register from the inner loops. */
 INLINE __m256i first_lanes(int count) {
-    return _mm256_cmpgt_epi32(_mm256_set1_epi32(count), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+    static const int32_t masks[2 * LANES] = {-1, -1, -1, -1, -1, -1, -1, -1};
+    return _mm256_loadu_si256((const void *)(masks + LANES - count));
 }
 
 INLINE vec vec_load_part(const float *from, int count) {

@@ -106,6 +106,11 @@ typedef struct window_job {
     float min, max;
 } window_job;
 
+/* The last vector of channels overlaps the one before it, rather than being partial. */
+static inline int64_t window_vector_start(int64_t channel, int64_t channels, int64_t lanes) {
+    return channel + lanes <= channels || channels < lanes ? channel : channels - lanes;
+}
+
 /* Winograd's F(m, r) along one axis takes n = m + r - 1 inputs to m outputs. */
 typedef struct winograd_form {
     int m_y, r_y, m_x, r_x;

@@ -6,10 +6,11 @@
 #include <math.h>
 
 /* The model, in cycles. */
-#define BARRIER_CYCLES 1500.0
+#define BARRIER_CYCLES 2500.0
 #define TURN_CYCLES 150.0
-#define CYCLES_PER_DISTANT_BYTE (1.0 / 16) /* a tensor that does not stay in L2 */
-#define CYCLES_PER_DISTANT_WEIGHT (1.0 / 48)
+#define CYCLES_PER_SHARED_BYTE 0.08        /* one whose bytes another core may have held */
+#define CYCLES_PER_DISTANT_BYTE (1.0 / 24) /* a tensor that does not stay in L2 */
+#define CYCLES_PER_DISTANT_WEIGHT (1.0 / 24)
 #define CYCLES_PER_NEAR_WEIGHT (1.0 / 256)
 
 /* The share of time that each level of thrift gives up for memory. */
@@ -59,7 +60,8 @@ static double traffic(const compiler *c, const view *v) {
     const double bytes = fmin((double)nnc_shape_count(&v->shape) * (double)nnc_type_size(v->type),
                               (double)v->storage->bytes);
     const double share_of_l2 = bytes / (double)(c->threads * c->cpu->l2_bytes);
-    return bytes * CYCLES_PER_DISTANT_BYTE * fmin(fmax(2 * share_of_l2 - 0.5, 0), 1);
+    return bytes * (CYCLES_PER_DISTANT_BYTE * fmin(fmax(2 * share_of_l2 - 0.5, 0), 1) +
+                    (c->threads > 1 ? CYCLES_PER_SHARED_BYTE : 0));
 }
 
 static void add_demands(draft *d, const step *s, row_range turn_rows, row_range border,

@@ -58,12 +58,7 @@ INLINE void store_tile(const gemm_job *job, const panel *p, int64_t first_row, v
                 vec_add(sum[row * vectors + v],
                         vec_load_upto(addend + v * LANES, v == vectors - 1 ? last_lanes : LANES));
     }
-    if (job->min > -__builtin_inff())
-        UNROLL for (int i = 0; i < rows * vectors; i++) sum[i] =
-            vec_max(vec_splat(job->min), sum[i]);
-    if (job->max < __builtin_inff())
-        UNROLL for (int i = 0; i < rows * vectors; i++) sum[i] =
-            vec_min(vec_splat(job->max), sum[i]);
+    clamp_all(sum, rows * vectors, job->min, job->max);
     const int64_t stride = job->c_stride;
     float *c = job->c + first_row * stride + p->column;
     UNROLL for (int row = 0; row < rows; row++, c += stride)
@@ -71,8 +66,8 @@ INLINE void store_tile(const gemm_job *job, const panel *p, int64_t first_row, v
             c + v * LANES, sum[row * vectors + v], v == vectors - 1 ? last_lanes : LANES);
 }
 
-INLINE void multiply_tile(const gemm_job *job, panel *p, int64_t first_row, const int rows,
-                          const int vectors) {
+INLINE void multiply_tile(const gemm_job *job, panel *p, int64_t first_row, const bool tabled,
+                          const int rows, const int vectors) {
     const int size = rows * vectors;
     vec sum[SUMS];
     UNROLL for (int v = 0; v < vectors; v++) {
@@ -85,21 +80,28 @@ INLINE void multiply_tile(const gemm_job *job, panel *p, int64_t first_row, cons
     const char *ahead = p->ahead;
     const int64_t ahead_step = p->ahead_step;
     const int64_t depth = job->depth;
-    for (int64_t tap = 0; tap < job->taps; tap++) {
+    const float *const *runs = tabled ? job->runs + first_row : NULL;
+    for (int64_t taps = tabled ? job->taps : 1; taps > 0; taps--) {
         const float *a[MOST_ROWS];
-        if (job->runs)
-            UNROLL for (int row = 0; row < rows; row++) a[row] =
-                job->runs[tap * job->rows + first_row + row] + job->run_offset;
-        else
-            UNROLL for (int row = 0; row < rows; row++) a[row] =
-                job->a + (first_row + row) * job->a_stride;
+        UNROLL for (int row = 0; row < rows; row++) {
+            if (tabled)
+                a[row] = runs[row] + job->run_offset;
+            else
+                a[row] = row ? a[row - 1] + job->a_stride : job->a + first_row * job->a_stride;
+            OPAQUE(a[row]);
+        }
+        runs = tabled ? runs + job->rows : NULL;
         int64_t k = 0;
         for (; k < (depth & -QUAD); k += QUAD, b += QUAD * vectors * LANES, ahead += ahead_step) {
+            OPAQUE(b);
+            OPAQUE(ahead);
             __builtin_prefetch(ahead, 0, 2);
             add_quad(sum, a, k, b, rows, vectors);
         }
-        for (; k < depth; k++, b += vectors * LANES)
+        for (; k < depth; k++, b += vectors * LANES) {
+            OPAQUE(b);
             add_step(sum, a, k, b, rows, vectors);
+        }
     }
     p->ahead = ahead;
 
@@ -115,7 +117,10 @@ typedef void tiles_function(const gemm_job *job, panel *p, int64_t first_row, in
                                          int64_t count) {                                          \
         for (; (vectors) <= MOST_VECTORS && (rows) <= TILE_ROWS(vectors) && count > 0;             \
              count--, row += (rows))                                                               \
-            multiply_tile(job, p, row, rows, vectors);                                             \
+            if (job->runs)                                                                         \
+                multiply_tile(job, p, row, true, rows, vectors);                                   \
+            else                                                                                   \
+                multiply_tile(job, p, row, false, rows, vectors);                                  \
     }
 #define TILES_ENTRY(rows, vectors) [(vectors)-1][(rows)-1] = tiles_##rows##x##vectors,
 #define EACH_HEIGHT(X, v) X(1, v) X(2, v) X(3, v) X(4, v) X(5, v) X(6, v) X(7, v) X(8, v)

@@ -19,6 +19,10 @@
 
 #include SIMD_HEADER
 
+/* Hides a pointer's or a number's value from the optimiser. It otherwise works out every address
+ * and test of an unrolled loop beforehand, and keeps them all on the stack. */
+#define OPAQUE(variable) __asm__ volatile("" : "+r"(variable))
+
 /* The first `count` lanes, where `count` may exceed a vector. The others load as zero. */
 INLINE vec vec_load_upto(const float *from, int64_t count) {
     return count >= LANES ? vec_load(from) : vec_load_part(from, (int)count);
@@ -33,6 +37,14 @@ INLINE void vec_store_upto(float *to, vec value, int64_t count) {
 
 INLINE vec vec_clamp(vec value, vec low, vec high) {
     return vec_min(high, vec_max(low, value));
+}
+
+/* Spends nothing on a bound that is infinite. */
+INLINE void clamp_all(vec *values, const int count, float min, float max) {
+    if (min > -__builtin_inff())
+        UNROLL for (int i = 0; i < count; i++) values[i] = vec_max(vec_splat(min), values[i]);
+    if (max < __builtin_inff())
+        UNROLL for (int i = 0; i < count; i++) values[i] = vec_min(vec_splat(max), values[i]);
 }
 
 /* Each file fills its part of the table. */

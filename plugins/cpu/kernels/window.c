@@ -11,90 +11,143 @@ INLINE vec combine(vec sum, vec value, vec weight, const window_op op) {
 }
 
 /* Bit i is set if column `first + i * step` is inside the image. */
-INLINE uint32_t columns_inside(int64_t first, int64_t step, int count, int64_t width) {
+INLINE uint32_t columns_inside(int64_t first, int64_t step, const int count, int64_t width) {
+    if (step == 1) {
+        const int64_t begin = lesser(greater(-first, 0), count);
+        const int64_t end = greater(lesser(width - first, count), begin);
+        return (1U << end) - (1U << begin);
+    }
     uint32_t inside = 0;
     for (int i = 0; i < count; i++)
         inside |= (uint32_t)((uint64_t)(first + i * step) < (uint64_t)width) << i;
     return inside;
 }
 
-/* Adds `width` taps of one kernel row, whose columns lie `step` floats apart from `at` on. */
-INLINE void add_taps(vec *sum, const float *row, int64_t at, int64_t step, uint32_t inside,
-                     const float *weights, int64_t lanes, const window_op op, const int width,
-                     const int stride) {
+/* What a strip's code is specialised for. A `width` of zero stands for any window, taken tap by
+ * tap. A `ragged` strip may have any columns outside the image, and too few outputs; in
+ * the others only the outer half of the first and last window can be outside. */
+typedef struct strip_form {
+    window_op op;
+    int width, stride, outputs;
+    bool ragged;
+} strip_form;
+
+/* Outputs x, x + spacing, ... */
+typedef struct strip {
+    int64_t x, spacing, count;
+    uint32_t inside;
+} strip;
+
+INLINE int span_of(const strip_form f) {
+    return (f.outputs - 1) * f.stride + f.width;
+}
+
+INLINE uint32_t middle_columns(const strip_form f) {
+    return (1U << (span_of(f) - f.width / 2)) - (1U << f.width / 2);
+}
+
+/* Adds the taps of one kernel row, whose columns lie `step` bytes apart from `at` on. That is a
+ * number rather than a pointer because it may be outside the image. */
+INLINE void add_taps(vec *sum, uintptr_t at, int64_t step, uint32_t inside, const float *weights,
+                     int64_t lanes, const strip_form f) {
     vec weight[WIDEST];
-    UNROLL for (int tap = 0; tap < width; tap++) weight[tap] =
-        op == WINDOW_WEIGHTED ? vec_load(weights + tap * LANES) : vec_splat(0);
-    UNROLL for (int column = 0; column < (STRIP - 1) * stride + width; column++, at += step) {
-        if (inside >> column & 1) {
-            const vec value = vec_keep(vec_load_upto(row + at, lanes));
-            UNROLL for (int x = 0; x < STRIP;
-                        x++) if (column >= x * stride && column < x * stride + width) sum[x] =
-                combine(sum[x], value, weight[column - x * stride], op);
-        }
+    UNROLL for (int tap = 0; tap < f.width; tap++) weight[tap] =
+        f.op == WINDOW_WEIGHTED ? vec_keep(vec_load(weights + tap * LANES)) : vec_splat(0);
+    OPAQUE(inside);
+    UNROLL for (int column = 0; column < span_of(f); column++, at += step) {
+        OPAQUE(at);
+        if ((f.ragged || !(middle_columns(f) >> column & 1)) &&
+            __builtin_expect(!(inside >> column & 1), 0))
+            continue;
+        const vec value =
+            vec_keep(vec_load_upto((const float *)at, lanes)); // NOLINT(performance-no-int-to-ptr)
+        UNROLL for (int x = 0; x < f.outputs;
+                    x++) if (column >= x * f.stride && column < x * f.stride + f.width) sum[x] =
+            combine(sum[x], value, weight[column - x * f.stride], f.op);
     }
 }
 
-/* Outputs x, x + spacing, ... of one vector of channels. A `width` of zero stands for any window,
- * taken tap by tap. */
-INLINE void compute_strip(const window_job *job, int64_t x, int64_t spacing, int64_t count,
-                          uint32_t inside, int64_t channel, int64_t lanes, const window_op op,
-                          const int width, const int stride) {
-    const vec start = op == WINDOW_WEIGHTED ? vec_load(job->bias + channel)
-                                            : vec_splat(op == WINDOW_MAX ? -__builtin_inff() : 0);
+INLINE void compute_vector(const window_job *job, const strip *s, int64_t channel,
+                           const float *weights, const strip_form f) {
+    const int64_t lanes = f.width ? LANES : job->channels;
     vec sum[STRIP];
-    UNROLL for (int i = 0; i < STRIP; i++) sum[i] = start;
+    UNROLL for (int i = 0; i < f.outputs; i++) sum[i] =
+        f.op == WINDOW_WEIGHTED ? vec_load(job->bias + channel)
+                                : vec_splat(f.op == WINDOW_MAX ? -__builtin_inff() : 0);
 
-    const int64_t first = x * job->stride - job->pad;
-    const int64_t pixel = job->in_stride;
-    int64_t tap_at = channel / LANES * job->weights_stride;
+    const int64_t first = s->x * job->stride - job->pad;
+    const int64_t pixel = job->in_stride * (int64_t)sizeof(float);
     for (int64_t y = 0; y < job->kernel_rows; y++) {
-        for (int64_t tap = 0; tap < (width ? 1 : job->kernel_width); tap++) {
-            const float *weights = op == WINDOW_WEIGHTED ? job->weights + tap_at : NULL;
+        for (int64_t tap = 0; tap < (f.width ? 1 : job->kernel_width); tap++) {
             const int64_t column = first + tap * job->dilation;
-            if (width)
-                add_taps(sum, job->in[y], column * pixel + channel, spacing * pixel, inside,
-                         weights, lanes, op, width, stride);
+            const uintptr_t at = (uintptr_t)(job->in[y] + channel) + (uintptr_t)(column * pixel);
+            if (f.width)
+                add_taps(sum, at, s->spacing * pixel, s->inside, weights, lanes, f);
             else
-                add_taps(sum, job->in[y], column * pixel + channel, job->stride * pixel,
+                add_taps(sum, at, job->stride * pixel,
                          columns_inside(column, job->stride, STRIP, job->in_width), weights, lanes,
-                         op, 1, 1);
-            tap_at += (width ? width : 1) * LANES;
+                         (strip_form){f.op, 1, 1, STRIP, true});
+            if (f.op == WINDOW_WEIGHTED)
+                weights += (f.width ? f.width : 1) * LANES;
         }
     }
 
-    const vec low = vec_splat(job->min);
-    const vec high = vec_splat(job->max);
-    const int64_t out_step = spacing * job->out_stride;
-    float *out = job->out + x * job->out_stride + channel;
-    UNROLL for (int i = 0; i < STRIP; i++) if (i < count)
-        vec_store_upto(out + i * out_step, vec_clamp(sum[i], low, high), lanes);
+    clamp_all(sum, f.outputs, job->min, job->max);
+    const int64_t out_step = s->spacing * job->out_stride;
+    float *out = job->out + s->x * job->out_stride + channel;
+    UNROLL for (int i = 0; i < f.outputs; i++) {
+        OPAQUE(out);
+        vec_store_upto(out, sum[i], lanes);
+        if (i + 1 == (f.ragged ? s->count : f.outputs))
+            break;
+        out += out_step;
+    }
+}
+
+INLINE void compute_strip(const window_job *job, const strip *s, const strip_form f) {
+    const float *weights = job->weights;
+    for (int64_t channel = 0; channel < job->channels; channel += LANES) {
+        compute_vector(job, s, window_vector_start(channel, job->channels, LANES), weights, f);
+        if (f.op == WINDOW_WEIGHTED)
+            weights += job->weights_stride;
+    }
+}
+
+/* Covers `count` outputs with whole strips, the last overlapping the one before. False if the
+ * padding is too wide for that. */
+INLINE bool compute_whole_strips(const window_job *job, int64_t phase, int64_t count,
+                                 const strip_form f) {
+    for (int64_t done = 0; done < count; done += f.outputs) {
+        strip s = {phase + lesser(done, count - f.outputs) * job->dilation, job->dilation};
+        s.inside = columns_inside(s.x * f.stride - job->pad, s.spacing, span_of(f), job->in_width);
+        if (~s.inside & middle_columns(f))
+            return false;
+        compute_strip(job, &s, f);
+    }
+    return true;
 }
 
 /* A dilated window of stride one is a plain one over every `dilation`-th pixel. */
 INLINE void compute_row(const window_job *shared, const window_op op, const int width,
                         const int stride) {
     const window_job job = *shared; /* a copy that stores cannot alias */
-    const int span = (STRIP - 1) * stride + width;
-    const uint32_t all = (1U << span) - 1;
+    const strip_form ragged = {op, width, stride, STRIP, true};
     const int64_t spacing = width ? job.dilation : 1;
     for (int64_t phase = 0; phase < lesser(spacing, job.out_width); phase++) {
-        for (int64_t x = phase; x < job.out_width; x += STRIP * spacing) {
-            const int64_t first = x * stride - job.pad;
-            const bool full = x + (STRIP - 1) * spacing < job.out_width;
-            int64_t channel = 0;
-            if (width && full && first >= 0 && first + (span - 1) * spacing < job.in_width)
-                for (; channel + LANES <= job.channels; channel += LANES)
-                    compute_strip(&job, x, spacing, STRIP, all, channel, LANES, op, width, stride);
-            if (channel == job.channels)
-                continue;
-            const int64_t count = full ? STRIP : divide_up(job.out_width - x, spacing);
-            const uint32_t inside = columns_inside(first, spacing, span, job.in_width);
-            for (; channel + LANES <= job.channels; channel += LANES)
-                compute_strip(&job, x, spacing, count, inside, channel, LANES, op, width, stride);
-            if (channel < job.channels)
-                compute_strip(&job, x, spacing, count, inside, channel, job.channels - channel, op,
-                              width, stride);
+        const int64_t count =
+            spacing == 1 ? job.out_width : divide_up(job.out_width - phase, spacing);
+        const bool shorter = round_up(count, STRIP - 1) < round_up(count, STRIP) || count < STRIP;
+        if (width && count >= STRIP - 1 &&
+            (shorter ? compute_whole_strips(&job, phase, count,
+                                            (strip_form){op, width, stride, STRIP - 1})
+                     : compute_whole_strips(&job, phase, count,
+                                            (strip_form){op, width, stride, STRIP})))
+            continue;
+        for (int64_t done = 0; done < count; done += STRIP) {
+            strip s = {phase + done * spacing, spacing, lesser(count - done, STRIP)};
+            s.inside =
+                columns_inside(s.x * stride - job.pad, spacing, span_of(ragged), job.in_width);
+            compute_strip(&job, &s, ragged);
         }
     }
 }
@@ -117,8 +170,8 @@ EACH_WINDOW(DEFINE_ROW)
 
 INLINE void choose_row(const window_job *job, const window_op wanted) {
 #define TRY_ROW(op, width, step)                                                                   \
-    if (wanted == (op) && job->kernel_width == (width) && job->stride == (step) &&                 \
-        (job->dilation == 1 || (step) == 1)) {                                                     \
+    if (wanted == (op) && job->channels >= LANES && job->kernel_width == (width) &&                \
+        job->stride == (step) && (job->dilation == 1 || (step) == 1)) {                            \
         row_##op##_##width##_##step(job);                                                          \
         return;                                                                                    \
     }

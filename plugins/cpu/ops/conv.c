@@ -29,16 +29,31 @@ step conv_step(const conv_layer *layer, view *operands, view weights) {
                   .row_operands = 1 << CONV_OUT | 1 << CONV_IN | 1 << CONV_ADDEND,
                   .weight_bytes = weights.storage->bytes,
                   .flops = 2 * (uint64_t)nnc_shape_count(&layer->out.shape) *
-                           (uint64_t)(f->inputs * f->height * f->width)};
+                           (uint64_t)(f->inputs / greater(f->merged, 1) * f->height * f->width)};
 }
 
-void add_convolution(compiler *c, const conv_layer *layer) {
-    const filter_shape *f = &layer->filter;
+/* Groups with fewer outputs than a vector has lanes are computed several at a time. */
+static void merge_groups(const cpu_kernels *kernels, filter_shape *f) {
+    int64_t merged = greater(kernels->lanes / f->outputs, 1);
+    while (f->groups % merged != 0)
+        merged--;
+    f->merged = merged;
+    f->groups /= merged;
+    f->inputs *= merged;
+    f->outputs *= merged;
+    f->group_stride *= merged;
+}
+
+void add_convolution(compiler *c, const conv_layer *given) {
+    const filter_shape *f = &given->filter;
     if (f->groups > 1 && f->inputs == 1 && f->outputs == 1 && f->height <= WINDOW_MOST_ROWS &&
-        !layer->addend.storage) {
-        add_depthwise_convolution(c, layer);
+        !given->addend.storage) {
+        add_depthwise_convolution(c, given);
         return;
     }
+    conv_layer merged = *given;
+    const conv_layer *layer = &merged;
+    merge_groups(c->kernels, &merged.filter);
     /* GEMM is the direct method here: it reads the image in place. */
     const char *hint = c->host->node_hint(c->node, "convolution");
     const bool forced = hint && strcmp(hint, "winograd") == 0;

@@ -15,6 +15,8 @@ typedef struct filter_shape {
     int64_t groups, outputs, inputs; /* channels of one group */
     int64_t height, width;
     int64_t offset, group_stride, output_stride, input_stride, y_stride, x_stride;
+    /* If above one, each group stands for this many of the model's, with zeros between them. */
+    int64_t merged;
 } filter_shape;
 
 /* A first layer, typically: with so few channels, a GEMM takes a row of taps as one run. */
@@ -50,18 +52,25 @@ row_range window_rows(const window_axis *y, row_range rows);
 /* Starts the step of a layer. Its parameters and kind are left to the method. */
 step conv_step(const conv_layer *layer, view *operands, view weights);
 
+/* What threads can share besides pixels: groups if there are several, else panels. */
+static inline int64_t column_units(const cpu_kernels *kernels, int64_t groups, int64_t outputs) {
+    return groups > 1 ? groups : gemm_panel_count(kernels, outputs);
+}
+
 /* ---- Packing: pack.c ---- */
 
-/* Packed filters start with zeros, which stand for pixels outside the image, and then for each
- * group have its bias and its panels. These are positions in floats. */
+/* Packed filters start with zeros, which stand for pixels outside the image. Each group's bias
+ * follows, then each group's panels. These are positions and sizes in floats. */
 typedef struct filter_layout {
-    int64_t zeros, bias_size, group_size;
+    int64_t biases, bias_size, panels, panels_size, end;
 } filter_layout;
 
 /* With `points` taps, which differs from the filter's own count for Winograd. */
 filter_layout filter_layout_of(const cpu_kernels *kernels, const filter_shape *f, int64_t points);
-/* Panels of [tap][input][width], or with `transform` of [point][input][width]. */
-view add_packed_filter(compiler *c, const conv_layer *layer, const winograd_kernels *transform);
+/* Panels of [tap][input][width], or with `transform` of [point][input][width]. A `slab` above zero
+ * cuts each panel into such arrays of that many inputs. */
+view add_packed_filter(compiler *c, const conv_layer *layer, const winograd_kernels *transform,
+                       int64_t slab);
 /* The bias, then [vector][tap][lanes]. */
 view add_packed_depthwise_filter(compiler *c, const conv_layer *layer);
 

@@ -7,6 +7,7 @@
 enum {
     TABLE_ENTRIES = 2048,
     MOST_BLOCK_PIXELS = 192,
+    LEAST_SHARE_PIXELS = 20, /* to repay reading every weight */
 };
 
 typedef struct gemm_conv {
@@ -75,14 +76,13 @@ static void multiply_block(const step *s, const frame *f, int64_t y, int64_t x, 
         p->pointwise ? pixel_at(s, f, CONV_IN, y * p->y.stride, x * p->x.stride) : NULL;
     const float *addend = f->data[CONV_ADDEND] ? pixel_at(s, f, CONV_ADDEND, y, x) : NULL;
     float *out = pixel_at(s, f, CONV_OUT, y, x);
+    const float *packed = (const float *)f->data[CONV_WEIGHTS];
     const row_range groups = grouped ? share : (row_range){0, 1};
     for (int64_t group = groups.begin; group < groups.end; group++) {
-        const float *packed =
-            (const float *)f->data[CONV_WEIGHTS] + p->at.zeros + group * p->at.group_size;
         job.run_offset = group * p->inputs;
         job.a = in ? in + job.run_offset : NULL;
-        job.bias = packed + column;
-        job.b = packed + p->at.bias_size + column * job.taps * job.depth;
+        job.bias = packed + p->at.biases + group * p->at.bias_size + column;
+        job.b = packed + p->at.panels + group * p->at.panels_size + column * job.taps * job.depth;
         job.ahead = p->streams ? job.b + job.ahead_floats : NULL;
         job.addend = addend ? addend + group * p->outputs + column : NULL;
         job.c = out + group * p->outputs + column;
@@ -109,10 +109,6 @@ static void multiply_pixels(const step *s, const frame *f, row_range pixels, row
                              lesser(tile, p->block_pixels));
         multiply_block(s, f, y, at - y * width, count, share);
     }
-}
-
-static int64_t column_units(const cpu_kernels *kernels, int64_t groups, int64_t outputs) {
-    return groups > 1 ? groups : gemm_panel_count(kernels, outputs);
 }
 
 static void run(const step *s, const frame *f, int64_t part) {
@@ -189,7 +185,10 @@ double gemm_convolution_cycles(const compiler *c, const conv_layer *layer) {
     const double pixels = outputs / (double)(f->groups * f->outputs);
     const double vectors = (double)(f->groups * divide_up(f->outputs, c->kernels->lanes));
     const double depth = (double)(f->inputs * f->height * f->width);
-    const double arithmetic = pixels * vectors * (depth + 4) * GEMM_CYCLES_PER_FMA;
+    const double arithmetic =
+        pixels * vectors *
+        (depth + 4 + (f->groups > 1 ? 3.0 * (double)(f->height * f->width) : 0)) *
+        GEMM_CYCLES_PER_FMA;
     const double fetching = vectors * (double)c->kernels->lanes * depth * CYCLES_PER_COLD_FLOAT;
     return fmax(arithmetic, fetching) + outputs * activation_cycles(&layer->then);
 }
@@ -211,24 +210,19 @@ static int64_t block_pixels(const compiler *c, const gemm_conv *p, int64_t weigh
     return pixels < tile ? pixels : pixels / tile * tile;
 }
 
-/* Threads split whichever is larger, the pixels or the weights, since each reads all of the other.
- */
+/* Threads keep to their own pixels from layer to layer, since a line from another core's cache
+ * costs far more than a prefetched weight. They split the columns only when pixels run out. */
 static int64_t split_work(const compiler *c, gemm_conv *p, const step *s) {
     const int64_t images = s->operands[CONV_OUT].shape.dims[AXIS_N];
     const int64_t pixels = p->y.output * p->x.output;
-    const int64_t pixel_units = divide_up(pixels, c->kernels->gemm_rows);
     const int64_t units = column_units(c->kernels, p->groups, p->outputs);
-    const int64_t wanted = divide_up(parts_for(c, s->cycles, images * pixel_units * units), images);
-    const int64_t input_bytes = pixels * p->groups * p->inputs * (int64_t)sizeof(float);
-    const bool by_columns =
-        s->weight_bytes > 2 * input_bytes && units >= 4 * lesser(wanted, c->threads);
+    const int64_t least = units < c->threads ? c->kernels->gemm_rows : LEAST_SHARE_PIXELS;
+    const int64_t wanted =
+        divide_up(parts_for(c, s->cycles, images * divide_up(pixels, least) * units), images);
+    const int64_t whole_blocks = pixels / p->block_pixels / c->threads * c->threads;
     p->pixel_parts =
-        by_columns ? 1
-                   : lesser(wanted, greater(lesser(pixel_units, c->threads),
-                                            pixels / p->block_pixels / c->threads * c->threads));
-    p->column_parts =
-        lesser(by_columns ? wanted : lesser(wanted, c->threads) / p->pixel_parts, units);
-    p->column_parts = greater(p->column_parts, 1);
+        lesser(wanted, greater(lesser(greater(pixels / least, 1), c->threads), whole_blocks));
+    p->column_parts = lesser(greater(wanted / p->pixel_parts, 1), units);
     return images * p->pixel_parts * p->column_parts;
 }
 
@@ -263,7 +257,7 @@ void add_gemm_convolution(compiler *c, const conv_layer *given) {
              (!p.pointwise || rows_follow(&layer.in));
 
     view operands[CONV_OPERANDS];
-    step s = conv_step(&layer, operands, add_packed_filter(c, &layer, NULL));
+    step s = conv_step(&layer, operands, add_packed_filter(c, &layer, NULL, 0));
     p.block_pixels = block_pixels(c, &p, s.weight_bytes);
     p.streams = s.weight_bytes > c->cpu->l1_bytes;
     s.kind = rows_match ? &same_rows : &windowed;

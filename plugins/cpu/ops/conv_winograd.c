@@ -2,25 +2,27 @@
  * output channels at a time, one GEMM for each point gives the products, which are taken back to
  * pixels while they are in cache.
  *
- * Transformed weights are up to four times as large. Where an image has few tiles, fetching them
- * would take longer than making them, so there they are made during the run. */
+ * Transformed weights are up to four times as large. Where memory is short, or fetching them would
+ * take longer than making them, they are made during the run. */
 #include "cpu/ops/conv.h"
 
 #include <math.h>
 
 enum {
     LINE_FLOATS = NNC_HOST_ALIGNMENT / sizeof(float),
-    MOST_ROWS = 8,        /* of a tile's inputs */
-    LIVE_FLOATS = 6 << 10 /* weights made at a time: they stay in L1 */
+    MOST_ROWS = 8,       /* of a tile's inputs */
+    BLOCK_CHANNELS = 32, /* of small groups, transformed together */
+    LIVE_FLOATS = 5376   /* weights made at a time: they stay in L1 */
 };
 
 typedef struct winograd_conv {
     const winograd_kernels *transform;
     window_axis y, x;
-    int64_t outputs, inputs;
+    int64_t groups, outputs, inputs;
     int64_t n_y, n_x, tiles_x;
     bool makes_weights;
-    int64_t block_tiles, block_panels;
+    int64_t slab; /* inputs whose weights are made at a time */
+    int64_t block_tiles, block_groups;
     int64_t tile_parts, column_parts;
     /* In the scratch, in floats: inputs as [point][tile][input_width], products likewise. */
     int64_t input_width, input_point, product_width, product_point;
@@ -35,7 +37,8 @@ typedef struct tile_block {
     int64_t first, count;
 } tile_block;
 
-static void transform_inputs(const step *s, const frame *f, const tile_block *block) {
+static void transform_inputs(const step *s, const frame *f, const tile_block *block,
+                             row_range channels) {
     const winograd_conv *p = s->params;
     const winograd_form *form = &p->transform->form;
     const float *zeros = (const float *)f->data[CONV_WEIGHTS];
@@ -48,7 +51,9 @@ static void transform_inputs(const step *s, const frame *f, const tile_block *bl
     for (int64_t i = 0; i < block->count; i++) {
         for (int64_t y = 0; y < p->n_y && (i == 0 || tile_x == 0); y++) {
             const int64_t in_y = block->rows.begin + tile_y * form->m_y - p->y.pad_begin + y;
-            rows[y] = in_y >= 0 && in_y < end_y ? frame_row(s, f, CONV_IN, in_y) : NULL;
+            rows[y] = in_y >= 0 && in_y < end_y
+                          ? (float *)frame_row(s, f, CONV_IN, in_y) + channels.begin
+                          : NULL;
         }
         const float *pixels[WINOGRAD_MOST_POINTS];
         const int64_t first_x = tile_x * form->m_x - p->x.pad_begin;
@@ -57,8 +62,8 @@ static void transform_inputs(const step *s, const frame *f, const tile_block *bl
         for (int64_t y = 0, n_y = p->n_y, end_x = first_x + p->n_x; y < n_y; y++)
             for (int64_t x = first_x; x < end_x; x++)
                 *entry++ = rows[y] && (uint64_t)x < width ? rows[y] + x * pixel : zeros;
-        p->transform->input(pixels, p->inputs, (float *)f->scratch + i * p->input_width,
-                            p->input_point);
+        p->transform->input(pixels, channels.end - channels.begin,
+                            (float *)f->scratch + i * p->input_width, p->input_point);
         if (++tile_x == p->tiles_x) {
             tile_x = 0;
             tile_y++;
@@ -66,16 +71,15 @@ static void transform_inputs(const step *s, const frame *f, const tile_block *bl
     }
 }
 
-/* The products at every point, for the panel that starts at `column`. */
-static void multiply_panel(const step *s, const frame *f, int64_t tiles, int64_t column,
-                           float *products) {
+/* The products at every point, for the panel of a group that starts at `column`. */
+static void multiply_panel(const step *s, const frame *f, int64_t tiles, int64_t group,
+                           int64_t column, const float *inputs, float *products) {
     const winograd_conv *p = s->params;
     const int64_t width = gemm_panel_width(s->kernels, p->outputs - column);
     const int64_t run = p->inputs * width;
-    const float *inputs = f->scratch;
     const int64_t taps = p->makes_weights ? p->y.kernel * p->x.kernel : p->n_y * p->n_x;
-    const float *panel = (const float *)f->data[CONV_WEIGHTS] + p->at.zeros + p->at.bias_size +
-                         column * taps * p->inputs;
+    const float *panel = (const float *)f->data[CONV_WEIGHTS] + p->at.panels +
+                         group * p->at.panels_size + column * taps * p->inputs;
     gemm_job job = {tiles,
                     width,
                     1,
@@ -98,14 +102,15 @@ static void multiply_panel(const step *s, const frame *f, int64_t tiles, int64_t
     }
 
     float *made = (float *)f->scratch + p->weights_at;
-    const int64_t depth = LIVE_FLOATS / (p->n_x * width) / 4 * 4;
-    const int64_t made_point = depth * width + LINE_FLOATS;
-    job.ahead = panel + taps * run;
-    for (int row = 0; row < p->n_y; row++)
-        for (int64_t k = 0; k < p->inputs; k += depth) {
-            job.depth = lesser(depth, p->inputs - k);
-            job.ahead_floats = job.depth * width * taps / (p->n_y * p->n_x);
-            p->transform->weights(panel + k * width, run, job.depth * width, row, made, made_point);
+    const int64_t made_point = p->slab * width + LINE_FLOATS;
+    for (int64_t k = 0; k < p->inputs; k += p->slab) {
+        const float *slab = panel + k * taps * width;
+        job.depth = lesser(p->slab, p->inputs - k);
+        const int64_t count = job.depth * width;
+        job.ahead = slab + taps * count;
+        job.ahead_floats = taps * count / (p->n_y * p->n_x);
+        for (int row = 0; row < p->n_y; row++) {
+            p->transform->weights(slab, count, count, row, made, made_point);
             for (int64_t x = 0; x < p->n_x; x++, job.ahead += job.ahead_floats) {
                 job.a = inputs + (row * p->n_x + x) * p->input_point + k;
                 job.b = made + x * made_point;
@@ -114,6 +119,7 @@ static void multiply_panel(const step *s, const frame *f, int64_t tiles, int64_t
                 s->kernels->gemm(&job);
             }
         }
+    }
 }
 
 static void transform_outputs(const step *s, const frame *f, const tile_block *block,
@@ -126,7 +132,7 @@ static void transform_outputs(const step *s, const frame *f, const tile_block *b
                            .points = (float *)f->scratch + p->products_at,
                            .point_stride = p->product_point,
                            .bias =
-                               (const float *)f->data[CONV_WEIGHTS] + p->at.zeros + columns.begin,
+                               (const float *)f->data[CONV_WEIGHTS] + p->at.biases + columns.begin,
                            .rows = rows,
                            .stride = s->operands[CONV_OUT].strides[AXIS_X],
                            .addend_rows = f->data[CONV_ADDEND] ? addend_rows : NULL,
@@ -154,24 +160,44 @@ static void transform_outputs(const step *s, const frame *f, const tile_block *b
     }
 }
 
+static void compute_panels(const step *s, const frame *f, const tile_block *block,
+                           row_range panels) {
+    const winograd_conv *p = s->params;
+    transform_inputs(s, f, block, (row_range){0, p->inputs});
+    for (int64_t panel = panels.begin; panel < panels.end; panel++) {
+        const row_range columns = {gemm_panel_start(s->kernels, p->outputs, panel),
+                                   gemm_panel_start(s->kernels, p->outputs, panel + 1)};
+        multiply_panel(s, f, block->count, 0, columns.begin, f->scratch,
+                       (float *)f->scratch + p->products_at);
+        transform_outputs(s, f, block, columns);
+    }
+}
+
+/* Small groups share their transforms with their neighbours. */
+static void compute_groups(const step *s, const frame *f, const tile_block *block,
+                           row_range groups) {
+    const winograd_conv *p = s->params;
+    const float *inputs = f->scratch;
+    float *products = (float *)f->scratch + p->products_at;
+    for (int64_t first = groups.begin; first < groups.end; first += p->block_groups) {
+        const int64_t end = lesser(first + p->block_groups, groups.end);
+        transform_inputs(s, f, block, (row_range){first * p->inputs, end * p->inputs});
+        for (int64_t i = 0; i < end - first; i++)
+            for (int64_t n = 0; n < p->outputs; n += gemm_panel_width(s->kernels, p->outputs - n))
+                multiply_panel(s, f, block->count, first + i, n, inputs + i * p->inputs,
+                               products + i * p->outputs + n);
+        transform_outputs(s, f, block, (row_range){first * p->outputs, end * p->outputs});
+    }
+}
+
 static void compute_tiles(const step *s, const frame *f, row_range rows, row_range tiles,
-                          row_range panels) {
+                          row_range units) {
     const winograd_conv *p = s->params;
     const int64_t blocks = divide_up(tiles.end - tiles.begin, p->block_tiles);
     for (int64_t i = 0; i < blocks; i++) {
         const row_range share = share_of(tiles.end - tiles.begin, 1, i, blocks);
         const tile_block block = {rows, tiles.begin + share.begin, share.end - share.begin};
-        transform_inputs(s, f, &block);
-        for (int64_t panel = panels.begin; panel < panels.end; panel += p->block_panels) {
-            const int64_t end = lesser(panel + p->block_panels, panels.end);
-            const row_range columns = {gemm_panel_start(s->kernels, p->outputs, panel),
-                                       gemm_panel_start(s->kernels, p->outputs, end)};
-            for (int64_t at = 0; at < (end - panel) * s->kernels->panel_width;
-                 at += s->kernels->panel_width)
-                multiply_panel(s, f, block.count, columns.begin + at,
-                               (float *)f->scratch + p->products_at + at);
-            transform_outputs(s, f, &block, columns);
-        }
+        (p->groups > 1 ? compute_groups : compute_panels)(s, f, &block, units);
     }
 }
 
@@ -185,14 +211,14 @@ static void run(const step *s, const frame *f, int64_t part) {
     const frame image = frame_for_image(s, f, tile_part / p->tile_parts);
     compute_tiles(s, &image, (row_range){0, p->y.output},
                   share_of(tile_count(p, p->y.output), 1, tile_part % p->tile_parts, p->tile_parts),
-                  share_of(gemm_panel_count(s->kernels, p->outputs), 1, part % p->column_parts,
-                           p->column_parts));
+                  share_of(column_units(s->kernels, p->groups, p->outputs), 1,
+                           part % p->column_parts, p->column_parts));
 }
 
 static void run_rows(const step *s, const frame *f, row_range rows) {
     const winograd_conv *p = s->params;
     compute_tiles(s, f, rows, (row_range){0, tile_count(p, rows.end - rows.begin)},
-                  (row_range){0, gemm_panel_count(s->kernels, p->outputs)});
+                  (row_range){0, column_units(s->kernels, p->groups, p->outputs)});
 }
 
 static row_range input_rows(const step *s, row_range rows) {
@@ -213,33 +239,41 @@ static winograd_conv plan(const compiler *c, const conv_layer *layer,
     winograd_conv p = {transform,
                        layer->y,
                        layer->x,
+                       layer->filter.groups,
                        layer->filter.outputs,
                        layer->filter.inputs,
                        .n_y = form->m_y + form->r_y - 1,
                        .n_x = form->m_x + form->r_x - 1,
                        .tiles_x = divide_up(layer->x.output, form->m_x),
                        .makes_weights = makes_weights,
-                       .block_panels = 1,
+                       .block_groups = lesser(divide_up(BLOCK_CHANNELS, layer->filter.outputs),
+                                              layer->filter.groups),
                        .then = layer->then};
     const int64_t points = p.n_y * p.n_x;
     const int64_t tiles = tile_count(&p, p.y.output);
     p.at = filter_layout_of(k, &layer->filter, makes_weights ? form->r_y * form->r_x : points);
-    p.input_width = round_up(p.inputs, k->lanes) + (p.inputs % 256 ? 0 : LINE_FLOATS);
+    p.input_width =
+        round_up(p.block_groups * p.inputs, k->lanes) + (p.inputs % 256 ? 0 : LINE_FLOATS);
     const int64_t last_panel = gemm_panel_start(k, p.outputs, gemm_panel_count(k, p.outputs) - 1);
-    p.product_width =
-        greater(gemm_panel_width(k, p.outputs - last_panel), last_panel ? k->panel_width : 0);
+    p.product_width = p.groups > 1 ? p.block_groups * p.outputs
+                                   : greater(gemm_panel_width(k, p.outputs - last_panel),
+                                             last_panel ? k->panel_width : 0);
 
     /* A block's points stay in L2 if they can, but a GEMM needs rows enough to repay its weights.
      */
     const int64_t tile_bytes = points * (p.input_width + p.product_width) * (int64_t)sizeof(float);
     const int64_t most =
-        lesser(greater(c->cpu->l2_bytes * 5 / 8 / tile_bytes, 3 * k->gemm_rows), 8 * k->gemm_rows);
+        lesser(greater(c->cpu->l2_bytes * 6 / 8 / tile_bytes, 3 * k->gemm_rows), 8 * k->gemm_rows);
     p.block_tiles = divide_up(tiles, divide_up(tiles, most));
     p.input_point = spread(p.block_tiles * p.input_width);
     p.product_point = spread(p.block_tiles * p.product_width);
     p.products_at = points * p.input_point;
     p.weights_at = p.products_at + points * p.product_point;
-    p.scratch_floats = p.weights_at + (makes_weights ? LIVE_FLOATS + MOST_ROWS * LINE_FLOATS : 0);
+    /* Merged groups are packed whole. */
+    const int64_t slab =
+        layer->filter.merged > 1 ? p.inputs : LIVE_FLOATS / (p.n_x * k->panel_width) / 4 * 4;
+    p.slab = makes_weights ? slab : 0;
+    p.scratch_floats = p.weights_at + p.n_x * (p.slab * k->widest_panel + LINE_FLOATS);
     return p;
 }
 
@@ -249,13 +283,17 @@ static double cycles_of(const compiler *c, const conv_layer *layer, const winogr
     const double tiles = (double)(layer->out.shape.dims[AXIS_N] * tile_count(p, p->y.output));
     const double blocks = ceil(tiles / (double)p->block_tiles);
     const double inputs = (double)p->inputs;
-    const double vectors = ceil((double)p->outputs / lanes);
+    const double vectors = (double)p->groups * ceil((double)p->outputs / lanes);
     const double filter = points * inputs * vectors;
-    const double products = points * tiles * vectors * (inputs + 6) * GEMM_CYCLES_PER_FMA * 1.05;
-    const double transforms = points * tiles * (ceil(inputs / lanes) * 3.2 + vectors * 2.8 + 3);
+    const double calls =
+        points * blocks * (double)(p->groups * gemm_panel_count(c->kernels, p->outputs));
+    const double products =
+        points * tiles * vectors * (inputs + 6) * GEMM_CYCLES_PER_FMA + calls * 25;
+    const double transforms =
+        points * tiles * (ceil((double)p->groups * inputs / lanes) * 3.2 + vectors * 2.8 + 3);
     const double multiplying =
-        products + (p->makes_weights ? blocks * filter * 1.6 : blocks * filter * 0.3);
-    const double fetching = (double)p->at.group_size * CYCLES_PER_COLD_FLOAT;
+        products + (p->makes_weights ? blocks * filter * 2.4 : blocks * filter * 0.3);
+    const double fetching = (double)p->at.end * CYCLES_PER_COLD_FLOAT;
     return fmax(multiplying, fetching) + 0.3 * fmin(multiplying, fetching) + transforms +
            (double)nnc_shape_count(&layer->out.shape) * activation_cycles(&layer->then);
 }
@@ -265,15 +303,16 @@ static void add_planned(compiler *c, const conv_layer *given, winograd_conv *p, 
     conv_layer layer = *given;
     layer.in = conformed(c, layer.in, layout_pixels(4));
     view operands[CONV_OPERANDS];
-    step s = conv_step(&layer, operands,
-                       add_packed_filter(c, &layer, p->makes_weights ? NULL : p->transform));
+    step s =
+        conv_step(&layer, operands,
+                  add_packed_filter(c, &layer, p->makes_weights ? NULL : p->transform, p->slab));
     const int64_t images = layer.out.shape.dims[AXIS_N];
     const int64_t tiles = tile_count(p, p->y.output);
-    const int64_t panels = gemm_panel_count(c->kernels, p->outputs);
+    const int64_t panels = column_units(c->kernels, p->groups, p->outputs);
     const int64_t threads =
         divide_up(lesser(parts_for(c, cycles, images * tiles * panels), c->threads), images);
     /* Threads that split the columns each transform all the inputs. */
-    const bool by_columns = tiles < threads * 2 * c->kernels->gemm_rows && panels >= 2 * threads;
+    const bool by_columns = tiles < threads * 3 * c->kernels->gemm_rows && panels >= 2 * threads;
     p->tile_parts = by_columns ? 1 : lesser(threads, divide_up(tiles, c->kernels->gemm_rows));
     p->column_parts = lesser(threads / p->tile_parts, panels);
 
@@ -294,8 +333,9 @@ bool try_winograd_convolution(compiler *c, const conv_layer *layer, double cycle
     const window_axis *y = &layer->y;
     const window_axis *x = &layer->x;
     const bool forced = isinf(cycles_to_beat);
-    if (layer->filter.groups > 1 || y->stride * x->stride > 1 || y->dilation * x->dilation > 1 ||
-        (c->thrift >= NNC_THRIFT_MUCH && !forced))
+    if ((layer->filter.groups > 1 && layer->filter.outputs % c->kernels->lanes != 0) ||
+        y->stride * x->stride > 1 || y->dilation * x->dilation > 1 ||
+        (c->thrift >= NNC_THRIFT_UTMOST && !forced))
         return false;
     winograd_conv best = {0};
     for (size_t i = 0; i < 2 * c->kernels->winograd_count; i++) {

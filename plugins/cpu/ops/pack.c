@@ -9,12 +9,17 @@ enum {
 typedef struct filter_params {
     filter_shape filter;
     int64_t form; /* the Winograd form's index plus one, or zero */
+    int64_t slab;
 } filter_params;
 
 filter_layout filter_layout_of(const cpu_kernels *kernels, const filter_shape *f, int64_t points) {
     const int64_t columns = round_up(f->outputs, kernels->lanes);
     const int64_t run = f->inputs * (filter_is_narrow(f) ? f->width : f->groups);
-    return (filter_layout){round_up(run, LINE_FLOATS), columns, columns * (1 + points * f->inputs)};
+    filter_layout at = {round_up(run, LINE_FLOATS), columns,
+                        .panels_size = columns * points * f->inputs};
+    at.panels = at.biases + round_up(f->groups * columns, LINE_FLOATS);
+    at.end = at.panels + f->groups * at.panels_size;
+    return at;
 }
 
 static void pack_bias(const char *bias, int64_t first, int64_t count, int64_t padded, float *to) {
@@ -45,6 +50,33 @@ static void pack_panel(const packing *p, const filter_shape *f, const char *sour
                     to[k * width + n] = packing_float(from, n * stride);
         }
     }
+}
+
+static void pack_slabs(const packing *p, const char *source, int64_t count, int64_t width,
+                       float *to) {
+    const filter_params *params = p->params;
+    filter_shape slab = params->filter;
+    for (int64_t k = 0; k < params->filter.inputs; k += slab.inputs) {
+        slab.inputs = lesser(params->slab, params->filter.inputs - k);
+        pack_panel(p, &slab, source + k * slab.input_stride * (int64_t)sizeof *to, count, width,
+                   to + k * slab.height * slab.width * width);
+    }
+}
+
+/* As pack_panel(), for the one panel of merged groups, whose filters lie along its diagonal. */
+static void pack_merged_panel(const filter_shape *f, const char *source, int64_t width, float *to) {
+    const int64_t inputs = f->inputs / f->merged;
+    const int64_t outputs = f->outputs / f->merged;
+    memset(to, 0, (size_t)(f->height * f->width * f->inputs * width) * sizeof *to);
+    for (int64_t tap = 0; tap < f->height * f->width; tap++, to += f->inputs * width)
+        for (int64_t n = 0; n < f->outputs; n++) {
+            const int64_t at = tap / f->width * f->y_stride + tap % f->width * f->x_stride +
+                               n / outputs * (f->group_stride / f->merged) +
+                               n % outputs * f->output_stride;
+            for (int64_t k = 0; k < inputs; k++)
+                to[(n / outputs * inputs + k) * width + n] =
+                    packing_float(source, at + k * f->input_stride);
+        }
 }
 
 static int64_t point_count(const filter_shape *f, const winograd_kernels *transform) {
@@ -86,8 +118,11 @@ static void pack_panels(const packing *p, const char *weights, int64_t group,
             given_back = at;
         }
         width = gemm_panel_width(p->kernels, f->outputs - n);
-        pack_panel(p, f, weights + at, lesser(width, f->outputs - n), width,
-                   transform ? untransformed : to);
+        if (f->merged > 1)
+            pack_merged_panel(f, weights + at, width, transform ? untransformed : to);
+        else
+            pack_slabs(p, weights + at, lesser(width, f->outputs - n), width,
+                       transform ? untransformed : to);
         const int64_t run = f->inputs * width;
         const int rows = transform ? transform->form.m_y + transform->form.r_y - 1 : 0;
         for (int row = 0; row < rows; row++)
@@ -107,31 +142,33 @@ static nnc_status pack_filter(const packing *p, const char *const *data, void *d
     if (!untransformed)
         return NNC_ERROR_NO_MEMORY;
 
-    const bool matrix =
-        f->groups * f->height * f->width == 1 && f->offset == 0 && f->output_stride == 1;
-    float *to = memset(destination, 0, (size_t)at.zeros * sizeof *to);
-    to += at.zeros;
-    for (int64_t group = 0; group < f->groups; group++, to += at.group_size) {
-        pack_bias(data[1], group * f->outputs, f->outputs, at.bias_size, to);
+    const bool matrix = f->groups * f->height * f->width == 1 && f->merged <= 1 && f->offset == 0 &&
+                        f->output_stride == 1;
+    float *packed = memset(destination, 0, (size_t)at.panels * sizeof *packed);
+    for (int64_t group = 0; group < f->groups; group++) {
+        float *panels = packed + at.panels + group * at.panels_size;
+        pack_bias(data[1], group * f->outputs, f->outputs, at.bias_size,
+                  packed + at.biases + group * at.bias_size);
         if (matrix)
-            pack_matrix_by_rows(p, f, data[0], to + at.bias_size);
+            pack_matrix_by_rows(p, f, data[0], panels);
         else
-            pack_panels(p, data[0], group, transform, untransformed, to + at.bias_size);
+            pack_panels(p, data[0], group, transform, untransformed, panels);
     }
     p->host->release(p->host, untransformed);
     return NNC_OK;
 }
 
-view add_packed_filter(compiler *c, const conv_layer *layer, const winograd_kernels *transform) {
+view add_packed_filter(compiler *c, const conv_layer *layer, const winograd_kernels *transform,
+                       int64_t slab) {
     const filter_shape *f = &layer->filter;
-    const filter_params params = {*f, transform ? transform - c->kernels->winograd + 1 : 0};
+    const filter_params params = {*f, transform ? transform - c->kernels->winograd + 1 : 0,
+                                  slab ? slab : f->inputs};
     const filter_layout at = filter_layout_of(c->kernels, f, point_count(f, transform));
-    return add_weights(
-        c, &(packing){"filter",
-                      pack_filter,
-                      {layer->weights, layer->bias},
-                      PARAMS(params),
-                      .bytes = (at.zeros + f->groups * at.group_size) * (int64_t)sizeof(float)});
+    return add_weights(c, &(packing){"filter",
+                                     pack_filter,
+                                     {layer->weights, layer->bias},
+                                     PARAMS(params),
+                                     .bytes = at.end * (int64_t)sizeof(float)});
 }
 
 static nnc_status pack_depthwise(const packing *p, const char *const *data, void *destination) {
@@ -141,9 +178,10 @@ static nnc_status pack_depthwise(const packing *p, const char *const *data, void
     pack_bias(data[1], 0, f.groups, round_up(f.groups, lanes), to);
     to += round_up(f.groups, lanes);
     f.output_stride = f.group_stride;
-    for (int64_t n = 0; n < f.groups; n += lanes, to += f.height * f.width * lanes)
-        pack_panel(p, &f, data[0] + (f.offset + n * f.group_stride) * (int64_t)sizeof *to,
-                   lesser(lanes, f.groups - n), lanes, to);
+    for (int64_t n = 0; n < f.groups; n += lanes, to += f.height * f.width * lanes) {
+        const int64_t at = f.offset + window_vector_start(n, f.groups, lanes) * f.group_stride;
+        pack_panel(p, &f, data[0] + at * (int64_t)sizeof *to, lesser(lanes, f.groups), lanes, to);
+    }
     return NNC_OK;
 }
 

@@ -17,11 +17,11 @@ static const nnc_tensor *finish(trial *t, image y) {
 }
 
 static const nnc_tensor *any_convolution(trial *t) {
-    const int64_t groups = PICK_FROM(t, int64_t, 1, 1, 1, 2, 5);
+    const int64_t groups = PICK_FROM(t, int64_t, 1, 1, 1, 2, 5, 6);
     const image x = random_image(t, groups * pick(t, 1, 20 / groups));
     window w = pick(t, 0, 3) ? random_window(t, &x, 4) : same_window(1, pick(t, 1, 2));
     w.groups = groups;
-    return finish(t, convolve(t, x, groups * pick(t, 1, 80 / groups), w));
+    return finish(t, convolve(t, x, groups * pick(t, 1, pick(t, 0, 3) ? 80 / groups : 3), w));
 }
 
 TEST(convolutions_match_the_reference) {
@@ -62,7 +62,16 @@ static const nnc_tensor *winograd_layer(trial *t) {
     return finish(t, convolve(t, x, pick(t, 1, 70), w));
 }
 
+static const nnc_tensor *grouped_winograd_layer(trial *t) {
+    window w = same_window(3, 1);
+    w.groups = 4 * pick(t, 1, 3);
+    const image x = random_image(t, w.groups * pick(t, 2, 9));
+    return finish(t, convolve(t, x, w.groups * PICK_FROM(t, int64_t, 4, 8, 16, 48), w));
+}
+
 TEST(winograd_matches_the_reference) {
+    run_rounds(
+        &(rounds){12, grouped_winograd_layer, 5e-5, "op.Conv.convolution=winograd", "winograd"});
     run_rounds(&(rounds){64, winograd_layer, 5e-5, "op.Conv.convolution=winograd", "winograd"});
 }
 
