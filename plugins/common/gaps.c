@@ -1,6 +1,6 @@
 #include "common/gaps.h"
 
-enum { HURRIED_STEPS_PER_RECORD = 4000 };
+enum { HURRIED_STEPS = 4000000, HURRIED_STEPS_PER_RECORD = 2000 };
 
 /* A tree over sections. Runs that touch are joined, so a tight pile costs as little as a record. */
 typedef struct occupancy {
@@ -137,7 +137,8 @@ nnc_status place_by_size(const planning *job, uint64_t *offsets) {
     NNC_TRY(occupancy_create(job, &taken));
     for (uint32_t i = 0; i < job->count; i++) {
         NNC_TRY(occupancy_place(&taken, order[i], &offsets[order[i]]));
-        if (job->request->hurry && taken.steps / job->count > HURRIED_STEPS_PER_RECORD)
+        if (job->request->hurry &&
+            taken.steps > HURRIED_STEPS + (uint64_t)HURRIED_STEPS_PER_RECORD * i)
             return planning_too_slow(job);
     }
     return NNC_OK;

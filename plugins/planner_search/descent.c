@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { STEPS_PER_PREFERENCE = 12 };
+enum { STEPS_PER_PREFERENCE = 12, CONCESSIONS = 7, CONCESSION_PATIENCE = 30 };
 
 typedef enum move_kind { CHOSEN_PIECE, FORCED_PIECE, BAN, RISE } move_kind;
 
@@ -180,24 +180,41 @@ static void draw_preferences(descent *search) {
     work->steps += (uint64_t)STEPS_PER_PREFERENCE * line->piece_count;
 }
 
-nnc_status descend(descent *search, skyline *line, uint64_t capacity, uint64_t patience,
-                   verdict *outcome) {
+static nnc_status persist(descent *search, uint64_t patience, verdict *outcome) {
     const planning *job = search->job;
-    search->line = line;
-    search->depth = 0;
-    search->unplaced = line->piece_count;
-    skyline_clear(line, capacity);
-    draw_preferences(search);
-    *outcome = UNDECIDED;
-    while (*outcome == UNDECIDED && patience > 0 && !effort_is_spent(line->work)) {
+    while (*outcome == UNDECIDED && patience > 0 && !effort_is_spent(search->line->work)) {
         NNC_TRY(job->host->pool_reserve(job->request->pool, &search->moves, &search->capacity,
-                                        search->depth + 2 * (size_t)line->piece_count + 1,
+                                        search->depth + 2 * (size_t)search->line->piece_count + 1,
                                         sizeof(move)));
         if (advance(search)) {
             *outcome = search->unplaced ? UNDECIDED : PACKED;
         } else {
             *outcome = retreat(search) ? UNDECIDED : IMPOSSIBLE;
             patience--;
+        }
+    }
+    return NNC_OK;
+}
+
+nnc_status descend(descent *search, skyline *line, goal aim, verdict *outcome) {
+    search->line = line;
+    search->depth = 0;
+    search->unplaced = line->piece_count;
+    skyline_clear(line, aim.capacity);
+    draw_preferences(search);
+    *outcome = UNDECIDED;
+    NNC_TRY(persist(search, aim.patience, outcome));
+    for (int shift = CONCESSIONS - 1; shift >= 0 && *outcome == UNDECIDED; shift--) {
+        const uint64_t more = aim.capacity + ((aim.utmost - aim.capacity) >> shift);
+        if (more == line->capacity)
+            continue;
+        line->capacity = more;
+        skyline_touch(line, (time_span){0, line->section_count});
+        NNC_TRY(persist(search, CONCESSION_PATIENCE, outcome));
+        /* Bans from the smaller capacity still stand, so this proves nothing. */
+        if (*outcome == IMPOSSIBLE) {
+            *outcome = UNDECIDED;
+            break;
         }
     }
     return NNC_OK;

@@ -17,9 +17,14 @@ typedef struct descent {
     float snugness;     /* how much it counts that a piece meets the valley's sides */
 } descent;
 
-/* Searches until it has failed `patience` times. Each call prefers pieces in a new order. If the
- * verdict is PACKED, the pieces hold their offsets. */
-nnc_status descend(descent *search, skyline *line, uint64_t capacity, uint64_t patience,
-                   verdict *outcome);
+typedef struct goal {
+    uint64_t capacity;
+    uint64_t utmost;   /* not below the capacity: a packing within it is still of use */
+    uint64_t patience; /* in failures */
+} goal;
+
+/* Each call prefers pieces in a new order. If the verdict is PACKED, the pieces hold their offsets.
+ * Rather than give up all that it has placed, it lets the capacity out toward `utmost`. */
+nnc_status descend(descent *search, skyline *line, goal aim, verdict *outcome);
 
 #endif

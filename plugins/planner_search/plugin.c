@@ -26,6 +26,8 @@ static void measure(quest *state) {
     state->best = 0;
     for (uint32_t i = 0; i < state->job.count; i++)
         state->best = most_bytes(state->best, state->offsets[i] + record_at(&state->job, i)->size);
+    state->work.progress.best_bytes = state->best;
+    state->work.progress.lower_bound_bytes = state->job.request->lower_bound;
 }
 
 /* 1, 1, 2, 1, 1, 2, 4, ...: the restart schedule of Luby, Sinclair and Zuckerman. */
@@ -53,18 +55,18 @@ static void adopt(quest *state, const skyline *line) {
     measure(state);
 }
 
-static nnc_status try_whole(quest *state, uint64_t target, uint64_t patience) {
+static nnc_status try_whole(quest *state, goal aim) {
     verdict outcome = UNDECIDED;
-    NNC_TRY(descend(&state->search, &state->whole, target, patience, &outcome));
+    NNC_TRY(descend(&state->search, &state->whole, aim, &outcome));
     if (outcome == PACKED)
         adopt(state, &state->whole);
     if (outcome == IMPOSSIBLE)
-        state->lower_bound = target + state->unit;
+        state->lower_bound = aim.capacity + state->unit;
     return NNC_OK;
 }
 
 /* The first attempt glues all that it can. Later ones leave some joints open. */
-static nnc_status try_glued(quest *state, uint64_t target, uint64_t patience, bool first) {
+static nnc_status try_glued(quest *state, goal aim, bool first) {
     effort *work = &state->work;
     const double restraint = first ? 0 : 0.3 * effort_random(work);
     const double chance = 1 - restraint * effort_random(work);
@@ -73,7 +75,7 @@ static nnc_status try_glued(quest *state, uint64_t target, uint64_t patience, bo
     skyline_load(&state->glued, &state->clusters);
     verdict outcome = UNDECIDED;
     for (int i = 0; i < DESCENTS_PER_GLUING && outcome == UNDECIDED && !work->spent; i++)
-        NNC_TRY(descend(&state->search, &state->glued, target, patience, &outcome));
+        NNC_TRY(descend(&state->search, &state->glued, aim, &outcome));
     if (outcome == PACKED)
         adopt(state, &state->glued);
     return NNC_OK;
@@ -105,13 +107,12 @@ static nnc_status prepare(quest *state) {
 static nnc_status improve(quest *state) {
     NNC_TRY(prepare(state));
     for (uint64_t attempt = 0; !is_settled(state) && !effort_is_spent(&state->work); attempt++) {
-        state->work.progress.best_bytes = state->best;
-        state->work.progress.lower_bound_bytes = state->lower_bound;
         const uint64_t target = choose_target(state, attempt);
         /* Five is prime to the turns above, so each kind of attempt gets its long ones. */
         const uint64_t patience = FIRST_PATIENCE * luby(attempt / 5 + 1);
-        NNC_TRY(attempt % 2 ? try_whole(state, target, patience)
-                            : try_glued(state, target, patience, attempt == 0));
+        const goal aim = {target, state->job.request->capacity ? target : state->best - state->unit,
+                          patience};
+        NNC_TRY(attempt % 2 ? try_whole(state, aim) : try_glued(state, aim, attempt == 0));
     }
     return NNC_OK;
 }

@@ -4,22 +4,15 @@
 
 #include <inttypes.h>
 
-static nnc_arena empty_arena(const plan_part *part) {
-    return (nnc_arena){.memory_type = part->memory_type, .flags = part->flags, .alignment = 1};
-}
-
-static nnc_status reserve(const plan_part *part, const reduction *reduced, size_t arena_count,
+/* Makes the arenas, each just large enough for the units in it. */
+static nnc_status measure(const plan_problem *problem, const plan_part *part, nnc_pool *pool,
                           part_layout *layout) {
-    *layout = (part_layout){.arenas = POOL_NEW(reduced->request.pool, nnc_arena, arena_count),
-                            .places = POOL_NEW(reduced->request.pool, nnc_placement, part->count)};
-    return layout->arenas && layout->places ? NNC_OK : NNC_ERROR_NO_MEMORY;
-}
-
-/* Grows each arena over the units in it. */
-static nnc_status measure(const plan_problem *problem, const plan_part *part, part_layout *layout) {
     const nnc_plan_memory *memory = &problem->memories[part->memory_type];
+    layout->arenas = POOL_NEW(pool, nnc_arena, layout->arena_count);
+    if (!layout->arenas)
+        return NNC_ERROR_NO_MEMORY;
     for (uint32_t i = 0; i < layout->arena_count; i++)
-        layout->arenas[i] = empty_arena(part);
+        layout->arenas[i] = (nnc_arena){part->memory_type, part->flags};
     for (uint32_t i = 0; i < part->count; i++) {
         const nnc_record *record = &part->units[i].record;
         nnc_arena *arena = &layout->arenas[layout->places[i].arena];
@@ -52,17 +45,35 @@ nnc_status layout_objects(const plan_part *part, const reduction *reduced, const
                              problem_buffer_name(reduced->problem, reduced->units[i].buffer).text);
         arenas[objects[i]] = 1;
     }
-    uint32_t arena_count = 0;
     for (uint32_t object = 0; object < count; object++)
         if (arenas[object])
-            arenas[object] = arena_count++;
-    NNC_TRY(reserve(part, reduced, arena_count, layout));
-    layout->arena_count = arena_count;
+            arenas[object] = layout->arena_count++;
     for (uint32_t i = 0; i < part->count; i++) {
         const plan_share *share = &reduced->shares[i];
         layout->places[i] = (nnc_placement){arenas[objects[share->unit]], share->offset};
     }
-    return measure(reduced->problem, part, layout);
+    return measure(reduced->problem, part, reduced->request.pool, layout);
+}
+
+void layout_join(const plan_part *part, const part_layout *layout) {
+    nnc_arena *objects = layout->arenas;
+    for (uint32_t i = 1; i < layout->arena_count; i++)
+        objects[i].base =
+            round_up_to(objects[i - 1].base + objects[i - 1].size, objects[i].alignment);
+    for (nnc_placement *place = layout->places; place < layout->places + part->count; place++)
+        *place = (nnc_placement){0, objects[place->arena].base + place->offset};
+}
+
+nnc_status layout_offsets(const plan_part *part, const reduction *reduced, const uint64_t *offsets,
+                          const part_layout *layout) {
+    for (uint32_t i = 0; i < part->count; i++) {
+        const plan_share *share = &reduced->shares[i];
+        if (offsets[share->unit] >= PLAN_SIZE_LIMIT)
+            return error_set(NNC_ERROR_PLUGIN, "buffer %s has no offset",
+                             problem_buffer_name(reduced->problem, part->units[i].buffer).text);
+        layout->places[i].offset = offsets[share->unit] + share->offset;
+    }
+    return NNC_OK;
 }
 
 /* Walks up the offsets, and starts a new arena wherever a group would cross the limit. */
@@ -96,45 +107,10 @@ static void split(const plan_problem *problem, const plan_part *part, part_layou
     }
 }
 
-nnc_status layout_offsets(const plan_part *part, const reduction *reduced, const uint64_t *offsets,
-                          part_layout *layout) {
-    const plan_problem *problem = reduced->problem;
-    const bool limited = problem->memories[part->memory_type].largest_allocation < UINT64_MAX;
-    NNC_TRY(reserve(part, reduced, limited ? part->count : 1, layout));
+nnc_status layout_split(const plan_problem *problem, const plan_part *part, nnc_pool *pool,
+                        part_layout *layout) {
     layout->arena_count = 1;
-    for (uint32_t i = 0; i < part->count; i++) {
-        const plan_share *share = &reduced->shares[i];
-        if (offsets[share->unit] >= PLAN_SIZE_LIMIT)
-            return error_set(NNC_ERROR_PLUGIN, "buffer %s has no offset",
-                             problem_buffer_name(problem, part->units[i].buffer).text);
-        layout->places[i].offset = offsets[share->unit] + share->offset;
-    }
-    if (limited)
+    if (problem->memories[part->memory_type].largest_allocation < UINT64_MAX)
         split(problem, part, layout);
-    return measure(problem, part, layout);
-}
-
-void layout_join(const plan_problem *problem, const plan_part *part, part_layout *layout) {
-    const uint64_t limit = problem->memories[part->memory_type].largest_allocation;
-    nnc_keyed *starts = problem->scratch;
-    const uint32_t object_count = layout->arena_count;
-    nnc_arena *arena = NULL;
-    layout->arena_count = 0;
-    for (uint32_t i = 0; i < object_count; i++) {
-        const nnc_arena object = layout->arenas[i];
-        uint64_t start = arena ? round_up_to(arena->size, object.alignment) : 0;
-        if (!arena || start + object.size > limit) {
-            arena = &layout->arenas[layout->arena_count++];
-            *arena = empty_arena(part);
-            start = 0;
-        }
-        layout->bytes += start - arena->size;
-        arena->size = start + object.size;
-        arena->alignment = larger_of(arena->alignment, object.alignment);
-        starts[i] = (nnc_keyed){start, layout->arena_count - 1};
-    }
-    for (uint32_t i = 0; i < part->count; i++) {
-        const nnc_keyed start = starts[layout->places[i].arena];
-        layout->places[i] = (nnc_placement){start.index, start.key + layout->places[i].offset};
-    }
+    return measure(problem, part, pool, layout);
 }

@@ -11,8 +11,7 @@ enum {
     UNDERSTANDS_ALL = NNC_UNDERSTANDS_ALIGNMENTS | NNC_UNDERSTANDS_STREAMS | NNC_UNDERSTANDS_GROUPS,
 };
 
-/* ---- The core's own two ways, which share nothing within a run ---- */
-
+/* The core's own way, which shares nothing. */
 static nnc_status plan_apart(const nnc_host *host, const nnc_plan_request *request,
                              uint32_t *objects) {
     (void)host;
@@ -21,28 +20,10 @@ static nnc_status plan_apart(const nnc_host *host, const nnc_plan_request *reque
     return NNC_OK;
 }
 
-/* For records that last a whole run. They come by profile, and each profile starts from zero. */
-static nnc_status plan_overlaid(const nnc_host *host, const nnc_plan_request *request,
-                                uint64_t *offsets) {
-    (void)host;
-    uint64_t end = 0;
-    for (uint32_t i = 0; i < request->record_count; i++) {
-        const nnc_record *record = nnc_request_record(request, i);
-        if (i > 0 && request->precedes(request, i - 1, i))
-            end = 0;
-        offsets[i] = round_up_to(end, record->alignment);
-        end = offsets[i] + record->size;
-    }
-    return NNC_OK;
-}
-
 static const offer no_reuse = {&(const nnc_planner){.understands = UNDERSTANDS_ALL,
                                                     .name = "none",
                                                     .size_kinds = UINT32_MAX,
                                                     .plan_objects = plan_apart}};
-
-static const offer overlay = {&(const nnc_planner){
-    .understands = UNDERSTANDS_ALL, .name = "none", .plan_offsets = plan_overlaid}};
 
 /* ---- Finding strategies ---- */
 
@@ -124,7 +105,7 @@ static void *blank_answer(const nnc_plan_request *request, size_t size) {
     return answer ? memset(answer, 0xff, request->record_count * size) : NULL;
 }
 
-/* Lays the part out in attempt->pool. The layout is not verified yet. */
+/* One call of the planner. For offsets it fills in only the places of the layout. */
 static nnc_status ask(const plan_wish *wish, const offer *chosen, const plan_problem *problem,
                       const plan_part *part, part_plan *attempt) {
     const nnc_planner *planner = table_of(chosen);
@@ -153,10 +134,34 @@ static nnc_status ask(const plan_wish *wish, const offer *chosen, const plan_pro
         NNC_TRY(layout_offsets(part, &reduced, answer, &attempt->layout));
     }
     if (objects && !keep_objects)
-        layout_join(problem, part, &attempt->layout);
-    else if (reduced.lossless && proven_bound <= attempt->layout.bytes)
+        layout_join(part, &attempt->layout);
+    else if (reduced.lossless)
         attempt->proven_bound = proven_bound;
     return NNC_OK;
+}
+
+/* Offsets are planned for each profile on its own, so that the arena is as large as the largest.
+ * Objects are planned for all at once, one profile after the other in time. */
+static nnc_status lay_out(const plan_wish *wish, const offer *chosen, const plan_problem *problem,
+                          const plan_part *part, part_plan *attempt) {
+    attempt->layout.places = POOL_NEW(attempt->pool, nnc_placement, part->count);
+    if (!attempt->layout.places)
+        return NNC_ERROR_NO_MEMORY;
+    if (wants_objects(wish, problem, part))
+        return ask(wish, chosen, problem, part, attempt);
+    for (uint32_t first = 0, end = 0; first < part->count; first = end) {
+        while (end < part->count && (wish->planner == &no_reuse ||
+                                     part->units[end].profile == part->units[first].profile))
+            end++;
+        const plan_part profile = {part->units + first, end - first, part->memory_type,
+                                   part->flags};
+        part_plan own = {attempt->pool, {.places = attempt->layout.places + first}};
+        plan_wish share = *wish;
+        share.options.time_limit *= (double)profile.count / part->count;
+        NNC_TRY(ask(&share, chosen, problem, &profile, &own));
+        attempt->proven_bound = larger_of(attempt->proven_bound, own.proven_bound);
+    }
+    return layout_split(problem, part, attempt->pool, &attempt->layout);
 }
 
 /* Replaces `best` if the planner does better. */
@@ -166,7 +171,7 @@ static nnc_status try_planner(const plan_wish *wish, const offer *chosen,
     part_plan attempt = {.pool = pool_create(runtime_allocator(wish->runtime))};
     if (!attempt.pool)
         return NNC_ERROR_NO_MEMORY;
-    nnc_status status = ask(wish, chosen, problem, part, &attempt);
+    nnc_status status = lay_out(wish, chosen, problem, part, &attempt);
     if (status == NNC_OK && (!best->pool || attempt.layout.bytes < best->layout.bytes)) {
         status = verify_layout(problem, part, &attempt.layout, attempt.pool);
         if (status == NNC_OK) {
@@ -177,7 +182,7 @@ static nnc_status try_planner(const plan_wish *wish, const offer *chosen,
             attempt.pool = beaten;
         }
     }
-    if (status == NNC_OK)
+    if (status == NNC_OK && attempt.proven_bound <= best->layout.bytes)
         best->proven_bound = larger_of(best->proven_bound, attempt.proven_bound);
     pool_destroy(attempt.pool);
     return error_explain(
@@ -226,8 +231,8 @@ nnc_status strategy_bound(const plan_wish *wish, const plan_problem *problem, co
 nnc_status strategy_plan(const plan_wish *wish, const plan_problem *problem, const plan_part *part,
                          part_plan *plan) {
     const offer *chosen = wish->planner;
-    if (part->flags && chosen != &no_reuse)
-        chosen = wants_objects(wish, problem, part) ? &no_reuse : &overlay;
+    if (part->flags)
+        chosen = &no_reuse;
     if (chosen && wish->lenient &&
         check_kind(table_of(chosen), size_kind(problem, part)) != NNC_OK) {
         runtime_log(wish->runtime, NNC_LOG_WARNING, "planner '%s': %s, so 'auto' does",
