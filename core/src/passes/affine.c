@@ -69,6 +69,15 @@ static const nnc_tensor *scale_weights(nnc_graph *graph, const nnc_node *node, c
     return build_shaped(graph, "Reshape", scaled, weights->shape);
 }
 
+/* Scaling weights that layers share would make a copy for each. A layer's earlier forms, which this
+ * pass has replaced, do not count. */
+static bool shares_weights(const nnc_node *node) {
+    for (const tensor_use *use = tensor_state_of(node->inputs[1])->uses; use; use = use->next)
+        if (!use->node || node_state_of(use->node)->origin != node_state_of(node)->origin)
+            return true;
+    return false;
+}
+
 static const nnc_tensor *fold(nnc_graph *graph, const nnc_node *node, const nnc_tensor *y,
                               const nnc_tensor *constant) {
     const bool scales = nnc_node_is(node, "Mul") || nnc_node_is(node, "Div");
@@ -80,8 +89,7 @@ static const nnc_tensor *fold(nnc_graph *graph, const nnc_node *node, const nnc_
     const nnc_tensor *bias = nnc_node_input(l.node, 2);
     if (bias && !nnc_tensor_is_constant(bias))
         return NULL;
-    /* Scaling weights that layers share would make a copy for each. */
-    if (scales && (!nnc_tensor_is_constant(weights) || weights->reader_count > 1))
+    if (scales && (!nnc_tensor_is_constant(weights) || shares_weights(l.node)))
         return NULL;
     double value = 1;
     if (scales && read_scalar(constant, &value) && !isnormal(value))

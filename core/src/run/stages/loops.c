@@ -134,7 +134,7 @@ static nnc_status imagine_trip(const loop *l) {
     l->tree->rehearsing = true;
     const nnc_status status = run_trip(l);
     l->tree->rehearsing = rehearsing;
-    if (status == NNC_ERROR_NO_MEMORY)
+    if (status == NNC_ERROR_NO_MEMORY || (status == STATUS_DEFERRED && rehearsing))
         return status;
     for (size_t i = 0; i < l->body->outputs.count; i++) {
         const nnc_tensor *declared = l->body->outputs.items[i].tensor;

@@ -187,7 +187,7 @@ static nnc_status make_stage(stages *self, stage *parent, const nnc_graph *body,
 static nnc_status make_room_and_stage(stages *self, stage *parent, const nnc_graph *body,
                                       const arrivals *given, stage **result) {
     const size_t limit = settings_number(self->source->family->settings, "limits.stages");
-    if (self->rehearsing)
+    if (!self->control)
         return self->count < limit ? make_stage(self, parent, body, given, result)
                                    : STATUS_DEFERRED;
     evict(self, limit - 1, IDLE_BYTES);
@@ -206,6 +206,9 @@ nnc_status tree_prepare(stages *self, stage *s, bool compiling) {
                                       : executable_prepare_and_store(s->exe, compiling);
     if (status == NNC_OK && !compiling)
         status = instance_create(s->exe, &s->instance);
+    /* An executable is prepared only once, so no key may find this one again. */
+    if (status != NNC_OK)
+        s->key_size = 0;
     pthread_mutex_unlock(lock);
     return status;
 }

@@ -1,0 +1,1 @@
+nncore_add_test(graph SOURCES building.c constants.c)

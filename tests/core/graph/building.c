@@ -1,0 +1,156 @@
+/* The builder's contracts, input shapes and limits. */
+#include "support/onnx_text.h"
+#include "support/trial.h"
+
+TEST(the_first_failure_sticks) {
+    nnc_runtime *runtime = test_runtime(NULL);
+    trial t = trial_begin(runtime, 1);
+    trial other = trial_begin(runtime, 1);
+    const nnc_tensor *x = trial_input(&t, NNC_SHAPE(2));
+    const nnc_tensor_spec short_data = {.struct_size = sizeof short_data,
+                                        .name = "w",
+                                        .type = NNC_FLOAT32,
+                                        .shape = NNC_SHAPE(2),
+                                        .data = "abc",
+                                        .data_size = 4};
+    CU_ASSERT_PTR_NULL(nnc_graph_add_constant(t.graph, &short_data));
+    CU_ASSERT_PTR_NULL(nnc_graph_apply(t.graph, "Relu", NNC_INPUTS(x), NNC_NO_ATTRS));
+    CU_ASSERT_PTR_NULL(nnc_graph_apply(other.graph, "Relu", NNC_INPUTS(x), NNC_NO_ATTRS));
+    CHECK_FAILS(nnc_graph_add_output(t.graph, x, NULL), NNC_ERROR_MODEL,
+                "takes 8 bytes, but has 4");
+    CHECK_FAILS(nnc_graph_finalize(t.graph), NNC_ERROR_MODEL, "constant 'w'");
+    CHECK_FAILS(nnc_graph_status(other.graph), NNC_ERROR_ARGUMENT, "belongs to another graph");
+    trial_end(&other);
+    trial_end(&t);
+    nnc_runtime_destroy(runtime);
+}
+
+TEST(wrong_descriptions_are_refused) {
+    nnc_runtime *runtime = test_runtime(NULL);
+    const nnc_node_spec nodes[] = {
+        {sizeof(nnc_node_spec)},
+        {sizeof(nnc_node_spec), .op = "Relu", .input_count = 1},
+        {sizeof(nnc_node_spec), .op = "Elu", .attr_count = 1, .attrs = &(nnc_attr){"alpha"}},
+        {sizeof(nnc_node_spec), .op = "Elu", .attr_count = 1,
+         .attrs = &NNC_FLOAT_ARRAY("alpha", 1, NULL)},
+        {sizeof(nnc_node_spec), .op = "If", .attr_count = 1,
+         .attrs = &(nnc_attr){"body", NNC_ATTR_GRAPH}},
+        {sizeof(nnc_node_spec), .op = "Constant", .attr_count = 1,
+         .attrs = &(nnc_attr){"value", NNC_ATTR_TENSOR}},
+    };
+    for (size_t i = 0; i < NNC_COUNT(nodes); i++) {
+        trial t = trial_begin(runtime, 1);
+        CHECK_FAILS(nnc_graph_add_node(t.graph, &nodes[i], &(const nnc_tensor *){0}),
+                    NNC_ERROR_ARGUMENT, "");
+        trial_end(&t);
+    }
+    trial t = trial_begin(runtime, 1);
+    CHECK_FAILS(nnc_graph_finalize(t.graph), NNC_ERROR_MODEL, "no outputs");
+    CHECK_FAILS(nnc_graph_set(t.graph, "run.threads", "2"), NNC_ERROR_CONFIG, "for one graph");
+    CU_ASSERT_PTR_NULL(nnc_graph_add_input(t.graph, NULL));
+    CHECK_FAILS(nnc_graph_status(t.graph), NNC_ERROR_ARGUMENT, "needs a spec");
+    trial_end(&t);
+    nnc_runtime_destroy(runtime);
+}
+
+TEST(outputs_keep_their_names_whatever_they_stand_for) {
+    nnc_runtime *runtime = test_runtime(NULL);
+    nnc_graph *graph =
+        load_text(runtime, "in x:float32:2; y = Identity x; c = Shape x; out y c x;");
+    REQUIRE_OK(nnc_graph_add_output(graph, nnc_graph_output(graph, 0), "again"));
+    CU_ASSERT(gives(graph, "2:3,4", "2:3,4 1:2 2:3,4 2:3,4"));
+    for (size_t i = 0; i < 4; i++)
+        CU_ASSERT_STRING_EQUAL(nnc_graph_output(graph, i)->name,
+                               NNC_LIST(const char *, "y", "c", "x", "again")[i]);
+    CU_ASSERT_PTR_NULL(nnc_graph_output(graph, 4));
+    CHECK_FAILS(nnc_graph_add_output(graph, NULL, NULL), NNC_ERROR_STATE, "invalidate it first");
+    CHECK_FAILS(nnc_graph_set(graph, "graph.target", "cpu"), NNC_ERROR_STATE,
+                "invalidate it first");
+    nnc_graph_destroy(graph);
+    nnc_runtime_destroy(runtime);
+}
+
+TEST(open_dimensions_follow_their_symbols) {
+    nnc_runtime *runtime = test_runtime(NULL);
+    nnc_graph *graph = load_text(runtime, "in a:float32:n,3 b:float32:n,-1 c:float32:n; "
+                                          "y = Concat a b axis=1; out y:float32:7,7 c;");
+    CU_ASSERT(nnc_shape_equal(&nnc_graph_input(graph, 1)->shape, &NNC_SHAPE(-1, -1)));
+    CHECK_FAILS(nnc_graph_set_input_shape(graph, 0, &NNC_SHAPE(5, 4)), NNC_ERROR_ARGUMENT,
+                "input 'a' has shape ?x3, so it cannot be 5x4");
+    CHECK_FAILS(nnc_graph_set_input_shape(graph, 3, &NNC_SHAPE(5)), NNC_ERROR_ARGUMENT,
+                "no input 3");
+    REQUIRE_OK(nnc_graph_set_input_shape(graph, 0, &NNC_SHAPE(5, 3)));
+    /* One symbol for two sizes. */
+    REQUIRE_OK(nnc_graph_set_input_shape(graph, 2, &NNC_SHAPE(2)));
+    REQUIRE_OK(nnc_graph_finalize(graph));
+    CU_ASSERT(nnc_shape_equal(&nnc_graph_input(graph, 1)->shape, &NNC_SHAPE(5, 1)));
+    CU_ASSERT(nnc_shape_equal(&nnc_graph_output(graph, 0)->shape, &NNC_SHAPE(5, 4)));
+    CU_ASSERT(nnc_shape_equal(&nnc_graph_output(graph, 1)->shape, &NNC_SHAPE(2)));
+    nnc_graph_invalidate(graph);
+    REQUIRE_OK(nnc_graph_set_input_shape(graph, 1, &NNC_SHAPE(4, 1)));
+    CHECK_FAILS(nnc_graph_finalize(graph), NNC_ERROR_MODEL, "node 'y' (Concat)");
+    nnc_graph_destroy(graph);
+    graph = load_text(runtime, "in a:float32; out a;");
+    CHECK_FAILS(nnc_graph_finalize(graph), NNC_ERROR_ARGUMENT, "'a' declares no shape");
+    CU_ASSERT(gives(graph, "1,2:5,6", "1,2:5,6"));
+    nnc_graph_destroy(graph);
+    nnc_runtime_destroy(runtime);
+}
+
+TEST(one_message_lists_the_unsupported_operators_that_matter) {
+    nnc_runtime *runtime = test_runtime(NULL);
+    nnc_graph *graph = load_text(
+        runtime, "opset 4; in x:float32:2 c:bool:; a = Foo x; b = my.Bar a; d = Foo b; "
+                 "unused = Dead x; e = Selu d; "
+                 "y = If c then_branch={ z = Inner e; out z; } else_branch={ out e; }; out y;");
+    CHECK_FAILS(nnc_graph_finalize(graph), NNC_ERROR_UNSUPPORTED, "");
+    CU_ASSERT_STRING_EQUAL(nnc_last_error(),
+                           "unsupported operators: Foo, my.Bar, Selu (opset 4), Inner");
+    nnc_graph_destroy(graph);
+    nnc_runtime_destroy(runtime);
+}
+
+TEST(each_limit_is_named) {
+    static const char *const cases[][3] = {
+        {"limits.nodes=2", "limits.nodes = 2",
+         "in x:float32:2; a = Neg x; b = Neg a; y = Neg b; out y;"},
+        {"limits.nodes=3", "limits.nodes = 3", "in x:float32:2; y = Sum x x x x x x; out y;"},
+        {"limits.rank=2", "limits.rank = 2", "in x:float32:2; y = Reshape x [1,1,2]; out y;"},
+        {"limits.rank=8", "limits.rank", "in x:float32:1,1,1,1,1,1,1,1,1; out x;"},
+        {"limits.tensor_bytes=1KiB", "limits.tensor_bytes = 1024",
+         "in x:float32:1; y = Expand x [257]; out y;"},
+        {"limits.rank=8", "limits.tensor_bytes", "in x:float32:4294967296,4294967296; out x;"},
+        {"limits.folding_bytes=1KiB", "limits.folding_bytes = 1024",
+         "in x:float32:1; c = Expand 1 [257]; s = ReduceSum c; y = Add x s; out y;"},
+        {"limits.nesting=1", "limits.nesting = 1",
+         "function my.F a = b { b = my.G a; }; function my.G a = b { b = Neg a; }; "
+         "in x:float32:1; y = my.F x; out y;"},
+    };
+    for (size_t i = 0; i < NNC_COUNT(cases); i++) {
+        nnc_runtime *runtime = test_runtime(SETTINGS(cases[i][0]));
+        nnc_graph *graph = NULL;
+        const nnc_status status = load_proto(runtime, onnx_from_text(cases[i][2], NULL), &graph);
+        CHECK_FAILS(status == NNC_OK ? nnc_graph_finalize(graph) : status, NNC_ERROR_LIMIT,
+                    cases[i][1]);
+        nnc_graph_destroy(graph);
+        nnc_runtime_destroy(runtime);
+    }
+}
+
+TEST(a_subgraph_reads_outwards_only_and_nests_within_the_limit) {
+    nnc_runtime *runtime = test_runtime(SETTINGS("limits.nesting=2"));
+    trial t = trial_begin(runtime, 1);
+    const nnc_tensor *x = trial_input(&t, NNC_SHAPE(2));
+    nnc_graph *inner = nnc_graph_add_subgraph(nnc_graph_add_subgraph(t.graph));
+    const nnc_tensor *y = nnc_graph_apply(inner, "Neg", NNC_INPUTS(x), NNC_NO_ATTRS);
+    REQUIRE(y);
+    CHECK_FAILS(nnc_graph_add_output(t.graph, y, NULL), NNC_ERROR_ARGUMENT,
+                "not a tensor of this graph");
+    trial_end(&t);
+    t = trial_begin(runtime, 1);
+    CU_ASSERT_PTR_NULL(
+        nnc_graph_add_subgraph(nnc_graph_add_subgraph(nnc_graph_add_subgraph(t.graph))));
+    CHECK_FAILS(nnc_graph_status(t.graph), NNC_ERROR_LIMIT, "limits.nesting = 2");
+    trial_end(&t);
+    nnc_runtime_destroy(runtime);
+}

@@ -1,0 +1,1 @@
+nncore_add_test(passes SOURCES list.c rewrites.c)

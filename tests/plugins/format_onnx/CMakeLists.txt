@@ -1,0 +1,1 @@
+nncore_add_test(format_onnx SOURCES reading.c files.c)

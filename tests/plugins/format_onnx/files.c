@@ -1,0 +1,118 @@
+/* Models in files: external data, and sizes past 4 GiB, in sparse files. */
+#include "support/onnx_text.h"
+#include "support/trial.h"
+
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define FAR_OFFSET INT64_C(5000000001)
+
+static char folder[64];
+
+static const char *path_of(const char *name) {
+    static char path[128];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    return path;
+}
+
+static nnc_runtime *begin(void) {
+    snprintf(folder, sizeof folder, "/tmp/nncore-onnx-XXXXXX");
+    REQUIRE(mkdtemp(folder) && mkdir(path_of("model"), 0700) == 0);
+    return test_runtime(NULL);
+}
+
+static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *walk) {
+    (void)info, (void)kind, (void)walk;
+    return remove(path);
+}
+
+static void end(nnc_runtime *runtime) {
+    nnc_runtime_destroy(runtime);
+    CU_ASSERT_EQUAL(nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS), 0);
+}
+
+static void write_at(const char *name, int64_t offset, const void *bytes, size_t size) {
+    const int file = open(path_of(name), O_WRONLY | O_CREAT, 0600);
+    REQUIRE(file >= 0 && pwrite(file, bytes, size, offset) == (ssize_t)size && close(file) == 0);
+}
+
+static proto external_model(const char *location, const char *offset) {
+    proto graph = {0};
+    proto tensor = {0};
+    proto entry = {0};
+    for (int i = 0; i < 2; i++) {
+        proto_text(&entry, 1, i ? "offset" : "location");
+        proto_text(&entry, 2, i ? offset : location);
+        proto_nest(&tensor, 13, &entry);
+    }
+    proto_int(&tensor, 1, 2);
+    proto_int(&tensor, 2, NNC_FLOAT32);
+    proto_text(&tensor, 8, "w");
+    proto_int(&tensor, 14, 1);
+    proto_nest(&graph, 5, &tensor);
+    return onnx_from_text("in x:float32:2; y = Add x w; out y;", &graph);
+}
+
+/* Succeeds if the model loads and has the weights 3 and 4. */
+static nnc_status try_external(nnc_runtime *runtime, const char *location, const char *offset) {
+    const proto model = external_model(location, offset);
+    remove(path_of("model/m.onnx"));
+    write_at("model/m.onnx", 0, model.bytes, model.size);
+    free(model.bytes);
+    nnc_graph *graph = NULL;
+    NNC_TRY(nnc_graph_load(runtime, path_of("model/m.onnx"), &graph));
+    CU_ASSERT(gives(graph, "2:1,1", "2:4,5"));
+    nnc_graph_destroy(graph);
+    return NNC_OK;
+}
+
+TEST(external_data_stays_in_the_models_folder) {
+    nnc_runtime *runtime = begin();
+    REQUIRE(mkdir(path_of("model/sub"), 0700) == 0 && mkdir(path_of("model2"), 0700) == 0);
+    write_at("model/sub/w.bin", 3, NNC_LIST(float, 3, 4), 8);
+    write_at("model2/w.bin", 3, NNC_LIST(float, 3, 4), 8);
+    REQUIRE(symlink("sub/w.bin", path_of("model/near")) == 0 &&
+            symlink("../model2", path_of("model/far")) == 0);
+    REQUIRE_OK(try_external(runtime, "sub/w.bin", "3"));
+    REQUIRE_OK(try_external(runtime, "./near", "3"));
+    char absolute[128];
+    snprintf(absolute, sizeof absolute, "%s", path_of("model2/w.bin"));
+    const char *const outside[] = {"../model2/w.bin", "sub/../../model2/w.bin", "far/w.bin",
+                                   absolute};
+    for (size_t i = 0; i < NNC_COUNT(outside); i++)
+        CHECK_FAILS(try_external(runtime, outside[i], "3"), NNC_ERROR_MODEL,
+                    "leaves the model's folder");
+    CHECK_FAILS(try_external(runtime, "gone.bin", "0"), NNC_ERROR_IO,
+                "tensor 'w': gone.bin: cannot open");
+    CHECK_FAILS(try_external(runtime, "sub", "0"), NNC_ERROR_IO, "a folder");
+    CHECK_FAILS(try_external(runtime, "near", "4"), NNC_ERROR_MODEL, "near is truncated");
+    CHECK_FAILS(try_external(runtime, "near", "-1"), NNC_ERROR_MODEL, "not a size");
+    nnc_graph *graph = NULL;
+    CHECK_FAILS(load_proto(runtime, external_model("near", "3"), &graph), NNC_ERROR_UNSUPPORTED,
+                "has no folder");
+    CHECK_FAILS(nnc_graph_load(runtime, path_of("none.onnx"), &graph), NNC_ERROR_IO,
+                "none.onnx: cannot open");
+    end(runtime);
+}
+
+TEST(files_may_be_larger_than_4_gib) {
+    nnc_runtime *runtime = begin();
+    write_at("model/w.bin", FAR_OFFSET, NNC_LIST(float, 3, 4), 8);
+    REQUIRE_OK(try_external(runtime, "w.bin", "5000000001"));
+
+    /* A doc_string of that length, ahead of the graph. */
+    static const char head[] = "\x08\x0a\x32\x81\xe4\x97\xd0\x12";
+    const proto model = onnx_from_text("in x:float32:2; y = Add x 3; out y;", NULL);
+    write_at("big.onnx", 0, head, strlen(head));
+    write_at("big.onnx", (int64_t)strlen(head) + FAR_OFFSET, model.bytes, model.size);
+    free(model.bytes);
+    nnc_graph *graph = NULL;
+    REQUIRE_OK(nnc_graph_load(runtime, path_of("big.onnx"), &graph));
+    CU_ASSERT(gives(graph, "2:1,2", "2:4,5"));
+    nnc_graph_destroy(graph);
+    end(runtime);
+}
