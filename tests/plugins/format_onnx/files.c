@@ -1,42 +1,16 @@
 /* Models in files: external data, and sizes past 4 GiB, in sparse files. */
 #include "support/onnx_text.h"
+#include "support/scratch.h"
 #include "support/trial.h"
 
 #include <fcntl.h>
-#include <ftw.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define FAR_OFFSET INT64_C(5000000001)
 
-static char folder[64];
-
-static const char *path_of(const char *name) {
-    static char path[128];
-    snprintf(path, sizeof path, "%s/%s", folder, name);
-    return path;
-}
-
-static nnc_runtime *begin(void) {
-    snprintf(folder, sizeof folder, "/tmp/nncore-onnx-XXXXXX");
-    REQUIRE(mkdtemp(folder) && mkdir(path_of("model"), 0700) == 0);
-    return test_runtime(NULL);
-}
-
-static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *walk) {
-    (void)info, (void)kind, (void)walk;
-    return remove(path);
-}
-
-static void end(nnc_runtime *runtime) {
-    nnc_runtime_destroy(runtime);
-    CU_ASSERT_EQUAL(nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS), 0);
-}
-
 static void write_at(const char *name, int64_t offset, const void *bytes, size_t size) {
-    const int file = open(path_of(name), O_WRONLY | O_CREAT, 0600);
+    const int file = open(scratch_path(name), O_WRONLY | O_CREAT, 0600);
     REQUIRE(file >= 0 && pwrite(file, bytes, size, offset) == (ssize_t)size && close(file) == 0);
 }
 
@@ -60,29 +34,25 @@ static proto external_model(const char *location, const char *offset) {
 /* Succeeds if the model loads and has the weights 3 and 4. */
 static nnc_status try_external(nnc_runtime *runtime, const char *location, const char *offset) {
     const proto model = external_model(location, offset);
-    remove(path_of("model/m.onnx"));
-    write_at("model/m.onnx", 0, model.bytes, model.size);
+    const char *path = scratch_write("model/m.onnx", model.bytes, model.size);
     free(model.bytes);
     nnc_graph *graph = NULL;
-    NNC_TRY(nnc_graph_load(runtime, path_of("model/m.onnx"), &graph));
+    NNC_TRY(nnc_graph_load(runtime, path, &graph));
     CU_ASSERT(gives(graph, "2:1,1", "2:4,5"));
     nnc_graph_destroy(graph);
     return NNC_OK;
 }
 
 TEST(external_data_stays_in_the_models_folder) {
-    nnc_runtime *runtime = begin();
-    REQUIRE(mkdir(path_of("model/sub"), 0700) == 0 && mkdir(path_of("model2"), 0700) == 0);
+    nnc_runtime *runtime = test_runtime(NULL);
     write_at("model/sub/w.bin", 3, NNC_LIST(float, 3, 4), 8);
     write_at("model2/w.bin", 3, NNC_LIST(float, 3, 4), 8);
-    REQUIRE(symlink("sub/w.bin", path_of("model/near")) == 0 &&
-            symlink("../model2", path_of("model/far")) == 0);
+    REQUIRE(symlink("sub/w.bin", scratch_path("model/near")) == 0 &&
+            symlink("../model2", scratch_path("model/far")) == 0);
     REQUIRE_OK(try_external(runtime, "sub/w.bin", "3"));
     REQUIRE_OK(try_external(runtime, "./near", "3"));
-    char absolute[128];
-    snprintf(absolute, sizeof absolute, "%s", path_of("model2/w.bin"));
     const char *const outside[] = {"../model2/w.bin", "sub/../../model2/w.bin", "far/w.bin",
-                                   absolute};
+                                   scratch_path("model2/w.bin")};
     for (size_t i = 0; i < NNC_COUNT(outside); i++)
         CHECK_FAILS(try_external(runtime, outside[i], "3"), NNC_ERROR_MODEL,
                     "leaves the model's folder");
@@ -94,13 +64,13 @@ TEST(external_data_stays_in_the_models_folder) {
     nnc_graph *graph = NULL;
     CHECK_FAILS(load_proto(runtime, external_model("near", "3"), &graph), NNC_ERROR_UNSUPPORTED,
                 "has no folder");
-    CHECK_FAILS(nnc_graph_load(runtime, path_of("none.onnx"), &graph), NNC_ERROR_IO,
+    CHECK_FAILS(nnc_graph_load(runtime, scratch_path("none.onnx"), &graph), NNC_ERROR_IO,
                 "none.onnx: cannot open");
-    end(runtime);
+    nnc_runtime_destroy(runtime);
 }
 
 TEST(files_may_be_larger_than_4_gib) {
-    nnc_runtime *runtime = begin();
+    nnc_runtime *runtime = test_runtime(NULL);
     write_at("model/w.bin", FAR_OFFSET, NNC_LIST(float, 3, 4), 8);
     REQUIRE_OK(try_external(runtime, "w.bin", "5000000001"));
 
@@ -111,8 +81,8 @@ TEST(files_may_be_larger_than_4_gib) {
     write_at("big.onnx", (int64_t)strlen(head) + FAR_OFFSET, model.bytes, model.size);
     free(model.bytes);
     nnc_graph *graph = NULL;
-    REQUIRE_OK(nnc_graph_load(runtime, path_of("big.onnx"), &graph));
+    REQUIRE_OK(nnc_graph_load(runtime, scratch_path("big.onnx"), &graph));
     CU_ASSERT(gives(graph, "2:1,2", "2:4,5"));
     nnc_graph_destroy(graph);
-    end(runtime);
+    nnc_runtime_destroy(runtime);
 }

@@ -1,0 +1,72 @@
+/* Loads an ONNX model, finalizes it and runs it twice, within limits that keep each attempt short.
+ * The model's size chooses the backend and seeds the inputs. */
+#include "fuzz/fuzz.h"
+
+#include <nncore/nncore.h>
+#include <nncore/util.h>
+
+#include <stdlib.h>
+
+static nnc_runtime *create_runtime(void) {
+    const nnc_runtime_options options = {
+        .struct_size = sizeof options,
+        .config_file = BUILD_DIR "/etc/nncore.ini",
+        .settings = NNC_LIST(const char *, "limits.nodes=2000", "limits.tensor_bytes=16KiB",
+                             "limits.loop_trips=40", "limits.stages=6", "memory.budget=16MiB",
+                             "memory.planner=greedy_by_size", "run.threads=1", NULL)};
+    nnc_runtime *runtime = NULL;
+    if (nnc_runtime_create(&options, &runtime) != NNC_OK)
+        abort();
+    return runtime;
+}
+
+/* Mostly small integers, which make valid shapes and indices, and now and then an extreme one. */
+static void fill(const nnc_tensor *input, char *elements, uint64_t *random) {
+    static const int64_t values[] = {0, 1, 1, 2,  2,  3,  4,         1,
+                                     0, 2, 5, -1, -1, -2, INT64_MAX, INT64_MIN};
+    const size_t size = nnc_type_size(input->type);
+    for (int64_t i = 0; i < nnc_shape_count(&input->shape); i++) {
+        *random = nnc_hash(*random, &i, sizeof i);
+        int64_t value = values[(*random >> 32) % NNC_COUNT(values)];
+        const float real = (float)value;
+        value = input->type == NNC_BOOL ? value & 1 : value;
+        memcpy(elements + (size_t)i * size,
+               input->type == NNC_FLOAT32 ? (const void *)&real : &value, size);
+    }
+}
+
+static nnc_status run(nnc_graph *graph, uint64_t *random) {
+    nnc_context *context = nnc_graph_context(graph);
+    for (size_t i = 0; i < nnc_graph_input_count(graph); i++)
+        fill(nnc_graph_input(graph, i), nnc_context_input(context, i), random);
+    NNC_TRY(nnc_context_run(context));
+    for (size_t i = 0; i < nnc_graph_output_count(graph); i++) {
+        const nnc_tensor *output = NULL;
+        const void *data = nnc_context_output(context, i, &output);
+        /* So that a sanitizer sees each byte read. */
+        static volatile uint64_t sink;
+        sink = nnc_hash(sink, data, nnc_tensor_bytes(output));
+    }
+    return NNC_OK;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    static nnc_runtime *runtime;
+    runtime = runtime ? runtime : create_runtime();
+    nnc_graph *graph = NULL;
+    uint64_t random = size;
+    nnc_status status = nnc_graph_load_memory(runtime, data, size, &graph);
+    if (status == NNC_OK)
+        status = nnc_graph_set(graph, "graph.target", size % 3 ? "cpu" : "reference");
+    if (status == NNC_OK)
+        status = nnc_graph_set(graph, "graph.optimize", size % 2 ? "speed" : "memory");
+    if (status == NNC_OK)
+        status = nnc_graph_finalize(graph);
+    for (int i = 0; i < 2 && nnc_graph_context(graph); i++)
+        status = run(graph, &random);
+    /* Whatever the model, no plugin may break its contract, and a failure has a message. */
+    if (status < 0 || status == NNC_ERROR_PLUGIN || (status != NNC_OK && !nnc_last_error()[0]))
+        abort();
+    nnc_graph_destroy(graph);
+    return 0;
+}
