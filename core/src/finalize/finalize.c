@@ -51,7 +51,9 @@ nnc_status finalized_create(nnc_graph *source, finalized **result) {
         if (status != NNC_OK) {
             finalized_destroy(self);
             *result = NULL;
-            return i ? error_explain(status, "profile %zu", i) : status;
+            if (i)
+                error_explain(status, "profile %zu", i);
+            return status;
         }
     }
     return NNC_OK;

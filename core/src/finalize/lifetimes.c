@@ -2,6 +2,7 @@
  * the count is spent. */
 #include "finalize/schedule.h"
 
+#include "graph/identity.h"
 #include "support/error.h"
 
 #include <stdlib.h>
@@ -35,9 +36,9 @@ static nnc_status merge_equal_weights(schedule *s) {
         if (b->role != BUFFER_WEIGHTS)
             continue;
         const char *packer = b->packer ? b->packer->table->target : "";
-        const uint64_t parts[] = {b->weights.key, b->size, s->spaces.items[b->space].type};
-        b->weights.key =
-            nnc_hash(nnc_hash(NNC_HASH_SEED, parts, sizeof parts), packer, strlen(packer));
+        const uint64_t key =
+            hash_word(hash_word(b->weights.key, b->size), s->spaces.items[b->space].type);
+        b->weights.key = hash_bytes(key, packer, strlen(packer));
         all[count++] = (keyed_buffer){b->weights.key, id};
     }
     qsort(all, count, sizeof *all, by_key);

@@ -2,6 +2,7 @@
 #include "finalize/plan_cache.h"
 
 #include "finalize/cache.h"
+#include "graph/identity.h"
 #include "memory/plan.h"
 
 #include <stdio.h>
@@ -19,17 +20,17 @@ typedef struct summary {
 static uint64_t hash_problem(uint64_t key, const nnc_plan_problem *problem) {
     for (uint32_t i = 0; i < problem->buffer_count; i++) {
         const nnc_plan_buffer *b = &problem->buffers[i];
-        const uint32_t parts[] = {b->first, b->last, b->memory_type, b->flags};
-        key = nnc_hash(nnc_hash(key, &b->size, sizeof b->size), parts, sizeof parts);
-        key = nnc_hash(key, b->extent, b->memory_type ? sizeof b->extent : 0);
+        key = hash_word(hash_word(hash_word(key, b->size), b->first), b->last);
+        key = hash_word(hash_word(key, b->memory_type), b->flags);
+        key = hash_bytes(key, b->extent, sizeof b->extent);
     }
     for (uint32_t i = 0; i < problem->memory_count; i++) {
         const nnc_plan_memory *m = &problem->memories[i];
-        const uint64_t parts[] = {m->alignment, m->largest_allocation, m->texel_size};
-        key = nnc_hash(key, parts, sizeof parts);
+        key = hash_word(hash_word(hash_word(key, m->alignment), m->largest_allocation),
+                        m->texel_size);
     }
-    return nnc_hash(key, problem->dependencies,
-                    problem->dependency_count * sizeof *problem->dependencies);
+    return hash_bytes(key, problem->dependencies,
+                      problem->dependency_count * sizeof *problem->dependencies);
 }
 
 static cache_name name_plan(const schedule *s) {
@@ -43,6 +44,19 @@ static cache_name name_plan(const schedule *s) {
     for (size_t i = 0; (planner = runtime_offer(family->runtime, NNC_TABLE_PLANNER, i)); i++)
         key = cache_hash_plugin(key, planner->plugin);
     return (cache_name){family, "plan", hash_problem(key, &s->problem)};
+}
+
+/* The verifier looks at an arena only as far as its buffers reach. */
+static bool can_be_allocated(const nnc_plan_problem *problem, const nnc_arena *arena) {
+    if (arena->memory_type >= problem->memory_count)
+        return false;
+    const nnc_plan_memory *memory = &problem->memories[arena->memory_type];
+    uint64_t needed = memory->size_kind && memory->texel_size ? memory->texel_size : 1;
+    for (int32_t axis = 0; axis < memory->size_kind; axis++)
+        if (__builtin_mul_overflow(needed, arena->extent[axis], &needed))
+            return false;
+    return needed && needed <= arena->size &&
+           (!memory->largest_allocation || arena->size <= memory->largest_allocation);
 }
 
 /* NNC_ERROR_IO means that the payload is not a plan for this problem. */
@@ -72,7 +86,7 @@ static nnc_status read_plan(schedule *s, const cache_entry *entry, nnc_plan *pla
     if (!plan->arenas || !plan->placements || !plan->planner)
         return NNC_ERROR_NO_MEMORY;
     for (uint32_t i = 0; i < plan->arena_count; i++)
-        if (plan->arenas[i].memory_type >= s->problem.memory_count ||
+        if (!can_be_allocated(&s->problem, &plan->arenas[i]) ||
             __builtin_add_overflow(plan->arena_bytes, plan->arenas[i].size, &plan->arena_bytes) ||
             plan->arena_bytes > INT64_MAX / 2)
             return NNC_ERROR_IO;

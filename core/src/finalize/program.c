@@ -76,7 +76,7 @@ static void describe_constant(const nnc_program *program, const nnc_tensor *tens
     const tensor_state *state = tensor_state_of(tensor);
     while (!state->data && state->same_bytes)
         state = state->same_bytes;
-    if (!b->space && state->data && (uintptr_t)state->data % nnc_type_size(tensor->type) == 0) {
+    if (!b->space && state->data && !((uintptr_t)state->data & (nnc_type_size(tensor->type) - 1))) {
         b->role = BUFFER_CONSTANT;
         b->fixed.base = (void *)state->data;
         return;

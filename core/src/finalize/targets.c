@@ -277,8 +277,9 @@ nnc_status nnc_runtime_native(nnc_runtime *runtime, const char *target_name, con
     if (!runtime || !target_name || !name || !object)
         return error_set(NNC_ERROR_ARGUMENT, "nnc_runtime_native: an argument is NULL");
     const target *opened = NULL;
-    NNC_TRY(error_explain(target_open_by_name(runtime, target_name, &opened),
-                          "target %s is not available", target_name));
+    const nnc_status status = target_open_by_name(runtime, target_name, &opened);
+    if (status != NNC_OK || !opened)
+        return error_explain(status, "target %s is not available", target_name);
     const nnc_device *device = opened->info.device;
     *object = device && device->native ? device->native(opened->backend, name) : NULL;
     return *object ? NNC_OK

@@ -22,7 +22,7 @@ nnc_status binding_check(const nnc_tensor *tensor, nnc_binding *binding) {
             return error_set(NNC_ERROR_ARGUMENT,
                              "rows of %zu bytes, %zu apart, do not make %zu bytes", row,
                              binding->row_stride, bytes);
-    } else if ((uintptr_t)binding->data % nnc_type_size(tensor->type)) {
+    } else if ((uintptr_t)binding->data & (nnc_type_size(tensor->type) - 1)) {
         return error_set(NNC_ERROR_ARGUMENT, "the memory is not aligned for %s",
                          nnc_type_name(tensor->type));
     }

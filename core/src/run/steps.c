@@ -48,7 +48,7 @@ static uint64_t now_ns(void) {
 
 static void poison_arenas(const instance *self, bool dead) {
     const nnc_plan *plan = &self->schedule->plan;
-    for (uint32_t a = 0; POISONS && a < plan->arena_count; a++)
+    for (uint32_t a = 0; a < plan->arena_count; a++)
         if (!plan->arenas[a].memory_type)
             poison(self->bases[a], plan->arenas[a].size, dead);
 }
@@ -56,7 +56,7 @@ static void poison_arenas(const instance *self, bool dead) {
 /* A task may touch only the part of the host's arenas that it lists. */
 static void poison_uses(const instance *self, const task *t, const nnc_call *call, bool dead) {
     const schedule *s = self->schedule;
-    for (uint32_t u = 0; POISONS && u < t->spec.use_count; u++) {
+    for (uint32_t u = 0; u < t->spec.use_count; u++) {
         const buffer *root = buffer_at(s, settled_root(s, t->spec.uses[u].buffer));
         if (root->role == BUFFER_PLANNED && !root->space)
             poison(call->buffers[u], buffer_at(s, t->spec.uses[u].buffer)->size, dead);
@@ -83,10 +83,12 @@ static nnc_status run_step(instance *self, size_t index, const run_control *cont
     if (t->uses_mapped)
         NNC_TRY(step_refresh(self, index));
     const uint64_t start = control->observer ? now_ns() : 0;
-    poison_uses(self, t, &next->call, false);
+    if (POISONS)
+        poison_uses(self, t, &next->call, false);
     const nnc_status status =
         t->device ? enqueue(self, t, next, control->observer != NULL) : next->run(&next->call);
-    poison_uses(self, t, &next->call, true);
+    if (POISONS)
+        poison_uses(self, t, &next->call, true);
     if (status == NNC_OK && control->observer)
         control->observer(control->observer_user, &t->report, start, now_ns());
     return blame(self, index, status);
@@ -94,10 +96,12 @@ static nnc_status run_step(instance *self, size_t index, const run_control *cont
 
 static nnc_status run_carefully(instance *self, const run_control *control) {
     nnc_status status = transfer_inputs(self);
-    poison_arenas(self, true);
+    if (POISONS)
+        poison_arenas(self, true);
     for (size_t index = 0; status == NNC_OK && index < self->schedule->tasks.count; index++)
         status = run_step(self, index, control);
-    poison_arenas(self, false);
+    if (POISONS)
+        poison_arenas(self, false);
     NNC_TRY(transfer_settle(self, status));
     return transfer_outputs(self);
 }

@@ -58,10 +58,10 @@ static size_t find(rig *r, const char *pattern) {
     return count;
 }
 
-static off_t size_of(rig *r, const char *pattern) {
-    struct stat facts;
+static struct stat facts_of(rig *r, const char *pattern) {
+    struct stat facts = {0};
     REQUIRE(find(r, pattern) == 1 && stat(r->path, &facts) == 0);
-    return facts.st_size;
+    return facts;
 }
 
 static void flip(rig *r, const char *pattern, off_t at) {
@@ -107,11 +107,11 @@ TEST(damage_to_a_header_a_length_or_a_plan_is_seen_at_every_start) {
     const uint64_t wanted = start(r, "cache", NULL).result;
     for (off_t at = 0; at < 64; at += 7) {
         flip(r, "cache/*.weights", at);
-        flip(r, "cache/*.plan", size_of(r, "cache/*.plan") * at / 64);
+        flip(r, "cache/*.plan", facts_of(r, "cache/*.plan").st_size * at / 64);
         const outcome seen = start(r, "cache", NULL);
         CU_ASSERT(seen.result == wanted && seen.packed && seen.planned);
     }
-    const off_t size = size_of(r, "cache/*.weights");
+    const off_t size = facts_of(r, "cache/*.weights").st_size;
     const off_t lengths[] = {0, 63, size - 64, size + 64};
     for (size_t i = 0; i < NNC_COUNT(lengths); i++) {
         REQUIRE(find(r, "cache/*.weights") && truncate(r->path, lengths[i]) == 0);
@@ -192,18 +192,12 @@ static int compile_with_file_limit(rig *r, rlim_t limit, bool dies) {
     return status;
 }
 
-static ino_t inode_of(rig *r, const char *pattern) {
-    struct stat facts;
-    REQUIRE(find(r, pattern) == 1 && stat(r->path, &facts) == 0);
-    return facts.st_ino;
-}
-
 TEST(a_killed_writer_or_a_full_disk_loses_nothing) {
     rig *r = rig_begin();
     write_model(r, 1);
     const uint64_t wanted = start(r, "cache", NULL).result;
-    const off_t size = size_of(r, "cache/*.weights");
-    const ino_t inode = inode_of(r, "cache/*.weights");
+    const off_t size = facts_of(r, "cache/*.weights").st_size;
+    const ino_t inode = facts_of(r, "cache/*.weights").st_ino;
     const int nameless = open(rig_path(r, "cache"), O_RDWR | O_TMPFILE, 0600);
     const bool may_leave_parts = nameless < 0 || close(nameless) != 0;
     /* With one byte flipped the entry gets written again, and flipped back it must be whole. */
@@ -215,7 +209,7 @@ TEST(a_killed_writer_or_a_full_disk_loses_nothing) {
             CU_ASSERT((dies && may_leave_parts) || find(r, "cache/*") == 2);
         }
     flip(r, "cache/*.weights", 67);
-    CU_ASSERT_EQUAL(inode_of(r, "cache/*.weights"), inode);
+    CU_ASSERT_EQUAL(facts_of(r, "cache/*.weights").st_ino, inode);
     CU_ASSERT(is_warm(start(r, "cache", SETTINGS("cache.verify=on")), wanted));
     rig_end(r);
 }

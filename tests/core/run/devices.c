@@ -57,7 +57,9 @@ TEST(the_host_waits_once_a_run_and_copies_only_inputs_and_outputs) {
     rig *r = rig_begin();
     trial t = rig_random_graph(r, 5, NODE_COUNT);
     finalize(t.graph, SETTINGS("graph.target=shared"));
-    r->mock->host_waits = r->mock->copies = r->mock->binds = 0;
+    r->mock->host_waits = 0;
+    r->mock->copies = 0;
+    r->mock->binds = 0;
     result_of(t.graph, 1);
     CU_ASSERT(r->mock->host_waits == 1 && r->mock->maps == 0 && r->mock->binds == 0);
     CU_ASSERT(r->mock->copies <= (int)(2 + nnc_graph_output_count(t.graph)));

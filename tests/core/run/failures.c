@@ -1,5 +1,6 @@
 /* Fails each allocation, and each call of a backend, in turn. */
 #include "rig.h"
+#include "support/scratch.h"
 
 #include <stdio.h>
 
@@ -36,14 +37,14 @@ static nnc_status use(nnc_graph *graph, uint64_t *result) {
 /* A graph that loaded must work at the second attempt, since only one failure is injected. */
 static nnc_status attempt(rig *r, const scenario *s, uint64_t *result) {
     nnc_graph *graph = NULL;
-    if (s->cache == COLD)
-        rig_remove(r, "cache");
+    static int attempts;
+    const char *cache = scratch_format("cache%d", s->cache == COLD ? ++attempts : 0);
     nnc_status status =
         nnc_graph_load(r->runtime, s->path ? s->path : rig_path(r, "model.mock"), &graph);
     if (status == NNC_OK)
         status = set_all(graph, s->settings);
     if (status == NNC_OK && s->cache)
-        status = nnc_graph_set(graph, "cache.directory", rig_path(r, "cache"));
+        status = nnc_graph_set(graph, "cache.directory", rig_path(r, cache));
     const bool loaded = status == NNC_OK;
     if (loaded)
         status = use(graph, result);
@@ -68,7 +69,8 @@ static void fail_in_turn(scenario s, bool allocations) {
     REQUIRE_OK(attempt(r, &s, &wanted));
     const long live = r->live;
     for (int n = 1;; n += s.path ? ONNX_STEP : 1) {
-        r->allocations = r->mock->calls = 0;
+        r->allocations = 0;
+        r->mock->calls = 0;
         r->fail_at = allocations ? n : 0;
         r->mock->fail_at = allocations ? 0 : n;
         uint64_t result = wanted;

@@ -1,6 +1,7 @@
 #include "rig.h"
 
-#include <ftw.h>
+#include "support/scratch.h"
+
 #include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -50,24 +51,11 @@ rig *rig_begin(void) {
     return r;
 }
 
-static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *walk) {
-    (void)facts;
-    (void)kind;
-    (void)walk;
-    return remove(path);
-}
-
-void rig_remove(rig *r, const char *name) {
-    nftw(rig_path(r, name), remove_entry, 4, FTW_DEPTH | FTW_PHYS);
-}
-
 void rig_end(rig *r) {
     CU_ASSERT_EQUAL(r->mock->live, 0);
     CU_ASSERT_EQUAL(r->mock->broken, 0);
     nnc_runtime_destroy(r->runtime);
     CU_ASSERT_EQUAL(r->live, 0);
-    if (r->folder[0])
-        rig_remove(r, "");
 }
 
 int rig_logged(const rig *r, const char *text) {
@@ -78,11 +66,10 @@ int rig_logged(const rig *r, const char *text) {
 }
 
 const char *rig_path(rig *r, const char *name) {
-    if (!r->folder[0]) {
-        snprintf(r->folder, sizeof r->folder, "%s/rig-XXXXXX", BUILD_DIR);
-        REQUIRE(mkdtemp(r->folder));
-    }
-    snprintf(r->path, sizeof r->path, "%s/%s", r->folder, name);
+    static int folders;
+    if (!r->folder)
+        r->folder = scratch_path(scratch_format("rig%d/", ++folders));
+    snprintf(r->path, sizeof r->path, "%s%s", r->folder, name);
     return r->path;
 }
 

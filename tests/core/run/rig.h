@@ -28,7 +28,7 @@ typedef struct rig {
     atomic_size_t log_length;
     char log[1 << 14];
     mock_model model;
-    char folder[PATH_MAX / 2];
+    const char *folder;
     char path[PATH_MAX];
 } rig;
 
@@ -38,9 +38,8 @@ void rig_end(rig *r);
 
 /* How often the log has this text. */
 int rig_logged(const rig *r, const char *text);
-/* A path in a folder that lasts as long as the rig; valid until the next call. */
+/* A path in a folder of this rig's own; valid until the next call. */
 const char *rig_path(rig *r, const char *name);
-void rig_remove(rig *r, const char *name);
 
 void make_mock_model(mock_model *model, uint32_t seed, uint32_t node_count);
 /* Puts a new file with r->model in the place of "model.mock". */
