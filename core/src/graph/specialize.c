@@ -5,29 +5,63 @@
 
 #include <nncore/util.h>
 
-/* The size that the application gave the first axis with this symbol, else 1. */
-static int64_t size_of_symbol(const nnc_graph *source, const char *symbol) {
-    for (size_t i = 0; symbol && i < source->inputs.count; i++) {
+#include <stdlib.h>
+
+typedef struct symbol_size {
+    const char *symbol;
+    int64_t size;
+    size_t order; /* of two sizes for one symbol, the first counts */
+} symbol_size;
+
+static int by_symbol(const void *a, const void *b) {
+    return strcmp(((const symbol_size *)a)->symbol, ((const symbol_size *)b)->symbol);
+}
+
+static int by_symbol_and_order(const void *a, const void *b) {
+    const int difference = by_symbol(a, b);
+    return difference                                                          ? difference
+           : ((const symbol_size *)a)->order < ((const symbol_size *)b)->order ? -1
+                                                                               : 1;
+}
+
+/* Lists the symbols whose size the application has set, each once, in order. */
+static nnc_status list_symbols(const nnc_graph *source, nnc_pool *pool, symbol_size **symbols,
+                               size_t *count) {
+    LIST(symbol_size) all = {0};
+    for (size_t i = 0; i < source->inputs.count; i++) {
         const tensor_state *input = tensor_state_of(source->inputs.items[i]);
         const int64_t *dims = source->input_shapes.items[i].dims;
         for (int64_t axis = 0; axis < input->view.shape.rank; axis++)
-            if (dims[axis] >= 0 && input->dim_names[axis] &&
-                strcmp(input->dim_names[axis], symbol) == 0)
-                return dims[axis];
+            if (dims[axis] >= 0 && input->dim_names[axis])
+                NNC_TRY(LIST_PUSH(pool, &all,
+                                  (symbol_size){input->dim_names[axis], dims[axis], all.count}));
     }
-    return 1;
+    if (all.count > 0)
+        qsort(all.items, all.count, sizeof *all.items, by_symbol_and_order);
+    *symbols = all.items;
+    for (size_t i = 0; i < all.count; i++)
+        if (*count == 0 || by_symbol(&all.items[*count - 1], &all.items[i]) != 0)
+            all.items[(*count)++] = all.items[i];
+    return NNC_OK;
 }
 
-static nnc_status choose_input_shapes(const nnc_graph *source, nnc_shape *shapes) {
+static nnc_status choose_input_shapes(const nnc_graph *source, nnc_pool *pool, nnc_shape *shapes) {
+    symbol_size *symbols = NULL;
+    size_t count = 0;
+    NNC_TRY(list_symbols(source, pool, &symbols, &count));
     for (size_t i = 0; i < source->inputs.count; i++) {
         const tensor_state *input = tensor_state_of(source->inputs.items[i]);
         shapes[i] = source->input_shapes.items[i];
         if (shapes[i].rank == NNC_UNKNOWN)
             return error_set(NNC_ERROR_ARGUMENT, "input '%s' declares no shape, so give it one",
                              input->view.name);
-        for (int64_t axis = 0; axis < shapes[i].rank; axis++)
+        for (int64_t axis = 0; axis < shapes[i].rank; axis++) {
+            const symbol_size key = {input->dim_names[axis]};
+            const symbol_size *set =
+                key.symbol && count ? bsearch(&key, symbols, count, sizeof key, by_symbol) : NULL;
             if (shapes[i].dims[axis] < 0)
-                shapes[i].dims[axis] = size_of_symbol(source, input->dim_names[axis]);
+                shapes[i].dims[axis] = set ? set->size : 1;
+        }
     }
     return NNC_OK;
 }
@@ -41,7 +75,7 @@ static nnc_status begin_with_inputs(stage_graph *stage, nnc_graph *source,
         nnc_shape *chosen = POOL_NEW(stage->working->pool, nnc_shape, source->inputs.count);
         if (!chosen)
             return NNC_ERROR_NO_MEMORY;
-        NNC_TRY(choose_input_shapes(source, chosen));
+        NNC_TRY(choose_input_shapes(source, stage->working->pool, chosen));
         input_shapes = chosen;
     }
     for (size_t i = 0; i < source->inputs.count; i++) {

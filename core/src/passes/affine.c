@@ -82,8 +82,7 @@ static const nnc_tensor *fold(nnc_graph *graph, const nnc_node *node, const nnc_
                               const nnc_tensor *constant) {
     const bool scales = nnc_node_is(node, "Mul") || nnc_node_is(node, "Div");
     const layer l = find_layer(y);
-    if (!l.node || !nnc_tensor_is_constant(constant) ||
-        !nnc_shape_equal(&y->shape, &node->outputs[0]->shape))
+    if (!l.node)
         return NULL;
     const nnc_tensor *weights = l.node->inputs[1];
     const nnc_tensor *bias = nnc_node_input(l.node, 2);
@@ -108,11 +107,55 @@ static const nnc_tensor *fold(nnc_graph *graph, const nnc_node *node, const nnc_
     return rebuild(graph, l.node, NNC_INPUTS(l.node->inputs[0], weights, bias), NULL);
 }
 
+/* The one axis of `y` along which the constant varies, or -1. */
+static int64_t varying_axis(const nnc_tensor *y, const nnc_tensor *constant) {
+    const int64_t count = nnc_shape_count(&constant->shape);
+    for (int64_t axis = 0; count > 1 && axis < constant->shape.rank; axis++)
+        if (constant->shape.dims[axis] == count)
+            return axis + y->shape.rank - constant->shape.rank;
+    return -1;
+}
+
+/* The axis of a Transpose's or a Reshape's input that becomes this one of its output, or -1. */
+static int64_t axis_before(const nnc_node *mover, int64_t axis) {
+    const nnc_shape *from = &mover->inputs[0]->shape;
+    const nnc_shape *to = &mover->outputs[0]->shape;
+    if (nnc_node_is(mover, "Transpose"))
+        return nnc_attr_ints(mover, "perm")[axis];
+    for (int64_t i = 0; i < from->rank; i++)
+        if (from->dims[i] == to->dims[axis] &&
+            nnc_shape_span(from, 0, i) == nnc_shape_span(to, 0, axis))
+            return i;
+    return -1;
+}
+
+/* Exporters put a change of layout between a layer and its bias or scale. */
+static const nnc_tensor *fold_through_mover(nnc_graph *graph, const nnc_node *node,
+                                            const nnc_tensor *y, const nnc_tensor *constant) {
+    const nnc_node *mover = made_only_by(y, "Transpose") ? y->producer : made_only_by(y, "Reshape");
+    if (!mover)
+        return fold(graph, node, y, constant);
+    const nnc_tensor *x = mover->inputs[0];
+    const int64_t after = varying_axis(y, constant);
+    const int64_t before = after < 0 ? -1 : axis_before(mover, after);
+    if (before < 0 || !find_layer(x).node)
+        return NULL;
+    nnc_shape spread = {x->shape.rank - before, {1, 1, 1, 1, 1, 1, 1, 1}};
+    spread.dims[0] = nnc_shape_count(&constant->shape);
+    constant = build_shaped(graph, "Reshape", constant, spread);
+    x = constant ? fold(graph, node, x, constant) : NULL;
+    return x ? rebuild(graph, mover, NNC_INPUTS(x), NULL) : NULL;
+}
+
 const nnc_tensor *fold_affine(nnc_graph *graph, const nnc_node *node) {
     const bool commutes = nnc_node_is(node, "Add") || nnc_node_is(node, "Mul");
     if ((!commutes && !nnc_node_is(node, "Sub") && !nnc_node_is(node, "Div")) ||
         !computes_floats(node))
         return NULL;
     const int first = commutes && nnc_tensor_is_constant(node->inputs[0]);
-    return fold(graph, node, node->inputs[first], node->inputs[1 - first]);
+    const nnc_tensor *y = node->inputs[first];
+    const nnc_tensor *constant = node->inputs[1 - first];
+    if (!nnc_tensor_is_constant(constant) || !nnc_shape_equal(&y->shape, &node->outputs[0]->shape))
+        return NULL;
+    return fold_through_mover(graph, node, y, constant);
 }

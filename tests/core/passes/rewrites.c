@@ -169,6 +169,10 @@ TEST(constants_fold_into_layers) {
         {"1,3,3,3", "c = Conv x <3,3,1,1>; y = Mul c inf;", "Conv Mul"},
         {"2,3,3", "m = MatMul x <3,3>; a = Add <3> m; y = Mul a <3>;", "MatMul"},
         {"3,3", "m = Gemm x <3,3> <3> transB=1 alpha=0.5; y = Mul m <3>;", "MatMul"},
+        {"3,3,3", "m = MatMul x <3,3>; t = Transpose m perm=2,0,1; a = Mul t <3,1,1>; y = Add a <3,1,1>;", "MatMul Transpose"},
+        {"3,3,3", "m = MatMul x <3,3>; t = Transpose m perm=1,2,0; y = Mul t <3>;", "MatMul Transpose Mul"},
+        {"1,3,3,1", "c = Conv x <3,3,1,1>; r = Reshape c [3,3]; y = Add r <3,1>;", "Conv Reshape"},
+        {"1,3,3,1", "c = Conv x <3,3,1,1>; r = Reshape c [3,3]; y = Add r <3>;", "Conv Reshape Add"},
         {"3,3", "m = MatMul x <3,3>; y = Add m <3,1>;", "MatMul Add"},
         {"3,3", "m = MatMul x x; a = Add m <3>; y = Mul a 2;", "MatMul Mul"},
         {"3,3", "w = Identity <3,3>; m = MatMul x w; a = Mul m 2; y = MatMul a w;", "MatMul Mul MatMul"});

@@ -94,6 +94,21 @@ TEST(stages_are_kept_up_to_the_limit) {
     nnc_runtime_destroy(runtime);
 }
 
+TEST(a_run_through_too_many_stages_is_refused) {
+    nnc_runtime *runtime = test_runtime(SETTINGS("limits.stages=1"));
+    char text[4096] = "in c:bool:; x0 = Not c; out x40;";
+    for (int i = 0; i < 40; i++)
+        sprintf(text + strlen(text), "x%d = If x%d then_branch={ out c; } else_branch={ out x0; };",
+                i + 1, i);
+    nnc_graph *graph = load_text(runtime, text);
+    CHECK_FAILS(run_text(graph, NULL, ":1"), NNC_ERROR_LIMIT, "64 times limits.stages = 1");
+    nnc_graph_invalidate(graph);
+    REQUIRE_OK(nnc_graph_set(graph, "limits.stages", "2"));
+    CU_ASSERT(gives(graph, ":1", ":0"));
+    nnc_graph_destroy(graph);
+    nnc_runtime_destroy(runtime);
+}
+
 TEST(the_budget_holds_in_runs) {
     nnc_runtime *runtime = test_runtime(SETTINGS("memory.budget=64KiB", "graph.target=reference"));
     nnc_graph *graph = load_text(runtime, expanding);

@@ -4,9 +4,7 @@
 #   check_top_class(NAME EXPECTED_REGEX MODEL PICTURE LABELS [nncore-run options...])
 
 check_models(onnx_vision/*)
-check_models(onnx_more/magika_v3_3)
-check_models(onnx_more/ppocrv3_det_en)
-check_models(onnx_more/squeezenet_imagenet_fp16)
+check_models(onnx_more/*)
 check_models(tflite/*_fp16w)
 check_models(tflite/*_fp32)
 

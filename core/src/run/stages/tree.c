@@ -10,6 +10,9 @@
 /* Stages that the present run does not use are kept while their memory is below this. */
 #define IDLE_BYTES (UINT64_C(16) << 20)
 
+/* One run may have this many times limits.stages in use at once. */
+enum { DEEPEST_RUN = 64 };
+
 static const nnc_allocator *allocator_of(const stages *self) {
     return runtime_allocator(self->source->family->runtime);
 }
@@ -191,6 +194,9 @@ static nnc_status make_room_and_stage(stages *self, stage *parent, const nnc_gra
         return self->count < limit ? make_stage(self, parent, body, given, result)
                                    : STATUS_DEFERRED;
     evict(self, limit - 1, IDLE_BYTES);
+    if (self->reviews == 0 && self->count / DEEPEST_RUN >= limit)
+        return error_set(NNC_ERROR_LIMIT, "one run needs over %d times limits.stages = %zu",
+                         DEEPEST_RUN, limit);
     const nnc_status status = make_stage(self, parent, body, given, result);
     if (status == NNC_ERROR_NO_FIT && evict(self, 0, 0))
         return make_stage(self, parent, body, given, result);
