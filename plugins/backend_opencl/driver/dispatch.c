@@ -15,7 +15,8 @@ NNC_PRINTF(2) static void append(char *text, const char *format, ...) {
 void dispatch_build_options(const dispatch *d, const launch *l, char text[BUILD_OPTIONS_SIZE]) {
     bool uses_images = false;
     text[0] = '\0';
-    append(text, "-cl-std=CL1.2%s", d->defines);
+    /* Some drivers would print their warnings to the application's standard error. */
+    append(text, "-cl-std=CL1.2 -w%s", d->defines);
     for (uint32_t i = 0; i < argument_count(d); i++) {
         const argument *a = &d->arguments[i];
         const bool is_image = a->region.memory_type != MEMORY_BUFFER;

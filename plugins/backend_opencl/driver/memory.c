@@ -76,7 +76,6 @@ static nnc_status create_queue(void *self, void **queue) {
 
 static void destroy_queue(void *b, void *queue) {
     (void)b;
-    clFinish(queue);
     clReleaseCommandQueue(queue);
 }
 

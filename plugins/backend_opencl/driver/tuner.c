@@ -25,8 +25,8 @@ typedef struct session {
     const dispatch *dispatch;
     cl_command_queue queue;
     void *memory[MAX_ARGUMENTS];
-    launch best;
-    uint64_t best_ns, default_ns;
+    launch best, best_unstaged; /* only the second can have another group */
+    uint64_t best_ns, best_unstaged_ns, default_ns;
     int tried;
 } session;
 
@@ -109,6 +109,10 @@ static nnc_status consider(session *s, const launch *l) {
         s->best = *l;
         s->best_ns = ns;
     }
+    if (!l->staged && ns < s->best_unstaged_ns) {
+        s->best_unstaged = *l;
+        s->best_unstaged_ns = ns;
+    }
     return NNC_OK;
 }
 
@@ -143,7 +147,8 @@ static nnc_status search(session *s) {
         if (mode == TUNE_EXHAUSTIVE)
             NNC_TRY(consider_groups(s, candidates[i]));
     }
-    return mode == TUNE_EXHAUSTIVE ? NNC_OK : consider_groups(s, s->best);
+    const bool done = mode == TUNE_EXHAUSTIVE || s->best_unstaged_ns == UINT64_MAX;
+    return done ? NNC_OK : consider_groups(s, s->best_unstaged);
 }
 
 /* KERNEL_WORK_HASH_DEVICE_MPUNITS. The hash covers the build options and every parameter. */
@@ -176,7 +181,7 @@ static nnc_status remember(backend *b, const char *id, const char *tile_id, cons
 
 static nnc_status tune(dispatch *d, const char *id, const char *tile_id) {
     backend *b = d->backend;
-    session s = {.dispatch = d, .best = d->launch, .best_ns = UINT64_MAX};
+    session s = {.dispatch = d, .best_ns = UINT64_MAX, .best_unstaged_ns = UINT64_MAX};
     const nnc_status status = search(&s);
     end(&s);
     if (status != NNC_OK || s.tried == 0)
@@ -192,7 +197,7 @@ static nnc_status tune(dispatch *d, const char *id, const char *tile_id) {
 
 nnc_status tuner_improve(dispatch *d) {
     backend *b = d->backend;
-    if (b->tuning.count == 0 && !b->options.tune)
+    if (!b->options.tuning_file && !b->options.tune)
         return NNC_OK;
     char id[ID_SIZE], tile_id[ID_SIZE + sizeof "tile_"];
     make_id(d, id);
@@ -215,7 +220,10 @@ nnc_status tuner_improve(dispatch *d) {
         b->host->log(b->host, NNC_LOG_WARNING, "%s: %s cannot run as its row says",
                      b->options.tuning_file, id);
     }
-    return b->options.tune ? tune(d, id, tile_id) : NNC_OK;
+    if (b->options.tune)
+        return tune(d, id, tile_id);
+    b->host->log(b->host, NNC_LOG_INFO, "not tuned: %s", id);
+    return NNC_OK;
 }
 
 nnc_status tuner_open(backend *b) {

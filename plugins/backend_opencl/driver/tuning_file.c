@@ -53,18 +53,6 @@ nnc_status tuning_load(const nnc_host *host, const char *path, tuning_table *tab
     return status;
 }
 
-static bool write_rows(FILE *file, const tuning_table *table) {
-    fputs(table->has_batch_modifiers ? "lws wbsm\n" : "lws\n", file);
-    for (size_t i = 0; i < table->count; i++) {
-        const tuning_row *row = &table->rows[i];
-        fprintf(file, "%s;%u;%u;%u", row->id, row->values[0], row->values[1], row->values[2]);
-        if (table->has_batch_modifiers)
-            fprintf(file, ";%d", row->batch_modifier);
-        fputc('\n', file);
-    }
-    return fflush(file) == 0 && !ferror(file) && fsync(fileno(file)) == 0;
-}
-
 /* Returns an errno value. The lock makes one name enough for the new file, so a process that was
  * killed while writing leaves nothing that piles up. */
 static int replace_file(const char *path, const tuning_table *table) {
@@ -77,7 +65,7 @@ static int replace_file(const char *path, const tuning_table *table) {
     struct stat old;
     if (stat(path, &old) == 0)
         fchmod(fileno(file), old.st_mode & 0777);
-    int error = write_rows(file, table) ? 0 : errno;
+    int error = tuning_write(file, table) && fsync(fileno(file)) == 0 ? 0 : errno;
     if (fclose(file) != 0 && !error)
         error = errno;
     if (!error && rename(fresh, path) != 0)

@@ -5,6 +5,7 @@
 #include <nncore/plugin.h>
 
 #include <stdbool.h>
+#include <stdio.h>
 
 typedef struct tuning_row {
     const char *id;
@@ -34,6 +35,8 @@ nnc_status tuning_put(const nnc_host *host, tuning_table *table, const tuning_ro
 /* Adds the rows of a file's bytes, which it overwrites. text[size] must be writable too. */
 nnc_status tuning_parse(const nnc_host *host, const char *path, char *text, size_t size,
                         tuning_table *table, tuning_fault *fault);
+/* False, with errno set, if the stream fails. */
+bool tuning_write(FILE *file, const tuning_table *table);
 /* A file that does not exist has no rows. */
 nnc_status tuning_load(const nnc_host *host, const char *path, tuning_table *table,
                        tuning_fault *fault);

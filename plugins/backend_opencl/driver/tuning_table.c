@@ -1,10 +1,8 @@
-/* The rows of a tuning file, and how they are read. */
+/* The rows of a tuning file, and how they are spelt. */
 #include "driver/ascii.h"
 #include "driver/tuning_file.h"
 
 #include <nncore/util.h>
-
-#include <stdio.h>
 
 enum { MOST_FIELDS = 5, LARGEST_NUMBER = 1000000 };
 
@@ -61,17 +59,22 @@ static size_t narrow(char *text, size_t size) {
     return kept;
 }
 
-static char *trim(char *field) {
+static char *without_blanks(char *field) {
     field += strspn(field, " \t");
     size_t length = strlen(field);
     while (length > 0 && (field[length - 1] == ' ' || field[length - 1] == '\t'))
         length--;
-    if (length >= 2 && field[0] == '"' && field[length - 1] == '"') {
-        field[length - 1] = '\0';
-        return trim(field + 1);
-    }
     field[length] = '\0';
     return field;
+}
+
+static char *trim(char *field) {
+    field = without_blanks(field);
+    const size_t length = strlen(field);
+    if (length < 2 || field[0] != '"' || field[length - 1] != '"')
+        return field;
+    field[length - 1] = '\0';
+    return without_blanks(field + 1);
 }
 
 /* Counts the fields up to the last that is not empty, and keeps the first few. */
@@ -157,4 +160,16 @@ nnc_status tuning_parse(const nnc_host *host, const char *path, char *text, size
             NNC_TRY(add_row(host, table, row));
     }
     return NNC_OK;
+}
+
+bool tuning_write(FILE *file, const tuning_table *table) {
+    fputs(table->has_batch_modifiers ? "lws wbsm\n" : "lws\n", file);
+    for (size_t i = 0; i < table->count; i++) {
+        const tuning_row *row = &table->rows[i];
+        fprintf(file, "%s;%u;%u;%u", row->id, row->values[0], row->values[1], row->values[2]);
+        if (table->has_batch_modifiers)
+            fprintf(file, ";%d", row->batch_modifier);
+        fputc('\n', file);
+    }
+    return fflush(file) == 0 && !ferror(file);
 }

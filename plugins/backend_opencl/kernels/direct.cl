@@ -6,7 +6,7 @@
 #define REACH ((TILE_M - 1) * STRIDE + (TAPS - 1) * DILATION + 1)
 
 /* Adds what one column of one slice contributes. Depthwise weights are a quad for each tap. */
-static inline void multiply_column(INPUT(w), conv_params p, int weight, const real4 *quads,
+static inline void multiply_column(ANY_INPUT(w), conv_params p, int weight, const real4 *quads,
                                    realN *sums) {
     UNROLL
     for (int down = 0; down < TAPS; down++) {

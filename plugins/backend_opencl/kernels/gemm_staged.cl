@@ -26,7 +26,7 @@ static inline cursor advance(cursor at, conv_params p, int slices) {
     return at;
 }
 
-static inline cursor fetch_x(INPUT(x), conv_params p, pixel own, cursor at, real4 *quads) {
+static inline cursor fetch_x(ANY_INPUT(x), conv_params p, pixel own, cursor at, real4 *quads) {
     UNROLL
     for (int i = 0; i < X_FETCHES; i++) {
         quads[i] = (real4)(0);
@@ -39,7 +39,7 @@ static inline cursor fetch_x(INPUT(x), conv_params p, pixel own, cursor at, real
     return at;
 }
 
-static inline void fetch_w(INPUT(w), int column, int step, int first, int depth, real4 *quads) {
+static inline void fetch_w(ANY_INPUT(w), int column, int step, int first, int depth, real4 *quads) {
     UNROLL
     for (int i = 0; i < W_FETCHES; i++) {
         const int k = first + i * (GROUP_SIZE / BLOCK_QUADS);

@@ -3,10 +3,10 @@
 /* The taps from x up to y are those that read cells from `low` up to `high`. */
 static inline int2 taps_between(window axis, int output, int low, int high) {
     const int start = output * axis.stride - axis.pad;
-    int2 taps = max((int2)(low, high) - start, 0);
+    int2 taps = max((int2)(low, high) - start, (int2)(0));
     if (axis.dilation > 1)
         taps = (taps + axis.dilation - 1) / axis.dilation;
-    return min(taps, axis.taps);
+    return min(taps, (int2)(axis.taps));
 }
 
 static inline int counted_taps(window axis, int output, bool counts_padding) {

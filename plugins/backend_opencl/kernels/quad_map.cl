@@ -1,13 +1,12 @@
 /* An elementwise formula over quads, or with no operator a copy. */
-#undef UNSHARED
-#define UNSHARED
 
 #define FETCH(t)                                                                                   \
     const place t##_place = locate(t, p.t, at);                                                    \
     t##_quad = load(t, t##_place, slice * p.t.slice);                                              \
     t##_quad = p.t##_splat ? t##_quad.xxxx : t##_quad
 
-__kernel void quad_map(INPUT(a), INPUT(b), INPUT(c), OUTPUT(y), const quad_map_params p) {
+__kernel void quad_map(ANY_INPUT(a), ANY_INPUT(b), ANY_INPUT(c), ANY_OUTPUT(y),
+                       const quad_map_params p) {
     TAKE_QUAD(p.shape);
     float4 a_quad, b_quad = (float4)(0.0f), c_quad = (float4)(0.0f);
     FETCH(a);

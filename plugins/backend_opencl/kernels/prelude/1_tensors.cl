@@ -14,19 +14,19 @@
 #define real4 JOIN(real, 4)
 #define to_real4 JOIN(convert_, real4)
 
-/* A kernel that may write over its input defines this as nothing. */
-#define UNSHARED restrict
+#define READ_f32(promise) __global const float4 *promise
+#define READ_f16(promise) __global const half *promise
+#define READ_image(promise) __read_only image2d_t
+#define WRITE_f32(promise) __global float4 *promise
+#define WRITE_f16(promise) __global half *promise
+#define WRITE_image(promise) __write_only image2d_t
 
-#define INPUT(t) JOIN(INPUT_, t##_storage) t, uint t##_offset
-#define INPUT_f32 __global const float4 *UNSHARED
-#define INPUT_f16 __global const half *UNSHARED
-#define INPUT_image __read_only image2d_t
-
-#define OUTPUT(t) JOIN(OUTPUT_, t##_storage) t, uint t##_offset
-#define OUTPUT_f32 __global float4 *UNSHARED
-#define OUTPUT_f16 __global half *UNSHARED
-#define OUTPUT_image __write_only image2d_t
-
+/* Tensors that do not overlap what the kernel writes. */
+#define INPUT(t) JOIN(READ_, t##_storage)(restrict) t, uint t##_offset
+#define OUTPUT(t) JOIN(WRITE_, t##_storage)(restrict) t, uint t##_offset
+/* Without that promise: for a kernel that works in place, and for helper functions. */
+#define ANY_INPUT(t) JOIN(READ_, t##_storage)() t, uint t##_offset
+#define ANY_OUTPUT(t) JOIN(WRITE_, t##_storage)() t, uint t##_offset
 #define PASS(t) t, t##_offset
 
 typedef struct pixel {

@@ -3,9 +3,10 @@
 #ifdef bias_storage
 
 #define EPILOGUE_ARGUMENTS INPUT(bias), INPUT(residual), OUTPUT(y)
+#define EPILOGUE_PARAMETERS ANY_INPUT(bias), ANY_INPUT(residual), ANY_OUTPUT(y)
 #define EPILOGUE PASS(bias), PASS(residual), PASS(y)
 
-static inline void finish_quad(EPILOGUE_ARGUMENTS, epilogue out, pixel at, int slice, float4 sum) {
+static inline void finish_quad(EPILOGUE_PARAMETERS, epilogue out, pixel at, int slice, float4 sum) {
     const int lanes = out.shape.channels - slice * 4;
     if (lanes <= 0)
         return;
@@ -49,7 +50,7 @@ static inline int slice_skip(conv_params p, int channel) {
 }
 
 /* Where one tap of an output pixel reads. */
-static inline place locate_tap(INPUT(x), conv_params p, pixel at, int down, int across) {
+static inline place locate_tap(ANY_INPUT(x), conv_params p, pixel at, int down, int across) {
     at.y = at.y * p.down.stride - p.down.pad + down * p.down.dilation;
     at.x = at.x * p.across.stride - p.across.pad + across * p.across.dilation;
 #ifndef POINTWISE
@@ -77,7 +78,7 @@ static inline pixel row_pixel(quad_shape shape, int index) {
     return at;
 }
 
-static inline void finish_row(EPILOGUE_ARGUMENTS, epilogue out, pixel at, int channel, realN sums) {
+static inline void finish_row(EPILOGUE_PARAMETERS, epilogue out, pixel at, int channel, realN sums) {
     quads_of_row parts;
     parts.whole = sums;
     UNROLL

@@ -1,0 +1,144 @@
+#include "harness.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#define CACHES BUILD_DIR "/tests/opencl"
+
+static const mode modes[] = {
+    {{OPTION("storage=buffer")}, 1e-4},
+    {{OPTION("storage=image"), OPTION("family=adreno")}, 1e-4},
+    {{OPTION("precision=fp16"), OPTION("family=nvidia")}, 1e-2},
+};
+
+static char log_text[1 << 16];
+static pthread_mutex_t log_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* PoCL would otherwise compile each kernel again for each work-group size. */
+__attribute__((constructor)) static void prepare_environment(void) {
+    mkdir(CACHES, 0777);
+    setenv("XDG_CACHE_HOME", CACHES, 1);
+    setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
+}
+
+static void keep_line(void *user, int32_t level, const char *message) {
+    (void)user;
+    (void)level;
+    pthread_mutex_lock(&log_lock);
+    const size_t used = strlen(log_text);
+    snprintf(log_text + used, sizeof log_text - used, "%s\n", message);
+    pthread_mutex_unlock(&log_lock);
+}
+
+const char *whole_log(void) {
+    return log_text;
+}
+
+int logged(const char *text) {
+    int count = 0;
+    for (const char *at = strstr(log_text, text); at && *at; count++)
+        at = strchr(at, '\n') ? strstr(strchr(at, '\n') + 1, text) : NULL;
+    return count;
+}
+
+nnc_runtime *logging_runtime(const char *const *settings) {
+    const char *all[16] = {"cache.directory=none", "log.level=info", "run.threads=1"};
+    for (size_t i = 0; settings && settings[i]; i++)
+        all[3 + i] = settings[i];
+    const nnc_runtime_options options = {.struct_size = sizeof options,
+                                         .config_file = BUILD_DIR "/etc/nncore.ini",
+                                         .settings = all,
+                                         .log = keep_line};
+    nnc_runtime *runtime = NULL;
+    REQUIRE_OK(nnc_runtime_create(&options, &runtime));
+    log_text[0] = '\0';
+    return runtime;
+}
+
+nnc_runtime *opencl_runtime(const char *const *settings) {
+    nnc_runtime *runtime = logging_runtime(settings);
+    const nnc_target_info *info = NULL;
+    const nnc_status status = nnc_runtime_probe_target(runtime, "opencl", &info);
+    if (status == NNC_ERROR_UNSUPPORTED) {
+        static char reason[1024];
+        snprintf(reason, sizeof reason, "%s", nnc_last_error());
+        nnc_runtime_destroy(runtime);
+        test_skip(reason);
+    }
+    REQUIRE_OK(status);
+    return runtime;
+}
+
+int count_tasks(nnc_graph *graph, const char *kernel) {
+    const nnc_report *report = NULL;
+    REQUIRE_OK(nnc_report_create(graph, &report));
+    int count = 0;
+    for (uint32_t i = 0; i < report->task_count; i++)
+        count += strcmp(report->tasks[i]->kernel, kernel) == 0;
+    nnc_report_destroy(report);
+    return count;
+}
+
+/* A runtime keeps its programs, so each mode has one for as long as the process lives. */
+static nnc_runtime *runtimes[NNC_COUNT(modes)];
+
+void compare_rounds(int wanted, int rounds, void (*build)(trial *t), void (*inspect)(trial *t)) {
+    const char *factor = getenv("NNCORE_TEST_ROUNDS_FACTOR");
+    rounds = factor ? (int)ceil(rounds * strtod(factor, NULL)) : rounds;
+    for (size_t m = 0; m < NNC_COUNT(modes); m++) {
+        if (!(wanted & 1 << m))
+            continue;
+        if (!runtimes[m])
+            runtimes[m] = opencl_runtime(modes[m].settings);
+        for (int round = 0; round < rounds; round++) {
+            trial t = trial_begin(runtimes[m], 100000 * m + (uint64_t)round);
+            build(&t);
+            const bool matches = trial_matches_reference(&t, ALL_ON_OPENCL, modes[m].tolerance);
+            CU_ASSERT(matches);
+            if (matches && inspect)
+                inspect(&t);
+            trial_end(&t);
+        }
+    }
+}
+
+void expose(trial *t, const nnc_tensor *tensor) {
+    nnc_graph_add_output(t->graph, tensor, NULL);
+}
+
+int64_t pick(trial *t, int64_t low, int64_t high) {
+    return random_int(&t->random, low, high);
+}
+
+const nnc_tensor *int64s(trial *t, uint32_t count, const int64_t *values) {
+    return trial_constant(t, NNC_INT64, NNC_SHAPE(count), values);
+}
+
+const nnc_tensor *same_conv(trial *t, const nnc_tensor *x, int64_t inputs, int64_t outputs,
+                            int64_t kernel) {
+    const float scale = 2 / sqrtf((float)(inputs * kernel * kernel));
+    const nnc_tensor *w = trial_weights(t, NNC_SHAPE(outputs, inputs, kernel, kernel), scale);
+    const nnc_tensor *bias = trial_weights(t, NNC_SHAPE(outputs), 0.5F);
+    const int64_t pad = kernel / 2;
+    return nnc_graph_apply(t->graph, "Conv", NNC_INPUTS(x, w, bias),
+                           NNC_ATTRS(NNC_INTS("pads", pad, pad, pad, pad)));
+}
+
+const nnc_tensor *quad_input(trial *t, nnc_shape shape) {
+    shape.dims[3]++;
+    return nnc_graph_apply(t->graph, "MaxPool", NNC_INPUTS(trial_input(t, shape)),
+                           NNC_ATTRS(NNC_INTS("kernel_shape", 1, 2)));
+}
+
+void build_small_network(trial *t) {
+    const nnc_tensor *x =
+        APPLY(t, "Relu", same_conv(t, trial_input(t, NNC_SHAPE(1, 5, 7, 6)), 5, 8, 1));
+    const nnc_tensor *left = APPLY(t, "Relu", same_conv(t, x, 8, 8, 1));
+    const nnc_tensor *right = APPLY(t, "Add", same_conv(t, same_conv(t, x, 8, 6, 1), 6, 8, 1), x);
+    x = nnc_graph_apply(t->graph, "Concat", NNC_INPUTS(left, right),
+                        NNC_ATTRS(NNC_INTS("axis", 1)));
+    x = APPLY(t, "Flatten", APPLY(t, "GlobalAveragePool", x));
+    expose(t, APPLY(t, "Softmax", APPLY(t, "MatMul", x, trial_weights(t, NNC_SHAPE(16, 10), 1))));
+}

@@ -1,0 +1,42 @@
+/* An OpenCL driver that computes nothing. It checks how it is called, counts its objects, plays any
+ * device, and fails when told to. The ICD loader loads it, and a test links it to steer it. */
+#ifndef TESTS_OPENCL_MOCK_ICD_H
+#define TESTS_OPENCL_MOCK_ICD_H
+
+#include <nncore/base.h>
+
+#include <CL/cl.h>
+#include <stdbool.h>
+
+enum { MOCK_PLATFORMS = 2, MOCK_DEVICES = 3 };
+
+/* Zeros give a small, ordinary GPU. */
+typedef struct mock_device {
+    const char *name; /* NULL: there is no such device */
+    const char *vendor, *driver, *language, *extensions;
+    cl_device_type type;
+    cl_ulong largest_allocation;
+    bool shares_host_memory, lacks_images;
+} mock_device;
+
+typedef struct mock_state {
+    /* Platform 0 is "Mock", and platform 1 "clvk". */
+    mock_device devices[MOCK_PLATFORMS][MOCK_DEVICES];
+    long fail_at; /* the number, from one, of the call that fails */
+    cl_int failure;
+    const char *build_log; /* makes every build from source fail */
+    bool rejects_binaries;
+    size_t largest_kernel_group;
+    size_t fastest_group[2]; /* kernels take longer the further theirs is from it */
+
+    long calls;
+    const char *failed_call;
+    int source_builds, binary_builds, half_math_builds;
+    int launches, fastest_launches, waits, maps, queues, images, argument_sets;
+    int misuses; /* calls that a real driver would refuse */
+} mock_state;
+
+NNC_API extern mock_state mock;
+NNC_API extern int mock_live_objects;
+
+#endif

@@ -1,0 +1,235 @@
+/* The tuner and its file, on the mock driver, whose kernels are fastest with a group that we set.
+ */
+#include "mock_harness.h"
+
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define ON OPTION("tune=on")
+
+static const char *name, *path, *setting;
+
+static void begin(const char *folder) {
+    mock_reset();
+    mock.fastest_group[0] = 4;
+    mock.fastest_group[1] = 16;
+    name = scratch_format("%s/réglage 1.csv", folder);
+    path = scratch_path(name);
+    setting = TUNING_FILE(name);
+}
+
+/* Starts a convolution, between a pack and an unpack. Afterwards the mock's counts are of one run.
+ */
+static nnc_status start(int64_t width, const char *const *settings, int *launches_before) {
+    nnc_runtime *runtime = logging_runtime(settings);
+    trial t = trial_begin(runtime, 1);
+    expose(&t, same_conv(&t, trial_input(&t, NNC_SHAPE(1, 64, 16, width)), 64, 256, 1));
+    insist_on_opencl(&t);
+    mock.launches = 0;
+    nnc_status status = nnc_graph_finalize(t.graph);
+    if (launches_before)
+        *launches_before = mock.launches;
+    mock.launches = mock.fastest_launches = 0;
+    if (status == NNC_OK)
+        status = nnc_context_run(nnc_graph_context(t.graph));
+    trial_end(&t);
+    nnc_runtime_destroy(runtime);
+    return status;
+}
+
+static int timings(int64_t width, const char *const *settings) {
+    int launches = 0;
+    REQUIRE_OK(start(width, settings, &launches));
+    return launches;
+}
+
+static int occurrences(const char *text, const char *part) {
+    int count = 0;
+    for (; (text = strstr(text, part)); text++)
+        count++;
+    return count;
+}
+
+TEST(each_mode_finds_the_fastest_group_and_tries_more_than_the_last) {
+    int fewer = 0;
+    begin("modes");
+    for (const char *const *m = SETTINGS(OPTION("tune_mode=rapid"), OPTION("tune_mode=normal"),
+                                         OPTION("tune_mode=exhaustive"));
+         *m; m++) {
+        const int count = timings(16, SETTINGS(ON, *m));
+        CU_ASSERT(count > fewer);
+        CU_ASSERT_EQUAL(mock.fastest_launches, 3);
+        CU_ASSERT_EQUAL(logged("tuning "), 3);
+        fewer = count;
+    }
+}
+
+TEST(results_are_saved_and_used_again) {
+    begin("saved");
+    CU_ASSERT_EQUAL(timings(16, SETTINGS(setting)), 0);
+    CU_ASSERT_EQUAL(mock.fastest_launches, 0);
+    CU_ASSERT(access(path, F_OK) != 0);
+
+    CU_ASSERT(timings(16, SETTINGS(setting, ON)) > 0);
+    CU_ASSERT_EQUAL(occurrences(scratch_read(path, NULL), "_Mock-GPU_MP4;4;16;1\n"), 3);
+    CU_ASSERT_EQUAL(occurrences(scratch_read(path, NULL), "\ntile_gemm_256x256x1_"), 1);
+    CU_ASSERT_EQUAL(timings(16, SETTINGS(setting, ON)), 0);
+    CU_ASSERT_EQUAL(mock.fastest_launches, 3);
+
+    /* With the switch off, what is known is used and what is new is not tuned. */
+    CU_ASSERT_EQUAL(timings(16, SETTINGS(setting)), 0);
+    CU_ASSERT_EQUAL(mock.fastest_launches, 3);
+    CU_ASSERT_EQUAL(timings(20, SETTINGS(setting)), 0);
+    mock.devices[0][0].name = "Other; \"GPU\"";
+    CU_ASSERT(timings(16, SETTINGS(setting, ON)) > 0);
+    CU_ASSERT_EQUAL(timings(16, SETTINGS(setting, ON)), 0);
+    CU_ASSERT_EQUAL(occurrences(scratch_read(path, NULL), "_Mock-GPU_MP4;4;16;1\n"), 3);
+}
+
+typedef struct spelling {
+    const char *start, *before_row, *separator, *end_of_row;
+    int utf16; /* 1: low byte first; 2: high byte first */
+} spelling;
+
+static void respell(const char *rows, const spelling *s) {
+    char text[2048], wide[2 * sizeof text];
+    int length = snprintf(text, sizeof text, "%s", s->start);
+    for (const char *c = rows; *c; c++) {
+        const char plain[] = {*c, '\0'};
+        length += snprintf(text + length, sizeof text - (size_t)length, "%s%s",
+                           c == rows || c[-1] == '\n' ? s->before_row : "",
+                           *c == ';'    ? s->separator
+                           : *c == '\n' ? s->end_of_row
+                                        : plain);
+    }
+    memset(wide, 0, sizeof wide);
+    memcpy(wide, s->utf16 == 1 ? "\xff\xfe" : "\xfe\xff", 2);
+    for (int i = 0; i < length; i++)
+        wide[2 + 2 * i + (s->utf16 == 2)] = text[i];
+    scratch_write(name, s->utf16 ? wide : text, (size_t)(s->utf16 ? 2 + 2 * length : length));
+}
+
+TEST(files_as_people_save_them_give_the_same_result) {
+    static const spelling spellings[] = {
+        {"", "", ";", "\n"},
+        {"\xef\xbb\xbfLWS\r\n", "", ";", "\r\n"},
+        {"lws\r", "", ";", "\r"},
+        {"Id,X,Y,Z\n\n", "  ", " , ", " \n\n"},
+        {"lws;;;\n;;;\n", "\"", "\";\"", "\";\n"},
+        {"lws\r\n", "", "\t", "\r\n", 1},
+        {"", "", ";", "\n", 2},
+        {"lws wbsm\n", "", ";", ";-1\n"},
+    };
+    begin("spellings");
+    timings(16, SETTINGS(setting, ON));
+    const char *rows = strchr(scratch_read(path, NULL), '\n') + 1;
+    for (size_t i = 0; i < NNC_COUNT(spellings); i++) {
+        respell(rows, &spellings[i]);
+        CU_ASSERT_EQUAL(timings(16, SETTINGS(setting, ON)), 0);
+        CU_ASSERT_EQUAL(mock.fastest_launches, 3);
+    }
+    /* The last spelling has a column of Arm Compute Library's, which saving keeps. */
+    timings(20, SETTINGS(setting, ON));
+    CU_ASSERT_EQUAL(occurrences(scratch_read(path, NULL), ";4;16;1;-1\n"), 3);
+    CU_ASSERT_EQUAL(occurrences(scratch_read(path, NULL), "lws wbsm\n"), 1);
+}
+
+TEST(a_damaged_file_is_reported_and_left_intact) {
+    static const char *const cases[][2] = {
+        {"lws\na;1;2;3\nb;1;2", ".csv:3: a row must be id;x;y;z"},
+        {"a;1;two;3\n", ".csv:1: x, y and z must be"},
+        {"a;1;2;3\r\n\r\nb;99999999999;1;1\r\n", ".csv:3: x, y and z must be"},
+        {";1;2;3\n", ".csv:1: the id is empty"},
+        {"\x7f"
+         "ELF\x02\x01\x01",
+         ".csv:1: it is not plain text"},
+    };
+    begin("damaged");
+    for (size_t i = 0; i < NNC_COUNT(cases); i++) {
+        scratch_text(name, cases[i][0]);
+        CU_ASSERT(timings(16, SETTINGS(setting, ON)) > 0);
+        CU_ASSERT_EQUAL(logged(cases[i][1]), 1);
+        CU_ASSERT_STRING_EQUAL(scratch_read(path, NULL), cases[i][0]);
+    }
+}
+
+TEST(a_row_that_the_kernel_cannot_run_is_passed_over) {
+    static const char *const wrong[] = {"16;0;1", "16;4;2", "999;9;1"};
+    char id[256];
+    begin("impossible");
+    timings(16, SETTINGS(setting, ON));
+    REQUIRE(sscanf(strstr(scratch_read(path, NULL), "\ngemm_"), " %255[^;]", id) == 1);
+    for (size_t i = 0; i < NNC_COUNT(wrong); i++) {
+        scratch_text(name, scratch_format("%s;%s\n", id, wrong[i]));
+        timings(16, SETTINGS(setting));
+        CU_ASSERT_EQUAL(logged("cannot run as its row says"), 1);
+    }
+    scratch_text(name, scratch_format("%s;8;8;1\ntile_%s;8;8;1\n", id, id));
+    timings(16, SETTINGS(setting));
+    CU_ASSERT_EQUAL(logged("cannot run as its row says"), 1);
+
+    scratch_text(name, scratch_format("%s;0;0;0\n", id));
+    timings(16, SETTINGS(setting));
+    CU_ASSERT_EQUAL(logged("cannot run as its row says"), 0);
+}
+
+TEST(processes_that_tune_at_once_keep_each_others_rows) {
+    enum { PROCESSES = 3, SHAPES = 5 };
+    begin("together");
+    const char *cache = CACHE_IN("together/cache");
+    pid_t children[PROCESSES];
+    for (int p = 0; p < PROCESSES; p++) {
+        children[p] = fork();
+        REQUIRE(children[p] >= 0);
+        for (int i = 0; children[p] == 0 && i < SHAPES; i++)
+            if (start(16 + p * SHAPES + i, SETTINGS(setting, ON, cache), NULL) != NNC_OK)
+                _exit(1);
+        if (children[p] == 0)
+            _exit(0);
+    }
+    for (int p = 0; p < PROCESSES; p++) {
+        int status = -1;
+        CU_ASSERT(waitpid(children[p], &status, 0) == children[p] && status == 0);
+    }
+    CU_ASSERT_EQUAL(occurrences(scratch_read(path, NULL), "\n"), 1 + PROCESSES * SHAPES * 4);
+    CU_ASSERT_EQUAL(timings(16, SETTINGS(setting, ON, cache)), 0);
+    CU_ASSERT_EQUAL(mock.source_builds, 0);
+}
+
+/* A limit on the size of files kills the writer midway or, with its signal ignored, fills the disk.
+ */
+TEST(a_killed_writer_or_a_full_disk_loses_nothing) {
+    begin("interrupted");
+    timings(16, SETTINGS(setting, ON));
+    const char *before = scratch_read(path, NULL);
+    for (int killed = 0; killed < 2; killed++) {
+        const pid_t child = fork();
+        REQUIRE(child >= 0);
+        if (child == 0) {
+            signal(SIGXFSZ, killed ? SIG_DFL : SIG_IGN);
+            setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+            setrlimit(RLIMIT_FSIZE, &(struct rlimit){100, 100});
+            _exit(start(20, SETTINGS(setting, ON), NULL));
+        }
+        int status = 0;
+        REQUIRE(waitpid(child, &status, 0) == child);
+        CU_ASSERT(killed ? WIFSIGNALED(status) : WEXITSTATUS(status) == NNC_ERROR_IO);
+        CU_ASSERT_STRING_EQUAL(scratch_read(path, NULL), before);
+    }
+    CU_ASSERT(timings(20, SETTINGS(setting, ON)) > 0);
+    CU_ASSERT_EQUAL(occurrences(scratch_read(path, NULL), ";4;16;1\n"), 6);
+}
+
+TEST(saving_keeps_a_link_and_the_permissions) {
+    struct stat facts;
+    begin("linked");
+    const char *target = scratch_text("linked/real.csv", "");
+    REQUIRE(chmod(target, 0640) == 0 && symlink(target, path) == 0);
+    timings(16, SETTINGS(setting, ON));
+    CU_ASSERT(lstat(path, &facts) == 0 && S_ISLNK(facts.st_mode));
+    CU_ASSERT(stat(target, &facts) == 0 && facts.st_size > 0 && (facts.st_mode & 0777) == 0640);
+    mock_reset();
+}
