@@ -32,7 +32,7 @@ addition addition_of(const nnc_node *node) {
     const double step = fmax(a, b) / INT16_MAX;
     const int32_t sign = nnc_node_is(node, "Sub") ? -1 : 1;
     return (addition){{(int32_t)lrint(a / step), sign * (int32_t)lrint(b / step)},
-                      sum_factor(step, node->outputs[0])};
+                      sum_factor(step, scale_of(node->outputs[0], 0))};
 }
 
 linear_taps linear_taps_of(const resize_axis *axis, int64_t cell) {

@@ -50,20 +50,20 @@ static inline int32_t requantize_sum(int32_t sum, float factor, stored_range ran
 }
 
 /* The factor for sums in steps of `step`. It is capped, so that no product overflows. */
-static inline float sum_factor(double step, const nnc_tensor *output) {
-    const double factor = step / scale_of(output, 0);
+static inline float sum_factor(double step, float output_scale) {
+    const double factor = step / output_scale;
     return factor < 0x1p24 ? (float)factor : 0x1p24F;
 }
 
 /* For the sum of products of both inputs, less their zero points, in one output channel. */
 static inline float product_factor(const nnc_node *node, int64_t channel) {
     return sum_factor((double)scale_of(node->inputs[0], 0) * scale_of(node->inputs[1], channel),
-                      node->outputs[0]);
+                      scale_of(node->outputs[0], 0));
 }
 
 /* For the sum of the first input's values, less its zero point, over `count`. */
 static inline float mean_factor(const nnc_node *node, double count) {
-    return sum_factor(scale_of(node->inputs[0], 0) / count, node->outputs[0]);
+    return sum_factor(scale_of(node->inputs[0], 0) / count, scale_of(node->outputs[0], 0));
 }
 
 /* Add and Sub sum their inputs, less the zero points, with weights of 16 bits. */
@@ -88,8 +88,7 @@ linear_taps linear_taps_of(const resize_axis *axis, int64_t cell);
 void softmax_weights(float scale, int32_t weights[256]);
 
 static inline float softmax_factor(int64_t total, float output_scale) {
-    const double factor = 1 / ((double)total * output_scale);
-    return factor < 0x1p24 ? (float)factor : 0x1p24F;
+    return sum_factor(1 / (double)total, output_scale);
 }
 
 /* The uint8 encoding for values from `min` to `max`, which are either side of zero. */

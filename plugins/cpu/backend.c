@@ -63,6 +63,8 @@ nnc_status cpu_open(const nnc_host *host, const cpu_level *levels, size_t count,
         return NNC_ERROR_NO_MEMORY;
     cpu->host = host;
     level->fill(&cpu->kernels);
+    level->fill_blocks(&cpu->kernels.int8);
+    level->fill_product(&cpu->kernels.int8.product);
     cpu->l1_bytes = cache_bytes(1, 32 << 10);
     cpu->l2_bytes = cache_bytes(2, 512 << 10);
     snprintf(cpu->description, sizeof cpu->description,

@@ -11,6 +11,8 @@ typedef struct cpu_level {
     const char *name;
     bool available;
     void (*fill)(cpu_kernels *kernels);
+    void (*fill_blocks)(int8_kernels *kernels);
+    void (*fill_product)(product_kernels *kernels);
 } cpu_level;
 
 typedef struct cpu_backend {

@@ -3,6 +3,8 @@
 #ifndef CPU_KERNELS_H
 #define CPU_KERNELS_H
 
+#include "cpu/int8/kernels.h"
+
 #include <nncore/util.h>
 
 typedef enum unary_op {
@@ -145,6 +147,7 @@ typedef struct winograd_kernels {
 
 typedef struct cpu_kernels {
     const char *name;
+    int8_kernels int8;
     int64_t lanes;        /* floats in a vector */
     int64_t panel_width;  /* columns of an ordinary GEMM panel */
     int64_t widest_panel; /* the last may be this wide */

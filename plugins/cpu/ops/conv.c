@@ -1,6 +1,8 @@
 /* Conv and ConvTranspose in one and two dimensions, and the choice of method. */
 #include "cpu/ops/conv.h"
 
+#include "cpu/int8/bytes.h"
+
 #include <math.h>
 
 enum { MOST_TAPS = 4096, MOST_PHASES = 256 };
@@ -46,6 +48,10 @@ static void merge_groups(const cpu_kernels *kernels, filter_shape *f) {
 
 void add_convolution(compiler *c, const conv_layer *given) {
     const filter_shape *f = &given->filter;
+    if (holds_bytes(given->weights)) {
+        add_byte_convolution(c, given);
+        return;
+    }
     if (f->groups > 1 && f->inputs == 1 && f->outputs == 1 && f->height <= WINDOW_MOST_ROWS &&
         !given->addend.storage) {
         add_depthwise_convolution(c, given);
@@ -71,7 +77,7 @@ static const char *conv_refusal(const nnc_node *node) {
         return "its weights are not constant";
     if (nnc_shape_span(filter, 2, filter->rank) > MOST_TAPS)
         return "its kernel is too large";
-    return unless_float(node);
+    return holds_bytes(node->inputs[1]) ? byte_convolution_refusal(node) : unless_float(node);
 }
 
 static view image_in(compiler *c, const nnc_tensor *tensor) {
@@ -81,7 +87,7 @@ static view image_in(compiler *c, const nnc_tensor *tensor) {
 
 /* All but the filter's channels, which Conv and ConvTranspose lay out differently. */
 static conv_layer begin_layer(compiler *c, const nnc_node *node, bool adds, bool any_layout) {
-    const epilogue e = absorb_epilogue(c, node->outputs[0], adds);
+    const epilogue e = absorb_epilogue(c, node->outputs[0], adds && !holds_bytes(node->inputs[1]));
     conv_layer layer = {.y = image_axis(node, AXIS_Y),
                         .x = image_axis(node, AXIS_X),
                         .weights = node->inputs[1],
@@ -90,7 +96,8 @@ static conv_layer begin_layer(compiler *c, const nnc_node *node, bool adds, bool
     layer.in = any_layout ? input_view(c, node->inputs[0]) : image_in(c, node->inputs[0]);
     layer.in = view_as_image(&layer.in);
     layer.addend = image_in(c, e.addend);
-    layer.out = output_in(c, e.result, layout_pixels(e.result->shape.rank));
+    layer.out =
+        output_in(c, absorb_clips(c, e.result, &layer.range), layout_pixels(e.result->shape.rank));
     layer.out = view_as_image(&layer.out);
     const int64_t groups = nnc_attr_int(node, "group", 1);
     layer.filter = (filter_shape){.groups = groups,

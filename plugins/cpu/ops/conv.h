@@ -30,6 +30,7 @@ typedef struct conv_layer {
     const nnc_tensor *weights, *bias;
     filter_shape filter;
     activation then;
+    byte_range range; /* of a quantized result */
 } conv_layer;
 
 /* A convolution step's operands. */

@@ -40,8 +40,8 @@ static void map_any_plane(const step *s, const plane *p) {
 }
 
 /* The result follows its first full-sized input, preferably one that is already computed here. */
-static layout layout_for(compiler *c, const nnc_tensor *result, const nnc_tensor *const *inputs,
-                         int count) {
+layout elementwise_layout(compiler *c, const nnc_tensor *result, const nnc_tensor *const *inputs,
+                          int count) {
     layout chosen = preferred_layout(c, result);
     bool found = false;
     for (int i = 0; i < count; i++) {
@@ -67,8 +67,8 @@ static layout layout_for(compiler *c, const nnc_tensor *result, const nnc_tensor
 }
 
 /* An input, broadcast to the result's shape, that is contiguous or repeated along its runs. */
-static view operand_for(compiler *c, const nnc_tensor *tensor, const nnc_shape *shape,
-                        const layout *order, bool may_repeat) {
+view elementwise_operand(compiler *c, const nnc_tensor *tensor, const nnc_shape *shape,
+                         const layout *order, bool may_repeat) {
     view in = input_view(c, tensor);
     const view seen = view_broadcast(&in, shape);
     if (view_conforms(&seen, order) ||
@@ -85,10 +85,10 @@ static view operand_for(compiler *c, const nnc_tensor *tensor, const nnc_shape *
 
 static void add_map(compiler *c, const nnc_tensor *result, const nnc_tensor *const *inputs,
                     int count, map_params *map) {
-    const layout order = layout_for(c, result, inputs, count);
+    const layout order = elementwise_layout(c, result, inputs, count);
     view operands[MAX_OPERANDS];
     for (int i = 0; i < count; i++)
-        operands[i + 1] = operand_for(c, inputs[i], &result->shape, &order, map->binary);
+        operands[i + 1] = elementwise_operand(c, inputs[i], &result->shape, &order, map->binary);
     operands[0] = output_in(c, result, order);
     map->walk.visit = map_any_plane;
     step s = {

@@ -5,6 +5,25 @@
 #define EACH_OPERATOR(X)                                                                           \
     X("Conv", conv_rule)                                                                           \
     X("ConvTranspose", conv_transpose_rule)                                                        \
+    X("ConvInteger", conv_rule)                                                                    \
+    X("MatMul", byte_matmul_rule)                                                                  \
+    X("MatMulInteger", byte_matmul_rule)                                                           \
+    X("MaxPool", byte_pool_rule)                                                                   \
+    X("AveragePool", byte_pool_rule)                                                               \
+    X("ReduceMean", byte_reduce_rule)                                                              \
+    X("ReduceSum", byte_reduce_rule)                                                               \
+    X("Resize", byte_resize_rule)                                                                  \
+    X("Add", byte_binary_rule)                                                                     \
+    X("Sub", byte_binary_rule)                                                                     \
+    X("Mul", byte_binary_rule)                                                                     \
+    X("PRelu", byte_binary_rule)                                                                   \
+    X("Clip", byte_clip_rule)                                                                      \
+    X("Softmax", byte_softmax_rule)                                                                \
+    X("Lookup", lookup_rule)                                                                       \
+    X("Quantize", quantize_rule)                                                                   \
+    X("Dequantize", dequantize_rule)                                                               \
+    X("DynamicQuantizeLinear", dynamic_quantize_rule)                                              \
+    X("BitCast", bit_cast_rule)                                                                    \
     X("MaxPool", pool_rule)                                                                        \
     X("AveragePool", pool_rule)                                                                    \
     X("MatMul", matmul_rule)                                                                       \

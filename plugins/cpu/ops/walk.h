@@ -23,4 +23,10 @@ typedef struct walk {
 /* Completes and adds a step that has its operands, kernel and parameters, which start with `w`. */
 void add_walk(compiler *c, step *s, walk *w, double cycles_per_element);
 
+/* For an elementwise step: its result's layout, and each input as its kernel needs it. */
+layout elementwise_layout(compiler *c, const nnc_tensor *result, const nnc_tensor *const *inputs,
+                          int count);
+view elementwise_operand(compiler *c, const nnc_tensor *tensor, const nnc_shape *shape,
+                         const layout *order, bool may_repeat);
+
 #endif

@@ -8,7 +8,7 @@ endif()
 # Each instruction level gets the same tests: AVX2 even where there is more, and AVX-512 through
 # SIMDe even where there is less.
 function(add_cpu_level_test name settings)
-  add_test(NAME ${name} COMMAND test_cpu)
+  add_test(NAME ${name} COMMAND test_cpu ${ARGN})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 LABELS slow ENVIRONMENT "${settings}")
 endfunction()
 add_cpu_level_test(cpu_avx2 NNCORE_TEST_SETTING=plugin.x86.isa=avx2)
@@ -17,12 +17,23 @@ find_path(SIMDE_INCLUDE_DIR simde/x86/avx512.h)
 if(SIMDE_INCLUDE_DIR AND NOT NNCORE_SANITIZE)
   nncore_add_cpu_kernels(kernels_emulated backend_x86/avx512.h -O1 -mavx2 -mfma -Wno-psabi -DEMULATE_AVX512)
   target_include_directories(kernels_emulated PRIVATE emulated)
+  foreach(level avxvnni avx512vnni)
+    nncore_add_int8_kernels(emulated_${level} PRODUCT backend_x86/int8/${level}.h -O1 -mavx2 -Wno-psabi -DEMULATE_AVX512)
+    target_include_directories(emulated_${level} PRIVATE emulated)
+  endforeach()
   add_library(backend_emulated MODULE emulated/plugin.c)
   set_target_properties(backend_emulated PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-  target_link_libraries(backend_emulated PRIVATE plugin_cpu kernels_emulated)
+  target_link_libraries(backend_emulated PRIVATE plugin_cpu kernels_emulated blocks_avx2 emulated_avxvnni
+                                                 emulated_avx512vnni)
   add_cpu_level_test(cpu_avx512
     "NNCORE_TEST_SETTING=plugin.emulated.file=$<TARGET_FILE:backend_emulated>;NNCORE_TEST_TARGET=emulated")
+  # This level differs from the others only in its 8-bit products.
+  add_cpu_level_test(cpu_avxvnni
+    "NNCORE_TEST_SETTING=plugin.emulated.file=$<TARGET_FILE:backend_emulated>;NNCORE_TEST_TARGET=emulated;NNCORE_TEST_ISA=avxvnni"
+    quantized)
 else()
-  add_test(NAME cpu_avx512 COMMAND sh -c "echo 'skipped: needs SIMDe and a build without sanitizers'; exit 77")
-  set_tests_properties(cpu_avx512 PROPERTIES SKIP_RETURN_CODE 77 LABELS slow)
+  foreach(name cpu_avx512 cpu_avxvnni)
+    add_test(NAME ${name} COMMAND sh -c "echo 'skipped: needs SIMDe and a build without sanitizers'; exit 77")
+    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 LABELS slow)
+  endforeach()
 endif()

@@ -1,4 +1,4 @@
-/* AVX-512 on any x86-64 processor, through SIMDe, with the masked loads and stores that it lacks.
+/* AVX-512 on any x86-64 processor, through SIMDe, with the few instructions that it lacks.
  */
 #ifndef TESTS_AVX512_EMULATION_H
 #define TESTS_AVX512_EMULATION_H
@@ -13,6 +13,10 @@
 #define _mm512_maskz_loadu_ps emulated_masked_load
 #define _mm512_mask_storeu_ps emulated_masked_store
 #endif
+#undef _mm512_cvtps_epi32
+#define _mm512_cvtps_epi32 emulated_rounding
+#undef _mm256_dpbusd_avx_epi32
+#define _mm256_dpbusd_avx_epi32 simde_mm256_dpbusd_epi32
 /* NOLINTEND(bugprone-reserved-identifier) */
 
 __attribute__((noinline, unused)) static simde__m512 emulated_masked_load(simde__mmask16 mask,
@@ -31,6 +35,14 @@ __attribute__((noinline, unused)) static void emulated_masked_store(float *to, s
     for (int i = 0; i < 16; i++)
         if (mask >> i & 1)
             to[i] = lanes[i];
+}
+
+static inline simde__m512i emulated_rounding(simde__m512 value) {
+    simde__m512_private halves = simde__m512_to_private(value);
+    simde__m512i_private rounded;
+    for (int i = 0; i < 2; i++)
+        rounded.m256i[i] = simde_mm256_cvtps_epi32(halves.m256[i]);
+    return simde__m512i_from_private(rounded);
 }
 
 #endif

@@ -1,0 +1,37 @@
+/* Products with AVX2. Its multiplication of bytes saturates, so both factors are widened. */
+#include "backend_x86/int8/ymm.h"
+
+#define ISA(name) name##_avx2
+#define ISA_NAME "avx2"
+#define WIDENS 1
+#define UNSIGNED_INPUT 0
+#define STEP_DEPTH 2
+#define TILE_ROWS 6
+#define TILE_VECTORS 2
+#define RATE 26
+
+INLINE void stage_block(uint8_t *to, const uint8_t *from, uint8_t flip) {
+    const __m128i bytes =
+        _mm_xor_si128(_mm_loadu_si128((const __m128i *)from), _mm_set1_epi8((char)flip));
+    _mm256_storeu_si256((__m256i *)to, _mm256_cvtepi8_epi16(bytes));
+}
+
+INLINE ivec load_weights(const int8_t *from, const ivec *zero_points) {
+    const __m256i words = _mm256_cvtepi8_epi16(_mm_load_si128((const __m128i *)from));
+    return (ivec)(zero_points ? _mm256_sub_epi16(words, (__m256i)*zero_points) : words);
+}
+
+INLINE ivec broadcast(int32_t word) {
+    return (ivec)_mm256_set1_epi32(word);
+}
+
+/* Compilers would hoist the multiplications, and run out of registers. */
+INLINE ivec add_products(ivec sums, ivec row, ivec columns) {
+    ivec products;
+    __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
+            : "+x"(sums), "=&x"(products)
+            : "x"(row), "x"(columns));
+    return sums;
+}
+
+#include "backend_x86/int8/accumulate.h"

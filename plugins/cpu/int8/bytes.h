@@ -1,0 +1,17 @@
+/* What the rules that serve both floats and bytes need for the latter. */
+#ifndef CPU_INT8_BYTES_H
+#define CPU_INT8_BYTES_H
+
+#include "cpu/compile/compiler.h"
+
+/* Absorbs the Clips that follow a quantized tensor, and returns the last output. For any other
+ * tensor it returns that. */
+const nnc_tensor *absorb_clips(compiler *c, const nnc_tensor *tensor, byte_range *range);
+
+/* Why a convolution of bytes cannot run here, or NULL. */
+const char *byte_convolution_refusal(const nnc_node *node);
+
+typedef struct conv_layer conv_layer;
+void add_byte_convolution(compiler *c, const conv_layer *layer);
+
+#endif

@@ -1,0 +1,193 @@
+/* The kernels for 8-bit tensors. All follow common/quantization.h to the bit, and touch nothing
+ * outside what their job describes. Strides count bytes. */
+#ifndef CPU_INT8_KERNELS_H
+#define CPU_INT8_KERNELS_H
+
+#include "common/quantization.h"
+
+/* Where results go: an output's range as int8, and what turns those bytes into its own type. */
+typedef struct byte_range {
+    int8_t zero_point, low, high;
+    uint8_t flip;
+} byte_range;
+
+static inline byte_range byte_range_of(nnc_type type, stored_range range) {
+    const int shift = type == NNC_UINT8 ? 128 : 0;
+    return (byte_range){(int8_t)(range.zero_point - shift), (int8_t)(range.low - shift),
+                        (int8_t)(range.high - shift), (uint8_t)shift};
+}
+
+/* ---- Products ----
+ * The input is first staged in the form that the instructions want. Weights are int8, in panels of
+ * columns: PANEL_HEADERS arrays of four bytes a column, then [run][step][column][step_depth]. */
+
+enum {
+    PANEL_START,      /* int32: what sums start from; for wide results, the sum of the weights */
+    PANEL_FACTOR,     /* float: for wide results, the weights' scale */
+    PANEL_ZERO_POINT, /* the weights', as two equal int16 */
+    PANEL_BIAS,       /* float, for wide results */
+    PANEL_HEADERS
+};
+
+/* Of a product with int32 or float results, whose input's encoding is known only at run time. */
+typedef struct wide_result {
+    const int32_t *zero_points; /* of each row, as staged */
+    const float *scales;        /* of each row; NULL for int32 results */
+    float min, max;
+} wide_result;
+
+typedef struct product_job {
+    int64_t rows, columns;
+    const uint8_t *const *starts; /* of each row in the staged input */
+    int64_t run_count, run_steps;
+    const int64_t *run_offsets; /* from a row's start */
+    const uint8_t *panels;
+    bool offset_weights; /* some have a zero point */
+    bool large_factors;  /* a product may not fit 32 bits */
+    /* For offset weights, unless the kernels widen: the steps of a panel of one vector, with 1 for
+     * each weight that exists; and room for a sum for each row. */
+    const uint8_t *ones;
+    int32_t *row_sums;
+    uint8_t *out;
+    int64_t out_stride;
+    byte_range range;
+    const wide_result *wide; /* NULL for 8-bit results */
+} product_job;
+
+typedef struct stage_job {
+    uint8_t *to; /* dense, and followed by STAGE_SLACK bytes that may be written */
+    const uint8_t *from;
+    int64_t pixels, channels;
+    int64_t pixel_stride, channel_stride;
+    uint8_t flip; /* toggled in each byte */
+} stage_job;
+
+enum { STAGE_SLACK = 64 };
+
+typedef struct product_kernels {
+    const char *name;
+    int64_t lanes, panel_width, tile_rows;
+    int64_t step_depth;
+    bool widens; /* the staged input is int16, and weights lose their zero point as they load */
+    bool unsigned_input; /* else it is signed */
+    double rate;         /* multiplications in a cycle, roughly */
+    void (*stage)(const stage_job *job);
+    void (*multiply)(const product_job *job);
+} product_kernels;
+
+/* The last columns go in ever narrower panels, the narrowest of which may be partly empty. */
+static inline int64_t next_panel_width(int64_t lanes, int64_t widest, int64_t remaining) {
+    while (widest > lanes && widest - lanes >= remaining)
+        widest /= 2;
+    return widest;
+}
+
+/* ---- All else works on blocks of channels ---- */
+
+enum { BLOCK = 16, HALF_BLOCK = BLOCK / 2 };
+
+/* What a depthwise convolution holds for each block, before its pairs of taps, each of which has
+ * 2 * BLOCK weights in int16. The last block overlaps the one before it, or its halves each other.
+ */
+typedef struct depthwise_header {
+    int32_t starts[BLOCK];
+    float factors[BLOCK];
+} depthwise_header;
+
+static inline int64_t depthwise_block_bytes(int64_t taps) {
+    return (int64_t)sizeof(depthwise_header) + (taps + 1) / 2 * 4 * BLOCK;
+}
+
+typedef struct depthwise_job {
+    int64_t pixels, channels; /* at least HALF_BLOCK of the latter */
+    int64_t tap_count;
+    const uint8_t *const *taps; /* of the first pixel */
+    int64_t in_stride;
+    bool is_unsigned;
+    bool large_factors;
+    const uint8_t *weights;
+    uint8_t *out;
+    int64_t out_stride;
+    byte_range range;
+} depthwise_job;
+
+/* Rounds the sum, or finds the largest, of a box of pixels, for each of a row of such boxes. */
+typedef struct box_job {
+    int64_t boxes, box_stride;
+    int64_t channels;
+    int64_t row_count, pixels, pixel_stride;
+    const uint8_t *const *rows; /* of the first box */
+    bool is_unsigned;
+    int32_t start;
+    float factor;
+    uint8_t *out;
+    int64_t out_stride;
+    byte_range range;
+} box_job;
+
+/* One row of a linear Resize. */
+typedef struct blend_job {
+    int64_t pixels, channels;
+    const uint8_t *rows[2];
+    int32_t row_weights[2];
+    const linear_taps *columns; /* for each pixel */
+    int64_t in_stride;
+    bool is_unsigned;
+    int32_t zero_point;
+    float factor;
+    uint8_t *out;
+    int64_t out_stride;
+    byte_range range;
+} blend_job;
+
+typedef enum byte_map {
+    MAP_ADD, /* also Sub, and with one input a change of encoding */
+    MAP_MUL,
+    MAP_PRELU,
+    MAP_LOOKUP,
+    MAP_QUANTIZE,
+    MAP_DEQUANTIZE,
+    MAP_COUNT
+} byte_map;
+
+/* What a map needs besides its data. */
+typedef struct map_encoding {
+    uint8_t flips[2];       /* make each input int8 */
+    int32_t zero_points[2]; /* as int8 */
+    int32_t weights[2];
+    float factor;          /* for floats, the scale */
+    float positive_factor; /* PRelu's */
+    byte_range range;
+} map_encoding;
+
+/* Elementwise work on rows. The output may be one of the inputs. */
+typedef struct byte_map_job {
+    int64_t rows, count;
+    uint8_t *out;
+    int64_t out_stride;
+    const uint8_t *in[2]; /* Lookup's second is its table */
+    int64_t in_strides[2];
+    bool repeats[2]; /* each of the input's rows is one element */
+    const map_encoding *encoding;
+} byte_map_job;
+
+typedef struct int8_kernels {
+    product_kernels product;
+
+    /* The place of a block's channel among its sums. Its weights for a pair of taps are side by
+     * side in that order if `interleaves_taps`, else a block apart. */
+    uint8_t places[BLOCK];
+    bool interleaves_taps;
+    void (*depthwise)(const depthwise_job *job);
+    void (*sum_boxes)(const box_job *job);
+    void (*max_boxes)(const box_job *job);
+    void (*blend)(const blend_job *job);
+    void (*map[MAP_COUNT])(const byte_map_job *job);
+    /* Widens bounds[0] and bounds[1] to the least and largest of the values that are numbers. */
+    void (*find_bounds)(const float *values, int64_t count, float bounds[2]);
+    /* One row. `weights` is from softmax_weights(), and the job's factor is the output's scale. The
+     * scratch holds an int32 for each element of whole blocks. */
+    void (*softmax)(const byte_map_job *job, const int32_t *weights, int32_t *scratch);
+} int8_kernels;
+
+#endif

@@ -1,0 +1,70 @@
+/* What the steps on 8-bit tensors share. */
+#ifndef CPU_INT8_LAYERS_H
+#define CPU_INT8_LAYERS_H
+
+#include "cpu/int8/bytes.h"
+#include "cpu/ops/conv.h"
+
+/* Refusals, by the first input. */
+const char *unless_bytes(const nnc_node *node);
+const char *unless_quantized(const nnc_node *node);
+
+/* ---- product.c ---- */
+
+/* A product's operands. The last two are the input's, where the graph computes them. */
+enum { BYTES_OUT, BYTES_IN, BYTES_WEIGHTS, BYTES_ZERO_POINT, BYTES_SCALE, BYTES_OPERANDS };
+
+/* A convolution as a product, whose filter is the layer's constant unless `factor` has storage.
+ * That is then [images, inputs, outputs], and is packed in each run. */
+void add_byte_product(compiler *c, const conv_layer *layer, view factor);
+
+/* ---- depthwise.c ---- */
+
+bool suits_byte_depthwise(const conv_layer *layer);
+void add_byte_depthwise(compiler *c, const conv_layer *layer);
+
+/* ---- pack.c ---- */
+
+/* All that decides a packed filter, besides its elements and their own scales and zero points. */
+typedef struct byte_filter {
+    filter_shape shape;
+    int64_t run_count, run_steps; /* of a product */
+    int64_t input_zero_point;     /* as the kernel sees it */
+    float input_scale;
+    float output_scale; /* zero for wide results */
+} byte_filter;
+
+/* The filter of the node being lowered, but for its runs and its input's zero point. */
+byte_filter byte_filter_of(const compiler *c, const conv_layer *layer);
+bool has_large_factors(const byte_filter *f, const nnc_tensor *weights);
+/* Whether a zero point is other than the middle of the type's range. */
+bool has_offset_weights(const nnc_tensor *weights);
+
+/* A packed product starts with the steps of ones, if it needs them; each group's panels follow. */
+typedef struct panel_layout {
+    int64_t ones_bytes, column_bytes, group_bytes, bytes;
+} panel_layout;
+
+panel_layout panel_layout_of(const product_kernels *kernels, const byte_filter *f,
+                             const nnc_tensor *weights);
+/* `bias` is NULL, or has the type that the result asks for. */
+void pack_panels(const product_kernels *kernels, const byte_filter *f, const nnc_tensor *weights,
+                 const uint8_t *elements, const char *bias, uint8_t *packed);
+view add_packed_panels(compiler *c, const conv_layer *layer, const byte_filter *f);
+view add_packed_blocks(compiler *c, const conv_layer *layer, const byte_filter *f);
+
+/* ---- Windows ---- */
+
+/* The output cells all of whose taps lie inside the input. */
+static inline row_range inner_cells(const window_axis *x) {
+    const int64_t begin = lesser(divide_up(greater(x->pad_begin, 0), x->stride), x->output);
+    const int64_t room = x->input + x->pad_begin - (x->kernel - 1) * x->dilation;
+    return (row_range){begin,
+                       greater(begin, lesser(divide_up(greater(room, 0), x->stride), x->output))};
+}
+
+static inline int64_t tap_position(const window_axis *axis, int64_t cell, int64_t tap) {
+    return cell * axis->stride - axis->pad_begin + tap * axis->dilation;
+}
+
+#endif

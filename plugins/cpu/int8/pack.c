@@ -1,0 +1,219 @@
+/* Packs 8-bit filters, with the bias and the factors that round their sums. */
+#include "cpu/int8/layers.h"
+
+byte_filter byte_filter_of(const compiler *c, const conv_layer *layer) {
+    const nnc_tensor *x = c->node->inputs[0], *y = c->node->outputs[0];
+    const bool wide = !holds_bytes(y);
+    return (byte_filter){layer->filter, .input_scale = wide ? 0 : scale_of(x, 0),
+                         .output_scale = wide ? 0 : scale_of(y, 0)};
+}
+
+static float channel_factor(const byte_filter *f, const nnc_tensor *weights, int64_t channel) {
+    const float scale = scale_of(weights, channel);
+    return f->output_scale > 0 ? sum_factor((double)f->input_scale * scale, f->output_scale)
+                               : scale;
+}
+
+bool has_large_factors(const byte_filter *f, const nnc_tensor *weights) {
+    for (size_t i = 0; i < weights->quantization.count; i++)
+        if (channel_factor(f, weights, (int64_t)i) >= 1)
+            return true;
+    return false;
+}
+
+/* Weights are packed as int8. */
+static int32_t signed_zero_point(const nnc_tensor *weights, int64_t channel) {
+    return zero_point_of(weights, channel) - (weights->type == NNC_UINT8 ? 128 : 0);
+}
+
+bool has_offset_weights(const nnc_tensor *weights) {
+    for (size_t i = 0; i < weights->quantization.count; i++)
+        if (signed_zero_point(weights, (int64_t)i) != 0)
+            return true;
+    return false;
+}
+
+/* The bias, less what the input's zero point adds to a sum. Sums wrap. */
+static int32_t start_of(const byte_filter *f, const char *bias, int64_t channel,
+                        int64_t weight_sum) {
+    int32_t own = 0;
+    if (bias)
+        memcpy(&own, bias + channel * 4, sizeof own);
+    return (int32_t)(uint32_t)(own - f->input_zero_point * weight_sum);
+}
+
+/* ---- Products ---- */
+
+panel_layout panel_layout_of(const product_kernels *kernels, const byte_filter *f,
+                             const nnc_tensor *weights) {
+    const int64_t depth = f->run_count * f->run_steps * kernels->step_depth;
+    const bool has_ones = !kernels->widens && has_offset_weights(weights);
+    panel_layout sizes = {has_ones ? round_up(depth * kernels->lanes, NNC_HOST_ALIGNMENT) : 0,
+                          PANEL_HEADERS * 4 + depth};
+    sizes.group_bytes = round_up(sizes.column_bytes * round_up(f->shape.outputs, kernels->lanes),
+                                 NNC_HOST_ALIGNMENT);
+    sizes.bytes = sizes.ones_bytes + f->shape.groups * sizes.group_bytes;
+    return sizes;
+}
+
+/* Where a column's weights go, and come from. */
+typedef struct column {
+    uint8_t *to;
+    int64_t step_bytes;
+    const uint8_t *from;
+    uint8_t flip;
+    uint8_t filler; /* completes a run's last step, and adds nothing to a sum */
+} column;
+
+/* Returns the sum of the weights. */
+static inline int64_t pack_runs(const byte_filter *f, const filter_shape *s, column c,
+                                const int64_t step_depth) {
+    const int64_t run_taps = s->height * s->width / f->run_count, inputs = s->inputs,
+                  stride = s->input_stride;
+    int64_t sum = 0;
+    for (int64_t run = 0, y = 0, x = 0; run < f->run_count;
+         run++, c.to += f->run_steps * c.step_bytes) {
+        uint64_t depth = 0;
+        for (int64_t tap = 0; tap < run_taps; tap++) {
+            const uint8_t *from = c.from + y * s->y_stride + x * s->x_stride;
+            for (int64_t i = 0; i < inputs; i++, depth++) {
+                const uint8_t weight = from[i * stride] ^ c.flip;
+                c.to[depth / step_depth * c.step_bytes + depth % step_depth] = weight;
+                sum += byte_value(NNC_INT8, weight);
+            }
+            if (++x == s->width) {
+                x = 0;
+                y++;
+            }
+        }
+        for (; depth % step_depth; depth++)
+            c.to[depth / step_depth * c.step_bytes + depth % step_depth] = c.filler;
+    }
+    return sum;
+}
+
+static int64_t pack_column(const product_kernels *kernels, const byte_filter *f,
+                           const filter_shape *s, column c) {
+    switch (kernels->step_depth) {
+    case 1:
+        return pack_runs(f, s, c, 1);
+    case 2:
+        return pack_runs(f, s, c, 2);
+    case 4:
+        return pack_runs(f, s, c, 4);
+    default:
+        return pack_runs(f, s, c, 8);
+    }
+}
+
+typedef struct panel_source {
+    const nnc_tensor *weights;
+    const uint8_t *elements; /* of the first column */
+    const char *bias;
+    int64_t channel, count;
+} panel_source;
+
+static void pack_panel(const product_kernels *kernels, const byte_filter *f,
+                       const panel_source *from, int64_t width, uint8_t *panel) {
+    const filter_shape *s = &f->shape;
+    const bool wide = f->output_scale == 0;
+    for (int64_t i = 0; i < from->count; i++) {
+        const int64_t channel = from->channel + i;
+        const int32_t zero_point = signed_zero_point(from->weights, channel);
+        const column c = {panel + PANEL_HEADERS * 4 * width + i * kernels->step_depth,
+                          width * kernels->step_depth, from->elements + i * s->output_stride,
+                          from->weights->type == NNC_UINT8 ? 128 : 0,
+                          kernels->widens ? (uint8_t)zero_point : 0};
+        const int64_t sum =
+            pack_column(kernels, f, s, c) - zero_point * s->inputs * s->height * s->width;
+        ((int32_t *)panel)[PANEL_START * width + i] =
+            wide ? (int32_t)(uint32_t)sum : start_of(f, from->bias, channel, sum);
+        ((float *)panel)[PANEL_FACTOR * width + i] = channel_factor(f, from->weights, channel);
+        ((uint32_t *)panel)[PANEL_ZERO_POINT * width + i] = (uint16_t)zero_point * 0x10001U;
+        ((float *)panel)[PANEL_BIAS * width + i] =
+            wide && from->bias ? packing_float(from->bias, channel) : 0;
+    }
+}
+
+void pack_panels(const product_kernels *kernels, const byte_filter *f, const nnc_tensor *weights,
+                 const uint8_t *elements, const char *bias, uint8_t *packed) {
+    const filter_shape *s = &f->shape;
+    const panel_layout sizes = panel_layout_of(kernels, f, weights);
+    const filter_shape ones = {.inputs = s->inputs, .height = s->height, .width = s->width};
+    memset(packed, 0, (size_t)sizes.bytes);
+    for (int64_t lane = 0; sizes.ones_bytes && lane < kernels->lanes; lane++)
+        pack_column(kernels, f, &ones,
+                    (column){packed + lane * kernels->step_depth,
+                             kernels->lanes * kernels->step_depth, &(uint8_t){1}});
+    for (int64_t group = 0; group < s->groups; group++) {
+        for (int64_t first = 0, width = 0; first < s->outputs; first += width) {
+            width = next_panel_width(kernels->lanes, kernels->panel_width, s->outputs - first);
+            const panel_source from = {
+                weights, elements + s->offset + group * s->group_stride + first * s->output_stride,
+                bias, group * s->outputs + first, lesser(width, s->outputs - first)};
+            pack_panel(kernels, f, &from, width,
+                       packed + sizes.ones_bytes + group * sizes.group_bytes +
+                           first * sizes.column_bytes);
+        }
+    }
+}
+
+static nnc_status pack_product(const packing *p, const char *const *data, void *destination) {
+    pack_panels(&p->kernels->int8.product, p->params, p->sources[0], (const uint8_t *)data[0],
+                data[1], destination);
+    return NNC_OK;
+}
+
+view add_packed_panels(compiler *c, const conv_layer *layer, const byte_filter *f) {
+    const int64_t bytes = panel_layout_of(&c->kernels->int8.product, f, layer->weights).bytes;
+    return add_weights(
+        c, &(packing){
+               "int8 panels", pack_product, {layer->weights, layer->bias}, f, sizeof *f, bytes});
+}
+
+/* ---- Depthwise convolutions ---- */
+
+static int64_t channel_of_lane(int64_t channels, int64_t block, int64_t lane) {
+    if (channels < BLOCK)
+        return lane < HALF_BLOCK ? lane : channels - BLOCK + lane;
+    return lesser(block * BLOCK, channels - BLOCK) + lane;
+}
+
+static nnc_status pack_depthwise(const packing *p, const char *const *data, void *destination) {
+    const int8_kernels *kernels = &p->kernels->int8;
+    const byte_filter *f = p->params;
+    const filter_shape *s = &f->shape;
+    const nnc_tensor *weights = p->sources[0];
+    const int64_t taps = s->height * s->width;
+    memset(destination, 0, (size_t)p->bytes);
+    for (int64_t i = 0; i < round_up(s->groups, BLOCK); i++) {
+        const int64_t channel = channel_of_lane(s->groups, i / BLOCK, i % BLOCK),
+                      place = kernels->places[i % BLOCK];
+        depthwise_header *header =
+            (depthwise_header *)((uint8_t *)destination + i / BLOCK * depthwise_block_bytes(taps));
+        int16_t *pairs = (int16_t *)(header + 1);
+        int64_t sum = 0;
+        for (int64_t tap = 0; tap < taps; tap++) {
+            const int64_t at = s->offset + channel * s->group_stride +
+                               tap / s->width * s->y_stride + tap % s->width * s->x_stride;
+            const int32_t weight =
+                byte_value(weights->type, (uint8_t)data[0][at]) - zero_point_of(weights, channel);
+            pairs[tap / 2 * 2 * BLOCK +
+                  (kernels->interleaves_taps ? 2 * place + tap % 2 : place + tap % 2 * BLOCK)] =
+                (int16_t)weight;
+            sum += weight;
+        }
+        header->starts[place] = start_of(f, data[1], channel, sum);
+        header->factors[place] = channel_factor(f, weights, channel);
+    }
+    return NNC_OK;
+}
+
+view add_packed_blocks(compiler *c, const conv_layer *layer, const byte_filter *f) {
+    const int64_t bytes =
+        divide_up(f->shape.groups, BLOCK) * depthwise_block_bytes(f->shape.height * f->shape.width);
+    return add_weights(
+        c,
+        &(packing){
+            "int8 depthwise", pack_depthwise, {layer->weights, layer->bias}, f, sizeof *f, bytes});
+}
