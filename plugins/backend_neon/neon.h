@@ -90,4 +90,21 @@ INLINE vec vec_low_bits_as_exponent(vec x) {
     return vreinterpretq_f32_u32(vshlq_n_u32(vreinterpretq_u32_f32(x), 23));
 }
 
+INLINE bool vec_any_less(vec a, vec b) {
+    return vmaxvq_u32(vcltq_f32(a, b)) != 0;
+}
+
+INLINE vec vec_biased_exponent(vec x) {
+    return vcvtq_f32_u32(vshrq_n_u32(vreinterpretq_u32_f32(x), 23));
+}
+
+INLINE vec vec_load_alternate(const float *from) {
+    const vec rest = vec_load(from + LANES - 1);
+    return vuzp1q_f32(vec_load(from), vextq_f32(rest, rest, 1));
+}
+
+INLINE void vec_store_triples(void *to, vec a, vec b, vec c) {
+    vst3q_f32(to, ((float32x4x3_t){{a, b, c}}));
+}
+
 #endif

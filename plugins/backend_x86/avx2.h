@@ -87,4 +87,27 @@ INLINE vec vec_zip_high(vec a, vec b) {
     return _mm256_permute2f128_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b), 0x31);
 }
 
+INLINE bool vec_any_less(vec a, vec b) {
+    return _mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LT_OQ)) != 0;
+}
+
+INLINE vec vec_biased_exponent(vec x) {
+    return _mm256_cvtepi32_ps(_mm256_srli_epi32(_mm256_castps_si256(x), 23));
+}
+
+INLINE vec vec_load_alternate(const float *from) {
+    const vec mixed = _mm256_shuffle_ps(vec_load(from), vec_load(from + LANES - 1), 0xd8);
+    return _mm256_castpd_ps(_mm256_permute4x64_pd(_mm256_castps_pd(mixed), 0xd8));
+}
+
+INLINE void vec_store_triples(void *to, vec a, vec b, vec c) {
+    a = _mm256_permutevar8x32_ps(a, _mm256_setr_epi32(0, 3, 6, 1, 4, 7, 2, 5));
+    b = _mm256_permutevar8x32_ps(b, _mm256_setr_epi32(5, 0, 3, 6, 1, 4, 7, 2));
+    c = _mm256_permutevar8x32_ps(c, _mm256_setr_epi32(2, 5, 0, 3, 6, 1, 4, 7));
+    char *out = to;
+    vec_store(out, _mm256_blend_ps(_mm256_blend_ps(a, b, 0x92), c, 0x24));
+    vec_store(out + sizeof a, _mm256_blend_ps(_mm256_blend_ps(c, a, 0x92), b, 0x24));
+    vec_store(out + 2 * sizeof a, _mm256_blend_ps(_mm256_blend_ps(b, c, 0x92), a, 0x24));
+}
+
 #endif

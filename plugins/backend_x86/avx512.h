@@ -87,4 +87,35 @@ INLINE vec vec_zip_high(vec a, vec b) {
     return _mm512_permutex2var_ps(a, order, b);
 }
 
+INLINE bool vec_any_less(vec a, vec b) {
+    return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ) != 0;
+}
+
+INLINE vec vec_biased_exponent(vec x) {
+    /* The bits become the low ones of 2^23. */
+    const __m512i bits = _mm512_srli_epi32(_mm512_castps_si512(x), 23);
+    const vec base = vec_splat(0x1p23F);
+    return vec_sub(_mm512_castsi512_ps(_mm512_or_si512(bits, _mm512_castps_si512(base))), base);
+}
+
+INLINE vec vec_load_alternate(const float *from) {
+    const __m512i order =
+        _mm512_set_epi32(31, 29, 27, 25, 23, 21, 19, 17, 14, 12, 10, 8, 6, 4, 2, 0);
+    return _mm512_permutex2var_ps(vec_load(from), order, vec_load(from + LANES - 1));
+}
+
+INLINE void vec_store_triples(void *to, vec a, vec b, vec c) {
+    static const int32_t orders[3][LANES] = {
+        {0, 16, 0, 1, 17, 1, 2, 18, 2, 3, 19, 3, 4, 20, 4, 5},
+        {21, 5, 6, 22, 6, 7, 23, 7, 8, 24, 8, 9, 25, 9, 10, 26},
+        {10, 11, 27, 11, 12, 28, 12, 13, 29, 13, 14, 30, 14, 15, 31, 15}};
+    static const __mmask16 lanes_of_c[3] = {0x4924, 0x2492, 0x9249};
+    UNROLL for (int i = 0; i < 3; i++) {
+        const __m512i order = _mm512_loadu_si512(orders[i]);
+        vec_store((void *)((char *)to + i * sizeof a),
+                  _mm512_mask_permutexvar_ps(_mm512_permutex2var_ps(a, order, b), lanes_of_c[i],
+                                             order, c));
+    }
+}
+
 #endif

@@ -23,6 +23,18 @@ typedef enum unary_op {
     UNARY_RECIPROCAL,
     UNARY_NEG,
     UNARY_ABS,
+    UNARY_LOG,
+    UNARY_SIN,
+    UNARY_COS,
+    UNARY_SOFTPLUS,
+    UNARY_SOFTSIGN,
+    UNARY_MISH,
+    UNARY_ELU, /* beta (x < 0 ? alpha (e^x - 1) : x) */
+    UNARY_FLOOR,
+    UNARY_CEIL,
+    UNARY_ROUND,
+    UNARY_CUBE,
+    UNARY_POWER, /* x^alpha */
     UNARY_COUNT
 } unary_op;
 
@@ -145,6 +157,70 @@ typedef struct winograd_kernels {
     void (*output)(const winograd_output *job);
 } winograd_kernels;
 
+typedef enum line_op {
+    LINE_SUM,
+    LINE_MAX,
+    LINE_MIN,
+    LINE_SOFTMAX, /* from here on, a line gives a line rather than one number */
+    LINE_LOG_SOFTMAX,
+    LINE_NORMALIZE,
+    LINE_COUNT
+} line_op;
+
+/* Work on `count` lines of `length` elements. Kernels run either along lines, whose elements are
+ * neighbours and which are a stride apart, or across them, where it is the other way round. The
+ * output may be the input. */
+typedef struct line_job {
+    int64_t count, length;
+    const float *in;
+    int64_t in_stride;
+    float *out;
+    int64_t out_stride;
+    float parameter;          /* a sum's factor; a normalization's epsilon */
+    const float *gain, *bias; /* of a normalization, for each element; the bias may be NULL */
+} line_job;
+
+enum { RESAMPLE_MOST_TAPS = 16 };
+
+/* The input cells that each output cell blends along one axis, as [cell][tap]. */
+typedef struct tap_table {
+    int64_t taps;
+    const int64_t *indices;
+    const float *weights;
+} tap_table;
+
+/* One row of a resized image, on channels-last pixels. A lone tap has weight one. */
+typedef struct resample_job {
+    int64_t channels, width;
+    int64_t row_count;
+    const float *const *rows;
+    const float *row_weights;
+    tap_table x;
+    int64_t in_stride; /* from pixel to pixel */
+    float *out;
+    int64_t out_stride;
+} resample_job;
+
+/* One time step of one sequence. Gates lie `size` apart, in ONNX's order. */
+typedef struct cell_job {
+    int64_t size;
+    const float *gates;     /* before their functions */
+    const float *candidate; /* a GRU's, before its function, if that is not among the gates */
+    const float *hidden;    /* a GRU's previous state */
+    float *memory;          /* an LSTM's cell state */
+    float *out;
+} cell_job;
+
+typedef enum cell_op {
+    CELL_TANH,
+    CELL_RELU,
+    CELL_LSTM,
+    CELL_GRU_RESET,  /* out = reset gate * hidden */
+    CELL_GRU_UPDATE, /* from the update gate and the candidate */
+    CELL_GRU_WHOLE,  /* the same, with the third gate, reset, added to the candidate */
+    CELL_COUNT
+} cell_op;
+
 typedef struct cpu_kernels {
     const char *name;
     int8_kernels int8;
@@ -163,6 +239,14 @@ typedef struct cpu_kernels {
     /* out[column] = scale * the sum of that column. */
     void (*sum_rows)(const float *in, int64_t stride, int64_t rows, int64_t columns, float scale,
                      float *out);
+    void (*along[LINE_COUNT])(const line_job *job);
+    void (*across[LINE_COUNT])(const line_job *job);
+    /* out[2 i] = in[0][i] and out[2 i + 1] = in[1][i], for `columns` values of i. */
+    void (*zip)(const map_job *job);
+    /* out[i] = in[0][2 i]. */
+    void (*unzip)(const map_job *job);
+    void (*resample)(const resample_job *job);
+    void (*cell[CELL_COUNT])(const cell_job *job);
     const winograd_kernels *winograd;
     size_t winograd_count;
 } cpu_kernels;

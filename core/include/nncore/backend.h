@@ -113,6 +113,10 @@ struct nnc_program_api {
     int32_t (*try_alias)(nnc_program *program, nnc_buffer child, nnc_buffer parent,
                          uint64_t offset);
     nnc_status (*add_task)(nnc_program *program, const nnc_task_spec *spec);
+    /* As tensor_buffer() for a constant, but at any alignment, so that it is never copied out of
+     * the model's file: for a large table of which a run reads little. */
+    nnc_status (*table_buffer)(nnc_program *program, const nnc_tensor *constant,
+                               nnc_buffer *buffer);
 };
 
 /* How far a backend should trade speed for memory. A budget tries them in this order. */

@@ -72,13 +72,19 @@ static nnc_status pack_verbatim(const nnc_host *host, const void *data, void *de
     return NNC_OK;
 }
 
-static void describe_constant(const nnc_program *program, const nnc_tensor *tensor, buffer *b) {
+/* NULL for a constant that has to be computed. */
+static const void *stored_bytes(const nnc_tensor *tensor) {
     const tensor_state *state = tensor_state_of(tensor);
     while (!state->data && state->same_bytes)
         state = state->same_bytes;
-    if (!b->space && state->data && !((uintptr_t)state->data & (nnc_type_size(tensor->type) - 1))) {
+    return state->data;
+}
+
+static void describe_constant(const nnc_program *program, const nnc_tensor *tensor, buffer *b) {
+    const void *data = stored_bytes(tensor);
+    if (!b->space && data && !((uintptr_t)data & (nnc_type_size(tensor->type) - 1))) {
         b->role = BUFFER_CONSTANT;
-        b->fixed.base = (void *)state->data;
+        b->fixed.base = (void *)data;
         return;
     }
     b->role = BUFFER_WEIGHTS;
@@ -137,6 +143,14 @@ static nnc_status tensor_buffer(nnc_program *program, const nnc_tensor *tensor, 
         copy.pinned = buffer_at(program->schedule, first->buffer)->role == BUFFER_INPUT;
     }
     return add_copy(program, tensor, copy, id);
+}
+
+static nnc_status table_buffer(nnc_program *program, const nnc_tensor *tensor, nnc_buffer *id) {
+    if (program->space || !nnc_tensor_is_constant(tensor) || !stored_bytes(tensor))
+        return tensor_buffer(program, tensor, id);
+    buffer b = {.name = tensor->name, .role = BUFFER_CONSTANT, .size = nnc_tensor_bytes(tensor)};
+    b.fixed.base = (void *)stored_bytes(tensor);
+    return push_buffer(program->schedule, &b, id);
 }
 
 /* ---- The backends' own buffers, and tasks ---- */
@@ -236,6 +250,7 @@ const nnc_program_api program_api = {
     .add_weights = add_weights,
     .try_alias = try_alias,
     .add_task = add_task,
+    .table_buffer = table_buffer,
 };
 
 /* ---- Whole flows ---- */

@@ -75,6 +75,15 @@ void add_step(compiler *c, const step *s) {
     }
 }
 
+static void recognize_patterns(compiler *c) {
+    for (uint32_t i = 0; i < c->partition->node_count && c->status == NNC_OK; i++) {
+        const char *refusal = NULL;
+        const cpu_rule *rule = rule_for(c->partition->nodes[i], &refusal);
+        if (rule->recognize)
+            rule->recognize(c, c->partition->nodes[i]);
+    }
+}
+
 static void lower_nodes(compiler *c) {
     for (uint32_t i = 0; i < c->partition->node_count && c->status == NNC_OK; i++) {
         c->node = c->partition->nodes[i];
@@ -103,6 +112,7 @@ nnc_status cpu_compile(void *backend, const nnc_partition *partition, nnc_progra
     c.values = host->pool_allocate(c.scratch, partition->tensor_limit, sizeof *c.values);
     if (compiler_ok(&c, c.values ? NNC_OK : NNC_ERROR_NO_MEMORY)) {
         survey_tensors(&c);
+        recognize_patterns(&c);
         lower_nodes(&c);
     }
     const int64_t *lengths = c.status == NNC_OK ? choose_chains(&c) : NULL;

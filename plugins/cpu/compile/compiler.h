@@ -15,7 +15,8 @@ typedef struct value {
     bool pending;           /* steps that are still to be added compute it */
     bool leaves;            /* it is an output of the partition */
     bool wants_pixels;      /* a convolution or a pool reads it, sooner or later */
-    bool fused;             /* its node is part of an earlier node's steps */
+    bool fused;             /* its node is part of another node's steps */
+    const void *pattern;    /* what recognize() found to end here */
     const nnc_node *reader; /* the last in this partition */
     const nnc_node *home;   /* a reader in whose output it can be computed in the first place */
     int64_t home_start;     /* along a Concat's axis */
@@ -110,7 +111,11 @@ static inline float packing_float(const char *data, int64_t index) {
 
 /* The node that alone reads this tensor, once, if it is in the partition; else NULL. */
 const nnc_node *sole_reader(compiler *c, const nnc_tensor *tensor);
-/* Takes a later node into the current one's steps, and returns its output. */
+/* In recognize(): the node of the partition that computes this tensor for one reader, or NULL. */
+const nnc_node *sole_producer(compiler *c, const nnc_tensor *tensor);
+/* The first element of a float constant. */
+float scalar_value(compiler *c, const nnc_tensor *constant);
+/* Takes another node into the current one's steps, and returns its output. */
 const nnc_tensor *absorb(compiler *c, const nnc_node *node);
 /* Whether a tensor can be read by steps added now. */
 bool is_available(compiler *c, const nnc_tensor *tensor);
@@ -135,6 +140,8 @@ typedef struct cpu_rule {
     void (*lower)(compiler *c, const nnc_node *node);
     bool reads_pixels; /* it wants its first input channels-last */
     bool keeps_axes;   /* its inputs are best laid out as its output is */
+    /* Optional. Before anything is lowered, may absorb the nodes that lead up to this one. */
+    void (*recognize)(compiler *c, const nnc_node *node);
 } cpu_rule;
 
 /* The rule that claims a node, or NULL and the reason. */

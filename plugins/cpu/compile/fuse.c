@@ -10,6 +10,18 @@ const nnc_node *sole_reader(compiler *c, const nnc_tensor *tensor) {
     return value_of(c, known->reader->outputs[0])->fused ? NULL : known->reader;
 }
 
+const nnc_node *sole_producer(compiler *c, const nnc_tensor *tensor) {
+    const value *known = value_of(c, tensor);
+    return tensor->reader_count == 1 && known->pending && !known->leaves && !known->fused
+               ? tensor->producer
+               : NULL;
+}
+
+float scalar_value(compiler *c, const nnc_tensor *constant) {
+    const void *data = NULL;
+    return compiler_ok(c, c->host->read_constant(constant, &data)) ? packing_float(data, 0) : 0;
+}
+
 const nnc_tensor *absorb(compiler *c, const nnc_node *node) {
     value_of(c, node->outputs[0])->fused = true;
     return node->outputs[0];
@@ -47,6 +59,17 @@ bool append_activation(activation *then, const nnc_node *node) {
         {"Reciprocal", UNARY_RECIPROCAL},
         {"Neg", UNARY_NEG},
         {"Abs", UNARY_ABS},
+        {"Log", UNARY_LOG},
+        {"Sin", UNARY_SIN},
+        {"Cos", UNARY_COS},
+        {"Softplus", UNARY_SOFTPLUS},
+        {"Softsign", UNARY_SOFTSIGN},
+        {"Mish", UNARY_MISH},
+        {"Elu", UNARY_ELU, 1, 1},
+        {"Selu", UNARY_ELU},
+        {"Floor", UNARY_FLOOR},
+        {"Ceil", UNARY_CEIL},
+        {"Round", UNARY_ROUND},
     };
     if (!node || then->op != UNARY_NONE || unless_float(node))
         return false;
@@ -61,7 +84,8 @@ bool append_activation(activation *then, const nnc_node *node) {
         const bool by_tanh = strcmp(nnc_attr_string(node, "approximate", ""), "tanh") == 0;
         then->op = functions[i].op == UNARY_GELU && by_tanh ? UNARY_GELU_TANH : functions[i].op;
         then->alpha = nnc_attr_float(node, "alpha", functions[i].alpha);
-        then->beta = nnc_attr_float(node, "beta", functions[i].beta);
+        then->beta =
+            nnc_attr_float(node, then->op == UNARY_ELU ? "gamma" : "beta", functions[i].beta);
         return true;
     }
     return false;

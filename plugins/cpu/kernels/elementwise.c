@@ -21,8 +21,20 @@ INLINE vec leaky_relu(vec x, vec slope) {
     X(UNARY_EXP, vec_exp(x))                                                                       \
     X(UNARY_SQRT, vec_sqrt(x))                                                                     \
     X(UNARY_RECIPROCAL, vec_div(vec_splat(1), x))                                                  \
-    X(UNARY_NEG, vec_mul(x, vec_splat(-1)))                                                        \
-    X(UNARY_ABS, vec_abs(x))
+    X(UNARY_NEG, vec_negate(x))                                                                    \
+    X(UNARY_ABS, vec_abs(x))                                                                       \
+    X(UNARY_LOG, vec_log(x))                                                                       \
+    X(UNARY_SIN, vec_sine(x, false))                                                               \
+    X(UNARY_COS, vec_sine(x, true))                                                                \
+    X(UNARY_SOFTPLUS, vec_softplus(x))                                                             \
+    X(UNARY_SOFTSIGN, vec_div(x, vec_add(vec_abs(x), vec_splat(1))))                               \
+    X(UNARY_MISH, vec_mish(x))                                                                     \
+    X(UNARY_ELU, vec_mul(beta, vec_if_less(x, vec_splat(0), vec_mul(alpha, vec_expm1(x)), x)))     \
+    X(UNARY_FLOOR, vec_floor(x))                                                                   \
+    X(UNARY_CEIL, vec_negate(vec_floor(vec_negate(x))))                                            \
+    X(UNARY_ROUND, vec_round(x))                                                                   \
+    X(UNARY_CUBE, vec_mul(x, vec_mul(x, x)))                                                       \
+    X(UNARY_POWER, vec_power(x, alpha))
 
 #define EACH_BINARY(X)                                                                             \
     X(BINARY_ADD, vec_add(a, b))                                                                   \
@@ -34,14 +46,6 @@ INLINE vec leaky_relu(vec x, vec slope) {
     X(BINARY_PRELU, leaky_relu(a, b))                                                              \
     X(BINARY_MUL_ADD, vec_fma(a, b, c))                                                            \
     X(BINARY_FIRST, a)
-
-INLINE vec vec_max_or_nan(vec a, vec b) {
-    return vec_if_nan(a, a, vec_max(a, b));
-}
-
-INLINE vec vec_min_or_nan(vec a, vec b) {
-    return vec_if_nan(a, a, vec_min(a, b));
-}
 
 #define RETURN_IF(name, formula)                                                                   \
     if (op == (name))                                                                              \

@@ -5,11 +5,39 @@
 
 #include "cpu/kernels/simd.h"
 
+#include <float.h>
+#include <math.h>
+
 #define LOG2_E 1.44269504F
+#define LN_2 0.693147181F
 
 /* Adding this rounds a small number to an integer, and leaves it in the low bits as an exponent
  * with its bias. */
 #define ROUNDER (12582912.0F + 127)
+
+INLINE vec vec_max_or_nan(vec a, vec b) {
+    return vec_if_nan(a, a, vec_max(a, b));
+}
+
+INLINE vec vec_min_or_nan(vec a, vec b) {
+    return vec_if_nan(a, a, vec_min(a, b));
+}
+
+INLINE vec vec_negate(vec x) {
+    return vec_mul(x, vec_splat(-1));
+}
+
+/* To nearest, ties to even. From 2^23 on, every float is whole. */
+INLINE vec vec_round(vec x) {
+    const vec limit = vec_splat(0x1p23F);
+    const vec size = vec_sub(vec_add(vec_abs(x), limit), limit);
+    return vec_if_less(vec_abs(x), limit, vec_if_less(x, vec_splat(0), vec_negate(size), size), x);
+}
+
+INLINE vec vec_floor(vec x) {
+    const vec rounded = vec_round(x);
+    return vec_if_less(x, rounded, vec_sub(rounded, vec_splat(1)), rounded);
+}
 
 /* c[0] + c[1] x + ... */
 INLINE vec polynomial(vec x, const float *c, const int count) {
@@ -92,6 +120,83 @@ INLINE vec vec_gelu_tanh(vec x) {
     const float scale = -2 * 0.797884561F * LOG2_E;
     const vec slope = vec_fma(vec_mul(x, x), vec_splat(0.044715F * scale), vec_splat(scale));
     return logistic(x, vec_mul(x, slope));
+}
+
+INLINE vec vec_expm1(vec x) {
+    static const float c[] = {1, 1.0F / 2, 1.0F / 6, 1.0F / 24, 1.0F / 120, 1.0F / 720};
+    return vec_if_less(vec_abs(x), vec_splat(0.25F), vec_mul(x, polynomial(x, c, NNC_COUNT(c))),
+                       vec_sub(vec_exp(x), vec_splat(1)));
+}
+
+/* log(1 + x), for x from -0.3 to 1, as twice the inverse hyperbolic tangent of x / (2 + x). */
+INLINE vec log1p_fraction(vec x) {
+    static const float c[] = {2, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9, 2.0F / 11, 2.0F / 12};
+    const vec ratio = vec_div(x, vec_add(x, vec_splat(2)));
+    return vec_mul(ratio, polynomial(vec_mul(ratio, ratio), c, NNC_COUNT(c)));
+}
+
+INLINE vec vec_log(vec x) {
+    /* Scaled first, away from the subnormals and from the largest exponents. */
+    const vec one = vec_splat(1);
+    const vec scaled = vec_mul(x, vec_if_less(x, one, vec_splat(0x1p25F), vec_splat(0x1p-3F)));
+    const vec exponent = vec_biased_exponent(vec_mul(scaled, vec_splat(1.41421356F)));
+    const vec inverse = vec_low_bits_as_exponent(vec_sub(vec_splat(ROUNDER + 127), exponent));
+    const vec whole =
+        vec_sub(exponent, vec_if_less(x, one, vec_splat(127 + 25), vec_splat(127 - 3)));
+    vec y =
+        vec_fma(whole, vec_splat(LN_2), log1p_fraction(vec_fma(scaled, inverse, vec_splat(-1))));
+    y = vec_if_less(vec_splat(0), x, y, vec_splat(-INFINITY));
+    y = vec_if_less(x, vec_splat(0), vec_splat(NAN), y);
+    return vec_if_less(x, vec_splat(INFINITY), y, x);
+}
+
+INLINE vec vec_softplus(vec x) {
+    return vec_add(vec_max(vec_splat(0), x), log1p_fraction(vec_exp(vec_negate(vec_abs(x)))));
+}
+
+/* x tanh(softplus(x)) = x n / (n + 2), where n = e^x (e^x + 2). */
+INLINE vec vec_mish(vec x) {
+    const vec power = vec_exp(vec_min(vec_splat(20), x));
+    const vec n = vec_mul(power, vec_add(power, vec_splat(2)));
+    return vec_mul(x, vec_div(n, vec_add(n, vec_splat(2))));
+}
+
+/* The C library's function, for the rare arguments that the vector code does not cover. */
+static __attribute__((noinline, unused)) vec each_lane(vec x, vec y,
+                                                       float (*function)(float, float)) {
+    float lanes[2][LANES];
+    vec_store(lanes[0], x);
+    vec_store(lanes[1], y);
+    for (int i = 0; i < LANES; i++)
+        lanes[0][i] = function(lanes[0][i], lanes[1][i]);
+    return vec_load(lanes[0]);
+}
+
+static inline float scalar_sine(float x, float cosine) {
+    return cosine != 0 ? cosf(x) : sinf(x);
+}
+
+/* Takes a multiple of pi off x, for a cosine an odd multiple of pi / 2, in three parts. */
+INLINE vec vec_sine(vec x, const bool cosine) {
+    static const float c[] = {
+        1, -1.0F / 6, 1.0F / 120, -1.0F / 5040, 1.0F / 362880, -1.0F / 39916800, 1.0F / 6227020800};
+    static const float pi[] = {3.14159274F, -8.74227766e-8F, -3.43024902e-15F};
+    if (vec_any_less(vec_splat(1e5F), vec_abs(x)))
+        return each_lane(x, vec_splat(cosine), scalar_sine);
+    const vec shift = vec_splat(cosine ? 0.5F : 0);
+    const vec turns = vec_round(vec_fma(x, vec_splat(0.318309886F), shift));
+    UNROLL for (int i = 0; i < 3; i++) x = vec_fnma(vec_sub(turns, shift), vec_splat(pi[i]), x);
+    const vec half = vec_mul(turns, vec_splat(0.5F));
+    const vec sign = vec_fnma(vec_abs(vec_sub(half, vec_round(half))), vec_splat(4), vec_splat(1));
+    return vec_mul(vec_mul(x, sign), polynomial(vec_mul(x, x), c, NNC_COUNT(c)));
+}
+
+/* The error grows with the result's logarithm, so large ones are left to the C library, as are
+ * bases that are negative or not finite. */
+INLINE vec vec_power(vec x, vec y) {
+    const vec logarithm = vec_mul(y, vec_log(x));
+    const vec size = vec_if_nan(logarithm, vec_splat(INFINITY), vec_abs(logarithm));
+    return vec_any_less(vec_splat(16), size) ? each_lane(x, y, powf) : vec_exp(logarithm);
 }
 
 #endif

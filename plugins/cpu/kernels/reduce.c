@@ -1,4 +1,5 @@
-#include "cpu/kernels/simd.h"
+/* Reductions, and the operators that are built on them: softmax and normalization. */
+#include "cpu/kernels/functions.h"
 
 enum { GROUP = 4 }; /* vectors summed side by side */
 
@@ -22,6 +23,169 @@ static void sum_rows(const float *in, int64_t stride, int64_t rows, int64_t colu
         sum_columns(in + i, stride, rows, columns - i, scale, out + i, 1);
 }
 
+/* ---- Lines ---- */
+
+/* A series of vectors: one line's elements, or one element after another of several lines. */
+typedef struct series {
+    const float *in;
+    float *out;
+    int64_t in_step, out_step;
+    int64_t count; /* of vectors with `lanes` lanes */
+    int64_t lanes;
+    int64_t tail; /* lanes of one more, at the end of a line */
+} series;
+
+typedef enum fold_op {
+    FOLD_SUM,
+    FOLD_MAX,
+    FOLD_MIN,
+    FOLD_PEAK,    /* a maximum that may lose a NaN */
+    FOLD_SQUARES, /* the sum of (x - centre)^2 */
+    FOLD_POWERS,  /* the sum of e^(x - centre) */
+    FOLD_STORED_POWERS,
+} fold_op;
+
+INLINE vec identity(const fold_op op) {
+    return vec_splat(op == FOLD_MAX || op == FOLD_PEAK ? -INFINITY : op == FOLD_MIN ? INFINITY : 0);
+}
+
+INLINE vec combine(vec a, vec b, const fold_op op) {
+    return op == FOLD_MAX    ? vec_max_or_nan(a, b)
+           : op == FOLD_MIN  ? vec_min_or_nan(a, b)
+           : op == FOLD_PEAK ? vec_max(a, b)
+                             : vec_add(a, b);
+}
+
+INLINE vec term(const series *s, int64_t i, int64_t lanes, vec centre, const fold_op op) {
+    vec x = vec_load_upto(s->in + i * s->in_step, lanes);
+    if (op < FOLD_SQUARES)
+        return x;
+    x = vec_sub(x, centre);
+    if (op == FOLD_SQUARES)
+        return vec_mul(x, x);
+    x = exp2_plus(vec_max(vec_splat(-127), vec_mul(x, vec_splat(LOG2_E))), vec_splat(0));
+    if (op == FOLD_STORED_POWERS)
+        vec_store_upto(s->out + i * s->out_step, x, lanes);
+    return x;
+}
+
+/* Each line's result: along a line, in every lane. */
+INLINE vec fold(const series *s, vec centre, const fold_op op, const bool along) {
+    enum { BLOCK = 256 }; /* terms summed by themselves, so that long lines keep their digits */
+    static const float positions[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    vec total = identity(op);
+    if (s->tail)
+        total = vec_if_less(vec_load(positions), vec_splat((float)s->tail),
+                            term(s, s->count, s->tail, centre, op), total);
+    for (int64_t i = 0; i < s->count;) {
+        const int64_t end = lesser(i + BLOCK, s->count);
+        vec even = identity(op);
+        vec odd = even;
+        for (; i + 4 <= end; i += 4) {
+            vec terms[4];
+            UNROLL for (int k = 0; k < 4; k++) terms[k] = term(s, i + k, s->lanes, centre, op);
+            even = combine(even, combine(terms[0], terms[2], op), op);
+            odd = combine(odd, combine(terms[1], terms[3], op), op);
+        }
+        for (; i < end; i++)
+            even = combine(even, term(s, i, s->lanes, centre, op), op);
+        total = combine(total, combine(even, odd, op), op);
+    }
+    if (along)
+        UNROLL for (int width = 1; width < LANES; width *= 2) total =
+            combine(vec_zip_low(total, total), vec_zip_high(total, total), op);
+    return total;
+}
+
+INLINE vec per_element(const float *values, int64_t i, int64_t lanes, const bool along) {
+    return along ? vec_load_upto(values + i * LANES, lanes) : vec_splat(values[i]);
+}
+
+INLINE void finish_vector(const line_job *job, const series *s, int64_t i, int64_t lanes,
+                          vec centre, vec spread, const line_op op, const bool along) {
+    float *out = s->out + i * s->out_step;
+    vec x = vec_load_upto(op == LINE_SOFTMAX ? out : s->in + i * s->in_step, lanes);
+    x = op == LINE_SOFTMAX ? x : vec_sub(x, centre);
+    x = op == LINE_LOG_SOFTMAX ? vec_sub(x, spread) : vec_mul(x, spread);
+    if (op == LINE_NORMALIZE)
+        x = vec_fma(x, per_element(job->gain, i, lanes, along),
+                    job->bias ? per_element(job->bias, i, lanes, along) : vec_splat(0));
+    vec_store_upto(out, x, lanes);
+}
+
+INLINE void transform(const line_job *job, const series *s, const line_op op, const bool along) {
+    const vec one = vec_splat(1);
+    vec centre = fold(s, one, op == LINE_NORMALIZE ? FOLD_SUM : FOLD_PEAK, along);
+    vec spread;
+    if (op == LINE_NORMALIZE) {
+        const vec share = vec_splat(1 / (float)job->length);
+        centre = vec_mul(centre, share);
+        spread = vec_fma(fold(s, centre, FOLD_SQUARES, along), share, vec_splat(job->parameter));
+        spread = vec_div(one, vec_sqrt(spread));
+    } else if (op == LINE_SOFTMAX) {
+        spread = vec_div(one, fold(s, centre, FOLD_STORED_POWERS, along));
+    } else {
+        spread = vec_log(fold(s, centre, FOLD_POWERS, along));
+    }
+    for (int64_t i = 0; i < s->count; i++)
+        finish_vector(job, s, i, s->lanes, centre, spread, op, along);
+    if (s->tail)
+        finish_vector(job, s, s->count, s->tail, centre, spread, op, along);
+}
+
+INLINE void run_series(const line_job *job, const series *s, const line_op op, const bool along) {
+    if (op >= LINE_SOFTMAX) {
+        transform(job, s, op, along);
+        return;
+    }
+    const vec factor = vec_splat(job->parameter);
+    const vec total = fold(s, factor,
+                           op == LINE_SUM   ? FOLD_SUM
+                           : op == LINE_MAX ? FOLD_MAX
+                                            : FOLD_MIN,
+                           along);
+    float results[LANES];
+    vec_store_upto(along ? results : s->out, op == LINE_SUM ? vec_mul(total, factor) : total,
+                   along ? LANES : s->lanes);
+    if (along)
+        *s->out = results[0];
+}
+
+INLINE void run_along(const line_job *shared, const line_op op) {
+    const line_job job = *shared; /* a copy that stores cannot alias */
+    for (int64_t i = 0; i < job.count; i++)
+        run_series(&job,
+                   &(series){job.in + i * job.in_stride, job.out + i * job.out_stride, LANES, LANES,
+                             job.length / LANES, LANES, job.length % LANES},
+                   op, true);
+}
+
+INLINE void run_across(const line_job *shared, const line_op op) {
+    const line_job job = *shared;
+    series s = {job.in, job.out, job.in_stride, job.out_stride, job.length, LANES};
+    for (int64_t i = 0; i < job.count / LANES; i++, s.in += LANES, s.out += LANES)
+        run_series(&job, &s, op, false);
+    s.lanes = job.count % LANES;
+    if (s.lanes)
+        run_series(&job, &s, op, false);
+}
+
+#define EACH_LINE_OP(X)                                                                            \
+    X(LINE_SUM) X(LINE_MAX) X(LINE_MIN) X(LINE_SOFTMAX) X(LINE_LOG_SOFTMAX) X(LINE_NORMALIZE)
+#define DEFINE_LINES(op)                                                                           \
+    static void along_##op(const line_job *job) {                                                  \
+        run_along(job, op);                                                                        \
+    }                                                                                              \
+    static void across_##op(const line_job *job) {                                                 \
+        run_across(job, op);                                                                       \
+    }
+#define FILL_LINES(op)                                                                             \
+    kernels->along[op] = along_##op;                                                               \
+    kernels->across[op] = across_##op;
+
+EACH_LINE_OP(DEFINE_LINES)
+
 void ISA(fill_reduce)(cpu_kernels *kernels) {
+    EACH_LINE_OP(FILL_LINES)
     kernels->sum_rows = sum_rows;
 }

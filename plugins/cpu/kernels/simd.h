@@ -6,6 +6,7 @@
  *   FMA_BY_LANE        whether a multiplier comes from a lane of a `quad` rather than from memory
  *   vec, vec_*()       a vector of floats, and its operations. Loads and stores take any alignment;
  *                      vec_max() and vec_min() pass on a NaN in their second operand.
+ *                      vec_load_alternate() takes every other float, and reads none after the last.
  *
  * Functions marked INLINE take compile-time constants as their `const` parameters, so that their
  * loops unroll and their arrays become registers. */
@@ -53,6 +54,8 @@ void ISA(fill_window)(cpu_kernels *kernels);
 void ISA(fill_elementwise)(cpu_kernels *kernels);
 void ISA(fill_transpose)(cpu_kernels *kernels);
 void ISA(fill_reduce)(cpu_kernels *kernels);
+void ISA(fill_resample)(cpu_kernels *kernels);
+void ISA(fill_cells)(cpu_kernels *kernels);
 void ISA(fill_winograd)(cpu_kernels *kernels);
 void ISA(fill_kernels)(cpu_kernels *kernels);
 

@@ -20,6 +20,10 @@ INLINE void transpose_block(const char *in, int64_t in_step, char *out, int64_t 
                             const int count) {
     vec rows[LANES];
     UNROLL for (int i = 0; i < count; i++) rows[i] = vec_load(in + i * in_step);
+    if (count == 3) {
+        vec_store_triples(out, rows[0], rows[1], rows[2]);
+        return;
+    }
     interleave(rows, count);
     UNROLL for (int i = 0; i < count; i++) vec_store(out + i * out_step, rows[i]);
 }
@@ -59,6 +63,8 @@ static void transpose(const void *from, int64_t in_stride, int64_t rows, int64_t
     const int64_t out_step = out_stride * ELEMENT;
     if (columns >= LANES && rows == 2 && out_stride == 2)
         interleave_rows(in, in_step, columns, out, 2);
+    else if (columns >= LANES && rows == 3 && out_stride == 3)
+        interleave_rows(in, in_step, columns, out, 3);
     else if (columns >= LANES && rows == 4 && out_stride == 4)
         interleave_rows(in, in_step, columns, out, 4);
     else if (columns < LANES || rows < LANES)
@@ -74,6 +80,42 @@ static void transpose(const void *from, int64_t in_stride, int64_t rows, int64_t
                 }
 }
 
+static void zip(const map_job *shared) {
+    const map_job job = *shared; /* a copy that stores cannot alias */
+    for (int64_t row = 0; row < job.rows; row++) {
+        const float *a = job.in[0].data + row * job.in[0].stride;
+        const float *b = job.in[1].data + row * job.in[1].stride;
+        float *out = job.out + row * job.out_stride;
+        for (int64_t i = 0; job.columns < LANES && i < job.columns; i++) {
+            out[2 * i] = a[i];
+            out[2 * i + 1] = b[i];
+        }
+        for (int64_t start = 0; job.columns >= LANES && start < job.columns; start += LANES) {
+            const int64_t i = block_start(start, job.columns);
+            const vec first = vec_load(a + i);
+            const vec second = vec_load(b + i);
+            vec_store(out + 2 * i, vec_zip_low(first, second));
+            vec_store(out + 2 * i + LANES, vec_zip_high(first, second));
+        }
+    }
+}
+
+static void unzip(const map_job *shared) {
+    const map_job job = *shared;
+    for (int64_t row = 0; row < job.rows; row++) {
+        const float *in = job.in[0].data + row * job.in[0].stride;
+        float *out = job.out + row * job.out_stride;
+        for (int64_t i = 0; job.columns < LANES && i < job.columns; i++)
+            out[i] = in[2 * i];
+        for (int64_t start = 0; job.columns >= LANES && start < job.columns; start += LANES) {
+            const int64_t i = block_start(start, job.columns);
+            vec_store(out + i, vec_load_alternate(in + 2 * i));
+        }
+    }
+}
+
 void ISA(fill_transpose)(cpu_kernels *kernels) {
+    kernels->zip = zip;
+    kernels->unzip = unzip;
     kernels->transpose = transpose;
 }

@@ -12,15 +12,37 @@ static inline void copy_elements(const plane *p, const int64_t size) {
     }
 }
 
-static void copy_plane(const step *s, const plane *p) {
-    const int64_t size = (int64_t)nnc_type_size(s->operands[0].type);
+/* Each row repeats one element, which is doubled until it fills the row. */
+static void fill_rows(const plane *p, int64_t size) {
+    const int64_t bytes = p->columns * size;
+    for (int64_t row = 0; row < p->rows; row++) {
+        char *to = p->data[0] + row * p->row_strides[0] * size;
+        int64_t done = row > 0 && p->row_strides[1] == 0 ? bytes : size;
+        memcpy(to, done > size ? p->data[0] : p->data[1] + row * p->row_strides[1] * size,
+               (size_t)done);
+        for (; done < bytes; done *= 2)
+            memcpy(to + done, to, (size_t)lesser(done, bytes - done));
+    }
+}
+
+void copy_plane(const cpu_kernels *kernels, int64_t size, const plane *p) {
     if (p->column_strides[0] == 1 && p->column_strides[1] == 1 && p->columns * size >= 16)
         for (int64_t row = 0; row < p->rows; row++)
             memcpy(p->data[0] + row * p->row_strides[0] * size,
                    p->data[1] + row * p->row_strides[1] * size, (size_t)(p->columns * size));
+    else if (p->column_strides[0] == 1 && p->column_strides[1] == 0 &&
+             p->columns >= (p->row_strides[1] == 0 ? 4 : 64))
+        fill_rows(p, size);
+    else if (size == 4 && p->column_strides[0] == 1 && p->column_strides[1] == 2 &&
+             p->row_strides[1] != 1)
+        kernels->unzip(&(map_job){p->rows,
+                                  p->columns,
+                                  (float *)p->data[0],
+                                  p->row_strides[0],
+                                  {{(const float *)p->data[1], p->row_strides[1]}}});
     else if (size == 4 && p->column_strides[0] == 1 && p->row_strides[1] == 1)
-        s->kernels->transpose(p->data[1], p->column_strides[1], p->columns, p->rows, p->data[0],
-                              p->row_strides[0]);
+        kernels->transpose(p->data[1], p->column_strides[1], p->columns, p->rows, p->data[0],
+                           p->row_strides[0]);
     else if (size == 1)
         copy_elements(p, 1);
     else if (size == 2)
@@ -31,8 +53,12 @@ static void copy_plane(const step *s, const plane *p) {
         copy_elements(p, 8);
 }
 
+static void visit_copy(const step *s, const plane *p) {
+    copy_plane(s->kernels, (int64_t)nnc_type_size(s->operands[0].type), p);
+}
+
 void add_copy(compiler *c, view to, view from) {
-    walk w = {copy_plane, .transposes = true};
+    walk w = {visit_copy, .transposes = true};
     const layout order = layout_of(&to);
     const bool runs = view_conforms(&from, &order);
     step s = {.kernel = runs ? "copy" : "transpose", PARAMS(w), OPERANDS(to, from)};

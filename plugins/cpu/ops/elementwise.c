@@ -77,7 +77,8 @@ view elementwise_operand(compiler *c, const nnc_tensor *tensor, const nnc_shape 
     nnc_shape padded = *shape;
     for (int64_t axis = 0; axis < shape->rank; axis++) {
         const int64_t own = axis - (shape->rank - in.shape.rank);
-        padded.dims[axis] = own < 0 ? 1 : in.shape.dims[own];
+        if (may_repeat || axis != order->order[shape->rank - 1])
+            padded.dims[axis] = own < 0 ? 1 : in.shape.dims[own];
     }
     in = conformed(c, view_broadcast(&in, &padded), *order);
     return view_broadcast(&in, shape);
@@ -133,5 +134,21 @@ static void lower_binary(compiler *c, const nnc_node *node) {
     add_map(c, e.result, inputs, op == BINARY_MUL_ADD ? 3 : 2, &map);
 }
 
+static const char *power_refusal(const nnc_node *node) {
+    const nnc_tensor *exponent = node->inputs[1];
+    if (!nnc_tensor_is_constant(exponent) || nnc_shape_count(&exponent->shape) != 1)
+        return "its exponent is not one constant";
+    return unless_float(node);
+}
+
+static void lower_power(compiler *c, const nnc_node *node) {
+    map_params map = {.then = NO_ACTIVATION};
+    map.then.alpha = scalar_value(c, node->inputs[1]);
+    map.then.op = map.then.alpha == 3 ? UNARY_CUBE : UNARY_POWER;
+    map.kernel = c->kernels->unary[map.then.op];
+    add_map(c, node->outputs[0], node->inputs, 1, &map);
+}
+
+const cpu_rule power_rule = {power_refusal, lower_power, .keeps_axes = true};
 const cpu_rule unary_rule = {unless_float, lower_unary, .keeps_axes = true};
 const cpu_rule binary_rule = {unless_float, lower_binary, .keeps_axes = true};

@@ -1,5 +1,5 @@
 /* Operators that only move elements, and mostly need not. */
-#include "cpu/compile/compiler.h"
+#include "cpu/ops/shuffle.h"
 
 static const char *unless_bytes_keep_meaning(const nnc_node *node) {
     for (uint32_t i = 0; i < node->input_count; i++)
@@ -10,6 +10,8 @@ static const char *unless_bytes_keep_meaning(const nnc_node *node) {
 
 static void lower_reshape(compiler *c, const nnc_node *node) {
     const nnc_tensor *result = node->outputs[0];
+    if (try_shuffle(c, node))
+        return;
     const view in = input_view(c, node->inputs[0]);
     view out;
     if (view_reshape(&in, &result->shape, &out)) {
@@ -79,7 +81,8 @@ static void lower_concat(compiler *c, const nnc_node *node) {
     gather_inputs(c, node, &whole, true);
 }
 
-const cpu_rule reshape_rule = {unless_bytes_keep_meaning, lower_reshape};
+const cpu_rule reshape_rule = {unless_bytes_keep_meaning, lower_reshape,
+                               .recognize = recognize_shuffle};
 const cpu_rule transpose_rule = {unless_bytes_keep_meaning, lower_transpose};
 const cpu_rule slice_rule = {unless_bytes_keep_meaning, lower_slice, .keeps_axes = true};
 const cpu_rule expand_rule = {unless_bytes_keep_meaning, lower_expand};

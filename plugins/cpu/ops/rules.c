@@ -29,6 +29,20 @@
     X("MatMul", matmul_rule)                                                                       \
     X("ReduceMean", reduce_rule)                                                                   \
     X("ReduceSum", reduce_rule)                                                                    \
+    X("MatMul", product_rule)                                                                      \
+    X("ReduceMean", reduce_lines_rule)                                                             \
+    X("ReduceSum", reduce_lines_rule)                                                              \
+    X("ReduceMax", reduce_lines_rule)                                                              \
+    X("ReduceMin", reduce_lines_rule)                                                              \
+    X("Softmax", softmax_rule)                                                                     \
+    X("LogSoftmax", softmax_rule)                                                                  \
+    X("LayerNormalization", normalization_rule)                                                    \
+    X("LSTM", recurrent_rule)                                                                      \
+    X("GRU", recurrent_rule)                                                                       \
+    X("RNN", recurrent_rule)                                                                       \
+    X("Resize", resize_rule)                                                                       \
+    X("Gather", gather_rule)                                                                       \
+    X("Pad", pad_rule)                                                                             \
     X("Reshape", reshape_rule)                                                                     \
     X("Transpose", transpose_rule)                                                                 \
     X("Slice", slice_rule)                                                                         \
@@ -41,6 +55,32 @@
     X("Max", binary_rule)                                                                          \
     X("Min", binary_rule)                                                                          \
     X("PRelu", binary_rule)                                                                        \
+    X("Pow", power_rule)                                                                           \
+    X("Add", typed_rule)                                                                           \
+    X("Sub", typed_rule)                                                                           \
+    X("Mul", typed_rule)                                                                           \
+    X("Equal", typed_rule)                                                                         \
+    X("Less", typed_rule)                                                                          \
+    X("LessOrEqual", typed_rule)                                                                   \
+    X("Greater", typed_rule)                                                                       \
+    X("GreaterOrEqual", typed_rule)                                                                \
+    X("And", typed_rule)                                                                           \
+    X("Or", typed_rule)                                                                            \
+    X("Xor", typed_rule)                                                                           \
+    X("Not", typed_rule)                                                                           \
+    X("Where", typed_rule)                                                                         \
+    X("Cast", typed_rule)                                                                          \
+    X("Log", unary_rule)                                                                           \
+    X("Sin", unary_rule)                                                                           \
+    X("Cos", unary_rule)                                                                           \
+    X("Softplus", unary_rule)                                                                      \
+    X("Softsign", unary_rule)                                                                      \
+    X("Mish", unary_rule)                                                                          \
+    X("Elu", unary_rule)                                                                           \
+    X("Selu", unary_rule)                                                                          \
+    X("Floor", unary_rule)                                                                         \
+    X("Ceil", unary_rule)                                                                          \
+    X("Round", unary_rule)                                                                         \
     X("Relu", unary_rule)                                                                          \
     X("Clip", unary_rule)                                                                          \
     X("LeakyRelu", unary_rule)                                                                     \

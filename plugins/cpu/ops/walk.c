@@ -23,6 +23,8 @@ static loop_nest loops_for(const step *s, const walk *w, int64_t rows) {
                              : axis == AXIS_N ? 1
                              : axis == AXIS_Y ? rows
                                               : out->shape.dims[axis];
+        if (w->whole_axes >> axis & 1)
+            nest.shape.dims[i] = 1;
         for (int k = 0; k < s->operand_count; k++)
             nest.strides[k][i] = s->operands[k].strides[axis];
     }
@@ -61,7 +63,7 @@ static void run(const step *s, const frame *f, int64_t part) {
     }
     loop_nest nest = w->nest;
     const int64_t axis = w->shared_axis;
-    const int64_t unit = axis == nest.shape.rank - 1 ? NNC_HOST_ALIGNMENT : 1;
+    const int64_t unit = nest.strides[0][axis] == 1 ? NNC_HOST_ALIGNMENT / sizeof(float) : 1;
     const row_range share = share_of(nest.shape.dims[axis], unit, part, s->parts);
     char *data[MAX_OPERANDS] = {0};
     nest.shape.dims[axis] = share.end - share.begin;
@@ -97,7 +99,7 @@ void add_walk(compiler *c, step *s, walk *w, double cycles_per_element) {
         if (dims[axis] > dims[w->shared_axis])
             w->shared_axis = axis;
     s->parts = parts_for(c, s->cycles, dims[w->shared_axis]);
-    if (shape->rank == 4) {
+    if (shape->rank == 4 && !(w->whole_axes & (1 << AXIS_N | 1 << AXIS_Y))) {
         s->row_operands = (1U << s->operand_count) - 1;
         s->granule = GRANULE_ELEMENTS / (shape->dims[AXIS_C] * shape->dims[AXIS_X]);
     }

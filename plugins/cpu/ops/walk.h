@@ -14,7 +14,8 @@ typedef struct plane {
 /* The first member of a walking step's parameters. */
 typedef struct walk {
     void (*visit)(const step *s, const plane *p);
-    bool transposes; /* make operand 1's fastest axis the plane's rows */
+    bool transposes;     /* make operand 1's fastest axis the plane's rows */
+    uint32_t whole_axes; /* bit i: the walk stays at the start of axis i, which visit() covers */
     /* Filled in by add_walk(). */
     loop_nest nest;
     int64_t shared_axis;
@@ -28,5 +29,8 @@ layout elementwise_layout(compiler *c, const nnc_tensor *result, const nnc_tenso
                           int count);
 view elementwise_operand(compiler *c, const nnc_tensor *tensor, const nnc_shape *shape,
                          const layout *order, bool may_repeat);
+
+/* Copies operand 1 to operand 0, in elements of `size` bytes: copy.c. */
+void copy_plane(const cpu_kernels *kernels, int64_t size, const plane *p);
 
 #endif

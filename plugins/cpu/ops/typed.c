@@ -1,0 +1,151 @@
+/* Elementwise operators on other types than float: casts, comparisons, logic, choices and integer
+ * arithmetic. Their loops are plain C, in blocks that the compiler can turn into vector code. */
+#include "cpu/ops/walk.h"
+
+#include <math.h>
+
+enum { BLOCK = 16, CHUNK = 256 };
+
+typedef void run_function(void *restrict out, const void *restrict a, const void *restrict b,
+                          const void *restrict c, int64_t count);
+
+/* Toward zero, saturating at the ends of int64; NaN becomes zero. */
+static inline int64_t whole(float x) {
+    return fabsf(x) < 0x1p63F ? (int64_t)x : isnan(x) ? 0 : x > 0 ? INT64_MAX : INT64_MIN;
+}
+
+typedef float FLOAT32;
+typedef uint16_t FLOAT16;
+typedef uint8_t BOOL;
+typedef uint8_t UINT8;
+typedef int8_t INT8;
+typedef int32_t INT32;
+typedef int64_t INT64;
+
+/* X(operator, result type, first input's type, other inputs' type, formula). */
+#define COMPARISONS(X, T)                                                                          \
+    X(Equal, BOOL, T, T, a == b)                                                                   \
+    X(Less, BOOL, T, T, a < b)                                                                     \
+    X(LessOrEqual, BOOL, T, T, a <= b)                                                             \
+    X(Greater, BOOL, T, T, a > b)                                                                  \
+    X(GreaterOrEqual, BOOL, T, T, a >= b)                                                          \
+    X(Where, T, BOOL, T, a ? b : c)                                                                \
+    X(Cast, BOOL, T, T, a != 0)                                                                    \
+    X(Cast, T, BOOL, BOOL, (INT32)(a != 0))
+#define INTEGERS(X, T, unsigned_type)                                                              \
+    COMPARISONS(X, T)                                                                              \
+    X(Add, T, T, T, (unsigned_type)a + (unsigned_type)b)                                           \
+    X(Sub, T, T, T, (unsigned_type)a - (unsigned_type)b)                                           \
+    X(Mul, T, T, T, (unsigned_type)a *(unsigned_type)b)                                            \
+    X(Cast, FLOAT32, T, T, a)                                                                      \
+    X(Cast, T, FLOAT32, FLOAT32, whole(a))
+#define EACH_FORM(X)                                                                               \
+    COMPARISONS(X, FLOAT32)                                                                        \
+    INTEGERS(X, INT32, uint32_t)                                                                   \
+    INTEGERS(X, INT64, uint64_t)                                                                   \
+    X(Cast, INT32, INT64, INT64, a)                                                                \
+    X(Cast, INT64, INT32, INT32, a)                                                                \
+    X(Cast, FLOAT32, UINT8, UINT8, a)                                                              \
+    X(Cast, FLOAT32, INT8, INT8, a)                                                                \
+    X(Cast, UINT8, FLOAT32, FLOAT32, whole(a))                                                     \
+    X(Cast, FLOAT32, FLOAT16, FLOAT16, nnc_half_to_float(a))                                       \
+    X(Cast, FLOAT16, FLOAT32, FLOAT32, nnc_float_to_half(a))                                       \
+    X(And, BOOL, BOOL, BOOL, (a != 0) & (b != 0))                                                  \
+    X(Or, BOOL, BOOL, BOOL, (a | b) != 0)                                                          \
+    X(Xor, BOOL, BOOL, BOOL, (a != 0) != (b != 0))                                                 \
+    X(Not, BOOL, BOOL, BOOL, a == 0)
+
+#define DEFINE_FORM(op, R, A, B, formula)                                                          \
+    static inline R op##_##R##_##A(A a, B b, B c) {                                                \
+        (void)b;                                                                                   \
+        (void)c;                                                                                   \
+        return (R)(formula);                                                                       \
+    }                                                                                              \
+    static void run_##op##_##R##_##A(void *restrict out, const void *restrict a,                   \
+                                     const void *restrict b, const void *restrict c,               \
+                                     int64_t count) {                                              \
+        for (int64_t i = 0; i < (count & -BLOCK); i++)                                             \
+            ((R *)out)[i] =                                                                        \
+                op##_##R##_##A(((const A *)a)[i], ((const B *)b)[i], ((const B *)c)[i]);           \
+    }
+#define LIST_FORM(op, R, A, B, formula) {#op, NNC_##R, NNC_##A, run_##op##_##R##_##A},
+
+EACH_FORM(DEFINE_FORM)
+
+static const struct {
+    const char *op;
+    nnc_type result, input;
+    run_function *run; /* on whole blocks */
+} forms[] = {EACH_FORM(LIST_FORM)};
+
+static run_function *function_for(const nnc_node *node) {
+    for (size_t i = 0; i < NNC_COUNT(forms); i++)
+        if (forms[i].result == node->outputs[0]->type && forms[i].input == node->inputs[0]->type &&
+            nnc_node_is(node, forms[i].op))
+            return forms[i].run;
+    return NULL;
+}
+
+static const char *typed_refusal(const nnc_node *node) {
+    return function_for(node) && !nnc_tensor_is_quantized(node->inputs[0]) &&
+                   !nnc_tensor_is_quantized(node->outputs[0])
+               ? NULL
+               : "there is no tuned kernel for its types";
+}
+
+typedef struct typed_params {
+    walk walk;
+    run_function *run;
+} typed_params;
+
+/* Inputs that are not contiguous, and any operand's last partial block, go through `staged`. */
+static void run_chunk(const step *s, const plane *p, char *const *data, int64_t count) {
+    int64_t staged[MAX_OPERANDS][CHUNK];
+    void *from[MAX_OPERANDS] = {0};
+    const int64_t padded = round_up(count, BLOCK);
+    for (int k = 0; k < MAX_OPERANDS; k++) {
+        if (k >= s->operand_count) {
+            from[k] = from[1];
+            continue;
+        }
+        const int64_t size = (int64_t)nnc_type_size(s->operands[k].type);
+        from[k] = p->column_strides[k] == 1 && count == padded ? (void *)data[k] : staged[k];
+        if (k == 0 || from[k] == data[k])
+            continue;
+        memset((char *)staged[k] + count * size, 0, (size_t)((padded - count) * size));
+        copy_plane(s->kernels, size,
+                   &(plane){1, count, {from[k], data[k]}, {0}, {1, p->column_strides[k]}});
+    }
+    ((const typed_params *)s->params)->run(from[0], from[1], from[2], from[3], padded);
+    if (from[0] != data[0])
+        copy_plane(s->kernels, (int64_t)nnc_type_size(s->operands[0].type),
+                   &(plane){1, count, {data[0], from[0]}, {0}, {p->column_strides[0], 1}});
+}
+
+static void visit_typed(const step *s, const plane *p) {
+    for (int64_t row = 0; row < p->rows; row++)
+        for (int64_t i = 0; i < p->columns; i += CHUNK) {
+            char *data[MAX_OPERANDS] = {0};
+            for (int k = 0; k < s->operand_count; k++)
+                data[k] = p->data[k] + (row * p->row_strides[k] + i * p->column_strides[k]) *
+                                           (int64_t)nnc_type_size(s->operands[k].type);
+            run_chunk(s, p, data, lesser(CHUNK, p->columns - i));
+        }
+}
+
+static void lower_typed(compiler *c, const nnc_node *node) {
+    const nnc_tensor *result = node->outputs[0];
+    const int count = (int)node->input_count;
+    view operands[MAX_OPERANDS];
+    for (int i = 0; i < count; i++) {
+        const view in = input_view(c, node->inputs[i]);
+        operands[i + 1] = view_broadcast(&in, &result->shape);
+    }
+    operands[0] = output_in(c, result, elementwise_layout(c, result, node->inputs, count));
+    typed_params p = {{visit_typed}, function_for(node)};
+    step s = {
+        .kernel = "typed_elementwise", PARAMS(p), .operand_count = count + 1, .operands = operands};
+    add_walk(c, &s, &p.walk, 0.5);
+}
+
+const cpu_rule typed_rule = {typed_refusal, lower_typed, .keeps_axes = true};
