@@ -2,7 +2,8 @@ if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   return()
 endif()
 
-nncore_add_cpu_kernels(kernels_neon backend_neon/neon.h)
+# The kernels give their own order of instructions; GCC's early scheduling only makes them spill.
+nncore_add_cpu_kernels(kernels_neon backend_neon/neon.h $<$<C_COMPILER_ID:GNU>:-fno-schedule-insns>)
 nncore_add_int8_kernels(blocks_neon BLOCKS backend_neon/int8/blocks.h)
 nncore_add_int8_kernels(product_neon PRODUCT backend_neon/int8/neon.h)
 nncore_add_int8_kernels(product_dotprod PRODUCT backend_neon/int8/dotprod.h -march=armv8.2-a+dotprod)

@@ -23,7 +23,7 @@ typedef float32x4_t quad;
 #define vec_min vminq_f32
 #define vec_zip_low vzip1q_f32
 #define vec_zip_high vzip2q_f32
-#define quad_load vec_load
+#define quad_load(from) vec_keep(vec_load(from))
 
 INLINE vec vec_load(const void *from) {
     vec value;
@@ -50,7 +50,9 @@ INLINE void vec_store_part(float *to, vec value, int count) {
         vst1q_lane_f32(to + 2, value, 2);
 }
 
+/* Fixes where a value is loaded, which the compiler would put off until its first use. */
 INLINE vec vec_keep(vec value) {
+    __asm__ volatile("" : "+w"(value));
     return value;
 }
 

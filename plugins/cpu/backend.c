@@ -8,7 +8,7 @@
 #include <strings.h>
 #include <unistd.h>
 
-const char *const cpu_options[] = {"isa", NULL};
+const char *const cpu_options[] = {"isa", "choice", NULL};
 
 /* Zero if the system does not tell. */
 static int64_t cache_property(int cpu, int index, const char *name) {
@@ -58,10 +58,15 @@ nnc_status cpu_open(const nnc_host *host, const cpu_level *levels, size_t count,
                     const nnc_backend_info **info) {
     const cpu_level *level = levels;
     NNC_TRY(choose_level(host, levels, count, &level));
+    const char *choice = host->option(host, "choice");
+    const bool measures = choice && strcasecmp(choice, "measured") == 0;
+    if (choice && !measures && strcasecmp(choice, "modelled") != 0)
+        return host->fail(NNC_ERROR_CONFIG, "choice: '%s' is not modelled or measured", choice);
     cpu_backend *cpu = host->allocate(host, 1, sizeof *cpu);
     if (!cpu)
         return NNC_ERROR_NO_MEMORY;
     cpu->host = host;
+    cpu->measures = measures;
     level->fill(&cpu->kernels);
     level->fill_blocks(&cpu->kernels.int8);
     level->fill_product(&cpu->kernels.int8.product);

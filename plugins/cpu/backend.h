@@ -19,6 +19,7 @@ typedef struct cpu_backend {
     const nnc_host *host;
     cpu_kernels kernels;
     int64_t l1_bytes, l2_bytes; /* of data, for one core */
+    bool measures;              /* methods are timed, not only modelled */
     nnc_backend_info info;
     char description[64];
 } cpu_backend;

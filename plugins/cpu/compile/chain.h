@@ -59,6 +59,9 @@ const int64_t *choose_chains(compiler *c);
 /* Works out who computes what when, and the rows that each ring needs: schedule.c. */
 void schedule_chain(compiler *c, int64_t first, int64_t length, schedule *result);
 
+/* One part of a step that is in no chain: task.c. */
+void run_step_part(const step *s, const frame *f, int64_t part);
+
 /* Adds the task that runs these steps: task.c. */
 void add_task(compiler *c, int64_t first, int64_t length);
 

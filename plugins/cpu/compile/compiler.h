@@ -80,6 +80,14 @@ int64_t parts_for(const compiler *c, double cycles, int64_t most);
 /* Copies between views of one shape and type: ops/copy.c. */
 void add_copy(compiler *c, view to, view from);
 
+/* ---- Timing steps before choosing them: rehearsal.c ---- */
+
+/* A compiler whose steps are only timed. Give it views through rehearsal_view(). */
+compiler rehearsal_begin(const compiler *c);
+view rehearsal_view(compiler *rehearsal, view v);
+/* The seconds that its steps take. */
+double rehearsal_end(compiler *c, const compiler *rehearsal);
+
 /* ---- Packed weights: weights.c ---- */
 
 enum { PACK_SOURCES = 4 };

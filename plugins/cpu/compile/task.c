@@ -53,6 +53,18 @@ static void run_band(const nnc_call *call, int64_t part, int64_t share) {
     }
 }
 
+void run_step_part(const step *s, const frame *f, int64_t part) {
+    if (s->kind->run) {
+        s->kind->run(s, f, part);
+        return;
+    }
+    const int64_t bands = s->parts / s->operands[0].shape.dims[AXIS_N];
+    const frame image = frame_for_image(s, f, part / bands);
+    const row_range rows = share_of(step_height(s), s->row_multiple, part % bands, bands);
+    if (rows.begin < rows.end)
+        s->kind->run_rows(s, &image, rows);
+}
+
 static void run_part(void *context, size_t index, uint32_t thread) {
     const nnc_call *call = context;
     const task *t = call->data;
@@ -62,18 +74,9 @@ static void run_part(void *context, size_t index, uint32_t thread) {
         run_band(call, part, share);
         return;
     }
-    const step *s = t->members[0].step;
     frame f;
     fill_frame(call, &t->members[0], share, &f);
-    if (s->kind->run) {
-        s->kind->run(s, &f, part);
-        return;
-    }
-    const int64_t bands = t->parts / s->operands[0].shape.dims[AXIS_N];
-    f = frame_for_image(s, &f, part / bands);
-    const row_range rows = share_of(step_height(s), s->row_multiple, part % bands, bands);
-    if (rows.begin < rows.end)
-        s->kind->run_rows(s, &f, rows);
+    run_step_part(t->members[0].step, &f, part);
 }
 
 static nnc_status run(const nnc_call *call) {

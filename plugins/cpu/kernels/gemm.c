@@ -9,7 +9,9 @@ enum {
     QUAD = 4,      /* steps of depth in one round of the inner loop */
 };
 
-#define TILE_ROWS(vectors) (SUMS / (vectors) < MOST_ROWS ? SUMS / (vectors) : MOST_ROWS)
+/* With multipliers in lanes, each row also takes a register, and b takes two. */
+#define FITTING_ROWS(vectors) (FMA_BY_LANE ? (REGISTERS - 2) / ((vectors) + 1) : SUMS / (vectors))
+#define TILE_ROWS(vectors) (FITTING_ROWS(vectors) < MOST_ROWS ? FITTING_ROWS(vectors) : MOST_ROWS)
 
 typedef struct panel {
     const float *b;
@@ -24,21 +26,47 @@ INLINE int sets_for(const int sums) {
     return sums * 4 <= SUMS / 3 * 2 ? 4 : sums * 2 <= SUMS / 3 * 2 ? 2 : 1;
 }
 
+INLINE vec *set_for(vec *sum, const int step, const int size) {
+    return sum + step % sets_for(size) * size;
+}
+
+/* A step's vectors of b stay in registers while elements of a are broadcast from memory. */
+INLINE void add_quad_by_broadcast(vec *sum, const quad *a, const float *b, const int rows,
+                                  const int vectors) {
+    UNROLL for (int step = 0; step < QUAD; step++) {
+        vec *set = set_for(sum, step, rows * vectors);
+        vec from_b[MOST_VECTORS];
+        UNROLL for (int v = 0; v < vectors; v++) from_b[v] =
+            vec_keep(vec_load(b + (step * vectors + v) * LANES));
+        UNROLL for (int i = 0; i < rows * vectors; i++) set[i] =
+            vec_fma_quad(from_b[i % vectors], a[i / vectors], step, set[i]);
+    }
+}
+
+/* The rows of a stay in registers. Each vector of b is loaded one turn early, so that an in-order
+ * core does not wait for it. */
+INLINE void add_quad_by_lane(vec *sum, const quad *a, const float *b, vec first, const int rows,
+                             const int vectors) {
+    vec next = first;
+    UNROLL for (int i = 0; i < QUAD * vectors; i++) {
+        vec *set = set_for(sum, i / vectors, rows * vectors) + i % vectors;
+        const vec from_b = next;
+        if (i + 1 < QUAD * vectors)
+            next = vec_keep(vec_load(b + (i + 1) * LANES));
+        UNROLL for (int row = 0; row < rows; row++) set[row * vectors] =
+            vec_fma_quad(from_b, a[row], i / vectors, set[row * vectors]);
+    }
+}
+
 INLINE void add_quad(vec *sum, const float *const *a, int64_t k, const float *b, const int rows,
                      const int vectors) {
+    const vec first = FMA_BY_LANE ? vec_keep(vec_load(b)) : vec_splat(0);
     quad from_a[MOST_ROWS];
     UNROLL for (int row = 0; row < rows; row++) from_a[row] = quad_load(a[row] + k);
-    UNROLL for (int step = 0; step < QUAD; step++) {
-        vec *set = sum + step % sets_for(rows * vectors) * rows * vectors;
-        UNROLL for (int i = 0; i < rows * vectors; i++) {
-            /* The operand that takes a register of its own changes slowest. */
-            const int row = FMA_BY_LANE ? i % rows : i / vectors;
-            const int v = FMA_BY_LANE ? i / rows : i % vectors;
-            const vec from_b = vec_load(b + (step * vectors + v) * LANES);
-            set[row * vectors + v] =
-                vec_fma_quad(from_b, from_a[row], step, set[row * vectors + v]);
-        }
-    }
+    if (FMA_BY_LANE)
+        add_quad_by_lane(sum, from_a, b, first, rows, vectors);
+    else
+        add_quad_by_broadcast(sum, from_a, b, rows, vectors);
 }
 
 INLINE void add_step(vec *sum, const float *const *a, int64_t k, const float *b, const int rows,

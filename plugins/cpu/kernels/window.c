@@ -10,6 +10,10 @@ INLINE vec combine(vec sum, vec value, vec weight, const window_op op) {
     return op == WINDOW_SUM ? vec_add(sum, value) : vec_max(value, sum);
 }
 
+INLINE vec neutral(const window_op op) {
+    return vec_splat(op == WINDOW_MAX ? -__builtin_inff() : 0);
+}
+
 /* Bit i is set if column `first + i * step` is inside the image. */
 INLINE uint32_t columns_inside(int64_t first, int64_t step, const int count, int64_t width) {
     if (step == 1) {
@@ -50,21 +54,28 @@ INLINE uint32_t middle_columns(const strip_form f) {
  * number rather than a pointer because it may be outside the image. */
 INLINE void add_taps(vec *sum, uintptr_t at, int64_t step, uint32_t inside, const float *weights,
                      int64_t lanes, const strip_form f) {
+    const bool roomy = REGISTERS > 16;
     vec weight[WIDEST];
+    vec value[(STRIP - 1) * 2 + WIDEST];
     UNROLL for (int tap = 0; tap < f.width; tap++) weight[tap] =
         f.op == WINDOW_WEIGHTED ? vec_keep(vec_load(weights + tap * LANES)) : vec_splat(0);
     OPAQUE(inside);
     UNROLL for (int column = 0; column < span_of(f); column++, at += step) {
         OPAQUE(at);
+        value[column] = neutral(f.op);
         if ((f.ragged || !(middle_columns(f) >> column & 1)) &&
             __builtin_expect(!(inside >> column & 1), 0))
             continue;
-        const vec value =
+        value[column] =
             vec_keep(vec_load_upto((const float *)at, lanes)); // NOLINT(performance-no-int-to-ptr)
-        UNROLL for (int x = 0; x < f.outputs;
+        UNROLL for (int x = 0; x < (roomy ? 0 : f.outputs);
                     x++) if (column >= x * f.stride && column < x * f.stride + f.width) sum[x] =
-            combine(sum[x], value, weight[column - x * f.stride], f.op);
+            combine(sum[x], value[column], weight[column - x * f.stride], f.op);
     }
+    /* With registers for the whole row, no operation need wait for the one before it. */
+    UNROLL for (int tap = 0; tap < (roomy ? f.width : 0); tap++)
+        UNROLL for (int x = 0; x < f.outputs; x++) sum[x] =
+            vec_keep(combine(sum[x], value[x * f.stride + tap], weight[tap], f.op));
 }
 
 INLINE void compute_vector(const window_job *job, const strip *s, int64_t channel,
@@ -72,8 +83,7 @@ INLINE void compute_vector(const window_job *job, const strip *s, int64_t channe
     const int64_t lanes = f.width ? LANES : job->channels;
     vec sum[STRIP];
     UNROLL for (int i = 0; i < f.outputs; i++) sum[i] =
-        f.op == WINDOW_WEIGHTED ? vec_load(job->bias + channel)
-                                : vec_splat(f.op == WINDOW_MAX ? -__builtin_inff() : 0);
+        f.op == WINDOW_WEIGHTED ? vec_load(job->bias + channel) : neutral(f.op);
 
     const int64_t first = s->x * job->stride - job->pad;
     const int64_t pixel = job->in_stride * (int64_t)sizeof(float);

@@ -1,9 +1,7 @@
-/* Conv and ConvTranspose in one and two dimensions, and the choice of method. */
+/* Conv and ConvTranspose in one and two dimensions. */
 #include "cpu/ops/conv.h"
 
 #include "cpu/int8/bytes.h"
-
-#include <math.h>
 
 enum { MOST_TAPS = 4096, MOST_PHASES = 256 };
 
@@ -32,40 +30,6 @@ step conv_step(const conv_layer *layer, view *operands, view weights) {
                   .weight_bytes = weights.storage->bytes,
                   .flops = 2 * (uint64_t)nnc_shape_count(&layer->out.shape) *
                            (uint64_t)(f->inputs / greater(f->merged, 1) * f->height * f->width)};
-}
-
-/* Groups with fewer outputs than a vector has lanes are computed several at a time. */
-static void merge_groups(const cpu_kernels *kernels, filter_shape *f) {
-    int64_t merged = greater(kernels->lanes / f->outputs, 1);
-    while (f->groups % merged != 0)
-        merged--;
-    f->merged = merged;
-    f->groups /= merged;
-    f->inputs *= merged;
-    f->outputs *= merged;
-    f->group_stride *= merged;
-}
-
-void add_convolution(compiler *c, const conv_layer *given) {
-    const filter_shape *f = &given->filter;
-    if (holds_bytes(given->weights)) {
-        add_byte_convolution(c, given);
-        return;
-    }
-    if (f->groups > 1 && f->inputs == 1 && f->outputs == 1 && f->height <= WINDOW_MOST_ROWS &&
-        !given->addend.storage) {
-        add_depthwise_convolution(c, given);
-        return;
-    }
-    conv_layer merged = *given;
-    const conv_layer *layer = &merged;
-    merge_groups(c->kernels, &merged.filter);
-    /* GEMM is the direct method here: it reads the image in place. */
-    const char *hint = c->host->node_hint(c->node, "convolution");
-    const bool forced = hint && strcmp(hint, "winograd") == 0;
-    if ((hint && !forced) ||
-        !try_winograd_convolution(c, layer, forced ? INFINITY : gemm_convolution_cycles(c, layer)))
-        add_gemm_convolution(c, layer);
 }
 
 static const char *conv_refusal(const nnc_node *node) {

@@ -232,9 +232,10 @@ static int64_t spread(int64_t floats) {
     return (divide_up(floats, LINE_FLOATS) | 1) * LINE_FLOATS;
 }
 
-static winograd_conv plan(const compiler *c, const conv_layer *layer,
-                          const winograd_kernels *transform, bool makes_weights) {
+static winograd_conv plan(const compiler *c, const conv_layer *layer, size_t variant) {
     const cpu_kernels *k = c->kernels;
+    const winograd_kernels *transform = &k->winograd[variant / 2];
+    const bool makes_weights = variant % 2;
     const winograd_form *form = &transform->form;
     winograd_conv p = {transform,
                        layer->y,
@@ -298,8 +299,24 @@ static double cycles_of(const compiler *c, const conv_layer *layer, const winogr
            (double)nnc_shape_count(&layer->out.shape) * activation_cycles(&layer->then);
 }
 
-static void add_planned(compiler *c, const conv_layer *given, winograd_conv *p, double cycles) {
+double winograd_convolution_cycles(const compiler *c, const conv_layer *layer, size_t variant) {
+    const window_axis *y = &layer->y;
+    const window_axis *x = &layer->x;
+    const winograd_form *form = &c->kernels->winograd[variant / 2].form;
+    const bool inflates_weights = variant % 2 == 0;
+    if (form->r_y != y->kernel || form->r_x != x->kernel || y->stride > 1 || x->stride > 1 ||
+        y->dilation > 1 || x->dilation > 1 || (inflates_weights && c->thrift >= NNC_THRIFT_MUCH) ||
+        (layer->filter.groups > 1 && layer->filter.outputs % c->kernels->lanes != 0))
+        return INFINITY;
+    const winograd_conv p = plan(c, layer, variant);
+    return cycles_of(c, layer, &p);
+}
+
+void add_winograd_convolution(compiler *c, const conv_layer *given, size_t variant) {
     static const step_kind kind = {run, run_rows, input_rows};
+    winograd_conv planned = plan(c, given, variant);
+    winograd_conv *p = &planned;
+    const double cycles = cycles_of(c, given, p);
     conv_layer layer = *given;
     layer.in = conformed(c, layer.in, layout_pixels(4));
     view operands[CONV_OPERANDS];
@@ -327,31 +344,4 @@ static void add_planned(compiler *c, const conv_layer *given, winograd_conv *p, 
     s.granule =
         s.row_multiple * divide_up(lesser(p->block_tiles, 4 * c->kernels->gemm_rows), p->tiles_x);
     add_step(c, &s);
-}
-
-bool try_winograd_convolution(compiler *c, const conv_layer *layer, double cycles_to_beat) {
-    const window_axis *y = &layer->y;
-    const window_axis *x = &layer->x;
-    const bool forced = isinf(cycles_to_beat);
-    if ((layer->filter.groups > 1 && layer->filter.outputs % c->kernels->lanes != 0) ||
-        y->stride * x->stride > 1 || y->dilation * x->dilation > 1 ||
-        (c->thrift >= NNC_THRIFT_UTMOST && !forced))
-        return false;
-    winograd_conv best = {0};
-    for (size_t i = 0; i < 2 * c->kernels->winograd_count; i++) {
-        const winograd_kernels *transform = &c->kernels->winograd[i / 2];
-        const bool makes_weights = i % 2;
-        if (transform->form.r_y != y->kernel || transform->form.r_x != x->kernel ||
-            (c->thrift >= NNC_THRIFT_MUCH && !makes_weights))
-            continue;
-        const winograd_conv p = plan(c, layer, transform, makes_weights);
-        const double cycles = cycles_of(c, layer, &p);
-        if (cycles < cycles_to_beat) {
-            best = p;
-            cycles_to_beat = cycles;
-        }
-    }
-    if (best.transform)
-        add_planned(c, layer, &best, cycles_to_beat);
-    return best.transform != NULL;
 }
