@@ -71,14 +71,14 @@ INLINE vec term(const series *s, int64_t i, int64_t lanes, vec centre, const fol
 
 /* Each line's result: along a line, in every lane. */
 INLINE vec fold(const series *s, vec centre, const fold_op op, const bool along) {
-    enum { BLOCK = 256 }; /* terms summed by themselves, so that long lines keep their digits */
+    enum { TERMS = 256 }; /* terms summed by themselves, so that long lines keep their digits */
     static const float positions[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     vec total = identity(op);
     if (s->tail)
         total = vec_if_less(vec_load(positions), vec_splat((float)s->tail),
                             term(s, s->count, s->tail, centre, op), total);
     for (int64_t i = 0; i < s->count;) {
-        const int64_t end = lesser(i + BLOCK, s->count);
+        const int64_t end = lesser(i + TERMS, s->count);
         vec even = identity(op);
         vec odd = even;
         for (; i + 4 <= end; i += 4) {

@@ -157,7 +157,7 @@ static void attend(const step *s, const frame *f, int64_t head, row_range rows) 
     queries.data = (const char *)matrix_row(&queries, rows.begin);
     out.data = (const char *)matrix_row(&out, rows.begin);
 
-    gemm_job job = product_job(&queries, packed, &scores, block);
+    gemm_job job = gemm_job_for(&queries, packed, &scores, block);
     if (f->data[MASK]) {
         const matrix mask = matrix_at(s, f, MASK, head);
         job.addend = matrix_row(&mask, rows.begin);
@@ -172,7 +172,7 @@ static void attend(const step *s, const frame *f, int64_t head, row_range rows) 
     }
     s->kernels->along[LINE_SOFTMAX](
         &(line_job){block.end, keys, job.c, job.c_stride, job.c, job.c_stride});
-    job = product_job(&scores, packed + p->values_at, &out, block);
+    job = gemm_job_for(&scores, packed + p->values_at, &out, block);
     s->kernels->gemm(&job);
 }
 

@@ -40,7 +40,7 @@ static inline float *matrix_row(const matrix *m, int64_t row) {
 }
 
 /* The job for c = a b, on some rows. Those of a and c are contiguous. */
-gemm_job product_job(const matrix *a, const float *panels, const matrix *c, row_range rows);
+gemm_job gemm_job_for(const matrix *a, const float *panels, const matrix *c, row_range rows);
 /* A view of matrices, with its other axes broadcast to those of `result`. */
 view broadcast_matrices(view v, const nnc_shape *result);
 /* A MatMul's second operand, as [K, N] whatever its `transB`. */

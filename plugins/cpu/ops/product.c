@@ -38,7 +38,7 @@ void pack_matrix(const cpu_kernels *kernels, matrix b, float *panels) {
     }
 }
 
-gemm_job product_job(const matrix *a, const float *panels, const matrix *c, row_range rows) {
+gemm_job gemm_job_for(const matrix *a, const float *panels, const matrix *c, row_range rows) {
     return (gemm_job){.rows = rows.end - rows.begin,
                       .columns = c->columns,
                       .taps = 1,
@@ -104,8 +104,8 @@ static void run(const step *s, const frame *f, int64_t part) {
         if (b.data != packed.data || b.columns != packed.columns)
             pack_matrix(s->kernels, b, f->scratch);
         packed = b;
-        gemm_job job = product_job(&a, f->scratch, &out,
-                                   (row_range){row, lesser(row + p->block_rows, a.rows)});
+        gemm_job job = gemm_job_for(&a, f->scratch, &out,
+                                    (row_range){row, lesser(row + p->block_rows, a.rows)});
         job.addend = f->data[BIAS] ? (const float *)f->data[BIAS] + column : NULL;
         job.min = p->then.min;
         job.max = p->then.max;

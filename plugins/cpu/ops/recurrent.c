@@ -98,8 +98,8 @@ typedef struct sweep {
 static void add_state(const sweep *w, const matrix *state, const float *weights, int64_t first,
                       int64_t count, bool adds) {
     const cpu_kernels *kernels = w->step->kernels;
-    gemm_job job = product_job(state, weights + packed_floats(kernels, 1, count * state->columns),
-                               &w->gates, (row_range){0, state->rows});
+    gemm_job job = gemm_job_for(state, weights + packed_floats(kernels, 1, count * state->columns),
+                                &w->gates, (row_range){0, state->rows});
     job.columns = count * state->columns;
     job.c += first * state->columns;
     job.bias = weights;

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { BLOCK = 16, CHUNK = 256 };
+enum { LOOP_BLOCK = 16, CHUNK = 256 };
 
 typedef void run_function(void *restrict out, const void *restrict a, const void *restrict b,
                           const void *restrict c, int64_t count);
@@ -64,7 +64,7 @@ typedef int64_t INT64;
     static void run_##op##_##R##_##A(void *restrict out, const void *restrict a,                   \
                                      const void *restrict b, const void *restrict c,               \
                                      int64_t count) {                                              \
-        for (int64_t i = 0; i < (count & -BLOCK); i++)                                             \
+        for (int64_t i = 0; i < (count & -LOOP_BLOCK); i++)                                        \
             ((R *)out)[i] =                                                                        \
                 op##_##R##_##A(((const A *)a)[i], ((const B *)b)[i], ((const B *)c)[i]);           \
     }
@@ -102,7 +102,7 @@ typedef struct typed_params {
 static void run_chunk(const step *s, const plane *p, char *const *data, int64_t count) {
     int64_t staged[MAX_OPERANDS][CHUNK];
     void *from[MAX_OPERANDS] = {0};
-    const int64_t padded = round_up(count, BLOCK);
+    const int64_t padded = round_up(count, LOOP_BLOCK);
     for (int k = 0; k < MAX_OPERANDS; k++) {
         if (k >= s->operand_count) {
             from[k] = from[1];
