@@ -7,16 +7,12 @@
  *   vec, vec_*()       a vector of floats, and its operations. Loads and stores take any alignment;
  *                      vec_max() and vec_min() pass on a NaN in their second operand.
  *                      vec_load_alternate() takes every other float, and reads none after the last.
- *
- * Functions marked INLINE take compile-time constants as their `const` parameters, so that their
- * loops unroll and their arrays become registers. */
+ */
 #ifndef CPU_KERNELS_SIMD_H
 #define CPU_KERNELS_SIMD_H
 
 #include "cpu/kernels.h"
-
-#define INLINE static inline __attribute__((always_inline))
-#define UNROLL _Pragma("GCC unroll 64")
+#include "cpu/kernels/unroll.h"
 
 #include SIMD_HEADER
 

@@ -10,9 +10,7 @@
 #define CPU_INT8_KERNELS_BLOCKS_H
 
 #include "cpu/int8/kernels.h"
-
-#define INLINE static inline __attribute__((always_inline))
-#define UNROLL _Pragma("GCC unroll 16")
+#include "cpu/kernels/unroll.h"
 
 #include BLOCKS_HEADER
 

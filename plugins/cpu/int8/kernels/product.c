@@ -9,9 +9,7 @@
  *   narrow(), store_quarters()        four vectors of rounded sums as bytes; and storing some
  *   stage_block()                     stages BLOCK bytes */
 #include "cpu/int8/kernels.h"
-
-#define INLINE static inline __attribute__((always_inline))
-#define UNROLL _Pragma("GCC unroll 16")
+#include "cpu/kernels/unroll.h"
 
 #include PRODUCT_HEADER
 

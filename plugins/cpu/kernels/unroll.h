@@ -1,0 +1,15 @@
+/* Functions marked INLINE take compile-time constants as their `const` parameters, so that their
+ * loops unroll and their arrays become registers. Sanitized and emulated builds define
+ * ROLLED_KERNELS instead, since they would take minutes to compile. */
+#ifndef CPU_KERNELS_UNROLL_H
+#define CPU_KERNELS_UNROLL_H
+
+#ifdef ROLLED_KERNELS
+#define INLINE static inline
+#define UNROLL
+#else
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("GCC unroll 64")
+#endif
+
+#endif
