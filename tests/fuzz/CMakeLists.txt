@@ -1,9 +1,9 @@
-# nncore_add_fuzzer(NAME SOURCES files... [INTERNAL] [LIBRARIES targets...])
+# nncore_add_fuzzer(NAME SOURCES files... [INTERNAL] [LIBRARIES targets...] [SEEDS more files...])
 # With NNCORE_SANITIZE=fuzzer-no-link,... (the fuzz preset) this is a libFuzzer program. In other
 # builds it is a test that replays the files in seeds/, past findings among them, and seeded
 # mutations of them. An INTERNAL one may include the core's private headers.
 function(nncore_add_fuzzer name)
-  cmake_parse_arguments(ARG "INTERNAL" "" "SOURCES;LIBRARIES" ${ARGN})
+  cmake_parse_arguments(ARG "INTERNAL" "" "SOURCES;LIBRARIES;SEEDS" ${ARGN})
   add_executable(fuzz_${name} ${ARG_SOURCES})
   target_link_libraries(fuzz_${name} PRIVATE $<IF:$<BOOL:${ARG_INTERNAL}>,nncore_objects,nncore> ${ARG_LIBRARIES})
   target_include_directories(fuzz_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
@@ -13,7 +13,7 @@ function(nncore_add_fuzzer name)
   else()
     target_sources(fuzz_${name} PRIVATE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/replay.c)
     file(GLOB seeds CONFIGURE_DEPENDS seeds/*)
-    add_test(NAME fuzz_${name} COMMAND fuzz_${name} ${seeds})
+    add_test(NAME fuzz_${name} COMMAND fuzz_${name} ${seeds} ${ARG_SEEDS})
   endif()
 endfunction()
 

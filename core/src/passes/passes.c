@@ -26,6 +26,7 @@ static const own_pass own_passes[] = {
     {"activations", recognize_activation},
     {"operands", absorb_operand},
     {"affine", fold_affine},
+    {"layers", simplify_layer},
 };
 
 static nnc_status rewrite_each(nnc_graph *graph, rewriter *rewrite) {

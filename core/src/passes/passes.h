@@ -19,6 +19,7 @@ rewriter recognize_normalization;             /* normalizations.c */
 rewriter recognize_activation;                /* activations.c */
 rewriter absorb_operand;                      /* operands.c */
 rewriter fold_affine;                         /* affine.c */
+rewriter simplify_layer;                      /* layers.c */
 
 nnc_status merge_duplicates(nnc_graph *graph); /* duplicates.c */
 

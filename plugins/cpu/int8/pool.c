@@ -1,4 +1,4 @@
-/* Pooling, means and linear resizing of bytes. */
+/* Pooling, means and resizing of bytes. */
 #include "cpu/int8/layers.h"
 
 enum { GRANULE_ELEMENTS = 4096, MOST_POOL_ROWS = 4096 };
@@ -178,7 +178,7 @@ static void lower_reduce(compiler *c, const nnc_node *node) {
                      .scratch_bytes = p.job.row_count * (int64_t)sizeof(void *), .cycles = cycles});
 }
 
-/* ---- Linear Resize ---- */
+/* ---- Resize. To take the nearest cell is to blend with all the weight on one tap. ---- */
 
 typedef struct resize_params {
     resize_axis down, across;
@@ -210,10 +210,11 @@ static row_range resize_input_rows(const step *s, row_range rows) {
 }
 
 static const char *resize_refusal(const nnc_node *node) {
-    const bool linear = strcmp(nnc_attr_string(node, "mode", ""), "linear") == 0;
-    return linear && nnc_tensor_is_quantized(node->inputs[0])
-               ? NULL
-               : "it is not a linear one of quantized data";
+    const nnc_tensor *x = node->inputs[0];
+    if (x->shape.rank != 4 || !resize_axis_of(node, AXIS_N).unchanged ||
+        !resize_axis_of(node, AXIS_C).unchanged)
+        return "it resizes more than an image's two axes";
+    return unless_quantized(node);
 }
 
 static void lower_resize(compiler *c, const nnc_node *node) {

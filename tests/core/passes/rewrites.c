@@ -1,5 +1,6 @@
 /* Each rewrite on what it should match, and on near misses. Every graph is checked for what is left
  * of it, and against the reference backend without rewrites. */
+#include "support/listing.h"
 #include "support/onnx_text.h"
 #include "support/trial.h"
 
@@ -11,25 +12,14 @@ typedef struct rewrite_case {
     const char *left;
 } rewrite_case;
 
-static nnc_status list_operators(void *user, const nnc_builder *builder, nnc_graph *graph) {
-    char *text = user;
-    for (const nnc_node *node = NULL; (node = builder->next_node(graph, node));)
-        if (!nnc_tensor_is_constant(node->outputs[0]))
-            text += sprintf(text, "%s%s", text == user ? "" : " ", node->op);
-    *text = '\0';
-    return NNC_OK;
-}
-
 static void check_cases(const rewrite_case *cases, size_t count) {
     nnc_runtime *runtime = test_runtime(NULL);
     for (const rewrite_case *c = cases; c < cases + count; c++) {
         char text[1024];
-        char left[512] = "";
+        char left[LISTING_SIZE] = "";
         snprintf(text, sizeof text, "in x:float32:%s; %s out y;", c->shape, c->nodes);
         trial t = {.graph = load_text(runtime, text), .seed = 1};
-        const nnc_pass lister = {sizeof lister, NNC_PHASE_BEFORE_TARGETS, "list",
-                                 NULL,          list_operators,           left};
-        REQUIRE_OK(nnc_graph_add_pass(t.graph, &lister));
+        list_operators_into(t.graph, left);
         if (!trial_matches_reference(&t, SETTINGS("graph.target=reference"), 1e-5) ||
             strcmp(left, c->left) != 0) {
             printf("\n    %s\n    wanted \"%s\", left \"%s\"\n", c->nodes, c->left, left);
@@ -45,6 +35,16 @@ static void check_cases(const rewrite_case *cases, size_t count) {
     check_cases(cases, NNC_COUNT(cases))
 
 // clang-format off
+
+TEST(layers_in_disguise) {
+    CHECK_CASES(
+        {"2,3,4,5", "y = AveragePool x kernel_shape=4,5 strides=4,5;", "ReduceMean"},
+        {"2,3,4,5", "y = AveragePool x kernel_shape=4,5 strides=4,5 pads=1,0,0,0;", "AveragePool"},
+        {"2,3,4,5", "y = AveragePool x kernel_shape=3,5 strides=4,5;", "AveragePool"},
+        {"2,3,4,5", "y = ConvTranspose x <3,2,2,3> <2> strides=2,3;", "Conv Reshape Transpose Reshape"},
+        {"2,3,4,5", "y = ConvTranspose x <3,2,2,3> strides=2,3 output_padding=1,0;", "ConvTranspose"},
+        {"2,3,4,5", "y = ConvTranspose x <3,2,3,3> strides=2,3;", "ConvTranspose"});
+}
 
 TEST(neutral_operations_go) {
     CHECK_CASES(

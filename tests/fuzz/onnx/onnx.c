@@ -1,4 +1,4 @@
-/* Loads an ONNX model, finalizes it and runs it twice, within limits that keep each attempt short.
+/* Loads a model, finalizes it and runs it twice, within limits that keep each attempt short.
  * The model's size chooses the backend and seeds the inputs. */
 #include "fuzz/fuzz.h"
 

@@ -242,7 +242,7 @@ static const nnc_tensor *resizing(trial *t) {
         t,
         APPLY("Resize",
               NNC_INPUTS(x, NULL, NULL, trial_constant(t, NNC_INT64, NNC_SHAPE(4), sizes)),
-              NNC_ATTRS(NNC_STRING("mode", "linear"),
+              NNC_ATTRS(NNC_STRING("mode", pick(t, 0, 2) ? "linear" : "nearest"),
                         NNC_STRING("coordinate_transformation_mode", mode))),
         1);
 }

@@ -32,6 +32,7 @@ class Model:
         self.file.buffers = [schema.BufferT()]
         self.file.operatorCodes, self.file.subgraphs = [], []
         self.feeds: list[Array] = []
+        self.constants: dict[object, int] = {}
         self.graph = self.add_graph()
 
     def add_graph(self) -> Any:
@@ -46,9 +47,11 @@ class Model:
         low, high = {"int8": (-127, 128), "uint8": (0, 256), "bool": (0, 2)}.get(dtype, (-90, 90))
         return self.random.integers(low, high, shape).astype(dtype)
 
-    def tensor(self, shape: Sequence[int], dtype: str = "float32", q: Encoding | None = None) -> int:
+    def tensor(
+        self, shape: Sequence[int], dtype: str = "float32", q: Encoding | None = None
+    ) -> int:
         tensor = schema.TensorT()
-        tensor.name, tensor.shape = f"t{len(self.graph.tensors)}", list(shape)
+        tensor.shape = list(shape)
         tensor.type = getattr(schema.TensorType, dtype.upper())
         if q:
             tensor.quantization = schema.QuantizationParametersT()
@@ -81,7 +84,11 @@ class Model:
             return -1 if operand is None else operand
         array = np.asarray(operand)
         narrow = {"int64": "int32", "float64": "float32"}.get(array.dtype.name, array.dtype.name)
-        return self.constant(array.astype(narrow))
+        array = array.astype(narrow)
+        key = (id(self.graph), narrow, array.shape, array.tobytes())
+        if key not in self.constants:
+            self.constants[key] = self.constant(array)
+        return self.constants[key]
 
     def code_of(self, name: str) -> int:
         code = schema.OperatorCodeT()
@@ -95,7 +102,9 @@ class Model:
         self.file.operatorCodes.append(code)
         return len(known)
 
-    def add(self, name: str, inputs: Sequence[Operand], outputs: list[int], how: Any = None) -> list[int]:
+    def add(
+        self, name: str, inputs: Sequence[Operand], outputs: list[int], how: Any = None
+    ) -> list[int]:
         operator = schema.OperatorT()
         operator.inputs, operator.outputs = [self.index_of(x) for x in inputs], outputs
         operator.opcodeIndex = self.code_of(name)
@@ -107,10 +116,19 @@ class Model:
         self.graph.operators.append(operator)
         return outputs
 
-    def op(self, name: str, inputs: Sequence[Operand], how: Any = None, dtype: str = "float32", q: Encoding | None = None) -> int:
+    def op(
+        self,
+        name: str,
+        inputs: Sequence[Operand],
+        how: Any = None,
+        dtype: str = "float32",
+        q: Encoding | None = None,
+    ) -> int:
         return self.add(name, inputs, [self.tensor([], dtype, q)], how)[0]
 
-    def many(self, name: str, inputs: Sequence[Operand], dtypes: Sequence[str], how: Any = None) -> list[int]:
+    def many(
+        self, name: str, inputs: Sequence[Operand], dtypes: Sequence[str], how: Any = None
+    ) -> list[int]:
         return self.add(name, inputs, [self.tensor([], dtype) for dtype in dtypes], how)
 
     def serialize(self) -> bytes:

@@ -1,0 +1,1 @@
+nncore_add_test(quantization SOURCES quantization.c)

@@ -1,0 +1,138 @@
+/* What a TensorFlow Lite file says about its model as a whole, and files that are damaged. */
+#include "support/listing.h"
+#include "support/onnx_text.h"
+#include "support/rationed.h"
+#include "support/scratch.h"
+#include "support/trial.h"
+
+#include <stdlib.h>
+
+#define CASE(path) SOURCE_DIR "/tests/plugins/format_tflite/cases/" path
+
+static nnc_graph *load(nnc_runtime *runtime, const char *path) {
+    nnc_graph *graph = NULL;
+    REQUIRE_OK(nnc_graph_load(runtime, path, &graph));
+    return graph;
+}
+
+TEST(inputs_keep_their_layout_type_and_quantization) {
+    nnc_runtime *runtime = test_runtime(NULL);
+    nnc_graph *graph = load(runtime, CASE("signatures.tflite"));
+    const nnc_tensor *image = nnc_graph_input(graph, 0);
+    CU_ASSERT_STRING_EQUAL(image->name, "image");
+    CU_ASSERT_STRING_EQUAL(nnc_graph_output(graph, 0)->name, "features");
+    CU_ASSERT(image->type == NNC_UINT8 && image->layout == NNC_LAYOUT_NHWC);
+    REQUIRE(image->quantization.count == 1);
+    CU_ASSERT(image->quantization.scales[0] == 0.5F && image->quantization.zero_points[0] == 128);
+    CU_ASSERT(nnc_shape_equal(&image->shape, &NNC_SHAPE(NNC_UNKNOWN, NNC_UNKNOWN, NNC_UNKNOWN, 3)));
+    nnc_graph_destroy(graph);
+    nnc_runtime_destroy(runtime);
+}
+
+TEST(placeholder_shapes_give_way_and_only_the_borders_are_transposed) {
+    nnc_runtime *runtime = test_runtime(NULL);
+    nnc_graph *graph = load(runtime, CASE("signatures.tflite"));
+    char left[LISTING_SIZE] = "";
+    list_operators_into(graph, left);
+    REQUIRE_OK(nnc_graph_set_input_shape(graph, 0, &NNC_SHAPE(2, 17, 30, 3)));
+    REQUIRE_OK(nnc_graph_finalize(graph));
+    CU_ASSERT(nnc_shape_equal(&nnc_graph_output(graph, 0)->shape, &NNC_SHAPE(2, 5, 8, 16)));
+    CU_ASSERT(text_contains(
+        left, "Transpose Conv ReduceMean Sigmoid Mul Pad PRelu Concat MaxPool Transpose"));
+    nnc_graph_destroy(graph);
+    nnc_runtime_destroy(runtime);
+}
+
+TEST(a_setting_chooses_the_signature) {
+    nnc_runtime *runtime = test_runtime(SETTINGS("plugin.tflite.signature=negate"));
+    nnc_graph *graph = load(runtime, CASE("signatures.tflite"));
+    CU_ASSERT(gives(graph, "2:1,-2", "2:-1,2"));
+    nnc_graph_destroy(graph);
+    CHECK_FAILS(nnc_graph_load(runtime, CASE("unsupported.tflite"), &graph), NNC_ERROR_CONFIG,
+                "it has none");
+    nnc_runtime_destroy(runtime);
+
+    runtime = test_runtime(SETTINGS("plugin.tflite.signature=other"));
+    CHECK_FAILS(nnc_graph_load(runtime, CASE("signatures.tflite"), &graph), NNC_ERROR_CONFIG,
+                "it has serving_default, negate");
+    nnc_runtime_destroy(runtime);
+}
+
+TEST(state_can_be_carried_over) {
+    nnc_runtime *runtime = test_runtime(SETTINGS("plugin.tflite.state=exposed"));
+    nnc_graph *graph = load(runtime, CASE("control/model.tflite"));
+    REQUIRE(nnc_graph_input_count(graph) == 2 && nnc_graph_output_count(graph) == 2);
+    CU_ASSERT_STRING_EQUAL(nnc_graph_input(graph, 1)->name, "sum");
+    REQUIRE_OK(run_text(graph, NULL, "3:1,2,3 3:10,20,30"));
+    const float *sum = nnc_context_output(nnc_graph_context(graph), 1, NULL);
+    CU_ASSERT(sum[0] == 11 && sum[1] == 22 && sum[2] == 33);
+    nnc_graph_destroy(graph);
+
+    graph = load(runtime, CASE("recurrent/model.tflite"));
+    CU_ASSERT(nnc_graph_input_count(graph) == 2 + 17 && nnc_graph_output_count(graph) == 1 + 17);
+    REQUIRE_OK(nnc_graph_finalize(graph));
+    for (size_t i = 0; i < 17; i++)
+        CU_ASSERT(nnc_shape_equal(&nnc_graph_input(graph, 2 + i)->shape,
+                                  &nnc_graph_output(graph, 1 + i)->shape));
+    nnc_graph_destroy(graph);
+    nnc_runtime_destroy(runtime);
+}
+
+TEST(unsupported_operators_are_listed_together) {
+    nnc_runtime *runtime = test_runtime(NULL);
+    nnc_graph *graph = NULL;
+    nnc_status status = nnc_graph_load(runtime, CASE("unsupported.tflite"), &graph);
+    status = status == NNC_OK ? nnc_graph_finalize(graph) : status;
+    CHECK_FAILS(status, NNC_ERROR_UNSUPPORTED, "tflite.MATRIX_DIAG");
+    CHECK_FAILS(status, NNC_ERROR_UNSUPPORTED, "tflite.Mystery");
+    CHECK_FAILS(status, NNC_ERROR_UNSUPPORTED, "tflite.TRANSPOSE (with a computed permutation)");
+    nnc_graph_destroy(graph);
+    nnc_runtime_destroy(runtime);
+}
+
+TEST(every_truncation_is_reported) {
+    nnc_runtime *runtime = test_runtime(NULL);
+    size_t size = 0;
+    const char *whole = scratch_read(CASE("compressed_weights/model.tflite"), &size);
+    /* The last bytes may be padding. */
+    for (size_t kept = 8; kept < size - 4; kept++) {
+        char *part = malloc(kept);
+        nnc_graph *graph = NULL;
+        REQUIRE(part);
+        CHECK_FAILS(nnc_graph_load_memory(runtime, memcpy(part, whole, kept), kept, &graph),
+                    NNC_ERROR_MODEL, "truncated or damaged");
+        free(part);
+    }
+    nnc_runtime_destroy(runtime);
+}
+
+/* True once no allocation was left to fail. */
+static bool try_with_one_failure(nnc_runtime *runtime, ration *counts, const char *path,
+                                 long before) {
+    const long live = counts->live;
+    nnc_graph *graph = NULL;
+    counts->left = before;
+    nnc_status status = nnc_graph_load(runtime, path, &graph);
+    status = status == NNC_OK ? nnc_graph_finalize(graph) : status;
+    const bool finished = counts->left >= 0;
+    counts->left = -1;
+    CU_ASSERT(status == NNC_OK || (!finished && status == NNC_ERROR_NO_MEMORY));
+    nnc_graph_destroy(graph);
+    CU_ASSERT(before < 0 || counts->live == live);
+    return finished;
+}
+
+TEST(any_allocation_may_fail) {
+    ration counts = {-1};
+    nnc_runtime *runtime = NULL;
+    const nnc_runtime_options options = {sizeof options, BUILD_DIR "/etc/nncore.ini",
+                                         SETTINGS("run.threads=1", "memory.planner=naive"),
+                                         rationed_allocator(&counts)};
+    REQUIRE_OK(nnc_runtime_create(&options, &runtime));
+    const char *paths[] = {CASE("compressed_weights/model.tflite"), CASE("control/model.tflite"),
+                           CASE("quantized/model.tflite")};
+    for (size_t i = 0; i < NNC_COUNT(paths); i++)
+        for (long before = -1; !try_with_one_failure(runtime, &counts, paths[i], before);)
+            before++;
+    nnc_runtime_destroy(runtime);
+}
