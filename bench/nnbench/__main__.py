@@ -5,7 +5,7 @@ import importlib
 import sys
 
 # Each is a module with add_arguments() and main().
-COMMANDS = ["speed", "memory", "scaling", "export"]
+COMMANDS = ["speed", "memory", "scaling", "opencl", "export"]
 
 
 def main() -> int:

@@ -75,11 +75,14 @@ class Session:
         if status:
             raise CannotRun(self.library.nnc_last_error().decode(errors="replace"))
 
-    def load(self, case: Case, settings: Sequence[str]) -> None:
-        library = self.library
+    def start(self, settings: Sequence[str]) -> None:
         texts = (c_char_p * (len(settings) + 1))(*(setting.encode() for setting in settings))
         options = RuntimeOptions(ctypes.sizeof(RuntimeOptions), None, texts)
-        self.check(library.nnc_runtime_create(byref(options), byref(self.runtime)))
+        self.check(self.library.nnc_runtime_create(byref(options), byref(self.runtime)))
+
+    def load(self, case: Case, settings: Sequence[str]) -> None:
+        library = self.library
+        self.start(settings)
         self.check(library.nnc_graph_load(self.runtime, bytes(case.model), byref(self.graph)))
         for index, array in enumerate(case.inputs):
             shape = Shape(array.ndim, array.shape)

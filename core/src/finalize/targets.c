@@ -46,21 +46,23 @@ nnc_status target_open_by_name(nnc_runtime *runtime, const char *name, const tar
     const bool gpu = strcmp(name, "gpu") == 0;
     const bool by_kind = gpu || strcmp(name, "cpu") == 0;
     const int32_t kind = gpu ? NNC_DEVICE_GPU : NNC_DEVICE_CPU;
-    nnc_status status = NNC_OK;
+    char reason[REASON_CAPACITY] = ""; /* of the first, which is the likeliest to be meant */
     const offer *candidate = NULL;
     for (size_t i = 0; (candidate = backend_offer(runtime, i)); i++) {
         const nnc_backend *table = candidate->table;
         if (by_kind ? table->device_kind != kind : strcmp(table->target, name) != 0)
             continue;
-        status = runtime_open_target(runtime, candidate, opened);
+        nnc_status status = runtime_open_target(runtime, candidate, opened);
         if (status == NNC_OK && gpu && (*opened)->info.device_kind != NNC_DEVICE_GPU)
             status = error_set(NNC_ERROR_UNSUPPORTED, "%s runs on %s, which is not a GPU",
                                table->target, (*opened)->info.description);
         if (status != NNC_ERROR_UNSUPPORTED)
             return status;
+        if (!reason[0])
+            snprintf(reason, sizeof reason, "%s", nnc_last_error());
     }
-    if (status != NNC_OK)
-        return status;
+    if (reason[0])
+        return error_set(NNC_ERROR_UNSUPPORTED, "%s", reason);
     error_set(NNC_ERROR_UNSUPPORTED, "no plugin that loaded offers it; the targets are cpu, gpu");
     for (size_t i = 0; (candidate = backend_offer(runtime, i)); i++)
         error_set(NNC_ERROR_UNSUPPORTED, "%s, %s", nnc_last_error(),

@@ -31,7 +31,7 @@ add_executable(test_opencl_tiles test_tiles.c)
 target_link_libraries(test_opencl_tiles PRIVATE opencl_harness nncore)
 if(NOT CMAKE_CROSSCOMPILING)
   foreach(name products operators tiles)
-    add_opencl_script(oclgrind_${name} oclgrind.sh 0.1 $<TARGET_FILE:test_opencl_${name}>)
+    add_opencl_script(oclgrind_${name} oclgrind.sh 0.3 $<TARGET_FILE:test_opencl_${name}>)
   endforeach()
 endif()
 

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Usage: models.sh FOLDER CACHES NNCORE_RUN...
 # Checks the models below FOLDER on OpenCL: wholly, with buffers, images and two streams, and then
-# with their nodes dealt between the CPU and OpenCL.
+# with their nodes dealt at random between the CPU and OpenCL.
 set -eu
 folder=$1
 export XDG_CACHE_HOME="$2" POCL_WORK_GROUP_SPECIALIZATION=0
@@ -17,14 +17,27 @@ if "$@" plugins | grep -w "^  target opencl" | grep 'not available'; then
     exit 77
 fi
 
-set -- "$@" check "$folder"/* --strict --target opencl --set cache.directory=none
+options="--strict --target opencl --set cache.directory=none"
 for setting in plugin.opencl.storage=buffer plugin.opencl.storage=image run.streams=2; do
     echo "With $setting"
-    "$@" --set graph.fallback=off --set "$setting"
+    # shellcheck disable=SC2086 # several words
+    "$@" check "$folder"/* $options --set graph.fallback=off --set "$setting"
 done
 
-# Names end in running numbers, or in the letters of a layer's kind.
-for endings in 0-4a-m 13579n-z 02358rstuv; do
-    echo "With nodes whose names end in [$endings] on the CPU"
-    "$@" --set 'node.*.target=opencl' --set "node.*[$endings].target=cpu" --set run.streams=2
+hints=$(mktemp)
+trap 'rm -f "$hints"' EXIT
+for seed in 1 2 3; do
+    for model in "$folder"/*; do
+        case $model in
+        *_dynamic) nodes=$("$@" inspect "$model/model.onnx" --json --shape input=1x3x64x64) ;;
+        *) nodes=$("$@" inspect "$model/model.onnx" --json) ;;
+        esac
+        printf '%s\n' "$nodes" | awk -F '"' -v seed="$seed" '
+            BEGIN { srand(seed); print "[run]\nstreams = " seed }
+            $6 == "op" { print "[node." $4 "]\ntarget = " (rand() < 0.5 ? "cpu" : "opencl") }' >"$hints"
+        echo "With $(grep -c cpu "$hints") nodes dealt to the CPU, from seed $seed"
+        grep -q cpu "$hints"
+        # shellcheck disable=SC2086
+        "$@" check "$model" $options --config "$hints"
+    done
 done

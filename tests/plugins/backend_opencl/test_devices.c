@@ -91,6 +91,7 @@ TEST(target_gpu_never_takes_a_cpu_device) {
     CU_ASSERT(uses_the_device("gpu"));
     mock.devices[0][0].type = CL_DEVICE_TYPE_CPU;
     CU_ASSERT(!uses_the_device("gpu"));
+    CU_ASSERT_EQUAL(logged("which is not a GPU"), 1);
     CU_ASSERT(uses_the_device("opencl"));
 }
 
