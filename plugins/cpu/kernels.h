@@ -159,8 +159,8 @@ typedef struct winograd_kernels {
 
 typedef enum line_op {
     LINE_SUM,
-    LINE_MAX,
-    LINE_MIN,
+    LINE_LARGEST,
+    LINE_SMALLEST,
     LINE_SOFTMAX, /* from here on, a line gives a line rather than one number */
     LINE_LOG_SOFTMAX,
     LINE_NORMALIZE,

@@ -140,9 +140,9 @@ INLINE void run_series(const line_job *job, const series *s, const line_op op, c
     }
     const vec factor = vec_splat(job->parameter);
     const vec total = fold(s, factor,
-                           op == LINE_SUM   ? FOLD_SUM
-                           : op == LINE_MAX ? FOLD_MAX
-                                            : FOLD_MIN,
+                           op == LINE_SUM       ? FOLD_SUM
+                           : op == LINE_LARGEST ? FOLD_MAX
+                                                : FOLD_MIN,
                            along);
     float results[LANES];
     vec_store_upto(along ? results : s->out, op == LINE_SUM ? vec_mul(total, factor) : total,
@@ -171,7 +171,8 @@ INLINE void run_across(const line_job *shared, const line_op op) {
 }
 
 #define EACH_LINE_OP(X)                                                                            \
-    X(LINE_SUM) X(LINE_MAX) X(LINE_MIN) X(LINE_SOFTMAX) X(LINE_LOG_SOFTMAX) X(LINE_NORMALIZE)
+    X(LINE_SUM)                                                                                    \
+    X(LINE_LARGEST) X(LINE_SMALLEST) X(LINE_SOFTMAX) X(LINE_LOG_SOFTMAX) X(LINE_NORMALIZE)
 #define DEFINE_LINES(op)                                                                           \
     static void along_##op(const line_job *job) {                                                  \
         run_along(job, op);                                                                        \

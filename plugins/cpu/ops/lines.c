@@ -146,8 +146,8 @@ static void merge_reduced(view *v, const nnc_shape *result, int64_t axis) {
 static void lower_reduction(compiler *c, const nnc_node *node) {
     const nnc_tensor *result = node->outputs[0];
     const int64_t rank = result->shape.rank;
-    lines l = {.op = nnc_node_is(node, "ReduceMax")   ? LINE_MAX
-                     : nnc_node_is(node, "ReduceMin") ? LINE_MIN
+    lines l = {.op = nnc_node_is(node, "ReduceMax")   ? LINE_LARGEST
+                     : nnc_node_is(node, "ReduceMin") ? LINE_SMALLEST
                                                       : LINE_SUM};
     layout order;
     view in = with_runs(c, input_view(c, node->inputs[0]), &order);
