@@ -24,7 +24,12 @@ static void try_orders(enumeration *state, uint64_t last_offset, uint64_t height
                 state->tops[j] > offset)
                 offset = state->tops[j];
         offset += (one->alignment - offset % one->alignment) % one->alignment;
-        if ((offset > last_offset ? offset : last_offset) + one->size >= state->best)
+        uint64_t top = last_offset;
+        for (const nnc_plan_buffer *other = state->buffers; other < state->buffers + SMALL; other++)
+            if (!state->tops[other - state->buffers] && other->first <= one->first &&
+                one->first <= other->last)
+                top += other->size;
+        if (top >= state->best || offset + one->size >= state->best)
             return;
         state->tops[i] = offset + one->size;
         if (offset >= last_offset)

@@ -10,6 +10,7 @@ TEST(files_as_people_save_them_read_alike) {
     const char *const texts[] = {
         HEADER "\na,0,2,1024\nb,1,5,7",
         "Size;Upper;ID;Lower;note\n1024;2;a;0;\"x;\ny\"\n\n;;;;\n7;5;b;1;;;\n",
+        "```csv\n" HEADER "\na,0,2,1024\nb,1,5,7\n```\n",
         "sep=|\nid|lower|upper|size\na|0|2|1024.0\n# a remark, of sorts\nb|+1|5|7\n",
         "Buffers, by size\n\nid\tlower\tupper\tsize\na\t0\t2\t1024\nb\t1\t5\t 7 \n",
         "\"id\", \"lower\" ,upper,size,offset\n\" a\" , \"0\",2,\xc2\xa0"
@@ -37,6 +38,7 @@ TEST(faults_get_their_line_and_cause) {
         {HEADER "\na,0,1,-8\n", "line 2: size -8 is negative"},
         {HEADER "\na,0,1,18446744073709551617\n", "line 2: size 18446744073709551617 overflows"},
         {HEADER "\na,0,1,4611686018427387903\nb,0,1,1\n", "line 3: the sum of the sizes overflows"},
+        {HEADER "\na,0,1,8\nb,1,2,4\nTotal,1,3,12\n", "line 4: this is the total of the rows"},
         {HEADER "\na,0,1\n", "line 2: size is missing"},
         {HEADER "\n,0,1,8\n", "line 2: id is missing"},
         {HEADER "\na,0,1,1,024\n", "line 2: there are 5 cells"},

@@ -120,7 +120,10 @@ static void draw_axes(const chart *view) {
         draw_line(view, address ? "grid" : "axis", LEFT - 4, y_of(view, address), RIGHT,
                   y_of(view, address));
         begin_text(view, "end", LEFT - 8, y_of(view, address) + 4);
-        fprintf(view->stream, "%s</text>\n", size_text(address).text);
+        char *unit = NULL;
+        const short_text amount = size_text(address);
+        const double number = strtod(amount.text, &unit);
+        fprintf(view->stream, "%g%s</text>\n", number, unit);
     }
     uint64_t tasks = 1;
     for (int i = 0; (view->end - view->first) / tasks > 10; i++)

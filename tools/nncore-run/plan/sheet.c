@@ -122,6 +122,9 @@ static nnc_status read_row(const sheet *parsed, size_t row, nnc_plan_buffer *buf
     NNC_TRY(sheet_number(parsed, row, COLUMN_ALIGNMENT, &buffer->alignment));
     NNC_TRY(sheet_number(parsed, row, COLUMN_ALIAS_OFFSET, &buffer->alias_offset));
     NNC_TRY(sheet_number(parsed, row, COLUMN_POSITION, &position));
+    if (row > 0 && buffer->size == *total &&
+        (strncasecmp(buffer->name, "total", 5) == 0 || strcasecmp(buffer->name, "sum") == 0))
+        return fail("this is the total of the rows above, not a buffer: remove it, or rename it");
     if ((*total += buffer->size) > LARGEST_NUMBER)
         return fail("the sum of the sizes overflows: the most is 2^62 - 1");
     if (buffer->alignment & (buffer->alignment - 1))

@@ -122,7 +122,8 @@ nnc_status table_parse(const char *text, const char *const *names, table *parsed
         table_row *row = &parsed->rows[parsed->row_count];
         NNC_TRY(scan_row(&scan, parsed, row));
         const char *first = table_cell(parsed, row, 0);
-        const bool comment = first[0] == '#' && (row->cell_count == 1 || first[1] == ' ');
+        const bool comment = (first[0] == '#' && (row->cell_count == 1 || first[1] == ' ')) ||
+                             strcmp(first, "```") == 0;
         parsed->row_count += row->cell_count > 0 && !comment;
     }
     return NNC_OK;
