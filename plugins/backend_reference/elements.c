@@ -17,17 +17,7 @@ static uint16_t to_half(double value) {
 }
 
 static uint16_t to_bfloat(double value) {
-    const float rounded = to_odd_float(value);
-    uint32_t bits = 0;
-    memcpy(&bits, &rounded, sizeof bits);
-    return (uint16_t)((isnan(rounded) ? bits | 0x400000 : bits + 0x7fff + (bits >> 16 & 1)) >> 16);
-}
-
-static float from_bfloat(uint16_t stored) {
-    const uint32_t bits = (uint32_t)stored << 16;
-    float value = 0;
-    memcpy(&value, &bits, sizeof value);
-    return value;
+    return nnc_float_to_bfloat(to_odd_float(value));
 }
 
 static uint64_t to_integer(double value) {
@@ -45,7 +35,7 @@ static uint64_t to_integer(double value) {
     X(NNC_FLOAT32, float, real, SAME, SAME, SAME)                                                  \
     X(NNC_FLOAT64, double, real, SAME, SAME, SAME)                                                 \
     X(NNC_FLOAT16, uint16_t, real, nnc_half_to_float, to_half, to_half)                            \
-    X(NNC_BFLOAT16, uint16_t, real, from_bfloat, to_bfloat, to_bfloat)                             \
+    X(NNC_BFLOAT16, uint16_t, real, nnc_bfloat_to_float, to_bfloat, to_bfloat)                     \
     X(NNC_BOOL, uint8_t, natural, TRUTH, TRUTH, TRUTH)                                             \
     X(NNC_INT8, int8_t, integer, (int64_t), to_integer, SAME)                                      \
     X(NNC_INT16, int16_t, integer, SAME, to_integer, SAME)                                         \

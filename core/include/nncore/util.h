@@ -166,7 +166,21 @@ static inline float nnc_half_to_float(uint16_t half) {
     return half & 0x8000 ? -value : value;
 }
 
-/* Rounds to nearest, ties to even. */
+static inline float nnc_bfloat_to_float(uint16_t stored) {
+    const uint32_t bits = (uint32_t)stored << 16;
+    float value = 0;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/* Both round to nearest, ties to even. */
+static inline uint16_t nnc_float_to_bfloat(float value) {
+    uint32_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    const bool is_nan = (bits & 0x7fffffff) > 0x7f800000;
+    return (uint16_t)((is_nan ? bits | 0x400000 : bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+}
+
 static inline uint16_t nnc_float_to_half(float value) {
     uint32_t bits = 0;
     memcpy(&bits, &value, sizeof bits);

@@ -130,14 +130,14 @@ static void read_element(const npy_file *file, size_t index, uint8_t *element) {
 }
 
 nnc_status nnc_npy_decode(const void *bytes, size_t size, nnc_type type, void *data) {
-    npy_file file = {0};
+    npy_file file = {.elements = bytes};
     NNC_TRY(parse(bytes, size, &file));
     const bool narrows = file.type == NNC_FLOAT64 && type == NNC_FLOAT32;
     if (file.type != type && !narrows)
         return error_set(NNC_ERROR_ARGUMENT, "it holds %s, not %s", nnc_type_name(file.type),
                          nnc_type_name(type));
     const size_t count = (size_t)nnc_shape_count(&file.shape);
-    if (count && !narrows && !file.big_endian && !file.fortran_order && file.elements) {
+    if (count && !narrows && !file.big_endian && !file.fortran_order) {
         memcpy(data, file.elements, count * nnc_type_size(type));
         return NNC_OK;
     }

@@ -198,6 +198,8 @@ static nnc_status check_section(nnc_runtime *runtime, const setting *entry) {
     loaded_plugin *missing = new_plugin(runtime, "", section);
     if (!missing)
         return NNC_ERROR_NO_MEMORY;
+    if (check_enabled(missing) != NNC_OK)
+        return record(missing, NNC_ERROR_CONFIG);
     return record(missing,
                   error_set(NNC_ERROR_PLUGIN,
                             "it is named by '%s' at %s, but has no 'file' and is in no plugin "

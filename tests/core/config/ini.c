@@ -27,8 +27,7 @@ TEST(files_as_people_save_them_give_the_clean_result) {
     static const char *const variants[] = {
         "[run]\nthreads = 2\n[cache]\ndirectory = caf\xc3\xa9 au lait\n",
         "\xef\xbb\xbf[run]\r\nthreads=2\r\n\r\n[cache]\r\ndirectory=caf\xc3\xa9 au lait",
-        "[run]\nthreads\xc2\xa0=\xc2\xa0"
-        "2\n[cache]\ndirectory = caf\xc3\xa9 au lait\xc2\xa0",
+        "[run]\nthreads\xc2\xa0=\xc2\xa0 2\n[cache]\ndirectory = caf\xc3\xa9 au lait\xc2\xa0",
         "[run]\rthreads: 2\r[cache]\rdirectory: caf\xc3\xa9 au lait\r",
         "[ RUN ]\nThreads = 2\n  [Cache]\n\t  DIRECTORY = caf\xc3\xa9 au lait  \n",
         "[run] ; a\nthreads = \"2\"# b\n[cache]#c\ndirectory = 'caf\xc3\xa9 au lait' ; it's d\n",

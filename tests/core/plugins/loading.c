@@ -123,12 +123,13 @@ TEST(the_first_of_a_name_wins_and_a_disabled_one_is_never_mapped) {
     scratch_copy("two/renamed.so", FIXTURE("planner_firstfit"));
     nnc_runtime *runtime = NULL;
     REQUIRE_OK(start_with("plugins.path = one é:two:two/../two\nplugin.explodes.enabled = off\n"
-                          "plugin.FirstFit.enabled = off\n",
+                          "plugin.FirstFit.enabled = off\nplugin.unbuilt.enabled = off\n",
                           &runtime));
     CU_ASSERT_STRING_EQUAL(nnc_runtime_plugin(runtime, 0)->path, first);
     CU_ASSERT(text_contains(reason_of(runtime, "explodes"), "disabled by"));
     CU_ASSERT(text_contains(reason_of(runtime, "planner_firstfit"), "my.ini:3"));
-    CU_ASSERT(nnc_runtime_plugin(runtime, 3) == NULL && !*logged);
+    CU_ASSERT(nnc_runtime_plugin(runtime, 3)->disabled && !nnc_runtime_plugin(runtime, 4) &&
+              !*logged);
     nnc_runtime_destroy(runtime);
 }
 

@@ -48,7 +48,7 @@ bool refuses(outcome result, int status, const char *text) {
     const char *message = strstr(result.errors, "nncore-run: ");
     if (message && strstr(message, "\nnncore-run: "))
         printf("\n    more than one message:\n%s", result.errors);
-    return exited_with(result, status) && text_contains(message, text) &&
+    return exited_with(result, status) && text_contains(message, text) && message &&
            !strstr(message, "\nnncore-run: ");
 }
 

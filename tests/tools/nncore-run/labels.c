@@ -17,8 +17,7 @@ static const char *three_labels(const void *bytes, size_t size) {
 TEST(label_files_as_people_save_them_give_the_clean_result) {
     static const char *const variants[] = {
         "cat\ncaf\xc3\xa9, au lait\ndog\n",
-        "\xef\xbb\xbf"
-        "cat\r\ncaf\xc3\xa9, au lait\r\ndog",
+        "\xef\xbb\277cat\r\ncaf\xc3\xa9, au lait\r\ndog",
         "cat\rcaf\xe9, au lait\rdog\r",
         "\n  cat \n\n\tcaf\xc3\xa9, au lait\n \ndog\n\n\n",
         "\"cat\";;\n\"caf\xc3\xa9, au lait\",\n'dog'\n",

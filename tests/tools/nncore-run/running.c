@@ -4,6 +4,9 @@
 
 #include <glob.h>
 
+static const char demo_model[] = DEMO "fashion.onnx";
+static const char demo_picture[] = DEMO "sample.png";
+static const char demo_labels[] = DEMO "labels.txt";
 static const float counting[] = {1, 2, 3, 4, 5, 6};
 
 static const char *two_input_model(void) {
@@ -42,14 +45,13 @@ TEST(wrong_inputs_get_one_message) {
     CU_ASSERT(refuses(RUN(model, "--input", "none.npy"), 1, "none.npy: cannot open"));
     CU_ASSERT(refuses(RUN(model, "--input", "a_in=three.npy", "--input", "a_in=three.npy"), 2,
                       "given twice"));
-    CU_ASSERT(
-        refuses(RUN(DEMO "fashion.onnx", "--input", DEMO "sample.png", "--input", "three.npy"), 1,
-                "no input is left"));
+    CU_ASSERT(refuses(RUN(demo_model, "--input", demo_picture, "--input", "three.npy"), 1,
+                      "no input is left"));
 }
 
 TEST(bad_models_get_one_message) {
     size_t size = 0;
-    const char *whole = scratch_read(DEMO "fashion.onnx", &size);
+    const char *whole = scratch_read(demo_model, &size);
     scratch_write("half.onnx", whole, size / 2);
     CU_ASSERT(refuses(RUN("none.onnx"), 1, "none.onnx"));
     CU_ASSERT(refuses(RUN("half.onnx"), 1, "truncated"));
@@ -63,9 +65,9 @@ TEST(bad_models_get_one_message) {
 }
 
 TEST(labels_name_the_top_five) {
-    const cJSON *top = json_at(json_of(RUN(DEMO "fashion.onnx", "--input", DEMO "sample.png",
-                                           "--labels", DEMO "labels.txt", "--json")),
-                               "top");
+    const cJSON *top = json_at(
+        json_of(RUN(demo_model, "--input", demo_picture, "--labels", demo_labels, "--json")),
+        "top");
     CU_ASSERT(cJSON_GetArraySize(top) == 5 && json_at(top, "0/class")->valueint == 9);
     CU_ASSERT(json_at(top, "3/score")->valuedouble >= json_at(top, "4/score")->valuedouble);
     const char *model = write_model("one.onnx", WORDS("Neg"), WORDS("a"));
@@ -105,12 +107,10 @@ TEST(inspect_and_bench_keep_odd_names_as_text) {
 }
 
 TEST(compile_fills_the_cache_folder) {
-    CU_ASSERT(
-        prints(RUN("compile", DEMO "fashion.onnx", "--set", "cache.directory=kept"), "/kept"));
+    CU_ASSERT(prints(RUN("compile", demo_model, "--set", "cache.directory=kept"), "/kept"));
     glob_t found;
     CU_ASSERT(glob(scratch_path("kept/*"), 0, NULL, &found) == 0);
     globfree(&found);
-    CU_ASSERT(prints(
-        RUN(DEMO "fashion.onnx", "--input", DEMO "sample.png", "--set", "cache.directory=kept"),
-        " at 9,"));
+    CU_ASSERT(prints(RUN(demo_model, "--input", demo_picture, "--set", "cache.directory=kept"),
+                     " at 9,"));
 }

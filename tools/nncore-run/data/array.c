@@ -20,19 +20,6 @@ void array_release(array *values) {
     *values = (array){0};
 }
 
-static float bfloat16_to_float(uint16_t half) {
-    const uint32_t bits = (uint32_t)half << 16;
-    float value = 0;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
-static uint16_t float_to_bfloat16(float value) {
-    uint32_t bits = 0;
-    memcpy(&bits, &value, sizeof bits);
-    return isnan(value) ? 0x7fc0 : (uint16_t)((bits + 0x7fff + (bits >> 16 & 1)) >> 16);
-}
-
 static bool is_signed(nnc_type type) {
     return type == NNC_INT8 || type == NNC_INT16 || type == NNC_INT32 || type == NNC_INT64;
 }
@@ -47,7 +34,7 @@ long double element_get(nnc_type type, const void *data, size_t index) {
     case NNC_FLOAT16:
         return nnc_half_to_float(((const uint16_t *)data)[index]);
     case NNC_BFLOAT16:
-        return bfloat16_to_float(((const uint16_t *)data)[index]);
+        return nnc_bfloat_to_float(((const uint16_t *)data)[index]);
     default: {
         const size_t size = nnc_type_size(type);
         const size_t spare_bits = (64 - 8 * size) % 64;
@@ -78,7 +65,7 @@ bool element_set(nnc_type type, void *data, size_t index, long double value) {
     else if (type == NNC_FLOAT16)
         ((uint16_t *)data)[index] = nnc_float_to_half((float)value);
     else if (type == NNC_BFLOAT16)
-        ((uint16_t *)data)[index] = float_to_bfloat16((float)value);
+        ((uint16_t *)data)[index] = nnc_float_to_bfloat((float)value);
     else
         return set_integer(type, data, index, value);
     return true;

@@ -174,7 +174,8 @@ static void fill(const picture *image, const options *given, const nnc_tensor *i
     const size_t width = (size_t)shape->dims[axes.width];
     const size_t column_step = axes.channel > axes.width ? channels : 1;
     const size_t channel_step = axes.channel > axes.width ? 1 : height * width;
-    for (size_t i = 0; i < (size_t)nnc_shape_count(shape); i++) {
+    const size_t count = height && width && channels ? (size_t)nnc_shape_count(shape) : 0;
+    for (size_t i = 0; i < count; i++) {
         const size_t channel = i / channel_step % channels;
         const size_t position = i / column_step;
         const uint16_t *pixel = upright_pixel(image, position / width % height, position % width);

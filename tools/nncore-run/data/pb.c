@@ -131,7 +131,7 @@ nnc_status pb_parse(const void *bytes, size_t size, array *values) {
     NNC_TRY(read_description(message, values));
     size_t room = 0;
     if (!nnc_checked_bytes(values->type, &values->shape, &room) ||
-        room / nnc_type_size(values->type) > size)
+        (uint64_t)nnc_shape_count(&values->shape) > size)
         return fail("it is too short for %s %s", nnc_type_name(values->type),
                     shape_text(&values->shape).text);
     NNC_TRY(array_allocate(values));
