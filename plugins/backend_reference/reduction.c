@@ -128,12 +128,15 @@ static nnc_status softmax(const kernel_call *call) {
     for (int64_t i = 0; i < lines; i++) {
         const line at = line_along(x, axis, i);
         const int64_t end = at.start + at.count * at.stride;
-        double peak = -INFINITY, sum = 0;
+        int64_t largest = at.start;
         for (int64_t j = at.start; j < end; j += at.stride)
-            peak = fmax(peak, get_real(x, j));
+            largest = get_real(x, j) > get_real(x, largest) ? j : largest;
+        /* The peak's own term is one, beside which tiny ones would be lost. */
+        const double peak = get_real(x, largest);
+        double others = 0;
         for (int64_t j = at.start; j < end; j += at.stride)
-            sum += exp(get_real(x, j) - peak);
-        const double log_sum = log(sum);
+            others += j == largest ? 0 : exp(get_real(x, j) - peak);
+        const double log_sum = log1p(others);
         for (int64_t j = at.start; j < end; j += at.stride) {
             const double value = get_real(x, j) - peak - log_sum;
             set_real(y, j, logarithm ? value : exp(value));

@@ -41,9 +41,9 @@ static nnc_status bit_shift(emitter *e) {
 
 static nnc_status power(emitter *e) {
     const nnc_tensor *exponent = input(e, 1);
-    if (real_type(exponent) == e->type)
+    if (exponent->type == e->type)
         return arithmetic(e);
-    const bool fractional = nnc_type_is_float(real_type(exponent)) && !nnc_type_is_float(e->type);
+    const bool fractional = nnc_type_is_float(exponent->type) && !nnc_type_is_float(e->type);
     const nnc_type type = fractional                   ? NNC_FLOAT64
                           : nnc_type_is_float(e->type) ? e->type
                                                        : NNC_INT64;
@@ -105,7 +105,7 @@ static nnc_status cast_to(emitter *e) {
     if (x->type != type && nnc_node_is(x->producer, "Cast") &&
         nnc_attr_int(x->producer, "implicit", 0) && tensor_state_of(x)->graph == e->graph)
         x = e->inputs[0] = x->producer->inputs[0];
-    if (x->type == type && !nnc_tensor_is_quantized(x))
+    if (x->type == type)
         return give(e, 0, x);
     drop_attr(e, "saturate");
     drop_attr(e, "round_mode");
@@ -113,15 +113,15 @@ static nnc_status cast_to(emitter *e) {
 }
 
 static nnc_status cast_like(emitter *e) {
-    return give(e, 0, cast(e, input(e, 0), real_type(input(e, 1))));
+    return give(e, 0, cast(e, input(e, 0), input(e, 1)->type));
 }
 
 static nnc_status bit_cast(emitter *e) {
     const nnc_tensor *x = input(e, 0);
     nnc_type type = NNC_TYPE_UNKNOWN;
     NNC_TRY(read_type(e, "to", &type));
-    EXPECT(e, nnc_type_size(type) == nnc_type_size(x->type) && !nnc_tensor_is_quantized(x),
-           "%s and %s differ in size", nnc_type_name(e->type), nnc_type_name(type));
+    EXPECT(e, nnc_type_size(type) == nnc_type_size(x->type), "%s and %s differ in size",
+           nnc_type_name(e->type), nnc_type_name(type));
     /* A bool must hold 0 or 1. */
     return type == NNC_BOOL ? give(e, 0, cast(e, x, type)) : emit(e, type, x->shape);
 }

@@ -71,21 +71,29 @@ nnc_status give(emitter *e, uint32_t index, const nnc_tensor *x) {
 
 /* ---- Steps ---- */
 
-const nnc_tensor *apply(emitter *e, const char *op, uint32_t input_count,
-                        const nnc_tensor *const *inputs, uint32_t attr_count,
-                        const nnc_attr *attrs) {
-    const nnc_tensor *made = &stand_in;
+void apply_all(emitter *e, const char *op, uint32_t input_count, const nnc_tensor *const *inputs,
+               uint32_t attr_count, const nnc_attr *attrs, uint32_t count,
+               const nnc_tensor **made) {
     const nnc_node_spec spec = {.struct_size = sizeof spec,
                                 .name = e->node.name,
                                 .op = op,
                                 .input_count = input_count,
-                                .output_count = 1,
+                                .output_count = count,
                                 .attr_count = attr_count,
                                 .inputs = inputs,
                                 .attrs = attrs};
     if (e->status == NNC_OK)
-        e->status = ops_emit(e->graph, &spec, &made);
-    return e->status == NNC_OK ? made : &stand_in;
+        e->status = ops_emit(e->graph, &spec, made);
+    for (uint32_t i = 0; e->status != NNC_OK && i < count; i++)
+        made[i] = &stand_in;
+}
+
+const nnc_tensor *apply(emitter *e, const char *op, uint32_t input_count,
+                        const nnc_tensor *const *inputs, uint32_t attr_count,
+                        const nnc_attr *attrs) {
+    const nnc_tensor *made = &stand_in;
+    apply_all(e, op, input_count, inputs, attr_count, attrs, 1, &made);
+    return made;
 }
 
 nnc_status lower(emitter *e, const char *op, uint32_t input_count, const nnc_tensor *const *inputs,

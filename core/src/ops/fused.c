@@ -87,10 +87,17 @@ static nnc_status quick_gelu(emitter *e) {
 static nnc_status skip_normalization(emitter *e) {
     const bool centres = op_is(e, "SkipLayerNormalization");
     const nnc_tensor *sum = plus(e, plus(e, input(e, 0), input(e, centres ? 4 : 3)), input(e, 1));
-    give(e, 3, sum);
-    return lower(e, centres ? "LayerNormalization" : "RMSNormalization",
-                 NNC_INPUTS(sum, input(e, 2), centres ? input(e, 3) : NULL), 1,
-                 find_attr(e, "epsilon"));
+    const uint32_t count = e->node.output_count == 1 ? 1 : centres ? 3 : 2;
+    const nnc_tensor *made[3] = {0};
+    apply_all(e, centres ? "LayerNormalization" : "SimplifiedLayerNormalization",
+              NNC_INPUTS(sum, input(e, 2), centres ? input(e, 3) : NULL), 1,
+              find_attr(e, "epsilon"), count, made);
+    if (count > 1) {
+        give(e, 1, centres ? made[1] : filled(e, e->type, made[1]->shape, 0));
+        give(e, 2, made[count - 1]);
+        give(e, 3, sum);
+    }
+    return give(e, 0, made[0]);
 }
 
 static nnc_status embed_normalization(emitter *e) {

@@ -13,6 +13,26 @@ static nnc_status gather(emitter *e) {
     return emit(e, e->type, shape);
 }
 
+/* A mean is a scattered sum over a scattered count. Integers round down. */
+static nnc_status emit_scatter(emitter *e) {
+    const nnc_tensor *data = input(e, 0), *indices = input(e, 1), *updates = input(e, 2);
+    if (!attr_is(e, "reduction", "mean"))
+        return emit(e, e->type, data->shape);
+    const bool real = nnc_type_is_float(e->type);
+    const nnc_type type = real ? NNC_FLOAT64 : e->type == NNC_UINT64 ? NNC_UINT64 : NNC_INT64;
+    EXPECT(e, e->type != NNC_BOOL, "cannot take the mean of bool");
+    set_string(e, "reduction", "add");
+    const nnc_tensor *terms = cast(e, updates, type), *ones = filled(e, type, updates->shape, 1);
+    const nnc_tensor *sum = apply(e, e->node.op, NNC_INPUTS(cast(e, data, type), indices, terms),
+                                  e->node.attr_count, e->attrs);
+    const nnc_tensor *count =
+        apply(e, e->node.op, NNC_INPUTS(filled(e, type, data->shape, 1), indices, ones),
+              e->node.attr_count, e->attrs);
+    if (!real)
+        sum = binary(e, "Sub", sum, binary(e, "Mod", sum, count));
+    return give(e, 0, cast(e, binary(e, "Div", sum, count), e->type));
+}
+
 /* GatherElements, ScatterElements and Scatter. */
 static nnc_status by_element(emitter *e) {
     const nnc_tensor *data = input(e, 0), *indices = input(e, 1), *updates = input(e, 2);
@@ -23,9 +43,10 @@ static nnc_status by_element(emitter *e) {
     for (int64_t i = 0; i < data->shape.rank; i++)
         EXPECT(e, i == axis || dim(indices, i) <= dim(data, i), "indices of %s reach outside %s",
                format_shape(&indices->shape).text, format_shape(&data->shape).text);
-    if (updates)
-        e->node.op = "ScatterElements";
-    return emit(e, e->type, updates ? data->shape : indices->shape);
+    if (!updates)
+        return emit(e, e->type, indices->shape);
+    e->node.op = "ScatterElements";
+    return emit_scatter(e);
 }
 
 /* GatherND and ScatterND. */
@@ -42,7 +63,7 @@ static nnc_status by_tuple(emitter *e) {
     nnc_shape shape = sub_shape(indices, 0, indices->rank - 1);
     add_dims(e, &shape, data, batch + length, data->rank);
     NNC_TRY(expect_shape(e, input(e, 2), "updates", shape));
-    return emit(e, e->type, input(e, 2) ? *data : shape);
+    return input(e, 2) ? emit_scatter(e) : emit(e, e->type, shape);
 }
 
 static nnc_status tensor_scatter(emitter *e) {
@@ -124,14 +145,14 @@ static nnc_status eye_like(emitter *e) {
     return give(e, 0, cast(e, compare_diagonal(e, "Equal", input(e, 0), offset), type));
 }
 
-#define REDUCTION CHOICE("reduction", "none", "add", "mul", "max", "min")
+#define REDUCTION CHOICE("reduction", "none", "add", "mul", "max", "min", "mean")
 
 static const op_rule rules[] = {
     {"EyeLike", "T", ANY_TYPE, eye_like, ATTRS(OPTIONAL(INTS, "dtype"), INT("k", 0)),
      OP_KEEPS_HALF | OP_LOWERED},
-    {"Gather", "Ti", ANY_TYPE, gather, ATTRS(INT("axis", 0)), OP_MOVES | OP_LOOKS_UP},
-    {"GatherElements", "Ti", ANY_TYPE, by_element, ATTRS(INT("axis", 0)), OP_MOVES},
-    {"GatherND", "Ti", ANY_TYPE, by_tuple, ATTRS(INT("batch_dims", 0)), OP_MOVES},
+    {"Gather", "Ti", ANY_TYPE, gather, ATTRS(INT("axis", 0)), OP_LOOKS_UP},
+    {"GatherElements", "Ti", ANY_TYPE, by_element, ATTRS(INT("axis", 0))},
+    {"GatherND", "Ti", ANY_TYPE, by_tuple, ATTRS(INT("batch_dims", 0))},
     {"OneHot", "nnT", ANY_TYPE, one_hot, ATTRS(INT("axis", -1)), OP_KEEPS_HALF | OP_LOWERED},
     {"ReverseSequence", "Ti", ANY_TYPE, reverse_sequence,
      ATTRS(INT("batch_axis", 1), INT("time_axis", 0)), OP_LOWERED},

@@ -299,8 +299,7 @@ static nnc_status settle_pad_value(emitter *e) {
     if (!attr_is(e, "mode", "constant") || (value && count_of(value) == 0))
         value = NULL;
     NNC_TRY(expect_scalar(e, value, "the value"));
-    EXPECT(e, !value || real_type(value) == e->type, "the value must be %s",
-           nnc_type_name(e->type));
+    EXPECT(e, !value || value->type == e->type, "the value must be %s", nnc_type_name(e->type));
     if (nnc_tensor_is_constant(value)) {
         const void *data = NULL;
         NNC_TRY(read_value(e, value, e->type, &data));
@@ -327,15 +326,15 @@ static nnc_status pad(emitter *e) {
     for (int64_t i = 0; i < axes.rank; i++) {
         const int64_t axis = axes.dims[i], size = shape.dims[axis];
         const int64_t begin = list.ints[i], end = list.ints[axes.rank + i];
-        NNC_TRY(expect_range(e, "a pad", begin, -size, MAX_EXTENT));
-        NNC_TRY(expect_range(e, "a pad", end, -size, MAX_EXTENT));
-        pads[axis] = clamp(begin, 0, MAX_EXTENT);
-        pads[rank + axis] = clamp(end, 0, MAX_EXTENT);
-        const int64_t first = pads[axis] - begin, last = size + end - pads[rank + axis];
-        shape.dims[axis] = size + begin + end;
-        EXPECT(e, first <= last, "pads remove more than axis %" PRId64 " holds", axis);
-        EXPECT(e, first < last || shape.dims[axis] == 0 || attr_is(e, "mode", "constant"),
+        NNC_TRY(expect_range(e, "a pad", begin, -MAX_EXTENT, MAX_EXTENT));
+        NNC_TRY(expect_range(e, "a pad", end, -MAX_EXTENT, MAX_EXTENT));
+        const int64_t first = clamp(-begin, 0, size), last = clamp(size + end, first, size);
+        const int64_t padded = shape.dims[axis] = size + begin + end;
+        EXPECT(e, padded >= 0, "pads remove more than axis %" PRId64 " holds", axis);
+        EXPECT(e, first < last || padded == 0 || attr_is(e, "mode", "constant"),
                "an empty axis can only be padded with a constant");
+        pads[axis] = clamp(begin, 0, padded);
+        pads[rank + axis] = padded - (last - first) - pads[axis];
         if (last - first < size)
             x = slice(e, x, axis, first, last);
     }
@@ -365,31 +364,29 @@ static nnc_status center_crop_pad(emitter *e) {
 
 static const op_rule rules[] = {
     {"CenterCropPad", "Ti", ANY_TYPE, center_crop_pad, ATTRS(LIST_OF(INTS, "axes")), OP_LOWERED},
-    {"Concat", "T+", ANY_TYPE, concat_rule, ATTRS(REQUIRED(INTS, "axis")), OP_MOVES},
+    {"Concat", "T+", ANY_TYPE, concat_rule, ATTRS(REQUIRED(INTS, "axis"))},
     {"DepthToSpace", "T", ANY_TYPE, move_blocks, BLOCK_ATTRS, OP_LOWERED},
     {"Dropout", "T|fb", FLOATS, dropout,
      ATTRS(OPTIONAL(FLOATS, "ratio"), OPTIONAL(INTS, "seed"), OPTIONAL(INTS, "is_test")),
      OP_KEEPS_HALF | OP_LOWERED, .outputs = 2},
-    {"Expand", "T|i", ANY_TYPE, expand_rule, ATTRS(LIST_OF(INTS, "shape")), OP_MOVES},
+    {"Expand", "T|i", ANY_TYPE, expand_rule, ATTRS(LIST_OF(INTS, "shape"))},
     {"Flatten", "T", ANY_TYPE, flatten, ATTRS(INT("axis", 1)), OP_LOWERED},
     {"Identity", "T", ANY_TYPE, identity, NULL, OP_KEEPS_HALF | OP_LOWERED},
     {"Pad", "T|**i", ANY_TYPE, pad,
      ATTRS(CHOICE("mode", "constant", "reflect", "edge", "wrap"), LIST_OF(INTS, "pads"),
            OPTIONAL(FLOATS, "value")),
-     OP_MOVES, .since = 2},
-    {"Reshape", "T|i", ANY_TYPE, reshape_rule, ATTRS(LIST_OF(INTS, "shape"), INT("allowzero", 0)),
-     OP_MOVES},
+     .since = 2},
+    {"Reshape", "T|i", ANY_TYPE, reshape_rule, ATTRS(LIST_OF(INTS, "shape"), INT("allowzero", 0))},
     {"Slice", "T|iiii", ANY_TYPE, slice_rule,
      ATTRS(LIST_OF(INTS, "starts"), LIST_OF(INTS, "ends"), LIST_OF(INTS, "axes"),
-           LIST_OF(INTS, "steps")),
-     OP_MOVES},
+           LIST_OF(INTS, "steps"))},
     {"SpaceToDepth", "T", ANY_TYPE, move_blocks, BLOCK_ATTRS, OP_LOWERED},
     {"Split", "T|i", ANY_TYPE, split,
      ATTRS(INT("axis", 0), LIST_OF(INTS, "split"), OPTIONAL(INTS, "num_outputs")), OP_LOWERED,
      .outputs = UINT32_MAX},
     {"Squeeze", "T|i", ANY_TYPE, squeeze, ATTRS(LIST_OF(INTS, "axes")), OP_LOWERED},
     {"Tile", "T|i", ANY_TYPE, tile, ATTRS(LIST_OF(INTS, "repeats")), OP_LOWERED, .since = 6},
-    {"Transpose", "T", ANY_TYPE, transpose_rule, ATTRS(LIST_OF(INTS, "perm")), OP_MOVES},
+    {"Transpose", "T", ANY_TYPE, transpose_rule, ATTRS(LIST_OF(INTS, "perm"))},
     {"Unsqueeze", "T|i", ANY_TYPE, unsqueeze, ATTRS(LIST_OF(INTS, "axes")), OP_LOWERED},
 };
 

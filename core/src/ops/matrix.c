@@ -12,7 +12,7 @@ static nnc_status multiply_vectors(emitter *e) {
         set_int(e, "transB", 1);
     }
     const nnc_tensor *y =
-        apply_last(e, "MatMul", NNC_INPUTS(a, b, input(e, 2)), e->node.attr_count, e->node.attrs);
+        apply(e, "MatMul", NNC_INPUTS(a, b, input(e, 2)), e->node.attr_count, e->node.attrs);
     nnc_shape shape = sub_shape(&y->shape, 0, y->shape.rank - 2);
     if (!a_is_vector)
         add_dim(e, &shape, dim(y, -2));
@@ -48,12 +48,14 @@ static nnc_status gemm(emitter *e) {
     const nnc_tensor *a = input(e, 0), *b = input(e, 1), *c = input(e, 2);
     const nnc_attr transposed = *find_attr(e, "transB");
     const float alpha = real_attr(e, "alpha"), beta = real_attr(e, "beta");
-    NNC_TRY(expect_rank(e, a, "A", 2, 2));
+    NNC_TRY(expect_rank(e, a, "A", e->version < 29 ? 2 : 1, e->version < 29 ? 2 : NNC_MAX_RANK));
     NNC_TRY(expect_rank(e, b, "B", 2, 2));
-    if (int_attr(e, "transA"))
-        a = swap_axes(e, a, 0, 1);
-    const int64_t columns = dim(b, int_attr(e, "transB") ? 0 : 1);
-    NNC_TRY(expect_fits(e, c, "C", &NNC_SHAPE(dim(a, 0), columns)));
+    const int64_t rank = a->shape.rank, columns = dim(b, int_attr(e, "transB") ? 0 : 1);
+    if (int_attr(e, "transA") && rank > 1)
+        a = swap_axes(e, a, rank - 2, rank - 1);
+    nnc_shape shape = a->shape;
+    shape.dims[rank - 1] = columns;
+    NNC_TRY(expect_fits(e, c, "C", &shape));
     c = c && beta != 0 ? scaled(e, c, beta) : NULL;
     const bool is_row = c && c->shape.rank > 0 && dim(c, -1) == columns && count_of(c) == columns;
     if (alpha == 1 && (!c || is_row))

@@ -13,8 +13,8 @@ static nnc_status softmax(emitter *e) {
         axis++;
     if (e->version < 13 && flat != dim(x, axis)) {
         const nnc_tensor *rows = reshape(e, x, NNC_SHAPE(nnc_shape_span(&x->shape, 0, axis), flat));
-        return give(
-            e, 0, reshape(e, apply_last(e, e->node.op, NNC_INPUTS(rows), NNC_NO_ATTRS), x->shape));
+        return give(e, 0,
+                    reshape(e, apply(e, e->node.op, NNC_INPUTS(rows), NNC_NO_ATTRS), x->shape));
     }
     set_int(e, "axis", axis);
     if (!op_is(e, "Hardmax"))
@@ -83,8 +83,8 @@ static nnc_status rms_normalization(emitter *e) {
     const nnc_tensor *factor =
         unary(e, "Reciprocal", root_with_epsilon(e, mean_square(e, x, axis)));
     give(e, 1, factor);
-    return scale_and_shift(e, cast(e, binary(e, "Mul", x, factor), real_type(input(e, 1))),
-                           input(e, 1), NULL);
+    return scale_and_shift(e, cast(e, binary(e, "Mul", x, factor), input(e, 1)->type), input(e, 1),
+                           NULL);
 }
 
 static nnc_status batch_normalization(emitter *e) {

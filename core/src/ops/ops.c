@@ -98,7 +98,7 @@ static nnc_type widen_inputs(emitter *e) {
 static void narrow_outputs(emitter *e, nnc_type type) {
     const uint32_t count = e->rule->flags & OP_WIDE_EXTRAS ? 1 : e->node.output_count;
     for (uint32_t i = 0; (type == NNC_FLOAT16 || type == NNC_BFLOAT16) && i < count; i++)
-        if (e->outputs[i] && e->outputs[i]->type == NNC_FLOAT32)
+        if (e->outputs[i]->type == NNC_FLOAT32)
             e->outputs[i] = apply(e, "Cast", NNC_INPUTS(e->outputs[i]),
                                   NNC_ATTRS(NNC_INTS("to", type), NNC_INTS("implicit", 1)));
 }
@@ -110,7 +110,8 @@ static nnc_status run_rule(emitter *e, const nnc_node_spec *spec) {
     const nnc_status status = e->rule->emit(e);
     NNC_TRY(e->status);
     NNC_TRY(status);
-
+    for (uint32_t i = 0; i < spec->output_count; i++)
+        EXPECT(e, e->outputs[i], "cannot give output %u", i);
     narrow_outputs(e, float_type);
     return e->status;
 }

@@ -131,11 +131,11 @@ static nnc_status linear_attention(emitter *e) {
     NNC_TRY(expect_gate(e, 4, "decay", strstr(rule, "gated"), heads, times(heads, depth)));
     NNC_TRY(expect_gate(e, 5, "beta", strstr(rule, "delta"), heads, 1));
     drop_attr(e, "chunk_size");
+    const nnc_type kept = input(e, 3) ? input(e, 3)->type : e->type;
     const int64_t readers = query_heads > heads ? query_heads : heads;
     return emit_all(e, e->node.output_count > 2 ? 3 : 2,
                     NNC_LIST(result, {e->type, NNC_SHAPE(batch, steps, times(readers, width))},
-                             {e->type, state},
-                             {e->type, NNC_SHAPE(batch, steps, heads, depth, width)}));
+                             {kept, state}, {kept, NNC_SHAPE(batch, steps, heads, depth, width)}));
 }
 
 static nnc_status causal_conv(emitter *e) {
@@ -168,11 +168,11 @@ static const op_rule rules[] = {
      .outputs = 2},
     {"GRU", "TTT|TiT", FLOATS, recurrence, ATTRS(RECURRENCE, INT("linear_before_reset", 0)),
      .outputs = 2, .since = 3},
-    {"LinearAttention", "TTT|TTT", FLOATS, linear_attention,
+    {"LinearAttention", "TTT|fTT", FLOATS, linear_attention,
      ATTRS(REQUIRED(INTS, "q_num_heads"), REQUIRED(INTS, "kv_num_heads"), INT("v_num_heads", 0),
            REAL("scale", 0), OPTIONAL(INTS, "chunk_size"),
            CHOICE("update_rule", "gated_delta", "linear", "gated", "delta")),
-     .outputs = 3},
+     OP_KEEPS_HALF, .outputs = 3},
     {"LSTM", "TTT|TiTTT", FLOATS, recurrence, ATTRS(RECURRENCE, INT("input_forget", 0)),
      .outputs = 3},
     {"RNN", "TTT|TiT", FLOATS, recurrence, ATTRS(RECURRENCE), .outputs = 2},

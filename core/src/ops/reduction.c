@@ -39,7 +39,7 @@ static nnc_status reduce_rule(emitter *e) {
     if (nnc_shape_equal(&r.kept, &x->shape))
         return give(e, 0, reshape(e, x, r.shape));
     if (!int_attr(e, "keepdims"))
-        return give(e, 0, reshape(e, apply_last(e, e->node.op, NNC_INPUTS(x), ALONG(r)), r.shape));
+        return give(e, 0, reshape(e, apply(e, e->node.op, NNC_INPUTS(x), ALONG(r)), r.shape));
     keep_inputs(e, 1);
     drop_attr(e, "noop_with_empty_axes");
     set_ints(e, "axes", r.axes.rank, r.axes.dims);
@@ -57,7 +57,7 @@ static nnc_status reduce_by_sum(emitter *e) {
         x = cast(e, x, NNC_FLOAT64);
     if (is_softmax) {
         peak = apply(e, "ReduceMax", NNC_INPUTS(x), ALONG(r));
-        peak = where(e, unary(e, "IsInf", peak), scalar(e, real_type(x), 0), peak);
+        peak = where(e, unary(e, "IsInf", peak), scalar(e, x->type, 0), peak);
         x = unary(e, "Exp", binary(e, "Sub", x, peak));
     } else if (!is_log) {
         x = op_is(e, "ReduceL1") ? unary(e, "Abs", x) : binary(e, "Mul", x, x);

@@ -57,11 +57,10 @@ typedef struct op_attr {
 // clang-format on
 
 enum {
-    OP_MOVES = 1 << 0,       /* only moves elements, so its output inherits their quantization */
-    OP_KEEPS_HALF = 1 << 1,  /* takes 16-bit floats as they are */
-    OP_LOOKS_UP = 1 << 2,    /* so does its first input, if that is a constant */
-    OP_WIDE_EXTRAS = 1 << 3, /* outputs after the first stay float32 for 16-bit inputs */
-    OP_LOWERED = 1 << 4,     /* never reaches a backend */
+    OP_KEEPS_HALF = 1 << 0,  /* takes 16-bit floats as they are */
+    OP_LOOKS_UP = 1 << 1,    /* so does its first input, if that is a constant */
+    OP_WIDE_EXTRAS = 1 << 2, /* outputs after the first stay float32 for 16-bit inputs */
+    OP_LOWERED = 1 << 3,     /* never reaches a backend */
 };
 
 typedef struct emitter emitter;
@@ -69,8 +68,7 @@ typedef struct emitter emitter;
 typedef struct op_rule {
     const char *op;
     /* A letter an input: T is one type out of `types`; f is any float, n any number, i int32 or
-     * int64, b bool, and * anything. Those after | are optional, and + repeats the last. A
-     * quantized tensor counts as float32. */
+     * int64, b bool, and * anything. Those after | are optional, and + repeats the last. */
     const char *inputs;
     uint32_t types;
     nnc_status (*emit)(emitter *e);
@@ -147,10 +145,6 @@ nnc_status expect_range(emitter *e, const char *name, int64_t value, int64_t low
 /* NULL if it is left out. */
 static inline const nnc_tensor *input(const emitter *e, uint32_t index) {
     return nnc_node_input(&e->node, index);
-}
-
-static inline nnc_type real_type(const nnc_tensor *x) {
-    return nnc_tensor_is_quantized(x) ? NNC_FLOAT32 : x->type;
 }
 
 static inline bool type_in(nnc_type type, uint32_t types) {
@@ -260,7 +254,9 @@ nnc_status give(emitter *e, uint32_t index, const nnc_tensor *x);
 const nnc_tensor *apply(emitter *e, const char *op, uint32_t input_count,
                         const nnc_tensor *const *inputs, uint32_t attr_count,
                         const nnc_attr *attrs);
-#define apply_last apply
+/* The same with `count` outputs. */
+void apply_all(emitter *e, const char *op, uint32_t input_count, const nnc_tensor *const *inputs,
+               uint32_t attr_count, const nnc_attr *attrs, uint32_t count, const nnc_tensor **made);
 /* The step that gives the first output. */
 nnc_status lower(emitter *e, const char *op, uint32_t input_count, const nnc_tensor *const *inputs,
                  uint32_t attr_count, const nnc_attr *attrs);

@@ -101,11 +101,11 @@ static nnc_status upsample(emitter *e) {
         grows = grows || factors[1][axis] != 1;
     }
     for (int step = !shrinks; step <= (grows || !shrinks); step++)
-        x = apply_last(e, "Resize", NNC_INPUTS(x),
-                       NNC_ATTRS(NNC_STRING("mode", mode),
-                                 NNC_STRING("coordinate_transformation_mode", "asymmetric"),
-                                 NNC_STRING("nearest_mode", step ? "floor" : "ceil"),
-                                 NNC_FLOAT_ARRAY("scales", scales.count, factors[step])));
+        x = apply(e, "Resize", NNC_INPUTS(x),
+                  NNC_ATTRS(NNC_STRING("mode", mode),
+                            NNC_STRING("coordinate_transformation_mode", "asymmetric"),
+                            NNC_STRING("nearest_mode", step ? "floor" : "ceil"),
+                            NNC_FLOAT_ARRAY("scales", scales.count, factors[step])));
     return give(e, 0, x);
 }
 
@@ -214,7 +214,7 @@ static const op_rule rules[] = {
            CHOICE("padding_mode", "zeros", "border", "reflection"))},
     {"MaxRoiPool", "TT", FLOATS, max_roi_pool,
      ATTRS(LIST_OF(INTS, "pooled_shape"), REAL("spatial_scale", 1))},
-    {"Resize", "T|ffi", ANY_TYPE, resize, resize_attrs, OP_MOVES},
+    {"Resize", "T|ffi", ANY_TYPE, resize, resize_attrs},
     {"RoiAlign", "TTi", FLOATS, roi_align,
      ATTRS(CHOICE("coordinate_transformation_mode", "half_pixel", "output_half_pixel"),
            CHOICE("mode", "avg", "max"), INT("output_height", 1), INT("output_width", 1),

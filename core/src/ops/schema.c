@@ -25,7 +25,7 @@ static uint32_t types_of_letter(const op_rule *rule, char letter) {
 
 static nnc_status check_input(emitter *e, uint32_t index, char letter) {
     const nnc_tensor *x = e->inputs[index];
-    const nnc_type type = real_type(x);
+    const nnc_type type = x->type;
     EXPECT(e, type_in(type, types_of_letter(e->rule, letter)), "input %u cannot be %s", index,
            nnc_type_name(type));
     if (letter == 'T' && e->type == NNC_TYPE_UNKNOWN)

@@ -54,14 +54,7 @@ static nnc_status compress(emitter *e) {
     NNC_TRY(settle_axis(e, &axis));
     NNC_TRY(expect_rank(e, input(e, 1), "the condition", 1, 1));
     const nnc_tensor *x = input(e, 0), *condition = slice(e, input(e, 1), 0, 0, dim(x, axis));
-    const nnc_node_spec search = {.struct_size = sizeof search,
-                                  .name = e->node.name,
-                                  .op = "NonZero",
-                                  .input_count = 1,
-                                  .output_count = 2,
-                                  .inputs = &condition};
-    NNC_TRY(e->status);
-    NNC_TRY(ops_emit(e->graph, &search, found));
+    apply_all(e, "NonZero", NNC_INPUTS(condition), NNC_NO_ATTRS, 2, found);
     const nnc_tensor *indices = reshape(e, found[0], condition->shape);
     x = apply(e, "Gather", NNC_INPUTS(x, indices), NNC_ATTRS(NNC_INTS("axis", axis)));
     x = cast(e, x, e->type); /* nothing can follow the trim */

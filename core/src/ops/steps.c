@@ -31,7 +31,7 @@ const nnc_tensor *binary(emitter *e, const char *op, const nnc_tensor *a, const 
 }
 
 const nnc_tensor *with_number(emitter *e, const char *op, const nnc_tensor *x, double number) {
-    return binary(e, op, x, scalar(e, real_type(x), number));
+    return binary(e, op, x, scalar(e, x->type, number));
 }
 
 const nnc_tensor *scaled(emitter *e, const nnc_tensor *x, double factor) {

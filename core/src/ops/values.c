@@ -35,7 +35,7 @@ nnc_status read_value(emitter *e, const nnc_tensor *x, nnc_type type, const void
     NNC_TRY(e->status);
     e->status = graph_require_value(e->graph, x, data);
     NNC_TRY(e->status);
-    if (x->type == type && !nnc_tensor_is_quantized(x))
+    if (x->type == type)
         return NNC_OK;
     const nnc_tensor *converted = cast(e, x, type);
     NNC_TRY(e->status);

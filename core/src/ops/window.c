@@ -40,7 +40,6 @@ static nnc_status read_window(emitter *e, const nnc_tensor *weights, window *w) 
         w->kernel[i] = dim(weights, 2 + i);
         NNC_TRY(expect_range(e, "the kernel's size", w->kernel[i], 1, MAX_EXTENT));
     }
-    NNC_TRY(expect_size(e, &x->shape));
     NNC_TRY(read_extents(e, "strides", NO_INPUT, w->rank, 1, w->strides));
     NNC_TRY(read_extents(e, "dilations", NO_INPUT, w->rank, 1, w->dilations));
     return read_extents(e, "pads", NO_INPUT, 2 * w->rank, 0, w->pads);
@@ -237,31 +236,23 @@ static nnc_status global_pool(emitter *e) {
         NNC_ATTRS(NNC_INT_ARRAY("axes", x->shape.rank - 2, NNC_LIST(int64_t, 2, 3, 4, 5, 6, 7))));
 }
 
-/* The indices count through the size that the window gives, even if output_shape is larger. */
 static nnc_status max_unpool(emitter *e) {
     const nnc_tensor *x = input(e, 0);
-    int64_t pads[MAX_LISTED] = {0};
     window w;
     NNC_TRY(read_window(e, NULL, &w));
     NNC_TRY(expect_shape(e, input(e, 1), "the indices", x->shape));
     nnc_shape shape = x->shape;
     for (int64_t i = 0; i < w.rank; i++)
         shape.dims[2 + i] = spread(&w, i, dim(x, 2 + i));
-    NNC_TRY(expect_size(e, &shape));
-    nnc_shape asked = shape;
     if (input(e, 2))
-        NNC_TRY(read_shape(e, "output_shape", 2, &asked));
-    NNC_TRY(expect_size(e, &asked));
-    EXPECT(e, asked.rank == shape.rank, "output_shape must have a value for each axis");
-    for (int64_t axis = 0; axis < shape.rank; axis++)
-        pads[shape.rank + axis] = asked.dims[axis] - shape.dims[axis];
+        NNC_TRY(read_shape(e, "output_shape", 2, &shape));
+    NNC_TRY(expect_size(e, &shape));
     const nnc_tensor *zeros = filled(e, e->type, NNC_SHAPE(nnc_shape_count(&shape)), 0);
     const nnc_tensor *indices = reshape(e, input(e, 1), NNC_SHAPE(-1));
     const nnc_tensor *values = reshape(e, x, NNC_SHAPE(-1));
     const nnc_tensor *y =
         apply(e, "ScatterElements", NNC_INPUTS(zeros, indices, values), NNC_NO_ATTRS);
-    return lower(e, "Pad", NNC_INPUTS(reshape(e, y, shape)),
-                 NNC_ATTRS(NNC_INT_ARRAY("pads", 2 * shape.rank, pads)));
+    return give(e, 0, reshape(e, y, shape));
 }
 
 /* A transposed convolution whose weights send each column to its own tap. */
@@ -321,7 +312,7 @@ static const op_rule rules[] = {
     {"LpPool", "T", FLOATS, lp_pool, ATTRS(WINDOW, INT("ceil_mode", 0), INT("p", 2)), OP_LOWERED,
      .since = 2},
     {"MaxPool", "T", FLOATS | 1 << NNC_INT8 | 1 << NNC_UINT8, pool,
-     ATTRS(WINDOW, INT("ceil_mode", 0), INT("storage_order", 0)), OP_MOVES, .outputs = 2},
+     ATTRS(WINDOW, INT("ceil_mode", 0), INT("storage_order", 0)), .outputs = 2},
     {"MaxUnpool", "Ti|i", FLOATS, max_unpool, ATTRS(STEPS, LIST_OF(INTS, "kernel_shape")),
      OP_LOWERED},
 };
