@@ -14,7 +14,9 @@ static void destroy_runtime(void) {
 
 example example_begin(void) {
     if (!shared_runtime) {
-        shared_runtime = test_runtime(NULL);
+        /* PoCL would otherwise compile each kernel again for each work-group size. */
+        setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
+        shared_runtime = test_runtime(SETTINGS("plugin.opencl.enabled=" USE_OPENCL));
         atexit(destroy_runtime);
     }
     const trial t = trial_begin(shared_runtime, 0);

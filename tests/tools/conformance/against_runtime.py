@@ -63,7 +63,8 @@ def model_of(head: str, words: list[str], chance: random.Random) -> tuple[Any, d
     parts = re.fullmatch(r"(?:(.*)\.)?(\w+)(?:@(\d+))?(?:>(\d+))?", head)
     assert parts
     domain, op, opset, output_count = parts.groups()
-    names, feeds, constants, attributes = [], {}, [], {}
+    names, feeds, constants = [], {}, []
+    attributes: dict[str, Any] = {}
     for index, word in enumerate(words):
         name, _, text = word.partition("=")
         if word[0].islower():
