@@ -27,6 +27,7 @@ static const own_pass own_passes[] = {
     {"operands", absorb_operand},
     {"affine", fold_affine},
     {"layers", simplify_layer},
+    {"narrowing", .run = narrow_products},
 };
 
 static nnc_status rewrite_each(nnc_graph *graph, rewriter *rewrite) {

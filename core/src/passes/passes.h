@@ -22,5 +22,6 @@ rewriter fold_affine;                         /* affine.c */
 rewriter simplify_layer;                      /* layers.c */
 
 nnc_status merge_duplicates(nnc_graph *graph); /* duplicates.c */
+nnc_status narrow_products(nnc_graph *graph);  /* narrowing.c */
 
 #endif

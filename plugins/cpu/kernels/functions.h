@@ -94,26 +94,28 @@ INLINE vec vec_tanh(vec x) {
     return series_near_zero(x, far, c, NNC_COUNT(c));
 }
 
-/* log2(erfc(x)) + addend, for x from 0 to 4, where erfc has fallen below 2e-8. */
-INLINE vec log2_erfc_plus(vec x, float addend) {
-    static const float c[] = {-1.62791373F,    -0.918328645F,    -0.148963668F,  0.0294525174F,
-                              -0.00230224353F, -0.000461569325F, 0.000100220285F};
-    return vec_fma(polynomial(x, c, NNC_COUNT(c)), x, vec_splat(addend));
+/* log2(erfc(k x)) + addend, for k x from 0 to 4, where erfc has fallen below 2e-8. */
+INLINE vec log2_erfc_plus(vec x, const float k, const float addend) {
+    float c[] = {addend,        -1.62791373F,    -0.918328645F,    -0.148963668F,
+                 0.0294525174F, -0.00230224353F, -0.000461569325F, 0.000100220285F};
+    double power = 1;
+    UNROLL for (size_t i = 0; i < NNC_COUNT(c); i++, power *= k) c[i] = (float)(c[i] * power);
+    return polynomial(x, c, NNC_COUNT(c));
 }
 
 INLINE vec vec_erf(vec x) {
     static const float c[] = {1.12837917F, -0.376126389F, 0.112837917F};
     const vec magnitude = vec_min(vec_splat(4), vec_abs(x));
-    const vec negative = exp2_plus(log2_erfc_plus(magnitude, 0), vec_splat(-1));
+    const vec negative = exp2_plus(log2_erfc_plus(magnitude, 1, 0), vec_splat(-1));
     const vec far = vec_if_less(x, vec_splat(0), negative, vec_sub(vec_splat(0), negative));
     return series_near_zero(x, far, c, NNC_COUNT(c));
 }
 
 /* max(x, 0) - |x| erfc(|x| / sqrt 2) / 2, which needs no division. */
 INLINE vec vec_gelu(vec x) {
-    const vec scaled = vec_min(vec_splat(4), vec_mul(vec_abs(x), vec_splat(0.707106781F)));
-    const vec tail = exp2_plus(log2_erfc_plus(scaled, -0.5F), vec_splat(0));
-    return vec_sub(vec_max(vec_splat(0), x), vec_mul(scaled, tail));
+    const vec size = vec_min(vec_splat(5.65F), vec_abs(x));
+    const vec tail = exp2_plus(log2_erfc_plus(size, 0.707106781F, -1), vec_splat(0));
+    return vec_fnma(size, tail, vec_max(vec_splat(0), x));
 }
 
 INLINE vec vec_gelu_tanh(vec x) {

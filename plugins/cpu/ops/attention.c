@@ -235,11 +235,10 @@ bool try_attention(compiler *c, const nnc_node *matmul) {
     const double products = scores * (double)(depth + width);
     const double cycles = scores + products * GEMM_CYCLES_PER_FMA / (double)c->kernels->lanes;
     const int64_t floats = p.scores_at + packed_floats(c->kernels, p.block, keys);
-    const int64_t most = lesser(p.heads * divide_up(p.queries, p.block),
-                                p.heads % c->threads ? c->threads : p.heads);
-    int64_t parts = parts_for(c, cycles, most);
-    while (parts > c->threads && p.heads % parts)
-        parts--;
+    /* Parts are finer than one for each thread only where no head is then packed twice. */
+    int64_t parts = parts_for(c, cycles, p.heads * divide_up(p.queries, p.block));
+    if (p.heads % parts != 0)
+        parts = lesser(parts, c->threads);
     add_step(c, &(step){&kind, "attention", PARAMS(p), .operand_count = NNC_COUNT(operands),
                         .operands = operands, .parts = parts,
                         .scratch_bytes = floats * (int64_t)sizeof(float), .cycles = cycles,

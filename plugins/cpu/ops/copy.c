@@ -1,13 +1,18 @@
 /* Copying between any two views. */
 #include "cpu/ops/walk.h"
 
+/* The inner loop takes the rows if they are very short. */
 static inline void copy_elements(const plane *p, const int64_t size) {
-    for (int64_t row = 0; row < p->rows; row++) {
-        char *to = p->data[0] + row * p->row_strides[0] * size;
-        const char *from = p->data[1] + row * p->row_strides[1] * size;
-        const int64_t to_step = p->column_strides[0] * size;
-        const int64_t from_step = p->column_strides[1] * size;
-        for (int64_t i = 0, count = p->columns; i < count; i++)
+    const bool turned = p->columns <= 4 && p->rows > p->columns;
+    const int64_t *outer = turned ? p->column_strides : p->row_strides;
+    const int64_t *inner = turned ? p->row_strides : p->column_strides;
+    const int64_t count = turned ? p->rows : p->columns;
+    const int64_t to_step = inner[0] * size;
+    const int64_t from_step = inner[1] * size;
+    for (int64_t line = 0; line < (turned ? p->columns : p->rows); line++) {
+        char *to = p->data[0] + line * outer[0] * size;
+        const char *from = p->data[1] + line * outer[1] * size;
+        _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; i++)
             memcpy(to + i * to_step, from + i * from_step, (size_t)size);
     }
 }

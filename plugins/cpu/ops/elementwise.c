@@ -18,25 +18,22 @@ static void map_plane(const step *s, const plane *p) {
         activate_rows(s->kernels, &map->then, job.out, job.out_stride, job.rows, job.columns);
 }
 
-/* Columns are contiguous, except where a chain takes a single row along the contiguous axis. */
+static void map_run(const step *s, char *const *data, int64_t count) {
+    map_plane(s, &(plane){1, count, {data[0], data[1], data[2], data[3]}, {0}, {1, 1, 1, 1}});
+}
+
+/* Rows that fill less than half a vector are strung together first. So are columns that are not
+ * contiguous, as where a chain takes a single row along the contiguous axis. */
 static void map_any_plane(const step *s, const plane *p) {
-    bool contiguous = p->column_strides[0] == 1;
+    bool direct =
+        p->column_strides[0] == 1 && (2 * p->columns >= s->kernels->lanes || p->rows < RUN_BLOCK);
     for (int k = 1; k < s->operand_count; k++)
-        contiguous = contiguous && (p->column_strides[k] == 1 ||
-                                    (p->column_strides[k] == 0 && s->operand_count > 2));
-    if (contiguous) {
+        direct = direct &&
+                 (p->column_strides[k] == 1 || (p->column_strides[k] == 0 && s->operand_count > 2));
+    if (direct)
         map_plane(s, p);
-        return;
-    }
-    plane column = {p->columns, 1};
-    for (int64_t row = 0; row < p->rows; row++) {
-        for (int k = 0; k < s->operand_count; k++) {
-            column.data[k] = p->data[k] + row * p->row_strides[k] * (int64_t)sizeof(float);
-            column.row_strides[k] = p->column_strides[k];
-            column.column_strides[k] = 1;
-        }
-        map_plane(s, &column);
-    }
+    else
+        visit_as_runs(s, p, map_run);
 }
 
 /* The result follows its first full-sized input, preferably one that is already computed here. */

@@ -33,7 +33,9 @@ static const char *resize_refusal(const nnc_node *node) {
         if (axis.crops || axis.tap_count > RESAMPLE_MOST_TAPS)
             return axis.crops ? "it crops" : "its filter is too wide";
     }
-    return unless_float(node);
+    const bool moves = strcmp(nnc_attr_string(node, "mode", ""), "nearest") == 0 &&
+                       same_encoding(node->inputs[0], node->outputs[0]);
+    return moves ? NULL : unless_float(node);
 }
 
 static view as_image(view v, const int64_t *axes) {
@@ -90,6 +92,21 @@ static void resize_rows(const step *s, const frame *f, row_range rows) {
         job.row_weights = r->y.weights + y * r->y.taps;
         job.out = frame_row(s, f, 0, y);
         s->kernels->resample(&job);
+    }
+}
+
+/* Nearest neighbours of any type. */
+static void repeat_pixels(const step *s, const frame *f, row_range rows) {
+    const resize *r = s->params;
+    const view *out = &s->operands[0];
+    const int64_t size = (int64_t)nnc_type_size(out->type);
+    for (int64_t y = rows.begin; y < rows.end; y++) {
+        const char *from = frame_row(s, f, 1, r->y.indices[y]);
+        char *to = frame_row(s, f, 0, y);
+        for (int64_t x = 0; x < out->shape.dims[AXIS_X]; x++)
+            memcpy(to + x * out->strides[AXIS_X] * size,
+                   from + r->x.indices[x] * s->operands[1].strides[AXIS_X] * size,
+                   (size_t)(out->shape.dims[AXIS_C] * size));
     }
 }
 
@@ -157,39 +174,50 @@ static void resize_planes(const step *s, const frame *f, int64_t part) {
                                  lesser(share.end - i * height, height)});
 }
 
+/* Tells whether the output is planar. Its destination has the last word, so that a graph's output
+ * is written directly. */
+static bool place_floats(compiler *c, const nnc_tensor *result, const int64_t *axes, const view *in,
+                         view *out) {
+    const int64_t channels = in->shape.dims[AXIS_C];
+    const bool wants_pixels = value_of(c, result)->wants_pixels && axes[AXIS_C] == AXIS_C;
+    layout order = image_layout(
+        axes, channels == 1 || ((in->strides[AXIS_C] != 1 || channels < 4) && !wants_pixels));
+    order.demand = LAYOUT_ANY;
+    *out = as_image(output_in(c, result, order), axes);
+    const bool planar = channels == 1 || out->strides[AXIS_C] != 1;
+    if (planar && out->shape.dims[AXIS_X] > 1 && out->strides[AXIS_X] != 1)
+        *out = as_image(output_in(c, result, image_layout(axes, true)), axes);
+    return planar;
+}
+
 static void lower_resize(compiler *c, const nnc_node *node) {
-    static const step_kind by_rows = {.run_rows = resize_rows, .input_rows = input_rows};
+    static const step_kind blending = {.run_rows = resize_rows, .input_rows = input_rows};
+    static const step_kind repeating = {.run_rows = repeat_pixels, .input_rows = input_rows};
     static const step_kind by_planes = {resize_planes};
     const nnc_tensor *result = node->outputs[0];
-    int64_t axes[4];
+    int64_t axes[4] = {0};
     image_axes(node, axes);
     const resize r = {make_taps(c, node, axes[AXIS_Y]), make_taps(c, node, axes[AXIS_X])};
-    view in = as_image(input_view(c, node->inputs[0]), axes);
-
-    /* The output's destination has the last word, so that a graph's output is written directly. */
-    bool planar = in.shape.dims[AXIS_C] == 1 ||
-                  ((in.strides[AXIS_C] != 1 || in.shape.dims[AXIS_C] < 4) &&
-                   !(value_of(c, result)->wants_pixels && axes[AXIS_C] == AXIS_C));
-    layout order = image_layout(axes, planar);
-    order.demand = LAYOUT_ANY;
-    view out = as_image(output_in(c, result, order), axes);
-    planar = out.shape.dims[AXIS_C] == 1 || out.strides[AXIS_C] != 1;
-    if (planar && out.shape.dims[AXIS_X] > 1 && out.strides[AXIS_X] != 1)
-        out = as_image(output_in(c, result, image_layout(axes, true)), axes);
-    if (!planar)
-        in = conformed(c, in, layout_pixels(4));
-
-    const int64_t *dims = out.shape.dims;
+    const view in = as_image(input_view(c, node->inputs[0]), axes);
+    const bool floats = result->type == NNC_FLOAT32;
+    view out = {0};
     const double cycles =
-        (double)nnc_shape_count(&out.shape) * (0.2 + 0.05 * (double)(r.y.taps * r.x.taps));
-    step s = {planar ? &by_planes : &by_rows, "resize",        PARAMS(r), OPERANDS(out, in),
-              .row_operands = planar ? 0 : 3, .cycles = cycles};
-    if (planar) {
-        s.parts = parts_for(c, cycles, nnc_shape_span(&out.shape, 0, AXIS_X));
-        s.scratch_bytes =
-            r.y.taps * round_up(dims[AXIS_X], c->kernels->lanes) * (int64_t)sizeof(float);
+        (double)nnc_shape_count(&result->shape) * (0.2 + 0.05 * (double)(r.y.taps * r.x.taps));
+    if (floats && place_floats(c, result, axes, &in, &out)) {
+        const int64_t kept = r.y.taps * round_up(out.shape.dims[AXIS_X], c->kernels->lanes);
+        add_step(c, &(step){&by_planes, "resize", PARAMS(r), OPERANDS(out, in),
+                            .parts = parts_for(c, cycles, nnc_shape_span(&out.shape, 0, AXIS_X)),
+                            .scratch_bytes = kept * (int64_t)sizeof(float), .cycles = cycles});
+        return;
     }
-    add_step(c, &s);
+    if (!floats) {
+        layout order = image_layout(axes, false);
+        order.demand = axes[AXIS_C] < 0 ? LAYOUT_ANY : LAYOUT_RUNS;
+        out = as_image(output_in(c, result, order), axes);
+    }
+    const view pixels = conformed(c, in, layout_pixels(4));
+    add_step(c, &(step){floats ? &blending : &repeating, "resize", PARAMS(r), OPERANDS(out, pixels),
+                        .row_operands = 3, .cycles = cycles});
 }
 
 const cpu_rule resize_rule = {resize_refusal, lower_resize, .keeps_axes = true};

@@ -34,6 +34,8 @@
     X("ReduceSum", reduce_lines_rule)                                                              \
     X("ReduceMax", reduce_lines_rule)                                                              \
     X("ReduceMin", reduce_lines_rule)                                                              \
+    X("ArgMax", extreme_rule)                                                                      \
+    X("ArgMin", extreme_rule)                                                                      \
     X("Softmax", softmax_rule)                                                                     \
     X("LogSoftmax", softmax_rule)                                                                  \
     X("LayerNormalization", normalization_rule)                                                    \

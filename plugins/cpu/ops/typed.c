@@ -4,8 +4,6 @@
 
 #include <math.h>
 
-enum { LOOP_BLOCK = 16, CHUNK = 256 };
-
 typedef void run_function(void *restrict out, const void *restrict a, const void *restrict b,
                           const void *restrict c, int64_t count);
 
@@ -64,7 +62,7 @@ typedef int64_t INT64;
     static void run_##op##_##R##_##A(void *restrict out, const void *restrict a,                   \
                                      const void *restrict b, const void *restrict c,               \
                                      int64_t count) {                                              \
-        for (int64_t i = 0; i < (count & -LOOP_BLOCK); i++)                                        \
+        for (int64_t i = 0; i < (count & -RUN_BLOCK); i++)                                         \
             ((R *)out)[i] =                                                                        \
                 op##_##R##_##A(((const A *)a)[i], ((const B *)b)[i], ((const B *)c)[i]);           \
     }
@@ -98,39 +96,14 @@ typedef struct typed_params {
     run_function *run;
 } typed_params;
 
-/* Inputs that are not contiguous, and any operand's last partial block, go through `staged`. */
-static void run_chunk(const step *s, const plane *p, char *const *data, int64_t count) {
-    int64_t staged[MAX_OPERANDS][CHUNK];
-    void *from[MAX_OPERANDS] = {0};
-    const int64_t padded = round_up(count, LOOP_BLOCK);
-    for (int k = 0; k < MAX_OPERANDS; k++) {
-        if (k >= s->operand_count) {
-            from[k] = from[1];
-            continue;
-        }
-        const int64_t size = (int64_t)nnc_type_size(s->operands[k].type);
-        from[k] = p->column_strides[k] == 1 && count == padded ? (void *)data[k] : staged[k];
-        if (k == 0 || from[k] == data[k])
-            continue;
-        memset((char *)staged[k] + count * size, 0, (size_t)((padded - count) * size));
-        copy_plane(s->kernels, size,
-                   &(plane){1, count, {from[k], data[k]}, {0}, {1, p->column_strides[k]}});
-    }
-    ((const typed_params *)s->params)->run(from[0], from[1], from[2], from[3], padded);
-    if (from[0] != data[0])
-        copy_plane(s->kernels, (int64_t)nnc_type_size(s->operands[0].type),
-                   &(plane){1, count, {data[0], from[0]}, {0}, {p->column_strides[0], 1}});
+static void run_typed(const step *s, char *const *data, int64_t count) {
+    const int last = s->operand_count - 1;
+    ((const typed_params *)s->params)
+        ->run(data[0], data[1], data[lesser(2, last)], data[last], count);
 }
 
 static void visit_typed(const step *s, const plane *p) {
-    for (int64_t row = 0; row < p->rows; row++)
-        for (int64_t i = 0; i < p->columns; i += CHUNK) {
-            char *data[MAX_OPERANDS] = {0};
-            for (int k = 0; k < s->operand_count; k++)
-                data[k] = p->data[k] + (row * p->row_strides[k] + i * p->column_strides[k]) *
-                                           (int64_t)nnc_type_size(s->operands[k].type);
-            run_chunk(s, p, data, lesser(CHUNK, p->columns - i));
-        }
+    visit_as_runs(s, p, run_typed);
 }
 
 static void lower_typed(compiler *c, const nnc_node *node) {

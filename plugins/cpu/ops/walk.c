@@ -85,6 +85,53 @@ static void run_rows(const step *s, const frame *f, row_range rows) {
     }
 }
 
+static void stage_tile(const step *s, const plane *tile,
+                       void (*visit)(const step *s, char *const *data, int64_t count)) {
+    int64_t staged[MAX_OPERANDS][RUN_ELEMENTS];
+    char *data[MAX_OPERANDS] = {0};
+    const int64_t count = tile->rows * tile->columns;
+    const int64_t padded = round_up(count, RUN_BLOCK);
+    for (int k = 0; k < s->operand_count; k++) {
+        const int64_t size = (int64_t)nnc_type_size(s->operands[k].type);
+        const bool direct = count == padded && tile->column_strides[k] == 1 &&
+                            (tile->rows == 1 || tile->row_strides[k] == tile->columns);
+        data[k] = direct ? tile->data[k] : (char *)staged[k];
+        if (direct || k == 0)
+            continue;
+        memset(data[k] + count * size, 0, (size_t)((padded - count) * size));
+        copy_plane(s->kernels, size,
+                   &(plane){tile->rows,
+                            tile->columns,
+                            {data[k], tile->data[k]},
+                            {tile->columns, tile->row_strides[k]},
+                            {1, tile->column_strides[k]}});
+    }
+    visit(s, data, padded);
+    if (data[0] != tile->data[0])
+        copy_plane(s->kernels, (int64_t)nnc_type_size(s->operands[0].type),
+                   &(plane){tile->rows,
+                            tile->columns,
+                            {tile->data[0], data[0]},
+                            {tile->row_strides[0], tile->columns},
+                            {tile->column_strides[0], 1}});
+}
+
+void visit_as_runs(const step *s, const plane *p,
+                   void (*visit)(const step *s, char *const *data, int64_t count)) {
+    const int64_t fitting = greater(RUN_ELEMENTS / p->columns, 1);
+    const int64_t rows = fitting < RUN_BLOCK ? fitting : fitting / RUN_BLOCK * RUN_BLOCK;
+    plane tile = *p;
+    for (int64_t row = 0; row < p->rows; row += rows)
+        for (int64_t i = 0; i < p->columns; i += RUN_ELEMENTS) {
+            tile.rows = lesser(rows, p->rows - row);
+            tile.columns = lesser(RUN_ELEMENTS, p->columns - i);
+            for (int k = 0; k < s->operand_count; k++)
+                tile.data[k] = p->data[k] + (row * p->row_strides[k] + i * p->column_strides[k]) *
+                                                (int64_t)nnc_type_size(s->operands[k].type);
+            stage_tile(s, &tile, visit);
+        }
+}
+
 void add_walk(compiler *c, step *s, walk *w, double cycles_per_element) {
     static const step_kind kind = {.run = run, .run_rows = run_rows};
     const nnc_shape *shape = &s->operands[0].shape;

@@ -30,6 +30,12 @@ layout elementwise_layout(compiler *c, const nnc_tensor *result, const nnc_tenso
 view elementwise_operand(compiler *c, const nnc_tensor *tensor, const nnc_shape *shape,
                          const layout *order, bool may_repeat);
 
+/* Shows `visit` a plane of any strides as contiguous runs of at most RUN_ELEMENTS, in whole
+ * multiples of RUN_BLOCK, by way of copies where need be. */
+enum { RUN_ELEMENTS = 256, RUN_BLOCK = 16 };
+void visit_as_runs(const step *s, const plane *p,
+                   void (*visit)(const step *s, char *const *data, int64_t count));
+
 /* Copies operand 1 to operand 0, in elements of `size` bytes: copy.c. */
 void copy_plane(const cpu_kernels *kernels, int64_t size, const plane *p);
 

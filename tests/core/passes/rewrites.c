@@ -156,6 +156,24 @@ TEST(operands_are_absorbed) {
         {"3,3,3", "t = Transpose x perm=1,2,0; y = MatMul x t;", "Transpose MatMul"});
 }
 
+TEST(products_are_narrowed_to_the_rows_that_are_kept) {
+    CHECK_CASES(
+        {"1,5,4", "m = MatMul x <4,4>; h = Add m x; n = LayerNormalization h <4>; f = MatMul n <4,4>; "
+                  "r = Add f h; y = Gather r [-1] axis=1;", "Slice MatMul Slice Add LayerNormalization MatMul Add"},
+        {"2,5,4", "t = Transpose x perm=0,2,1; q = MatMul x t; p = Softmax q; v = MatMul p x; "
+                  "w = Transpose v perm=1,0,2; r = Reshape w [5,8]; y = Slice r [1] [3] [0];",
+         "Slice MatMul Softmax MatMul Transpose Reshape"},
+        {"3,4,4", "m = MatMul x <3,4,4>; a = Add m <3,1,1>; y = Slice a [1] [2] [0];", "Slice MatMul Add"},
+        {"5,4", "m = MatMul x <4,4>; y = Slice m [1] [2] [1];", "MatMul Slice"},
+        {"5,4", "m = MatMul x <4,4>; y = Slice m [0] [5] [0] [2];", "MatMul Slice"},
+        {"5,4", "m = MatMul x <4,4>; p = Softmax m axis=0; y = Slice p [1] [2] [0];", "MatMul Softmax Slice"},
+        {"5,4", "m = MatMul x <4,4>; r = Reshape m [4,5]; y = Slice r [1] [2] [0];", "MatMul Reshape Slice"},
+        {"5,4", "m = MatMul x <4,4>; a = Slice m [1] [2] [0]; b = Slice m [2] [3] [0]; y = Add a b;",
+         "MatMul Slice Slice Add"},
+        {"5,4", "m = MatMul x <4,4>; a = Slice m [1] [2] [0]; y = Add a m;", "MatMul Slice Add"},
+        {"5,4", "m = Relu x; y = Slice m [1] [2] [0];", "Relu Slice"});
+}
+
 TEST(constants_fold_into_layers) {
     CHECK_CASES(
         {"1,4,5,5", "c = Conv x <6,2,3,3> <6> group=2; v = Abs <6>; y = BatchNormalization c <6> <6> <6> v;", "Conv"},

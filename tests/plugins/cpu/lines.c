@@ -57,3 +57,20 @@ static const nnc_tensor *reduction(trial *t) {
 TEST(reductions_match_the_reference) {
     run_rounds(&(rounds){160, reduction, .kernel = "reduce"});
 }
+
+/* Few values, so that there are ties, and some NaNs among the floats. */
+static const nnc_tensor *extreme(trial *t) {
+    const int64_t rank = pick(t, 1, 4);
+    const nnc_tensor *x = trial_input(t, random_shape(t, rank, 12000));
+    x = APPLY(t, "Floor", APPLY(t, "Mul", delivered(t, x, rank), scalar(t, 9)));
+    const int64_t way = pick(t, 0, 3);
+    x = way == 0 ? cast(t, x, NNC_UINT8) : way == 1 ? APPLY(t, "Div", x, APPLY(t, "Abs", x)) : x;
+    return nnc_graph_apply(t->graph, pick(t, 0, 1) ? "ArgMax" : "ArgMin", NNC_INPUTS(x),
+                           NNC_ATTRS(NNC_INTS("axis", pick(t, 0, rank - 1)),
+                                     NNC_INTS("keepdims", way % 2),
+                                     NNC_INTS("select_last_index", pick(t, 0, 1))));
+}
+
+TEST(positions_of_extremes_match_the_reference) {
+    run_rounds(&(rounds){60, extreme, .kernel = "extreme"});
+}

@@ -24,6 +24,19 @@ TEST(resize_matches_the_reference) {
     run_rounds(&(rounds){100, resize, .kernel = "resize"});
 }
 
+static const nnc_tensor *resize_bytes(trial *t) {
+    const nnc_shape shape = random_shape(t, pick(t, 2, 4), 3000);
+    nnc_shape sizes = shape;
+    sizes.dims[shape.rank - 1] = pick(t, 1, 40);
+    sizes.dims[2] = pick(t, 1, 40);
+    const nnc_tensor *x = cast(t, APPLY(t, "Mul", trial_input(t, shape), scalar(t, 99)), NNC_UINT8);
+    return APPLY(t, "Resize", x, NULL, NULL, integers(t, sizes.rank, sizes.dims));
+}
+
+TEST(nearest_resize_moves_other_types) {
+    run_rounds(&(rounds){30, resize_bytes, .kernel = "resize"});
+}
+
 static const nnc_tensor *pyramid(trial *t) {
     const int64_t height = pick(t, 8, 30);
     image x = convolve(t, image_input(t, 1, 3, height, 7), pick(t, 4, 20), same_window(3, 1));
