@@ -16,7 +16,7 @@ from nnbench.tables import Column
 from nnbench.tool import call
 
 SIZES = (1_000, 10_000, 100_000)
-UNARY = ("Tanh", "Sin")  # one that the CPU backends tune, and one that they leave to the reference
+UNARY = ("Tanh", "Asinh")  # the CPU backends tune the first, and leave the second to the reference
 
 
 def layer(index: int, source: str) -> onnx.NodeProto:

@@ -2,7 +2,6 @@
  * the count is spent. */
 #include "finalize/schedule.h"
 
-#include "graph/identity.h"
 #include "support/error.h"
 
 #include <stdlib.h>
@@ -14,36 +13,21 @@ static buffer *root_of(const schedule *s, nnc_buffer id) {
 /* ---- Weights ---- */
 
 typedef struct keyed_buffer {
-    uint64_t key;
+    weight_id key;
     nnc_buffer id;
 } keyed_buffer;
 
-static int by_key(const void *a, const void *b) {
-    const keyed_buffer *x = a;
-    const keyed_buffer *y = b;
-    return x->key != y->key ? (x->key > y->key) - (x->key < y->key)
-                            : (x->id > y->id) - (x->id < y->id);
-}
-
-/* Makes keys unique across backends, and weights with equal keys one buffer. */
 static nnc_status merge_equal_weights(schedule *s) {
     keyed_buffer *all = POOL_NEW(s->pool, keyed_buffer, s->buffers.count);
     size_t count = 0;
     if (!all)
         return NNC_ERROR_NO_MEMORY;
-    for (nnc_buffer id = 1; id < s->buffers.count; id++) {
-        buffer *b = buffer_at(s, id);
-        if (b->role != BUFFER_WEIGHTS)
-            continue;
-        const char *packer = b->packer ? b->packer->table->target : "";
-        const uint64_t key =
-            hash_word(hash_word(b->weights.key, b->size), s->spaces.items[b->space].type);
-        b->weights.key = hash_bytes(key, packer, strlen(packer));
-        all[count++] = (keyed_buffer){b->weights.key, id};
-    }
-    qsort(all, count, sizeof *all, by_key);
+    for (nnc_buffer id = 1; id < s->buffers.count; id++)
+        if (buffer_at(s, id)->role == BUFFER_WEIGHTS)
+            all[count++] = (keyed_buffer){weight_id_of(s, buffer_at(s, id)), id};
+    qsort(all, count, sizeof *all, weight_id_compare);
     for (size_t i = 1; i < count; i++)
-        if (all[i].key == all[i - 1].key)
+        if (weight_id_compare(&all[i], &all[i - 1]) == 0)
             buffer_at(s, all[i].id)->parent = all[i - 1].id;
     return NNC_OK;
 }

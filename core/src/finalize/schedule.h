@@ -129,6 +129,25 @@ static inline const target *buffer_device(const schedule *s, const buffer *b) {
     return s->spaces.items[b->space].device;
 }
 
+/* What makes two buffers of weights the same. A model can be made so that keys collide; the other
+ * fields keep tasks within their bytes even then. */
+typedef struct weight_id {
+    uint64_t key;
+    uint64_t size;
+    uint64_t type;
+    uint64_t packer;
+} weight_id;
+
+static inline weight_id weight_id_of(const schedule *s, const buffer *b) {
+    return (weight_id){b->weights.key, b->size, s->spaces.items[b->space].type,
+                       (uintptr_t)b->packer};
+}
+
+/* For sorting and searching structs that start with a weight_id. */
+static inline int weight_id_compare(const void *a, const void *b) {
+    return memcmp(a, b, sizeof(weight_id));
+}
+
 /* Of a device's space. */
 static inline const nnc_memory_type *space_memory(const space *where) {
     return where->device->info.device->memory_types[where->type - 1];

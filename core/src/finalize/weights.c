@@ -1,12 +1,13 @@
 #include "finalize/weights.h"
 
 #include "finalize/cache.h"
+#include "graph/identity.h"
 #include "support/error.h"
 
 #include <stdlib.h>
 
 typedef struct weight {
-    uint64_t key;
+    weight_id id;
     const target *device;
     void *base; /* an address, or the device's handle */
 } weight;
@@ -17,7 +18,7 @@ struct weight_batch {
     nnc_pool *pool;
     size_t leases;
     pages block;
-    LIST(weight) weights; /* by key */
+    LIST(weight) weights; /* by id */
 };
 
 /* Where bytes pass through the host on their way to or from a device. */
@@ -30,12 +31,6 @@ typedef struct staging {
 
 static buffer *weights_at(const schedule *s, size_t index) {
     return buffer_at(s, s->weights.items[index]);
-}
-
-static int by_key(const void *a, const void *b) {
-    const uint64_t x = ((const weight *)a)->key;
-    const uint64_t y = ((const weight *)b)->key;
-    return (x > y) - (x < y);
 }
 
 /* ---- Staging ---- */
@@ -116,10 +111,10 @@ void weights_end_lease(weight_lease *lease) {
 static void find_in_batch(const schedule *s, const weight_batch *batch, size_t *missing) {
     for (size_t i = 0; i < s->weights.count; i++) {
         buffer *b = weights_at(s, i);
-        const weight *found = b->fixed.base
-                                  ? NULL
-                                  : bsearch(&(weight){b->weights.key}, batch->weights.items,
-                                            batch->weights.count, sizeof(weight), by_key);
+        const weight *found =
+            b->fixed.base ? NULL
+                          : bsearch(&(weight){weight_id_of(s, b)}, batch->weights.items,
+                                    batch->weights.count, sizeof(weight), weight_id_compare);
         if (found) {
             b->fixed.base = found->base;
             --*missing;
@@ -144,7 +139,7 @@ static nnc_status add_to_device(const schedule *s, buffer *b, const char *cached
                                   .size = b->size ? b->size : 1};
     NNC_TRY(b->packer->info.device->allocate(b->packer->backend, &spec, &b->fixed.base));
     batch->weights.items[batch->weights.count++] =
-        (weight){b->weights.key, b->packer, b->fixed.base};
+        (weight){weight_id_of(s, b), b->packer, b->fixed.base};
     if (!cached)
         NNC_TRY(pack(s, b, stage->bytes.start));
     return transfer(stage, b, cached ? cached : stage->bytes.start);
@@ -161,13 +156,13 @@ static nnc_status fill_batch(const schedule *s, const char *cached, weight_batch
         } else if (!b->fixed.base) {
             b->fixed.base = cached ? (char *)cached : next;
             batch->weights.items[batch->weights.count++] =
-                (weight){b->weights.key, NULL, b->fixed.base};
+                (weight){weight_id_of(s, b), NULL, b->fixed.base};
             NNC_TRY(cached ? NNC_OK : pack(s, b, next));
             next += align_to_line(b->size);
         }
         cached = cached ? cached + align_to_line(b->size) : NULL;
     }
-    qsort(batch->weights.items, batch->weights.count, sizeof(weight), by_key);
+    qsort(batch->weights.items, batch->weights.count, sizeof(weight), weight_id_compare);
     return NNC_OK;
 }
 
@@ -230,10 +225,12 @@ static cache_name name_weights(const schedule *s) {
     const target *previous = NULL;
     for (size_t i = 0; i < s->weights.count; i++) {
         const buffer *b = weights_at(s, i);
-        key = nnc_hash(key, &b->weights.key, sizeof b->weights.key);
+        const weight_id id = weight_id_of(s, b);
+        key = hash_word(hash_word(hash_word(key, id.key), id.size), id.type * 2 + !b->packer);
         if (!b->packer || b->packer == previous)
             continue;
         previous = b->packer;
+        key = cache_hash_text(key, previous->table->target);
         key = cache_hash_text(cache_hash_plugin(key, previous->plugin), previous->info.description);
     }
     return (cache_name){s->graph->family, "weights", key};

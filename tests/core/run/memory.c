@@ -170,6 +170,20 @@ TEST(weights_are_packed_once_for_all_nodes_contexts_and_finalizations) {
     rig_end(r);
 }
 
+TEST(weights_of_different_sizes_stay_apart_if_their_keys_collide) {
+    rig *r = rig_begin();
+    trial t = trial_begin(r->runtime, 1);
+    for (int64_t length = 4; length <= LENGTH; length *= 8) {
+        const nnc_tensor *w = trial_weights(&t, NNC_SHAPE(length), 1);
+        nnc_graph_add_output(
+            t.graph, binary(t.graph, "collides", "Mul", trial_input(&t, w->shape), w), NULL);
+    }
+    CU_ASSERT(trial_matches_reference(&t, SETTINGS("graph.target=hosted"), 0));
+    CU_ASSERT_EQUAL(r->mock->packs, 3);
+    trial_end(&t);
+    rig_end(r);
+}
+
 TEST(a_constant_is_read_in_place_and_copied_only_if_misaligned) {
     enum { COUNT = 1 << 16 };
     static alignas(float) char bytes[COUNT * sizeof(float) + 1];

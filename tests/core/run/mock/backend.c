@@ -160,8 +160,9 @@ static nnc_status compile_node(job *j) {
     NNC_TRY(j->api->tensor_buffer(j->program, node->inputs[0], &j->a));
     NNC_TRY(j->api->tensor_buffer(j->program, node->outputs[0], &j->result));
     if (nnc_node_is(node, "Mul") && nnc_tensor_is_constant(b)) {
-        const nnc_weights_spec spec = {sizeof spec, memory_type, nnc_tensor_bytes(b),
-                                       b->identity, pack,        b};
+        /* Weights of different sizes are different, whatever their keys. */
+        const uint64_t key = strcmp(node->name, "collides") == 0 ? 1 : b->identity;
+        const nnc_weights_spec spec = {sizeof spec, memory_type, nnc_tensor_bytes(b), key, pack, b};
         NNC_TRY(j->api->add_weights(j->program, &spec, &j->b));
     } else if (b) {
         NNC_TRY(j->api->tensor_buffer(j->program, b, &j->b));
