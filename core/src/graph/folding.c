@@ -95,7 +95,7 @@ static const void *value_of(const nnc_tensor *constant) {
 }
 
 static bool is_aligned(const nnc_tensor *tensor, const void *data) {
-    return (uintptr_t)data % nnc_type_size(tensor->type) == 0;
+    return ((uintptr_t)data & (nnc_type_size(tensor->type) - 1)) == 0;
 }
 
 /* Room for a value, which stays the caller's until keep_value(). */

@@ -66,7 +66,9 @@ static nnc_status read_model(nnc_graph *graph, const char *path, model_source *s
     if (path)
         NNC_TRY(
             files_open(graph->family, graph->pool, path, &source->view.data, &source->view.size));
-    NNC_TRY(choose_format(graph->family->runtime, &source->view, &chosen));
+    const nnc_status status = choose_format(graph->family->runtime, &source->view, &chosen);
+    if (!chosen)
+        return status;
     const nnc_format *format = chosen->table;
     NNC_TRY(format->read(chosen->host, &source->view, graph));
     files_give_back(graph->family->files, source->view.data, source->view.size);

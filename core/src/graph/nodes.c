@@ -134,8 +134,10 @@ static const char *choose_name(nnc_graph *graph, const nnc_node_spec *spec, cons
 static nnc_status make_node(nnc_graph *graph, const nnc_node_spec *spec, node_state **result) {
     nnc_pool *pool = graph->pool;
     const uint64_t limit = graph->family->limits.nodes;
-    if (graph->root->node_limit >= limit || graph->root->tensor_limit > INT32_MAX)
-        return error_set(NNC_ERROR_LIMIT, "the graph is past limits.nodes = %" PRIu64, limit);
+    if (graph->root->node_limit >= limit || graph->root->tensor_limit > INT32_MAX) {
+        error_set(NNC_ERROR_LIMIT, "the graph is past limits.nodes = %" PRIu64, limit);
+        return NNC_ERROR_LIMIT;
+    }
     node_state *state = *result = POOL_NEW(pool, node_state, 1);
     if (!state)
         return NNC_ERROR_NO_MEMORY;

@@ -4,15 +4,15 @@
 
 #include <stdio.h>
 
-/* A model, then pairs of inputs and outputs, all of which one finalization must serve. Outputs that
+/* Pairs of inputs and outputs, all of which one finalization must serve. Outputs that
  * start with ! are the message of a failure instead. */
-static void check_runs(const char *const *texts) {
+static void check_runs(const char *model, const char *const *pairs) {
     static const char *const settings[] = {"graph.target=cpu", "graph.target=reference",
                                            "limits.stages=1"};
     for (size_t i = 0; i < NNC_COUNT(settings); i++) {
         nnc_runtime *runtime = test_runtime(SETTINGS(settings[i], "limits.loop_trips=50"));
-        nnc_graph *graph = load_text(runtime, texts[0]);
-        for (const char *const *pair = texts + 1; *pair; pair += 2) {
+        nnc_graph *graph = load_text(runtime, model);
+        for (const char *const *pair = pairs; *pair; pair += 2) {
             if (pair[1][0] != '!') {
                 CU_ASSERT(gives(graph, pair[0], pair[1]));
             } else if (run_text(graph, NULL, pair[0]) == NNC_OK ||
@@ -26,7 +26,7 @@ static void check_runs(const char *const *texts) {
     }
 }
 
-#define CHECK_RUNS(...) check_runs(NNC_LIST(const char *, __VA_ARGS__, NULL))
+#define CHECK_RUNS(model, ...) check_runs(model, NNC_LIST(const char *, __VA_ARGS__, NULL))
 
 // clang-format off
 
