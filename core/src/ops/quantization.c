@@ -199,8 +199,12 @@ static nnc_status integer_product(emitter *e) {
     expect_stored(e, x, &of_x, BYTES);
     expect_stored(e, w, &of_w, BYTES);
     NNC_TRY(e->status);
-    if (x->shape.rank >= 2 && w->shape.rank >= 2 && count_of(x) > 0 && count_of(w) > 0 &&
-        (!of_x.zero_point || count_of(of_x.zero_point) == 1) &&
+    /* A depthwise layer's few products add up exactly in float32, whose kernels suit it better. */
+    const bool depthwise = is_conv && w->shape.rank > 2 && dim(w, 0) > 1 &&
+                           dim(w, 0) == int_attr(e, "group") && count_of(w) / dim(w, 0) <= 256 &&
+                           dim(w, 1) == 1;
+    if (!depthwise && x->shape.rank >= 2 && w->shape.rank >= 2 && count_of(x) > 0 &&
+        count_of(w) > 0 && (!of_x.zero_point || count_of(of_x.zero_point) == 1) &&
         constant_encoding(e, w, of_w, w->type, &steps)) {
         /* The float node only serves to check the attributes and to give the shape. */
         const nnc_tensor *y =
@@ -212,7 +216,7 @@ static nnc_status integer_product(emitter *e) {
         if (nnc_node_is(y->producer, op))
             return give(e, 0, append_integer_product(e, y->producer, inputs));
     }
-    const nnc_type exact = is_conv ? NNC_FLOAT64 : NNC_INT32;
+    const nnc_type exact = depthwise ? NNC_FLOAT32 : is_conv ? NNC_FLOAT64 : NNC_INT32;
     const nnc_tensor *y =
         apply_real(e, op, NNC_INPUTS(centred(e, x, &of_x, exact), centred(e, w, &of_w, exact)));
     return give(e, 0, cast(e, y, NNC_INT32));

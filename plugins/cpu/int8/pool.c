@@ -214,7 +214,10 @@ static const char *resize_refusal(const nnc_node *node) {
     if (x->shape.rank != 4 || !resize_axis_of(node, AXIS_N).unchanged ||
         !resize_axis_of(node, AXIS_C).unchanged)
         return "it resizes more than an image's two axes";
-    return unless_quantized(node);
+    const resize_axis down = resize_axis_of(node, AXIS_Y);
+    const bool copies =
+        down.mode == RESIZE_NEAREST && !down.crops && !resize_axis_of(node, AXIS_X).crops;
+    return copies ? unless_bytes(node) : unless_quantized(node);
 }
 
 static void lower_resize(compiler *c, const nnc_node *node) {
@@ -225,9 +228,14 @@ static void lower_resize(compiler *c, const nnc_node *node) {
                        {.pixels = node->outputs[0]->shape.dims[AXIS_X],
                         .channels = in.shape.dims[AXIS_C],
                         .in_stride = in.strides[AXIS_X],
-                        .is_unsigned = in.type == NNC_UINT8,
-                        .zero_point = zero_point_of(node->inputs[0], 0),
-                        .factor = mean_factor(node, RESIZE_UNIT * RESIZE_UNIT)}};
+                        .factor = 1.0F / (RESIZE_UNIT * RESIZE_UNIT)}};
+    /* Plain integers are taken as int8, which only a copy may do. */
+    p.job.range = (byte_range){0, INT8_MIN, INT8_MAX};
+    if (nnc_tensor_is_quantized(node->inputs[0])) {
+        p.job.is_unsigned = in.type == NNC_UINT8;
+        p.job.zero_point = zero_point_of(node->inputs[0], 0);
+        p.job.factor = mean_factor(node, RESIZE_UNIT * RESIZE_UNIT);
+    }
     const view out = image_output(c, absorb_clips(c, node->outputs[0], &p.job.range));
     p.job.out_stride = out.strides[AXIS_X];
     add_image_step(c,

@@ -40,6 +40,12 @@ TEST(extreme_products_are_exact) {
                  "1,2:-130560,129540");
 }
 
+TEST(depthwise_integer_convolutions_are_exact) {
+    check_values("in a:uint8:1,2,2 b:int8:2,1,2; " ZERO_POINTS
+                 "y = ConvInteger a b u group=2; out y;",
+                 "1,2,2:255,0,0,0 2,1,2:127,-128,-128,-128", "1,2,1:32513,32768");
+}
+
 TEST(dynamic_quantization_covers_zero) {
     const char *model = "in x:float32:3; y s z = DynamicQuantizeLinear x; out y s z;";
     check_values(model, "3:2,255,510", "3:1,128,255 :2 :0");

@@ -237,14 +237,16 @@ static const nnc_tensor *resizing(trial *t) {
     const nnc_shape shape = some_shape(t);
     const int64_t sizes[] = {shape.dims[0], shape.dims[1], pick(t, 1, 30), pick(t, 1, 30)};
     const char *mode = PICK_FROM(t, const char *, "half_pixel", "align_corners", "asymmetric");
+    const int64_t kind = pick(t, 0, 4);
     const nnc_tensor *x = image(t, shape);
-    return finish(
-        t,
-        APPLY("Resize",
+    if (kind == 0)
+        x = APPLY("BitCast", NNC_INPUTS(x),
+                  NNC_ATTRS(NNC_INTS("to", pick(t, 0, 1) ? NNC_INT8 : NNC_UINT8)));
+    x = APPLY("Resize",
               NNC_INPUTS(x, NULL, NULL, trial_constant(t, NNC_INT64, NNC_SHAPE(4), sizes)),
-              NNC_ATTRS(NNC_STRING("mode", pick(t, 0, 2) ? "linear" : "nearest"),
-                        NNC_STRING("coordinate_transformation_mode", mode))),
-        1);
+              NNC_ATTRS(NNC_STRING("mode", kind > 1 ? "linear" : "nearest"),
+                        NNC_STRING("coordinate_transformation_mode", mode)));
+    return kind == 0 ? x : finish(t, x, 1);
 }
 
 TEST(quantized_resizing) {
