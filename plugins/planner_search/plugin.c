@@ -95,12 +95,13 @@ static nnc_status prepare(quest *state) {
     NNC_TRY(skyline_create(job, &state->work, &state->whole));
     clusters_reset(&state->clusters);
     skyline_load(&state->whole, &state->clusters);
-    state->unit = record_at(job, 0)->size;
+    uint64_t unit = 0;
     for (uint32_t i = 0; i < job->count; i++) {
-        state->unit = common_divisor(state->unit, record_at(job, i)->size);
+        unit = common_divisor(unit, record_at(job, i)->size);
         if (!state->whole.uniform)
-            state->unit = common_divisor(state->unit, record_at(job, i)->alignment);
+            unit = common_divisor(unit, record_at(job, i)->alignment);
     }
+    state->unit = unit ? unit : 1;
     return NNC_OK;
 }
 

@@ -163,9 +163,11 @@ static nnc_status pad_part(plan_problem *problem, const plan_part *part, uint64_
         alignment = larger_of(alignment, part->units[head].record.alignment);
     }
     /* Room to round each size up once more, and to leave a gap before it. */
-    if (alignment > (PLAN_SIZE_LIMIT - 1 - *total) / 2 / part->count)
+    uint64_t spare = 0;
+    if (__builtin_mul_overflow(2 * alignment, part->count, &spare) ||
+        spare >= PLAN_SIZE_LIMIT - *total)
         return error_set(NNC_ERROR_LIMIT, "the sum of the aligned sizes overflows");
-    *total += 2 * alignment * part->count;
+    *total += spare;
     return NNC_OK;
 }
 

@@ -21,8 +21,8 @@ static nnc_runtime *open_with(const char *first, const char *second) {
     static bool registered = false;
     registered = registered || atexit(tear_down) == 0;
     tear_down();
-    const char *const settings[] = {"run.threads=1", "plugins.path=" BUILD_DIR "/lib/nncore", first,
-                                    second, NULL};
+    const char *const settings[] = {"run.threads=1", ("plugins.path=" BUILD_DIR "/lib/nncore"),
+                                    first, second, NULL};
     const nnc_runtime_options options = {sizeof options, NULL, settings,
                                          rationed_allocator(&rig_ration)};
     REQUIRE_OK(nnc_runtime_create(&options, &rig.runtime));

@@ -2,14 +2,16 @@
 
 #define LIVES(bytes, from, to) .size = (bytes), .first = (from), .last = (to)
 
-static void expect(nnc_plan_problem problem, const uint64_t *addresses, uint64_t total) {
+static void expect(nnc_plan_problem problem, size_t count, const uint64_t *addresses,
+                   uint64_t total) {
+    REQUIRE(count == problem.buffer_count);
     const nnc_plan *plan = rig_offsets(problem, "blockreuse");
-    for (uint32_t i = 0; i < problem.buffer_count; i++)
+    for (uint32_t i = 0; i < count; i++)
         CU_ASSERT_EQUAL(plan_address(plan, i), addresses[i]);
     CU_ASSERT_EQUAL(plan->arena_bytes, total);
 }
 
-#define AT(...) NNC_LIST(uint64_t, __VA_ARGS__)
+#define AT(...) NNC_LIST_COUNT(uint64_t, __VA_ARGS__), NNC_LIST(uint64_t, __VA_ARGS__)
 
 TEST(the_newest_free_block_is_taken_first) {
     rig_runtime("plugin.blockreuse.classes=max");

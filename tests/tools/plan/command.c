@@ -2,9 +2,10 @@
 #include "support/scratch.h"
 #include "tools/nncore-run/invoke.h"
 
-#define MODEL DEMO "fashion.onnx"
+#define MODEL (DEMO "fashion.onnx")
+#define PICTURE (DEMO "sample.png")
 /* No plan reaches its bound of 12. */
-#define GAPPED SOURCE_DIR "/tests/fuzz/plan_csv/seeds/plain.csv"
+#define GAPPED (SOURCE_DIR "/tests/fuzz/plan_csv/seeds/plain.csv")
 
 static double number(const cJSON *root, const char *path) {
     return json_at(root, path)->valuedouble;
@@ -66,9 +67,9 @@ TEST(tells_a_models_whole_cost) {
 }
 
 static const char *demo_output(const char *planner, const char *setting, size_t *size) {
-    REQUIRE(prints(RUN(MODEL, "--input", DEMO "sample.png", "--output-dir", ".", "--planner",
-                       planner, "--set", setting),
-                   ""));
+    REQUIRE(prints(
+        RUN(MODEL, "--input", PICTURE, "--output-dir", ".", "--planner", planner, "--set", setting),
+        ""));
     return scratch_read(scratch_path("output_0.npy"), size);
 }
 
