@@ -40,6 +40,8 @@ static const sample samples[] = {
     {"Resize", "f1x5x6x7 - - [1,5,9,4]", "mode=linear"},
     {"GridSample", "f1x3x5x6 f1x4x4x2"},
     {"RoiAlign", "f2x3x8x8 p2x4 l2", "output_height=2 output_width=2"},
+    {"Pow", "p3x37 {2.5}"},
+    {"Pow", "p3x37 f37"},
     {"Clip", "f3x37 {-0.25} {0.5}"},
     {"Where", "b3x37 f3x37 f37"},
     {"Cast", "p3x37", "to=6"},
