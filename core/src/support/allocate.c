@@ -1,6 +1,7 @@
 #include "support/allocate.h"
 
 #include "support/error.h"
+#include "support/poison.h"
 
 #include <stdalign.h>
 #include <stdarg.h>
@@ -10,11 +11,7 @@
 #include <string.h>
 
 /* Under AddressSanitizer each allocation gets its own block, so that overruns are seen. */
-#ifdef __SANITIZE_ADDRESS__
-enum { POOL_BLOCK_SIZE = 0 };
-#else
-enum { POOL_BLOCK_SIZE = 16 * 1024 };
-#endif
+enum { POOL_BLOCK_SIZE = POISONS ? 0 : 16 * 1024 };
 
 typedef struct pool_block {
     struct pool_block *next;

@@ -175,7 +175,10 @@ static nnc_status make_stage(stages *self, stage *parent, const nnc_graph *body,
         return status == NNC_OK ? NNC_ERROR_NO_MEMORY : status;
     }
     if (s->graph.exports.count > 0) {
-        NNC_TRY(executable_create(working, self->spent + budgeted_bytes(s), &s->exe));
+        /* A failure frees the working graph, and the stage with it. */
+        executable *exe = NULL;
+        NNC_TRY(executable_create(working, self->spent + budgeted_bytes(s), &exe));
+        s->exe = exe;
         const schedule *tasks = executable_schedule(s->exe);
         for (size_t i = 0; i < tasks->tasks.count; i++)
             tasks->tasks.items[i].report.index = self->task_limit++;
