@@ -31,7 +31,8 @@ typedef struct variable {
     struct variable *next;
     const char *name;
     value current;
-    bool exposed; /* the graph has an input for it, and gets an output */
+    bool exposed;     /* the graph has an input for it, and gets an output */
+    bool overwritten; /* by the graph itself, rather than at start-up */
 } variable;
 
 /* One reading of a subgraph. */

@@ -22,7 +22,8 @@ value read_variable(reader *r, variable *state, flat_table like) {
     if (r->expose_state && !state->exposed && !r->in_body) {
         spec.name = state->name;
         state->exposed = true;
-        state->current = r->host->builder->add_input(r->graph, &spec);
+        const value carried = r->host->builder->add_input(r->graph, &spec);
+        state->current = state->overwritten ? state->current : carried;
     }
     if (state->current)
         return state->current;

@@ -146,10 +146,14 @@ void convert_variable_handle(reader *r, const converter *c) {
 /* READ_VARIABLE, and ASSIGN_VARIABLE, which has no result. */
 void convert_variable_access(reader *r, const converter *c) {
     const slot *handle = operand_slot(r, 0);
-    if (!handle || !handle->variable || r->in_body)
+    if (!handle || !handle->variable || r->in_body) {
         refuse(r, "in another subgraph than its handle, or in a branch or loop");
-    else if (c->variant)
+        return;
+    }
+    if (c->variant) {
         handle->variable->current = operand(r, 1);
-    else
+        handle->variable->overwritten = r->scope->depth == 0;
+    } else {
         set_result(r, 0, read_variable(r, handle->variable, result_table(r, 0)), AS_IN_FILE);
+    }
 }

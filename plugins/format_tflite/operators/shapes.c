@@ -23,7 +23,9 @@ static value option_list(reader *r, int field) {
 void convert_reshape(reader *r, const converter *c) {
     const nnc_shape declared = tensor_shape(r, result_table(r, 0));
     value shape = NULL;
-    if (has_operand(r, 1) && operand_shape(r, 1).rank == 1)
+    integers fixed;
+    /* Old converters leave a constant there that is no list. */
+    if (has_operand(r, 1) && (operand_shape(r, 1).rank == 1 || !constant_operand(r, 1, &fixed)))
         shape = index_operand(r, 1);
     else if (flat_list(r->options, 0, 4).count && declared.rank > 0)
         shape = option_list(r, 0);
