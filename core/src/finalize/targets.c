@@ -80,7 +80,11 @@ static nnc_status look_up(chooser *c, const char *name, named_target *found) {
     *found = (named_target){.name = name};
     const nnc_status status = target_open_by_name(c->runtime, name, &found->target);
     error_explain(status, "target %s is not available", name);
-    if (status == NNC_ERROR_UNSUPPORTED && c->fallback && strcmp(name, "cpu") != 0) {
+    /* The settings are at fault, not the model, which a caller might take as a reason to skip it.
+     */
+    if (status == NNC_ERROR_UNSUPPORTED && !c->fallback)
+        return error_set(NNC_ERROR_CONFIG, "graph.fallback is off, and %s", nnc_last_error());
+    if (status == NNC_ERROR_UNSUPPORTED && strcmp(name, "cpu") != 0) {
         found->target = NULL;
         found->absence = pool_format(c->flow->pool, "%s", nnc_last_error());
         if (!found->absence)

@@ -39,7 +39,7 @@ TEST(an_unavailable_target_gives_way_with_one_line_of_log) {
         nnc_graph_invalidate(t.graph);
         REQUIRE_OK(nnc_graph_set(t.graph, "graph.target", cases[i][0]));
         REQUIRE_OK(nnc_graph_set(t.graph, "graph.fallback", "off"));
-        CHECK_FAILS(nnc_graph_finalize(t.graph), NNC_ERROR_UNSUPPORTED, cases[i][1]);
+        CHECK_FAILS(nnc_graph_finalize(t.graph), NNC_ERROR_CONFIG, cases[i][1]);
         finalize(t.graph, SETTINGS("graph.fallback=on"));
         CU_ASSERT_EQUAL(rig_logged(r, cases[i][1]), 1);
         CU_ASSERT(reason_has(t.graph, 0, cases[i][1]));

@@ -116,7 +116,8 @@ typedef struct coverage {
 static nnc_status try_sample(trial *t, const sample *chosen, const char *target,
                              coverage *covered) {
     const nnc_status reference = finalize_on(t, "reference", "off");
-    const bool lacks_reference = reference == NNC_ERROR_UNSUPPORTED;
+    const bool lacks_reference =
+        reference == NNC_ERROR_UNSUPPORTED || reference == NNC_ERROR_CONFIG;
     if (!lacks_reference && (reference != NNC_OK || run_for_expectation(t) != NNC_OK))
         return sample_is_a_guess(chosen) ? NNC_OK
                                          : fail("the reference failed: %s", nnc_last_error());
