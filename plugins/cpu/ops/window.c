@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { GRANULE_ELEMENTS = 2048 };
+enum { GRANULE_ELEMENTS = 2048, MOST_PADDED_TAPS = 4096 };
 
 typedef struct window_params {
     window_op op;
@@ -99,6 +99,10 @@ static const char *pool_refusal(const nnc_node *node) {
         return "it has more than two spatial axes";
     if (image_axis(node, AXIS_Y).kernel > WINDOW_MOST_ROWS)
         return "its window is too tall";
+    /* The kernel steps through a row's taps even where they lie in the padding. */
+    const window_axis x = image_axis(node, AXIS_X);
+    if (x.kernel > x.input + MOST_PADDED_TAPS)
+        return "its window is far wider than its input";
     return node->output_count > 1 ? "it also gives indices" : unless_float(node);
 }
 

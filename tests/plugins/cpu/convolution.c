@@ -104,6 +104,18 @@ TEST(pools_match_the_reference) {
     run_rounds(&(rounds){120, pooling_layer, .kernel = "average_pool"});
 }
 
+static const nnc_tensor *pool_of_padding(trial *t) {
+    const int64_t pad = INT32_MAX / 2;
+    return nnc_graph_apply(
+        t->graph, pick(t, 0, 1) ? "MaxPool" : "AveragePool", NNC_INPUTS(random_image(t, 40).tensor),
+        NNC_ATTRS(NNC_INTS("kernel_shape", 1, 2 * pad + 1), NNC_INTS("pads", 0, pad, 0, pad)));
+}
+
+/* Stepping through all these taps would take many minutes. */
+TEST(a_pool_takes_no_time_over_its_padding) {
+    run_rounds(&(rounds){8, pool_of_padding, .allows_reference = true});
+}
+
 /* In one or two dimensions. Strides beyond the kernel are left to the reference backend. */
 static const nnc_tensor *transposed_layer(trial *t) {
     const int64_t axes = pick(t, 1, 2);
