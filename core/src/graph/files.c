@@ -33,9 +33,14 @@ static nnc_status system_failure(const char *action) {
                      strerror_r(code, buffer, sizeof buffer));
 }
 
+/* A copy can keep the time of modification, but nothing keeps that of the last status change. */
 static void note_identity(model_files *files, const struct stat *info) {
-    const uint64_t facts[] = {info->st_ino, (uint64_t)info->st_size, (uint64_t)info->st_mtim.tv_sec,
-                              (uint64_t)info->st_mtim.tv_nsec};
+    const uint64_t facts[] = {info->st_ino,
+                              (uint64_t)info->st_size,
+                              (uint64_t)info->st_mtim.tv_sec,
+                              (uint64_t)info->st_mtim.tv_nsec,
+                              (uint64_t)info->st_ctim.tv_sec,
+                              (uint64_t)info->st_ctim.tv_nsec};
     uint64_t *identity = &files->family->file_identity;
     if (*identity != 0 || files->mappings.count == 0)
         *identity = hash_bytes(*identity, facts, sizeof facts) | 1;

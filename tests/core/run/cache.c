@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { SEED = 7, NODE_COUNT = 120 };
@@ -98,6 +99,22 @@ TEST(a_changed_model_replaces_its_entries) {
     const outcome stale = start(r, "cache", NULL);
     CU_ASSERT(wanted != old && stale.result == wanted && stale.packed);
     CU_ASSERT(is_warm(start(r, "cache", NULL), wanted));
+    rig_end(r);
+}
+
+/* Reproducible packages give every file one date, and retraining keeps a model's size. */
+TEST(a_model_written_over_is_stale_though_its_size_and_date_are_the_same) {
+    const struct timespec dates[2] = {{1}, {1}};
+    rig *r = rig_begin();
+    write_model(r, 1);
+    const int descriptor = open(rig_path(r, "model.mock"), O_WRONLY);
+    REQUIRE(futimens(descriptor, dates) == 0);
+    const uint64_t wanted = start(r, "cache", NULL).result;
+    CU_ASSERT(is_warm(start(r, "cache", NULL), wanted));
+    nanosleep(&(struct timespec){0, 20000000}, NULL); /* a tick of the file system's clock */
+    CU_ASSERT_EQUAL(write(descriptor, &r->model, sizeof r->model), (ssize_t)sizeof r->model);
+    REQUIRE(futimens(descriptor, dates) == 0 && close(descriptor) == 0);
+    CU_ASSERT(start(r, "cache", NULL).packed);
     rig_end(r);
 }
 
