@@ -6,7 +6,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -19,6 +19,8 @@ from nnbench.tool import Tool, call
 
 WHOLLY_ON_OPENCL = ["graph.target=opencl", "graph.fallback=off"]
 SECTIONS = ("models", "gemm")
+# A model's own tolerance is for fp32. Halves may be off by this share of its largest output.
+HALF_TOLERANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,9 @@ def measure(case: Case, build: Path, args: argparse.Namespace) -> Result:
         name: partial(nncore.open_runner, case, 1, build, settings)
         for name, settings in choices.items()
     }
+    if any(setting.endswith("precision=fp16") for setting in args.settings):
+        largest = max(float(abs(output).max()) for output in case.outputs)
+        case = replace(case, atol=HALF_TOLERANCE * largest)
     outcome = contest.hold(case, entrants, args.seconds)
     return Result(case.name, layers.flops(case), outcome, rebuilt)
 

@@ -45,6 +45,7 @@ typedef struct compiler {
 
     value *values; /* a hash table by tensor */
     size_t value_mask;
+    uint32_t dispatch_count;
     bool *absorbed; /* for each node: another's dispatch has computed it */
 
     const nnc_node *node;

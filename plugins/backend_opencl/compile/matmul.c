@@ -5,7 +5,7 @@
 #include "compile/weights.h"
 
 static bool is_made_of_vectors(const view *v, int64_t vector) {
-    const int64_t start = (int64_t)(v->region.offset / nnc_type_size(v->type));
+    const int64_t start = (int64_t)(v->region.offset / (v->region.half ? 2 : 4));
     for (int axis = 0; axis < 2; axis++)
         if (v->shape.dims[axis] > 1 && (v->strides[axis] < 0 || v->strides[axis] % vector != 0))
             return false;

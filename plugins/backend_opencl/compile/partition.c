@@ -3,6 +3,10 @@
 
 #include <inttypes.h>
 
+/* A driver may hold work back until it is flushed, which would idle the device while the host
+ * enqueues the rest. */
+enum { FLUSH_PERIOD = 12 };
+
 value *value_of(compiler *c, const nnc_tensor *tensor) {
     size_t slot = (size_t)(tensor->index * UINT64_C(0x9e3779b97f4a7c15) >> 32) & c->value_mask;
     while (c->values[slot].tensor && c->values[slot].tensor != tensor)
@@ -70,6 +74,7 @@ region new_region(compiler *c, uint32_t memory_type, uint64_t size, const uint64
 
 void emit(compiler *c, const char *label, uint64_t flops, dispatch d) {
     d.backend = c->backend;
+    d.flushes = ++c->dispatch_count % FLUSH_PERIOD == 0;
     d.defines = d.defines ? keep(c, d.defines, strlen(d.defines) + 1) : "";
     d.params = keep(c, d.params, d.params_size);
     for (size_t i = 0; i < NNC_COUNT(d.work); i++)

@@ -132,7 +132,8 @@ static void unbind(const nnc_call *call) {
 
 static nnc_status run(const nnc_call *call) {
     const dispatch *d = call->data;
-    return dispatch_enqueue(d, &d->launch, call->state, call->queue, NULL);
+    NNC_TRY(dispatch_enqueue(d, &d->launch, call->state, call->queue, NULL));
+    return d->flushes ? CL_CALL(d->backend, clFlush, call->queue) : NNC_OK;
 }
 
 void dispatch_callbacks(nnc_task_spec *task) {

@@ -52,6 +52,7 @@ typedef struct dispatch {
     grid_kind grid;
     uint64_t work[3];
     bool may_stage;
+    bool flushes;
     launch launch; /* settled when the task is prepared */
 } dispatch;
 

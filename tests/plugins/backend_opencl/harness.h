@@ -35,9 +35,9 @@ typedef struct mode {
 /* The device's own defaults; images, with a mobile GPU's; halves, with a desktop GPU's. */
 enum { PLAIN = 1 << 0, IMAGES = 1 << 1, HALVES = 1 << 2, EVERY_MODE = PLAIN | IMAGES | HALVES };
 
-/* In each of the modes, `rounds` times: has `build` make a graph, which must match the reference
+/* In each wanted mode, `rounds` times: has `build` make a graph, which must match the reference
  * wholly on OpenCL. `inspect` may be NULL, or gets the finalized graph. */
-void compare_rounds(int modes, int rounds, void (*build)(trial *t), void (*inspect)(trial *t));
+void compare_rounds(int wanted, int rounds, void (*build)(trial *t), void (*inspect)(trial *t));
 
 /* Adds an output. */
 void expose(trial *t, const nnc_tensor *tensor);

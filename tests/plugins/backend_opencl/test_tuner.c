@@ -106,7 +106,8 @@ static void respell(const char *rows, const spelling *s) {
                                         : plain);
     }
     memset(wide, 0, sizeof wide);
-    memcpy(wide, s->utf16 == 1 ? "\xff\xfe" : "\xfe\xff", 2);
+    wide[s->utf16 == 2] = '\xff';
+    wide[s->utf16 != 2] = '\xfe';
     for (int i = 0; i < length; i++)
         wide[2 + 2 * i + (s->utf16 == 2)] = text[i];
     scratch_write(name, s->utf16 ? wide : text, (size_t)(s->utf16 ? 2 + 2 * length : length));
