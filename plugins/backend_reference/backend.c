@@ -40,6 +40,11 @@ static const kernel *kernel_for(const nnc_node *node) {
     return has_quantized_tensor(node) ? find_quantized_kernel(node->op) : find_kernel(node->op);
 }
 
+view input(const kernel_call *call, uint32_t index) {
+    const nnc_tensor *x = nnc_node_input(call->node, index);
+    return x ? (view){x->type, &x->shape, (void *)call->inputs[index]} : (view){0};
+}
+
 nnc_status check_index(const kernel_call *call, int64_t size, int64_t *index) {
     if (*index < -size || *index >= size)
         return call->host->fail(NNC_ERROR_ARGUMENT,

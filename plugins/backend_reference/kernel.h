@@ -31,10 +31,7 @@ extern const kernel elementwise_kernels[], layout_kernels[], indexing_kernels[],
 const kernel *find_kernel(const char *op);
 const kernel *find_quantized_kernel(const char *op);
 
-static inline view input(const kernel_call *call, uint32_t index) {
-    const nnc_tensor *x = nnc_node_input(call->node, index);
-    return x ? (view){x->type, &x->shape, (void *)call->inputs[index]} : (view){0};
-}
+view input(const kernel_call *call, uint32_t index);
 
 static inline view output(const kernel_call *call, uint32_t index) {
     const nnc_tensor *y = call->node->outputs[index];

@@ -143,7 +143,7 @@ static double deformed_value(const product *p, int64_t plane, int64_t column, co
                              const int64_t *tap, int64_t tap_index) {
     const convolution *c = p->geometry;
     const view x = input(p->call, 0), offsets = input(p->call, 2), mask = input(p->call, 4);
-    const int64_t group = plane / (dim(x, 1) / int_attr(p->call, "offset_group"));
+    const int64_t group = plane / (dim(x, 1) / nnc_attr_int(p->call->node, "offset_group", 1));
     const int64_t field = group * nnc_shape_count(&c->kernel) + tap_index;
     double point[NNC_MAX_RANK];
     for (int64_t i = 0; i < c->kernel.rank; i++) {
@@ -180,7 +180,7 @@ static void sum_convolution_tile(const product *p, tile *t) {
     const int64_t row_stride = tap_count * (c->transposed ? 1 : c->channels);
     const int64_t depth_stride = tap_count * (c->transposed ? p->rows : 1);
     const int64_t origin = group * p->rows * c->channels * tap_count + t->row * row_stride;
-    cell_positions cells;
+    cell_positions cells = {0};
     for (int64_t j = 0; j < t->column_count; j++)
         for (int64_t i = c->kernel.rank - 1, rest = t->column + j; i >= 0; i--) {
             cells[j][i] = rest % c->axes[i].output;
@@ -203,7 +203,7 @@ static nnc_status convolve(const kernel_call *call) {
     const view x = input(call, 0), y = output(call, 0);
     convolution c = {.transposed = nnc_node_is(call->node, "ConvTranspose"),
                      .deformed = nnc_node_is(call->node, "DeformConv"),
-                     .groups = int_attr(call, "group"),
+                     .groups = nnc_attr_int(call->node, "group", 1),
                      .plane = stride_of(x, 1),
                      .kernel = {.rank = x.shape->rank - 2}};
     c.channels = dim(x, 1) / c.groups;

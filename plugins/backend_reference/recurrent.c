@@ -43,7 +43,7 @@ static void read_activations(cell *c) {
         const function *f = find_function(names->strings[i]);
         activation *a = &c->activations[i % each];
         a->row = f->rows[REAL];
-        for (int p = 0; p < 2 && f->parameters[p]; p++)
+        for (int p = 0; p < 2 && f->parameters[p] && lists[p]; p++)
             a->parameters[p] = *lists[p]++;
     }
 }

@@ -42,7 +42,7 @@ static nnc_status resize(const kernel_call *call) {
     }
     int64_t position[NNC_MAX_RANK] = {0};
     for (int64_t i = 0; i < count; i++, next_position(y.shape, position)) {
-        taps axes[NNC_MAX_RANK];
+        taps axes[NNC_MAX_RANK] = {0};
         int64_t nearest = 0;
         bool inside = true;
         for (int64_t axis = 0; axis < rank; axis++) {
@@ -86,7 +86,7 @@ static double sample(const sampler *s, view x, int64_t plane, const double *poin
     const int count = s->mode == RESIZE_NEAREST ? 1 : s->mode == RESIZE_LINEAR ? 2 : MOST_TAPS;
     int64_t indices[NNC_MAX_RANK][MOST_TAPS];
     float weights[NNC_MAX_RANK][MOST_TAPS];
-    taps axes[NNC_MAX_RANK];
+    taps axes[NNC_MAX_RANK] = {0};
     for (int64_t axis = 0; axis < rank; axis++) {
         const int64_t size = dim(x, 2 + axis);
         const double at = count == MOST_TAPS ? point[axis] : pad_coordinate(s, point[axis], size);

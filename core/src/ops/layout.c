@@ -143,7 +143,7 @@ static nnc_status move_blocks(emitter *e) {
                       depth_first ? NNC_SHAPE(0, 1, 3, 5, 2, 4) : NNC_SHAPE(0, 3, 5, 1, 2, 4));
         return lower_to_reshape(e, x, NNC_SHAPE(n, times(c, block * block), h / block, w / block));
     }
-    const int64_t depth = c / (block * block);
+    const int64_t depth = c / block / block;
     EXPECT(e, depth * block * block == c, "the square of blocksize does not divide the channels");
     x = reshape(e, x,
                 depth_first ? NNC_SHAPE(n, depth, block, block, h, w)

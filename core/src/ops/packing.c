@@ -29,7 +29,7 @@ static nnc_status read_packing(emitter *e, packing *p) {
 }
 
 static int64_t parts_in(int64_t total, int64_t size) {
-    return (total + size - 1) / size;
+    return size > 0 ? (total + size - 1) / size : 0;
 }
 
 static int64_t words_for(const packing *p, int64_t codes, nnc_type word) {

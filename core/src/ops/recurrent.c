@@ -35,8 +35,8 @@ static nnc_status settle_activations(emitter *e, int64_t directions, int64_t eac
     static const char *const lists[] = {"activation_alpha", "activation_beta"};
     const nnc_attr *named = find_attr(e, "activations");
     const int64_t count = directions * each, named_count = named ? named->count : 0;
-    const char *names[MAX_LISTED];
-    float values[2][MAX_LISTED];
+    const char *names[MAX_LISTED] = {0};
+    float values[2][MAX_LISTED] = {0};
     uint32_t used[2] = {0};
     EXPECT(e, named_count == 0 || named_count == count || (each == 1 && named_count == 2),
            "activations must name %" PRId64 " functions", count);
@@ -45,7 +45,7 @@ static nnc_status settle_activations(emitter *e, int64_t directions, int64_t eac
         const activation *a = find_activation(named_count ? named->strings[i] : name);
         EXPECT(e, a, "%s is not an activation", named_count ? named->strings[i] : name);
         names[i] = a->name;
-        for (int p = 0; p < a->parameter_count; p++) {
+        for (int p = 0; p < 2 && p < a->parameter_count; p++) {
             const nnc_attr *given = find_attr(e, lists[p]);
             const uint32_t at = used[p]++;
             values[p][at] = given && at < given->count ? given->floats[at] : a->defaults[p];

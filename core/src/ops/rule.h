@@ -140,7 +140,13 @@ nnc_status expect_rank(emitter *e, const nnc_tensor *x, const char *role, int64_
                        int64_t high);
 nnc_status expect_shape(emitter *e, const nnc_tensor *x, const char *role, nnc_shape shape);
 nnc_status expect_scalar(emitter *e, const nnc_tensor *x, const char *role);
-nnc_status expect_range(emitter *e, const char *name, int64_t value, int64_t low, int64_t high);
+
+static inline nnc_status expect_range(emitter *e, const char *name, int64_t value, int64_t low,
+                                      int64_t high) {
+    EXPECT(e, value >= low && value <= high,
+           "%s is %" PRId64 ", but must be from %" PRId64 " to %" PRId64, name, value, low, high);
+    return NNC_OK;
+}
 
 /* NULL if it is left out. */
 static inline const nnc_tensor *input(const emitter *e, uint32_t index) {

@@ -18,9 +18,20 @@ void fail_with(emitter *e, nnc_status status, const char *format, ...) {
 /* ---- Inputs ---- */
 
 static uint32_t types_of_letter(const op_rule *rule, char letter) {
-    static const uint32_t types[] = {
-        ['f' - 'a'] = FLOATS, ['n' - 'a'] = NUMBERS, ['i' - 'a'] = INDICES, ['b' - 'a'] = BOOLS};
-    return letter == 'T' ? rule->types : letter == '*' ? ANY_TYPE : types[letter - 'a'];
+    switch (letter) {
+    case 'T':
+        return rule->types;
+    case 'f':
+        return FLOATS;
+    case 'n':
+        return NUMBERS;
+    case 'i':
+        return INDICES;
+    case 'b':
+        return BOOLS;
+    default:
+        return ANY_TYPE;
+    }
 }
 
 static nnc_status check_input(emitter *e, uint32_t index, char letter) {

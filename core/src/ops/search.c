@@ -13,7 +13,7 @@ static nnc_status emit_bounded(emitter *e, uint32_t count, const result *results
     if (e->node.output_count == count)
         return emit_all(e, count, results);
     NNC_TRY(emit_step(e, count, results, made));
-    for (uint32_t i = 0; i < e->node.output_count; i++) {
+    for (uint32_t i = 0; i < count - 1 && i < e->node.output_count; i++) {
         e->outputs[i] = made[i];
         if (axes[i] != NOT_TRIMMED)
             NNC_TRY(graph_trim(e->graph, made[i], axes[i], made[count - 1], &e->outputs[i]));

@@ -25,12 +25,6 @@ nnc_status expect_scalar(emitter *e, const nnc_tensor *x, const char *role) {
     return NNC_OK;
 }
 
-nnc_status expect_range(emitter *e, const char *name, int64_t value, int64_t low, int64_t high) {
-    EXPECT(e, value >= low && value <= high,
-           "%s is %" PRId64 ", but must be from %" PRId64 " to %" PRId64, name, value, low, high);
-    return NNC_OK;
-}
-
 nnc_status read_value(emitter *e, const nnc_tensor *x, nnc_type type, const void **data) {
     NNC_TRY(e->status);
     e->status = graph_require_value(e->graph, x, data);
@@ -48,7 +42,7 @@ static nnc_status read_list(emitter *e, const char *name, uint32_t index, nnc_ty
     const nnc_tensor *x = input(e, index);
     const void *data = attr ? attr->ints : NULL;
     *list = (value_list){.given = attr || x, .count = attr ? attr->count : x ? count_of(x) : 0};
-    if (!attr && list->count > 0)
+    if (!attr && x && list->count > 0)
         NNC_TRY(read_value(e, x, type, &data));
     list->ints = data;
     list->reals = data;
