@@ -12,6 +12,6 @@ const nnc_tensor *absorb_clips(compiler *c, const nnc_tensor *tensor, byte_range
 const char *byte_convolution_refusal(const nnc_node *node);
 
 typedef struct conv_layer conv_layer;
-void add_byte_convolution(compiler *c, const conv_layer *layer);
+void add_byte_convolution(compiler *c, const conv_layer *given);
 
 #endif
