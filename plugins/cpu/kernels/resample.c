@@ -49,7 +49,7 @@ static void resample(const resample_job *job) {
         blend_few(job, 2, 1);
     else if (job->row_count == 2 && job->x.taps == 2)
         blend_few(job, 2, 2);
-    else if (job->row_count > 0 && job->x.taps > 0)
+    else if (job->row_count * job->x.taps > 0)
         blend_row(job, job->row_count, job->x.taps, from, weights);
 }
 

@@ -101,7 +101,7 @@ static void run(const step *s, const frame *f, int64_t part) {
         out.columns = b.columns = lesser(p->block_columns, b.columns - column);
         out.data += column * (int64_t)sizeof(float);
         b.data += column * b.column_stride * (int64_t)sizeof(float);
-        if (b.data != packed.data || b.columns != packed.columns)
+        if (block == share.begin || b.data != packed.data || b.columns != packed.columns)
             pack_matrix(s->kernels, b, f->scratch);
         packed = b;
         gemm_job job = gemm_job_for(&a, f->scratch, &out,

@@ -4,13 +4,19 @@
 
 enum { MOST_GROUPS = 16 };
 
+static int64_t first_moved(const nnc_node *transpose) {
+    const int64_t *perm = nnc_attr_ints(transpose, "perm");
+    int64_t first = 0;
+    while (first < transpose->inputs[0]->shape.rank && perm[first] == first)
+        first++;
+    return first;
+}
+
 /* Zero unless the Transpose swaps two axes that together make the image's channels. */
 static int64_t shuffled_groups(const nnc_node *transpose, const nnc_shape *image) {
     const nnc_shape *split = &transpose->inputs[0]->shape;
     const int64_t *perm = nnc_attr_ints(transpose, "perm");
-    int64_t first = 0;
-    while (first < split->rank && perm[first] == first)
-        first++;
+    const int64_t first = first_moved(transpose);
     if (first + 1 >= split->rank || perm[first] != first + 1 || perm[first + 1] != first)
         return 0;
     for (int64_t axis = first + 2; axis < split->rank; axis++)
@@ -65,7 +71,7 @@ bool try_shuffle(compiler *c, const nnc_node *reshape) {
         return false;
     const nnc_tensor *whole = transpose->inputs[0]->producer->inputs[0];
     const bool joined = nnc_node_is(whole->producer, "Concat") && value_of(c, whole)->fused;
-    const int64_t groups = shuffled_groups(transpose, &result->shape);
+    const int64_t groups = transpose->inputs[0]->shape.dims[first_moved(transpose)];
     const int64_t size = result->shape.dims[AXIS_C] / groups;
     view parts[MOST_GROUPS] = {0};
     for (int64_t g = 0; g < groups; g++) {
