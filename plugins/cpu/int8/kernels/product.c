@@ -210,7 +210,7 @@ static void multiply_panel(const product_job *job, const panel *p, int64_t vecto
     int64_t row = job->rows / TILE_ROWS * TILE_ROWS;
     if (row > 0)
         tiles[0](job, p, 0, row);
-    for (int i = 1; row < job->rows; i++) {
+    for (size_t i = 1; i < NNC_COUNT(heights); i++) {
         if (job->rows - row >= heights[i]) {
             tiles[i](job, p, row, row + heights[i]);
             row += heights[i];
