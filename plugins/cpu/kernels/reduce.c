@@ -43,6 +43,7 @@ typedef enum fold_op {
     FOLD_SQUARES, /* the sum of (x - centre)^2 */
     FOLD_POWERS,  /* the sum of e^(x - centre) */
     FOLD_STORED_POWERS,
+    FOLD_LESSER_POWERS, /* without the centre's own */
 } fold_op;
 
 INLINE vec identity(const fold_op op) {
@@ -63,10 +64,11 @@ INLINE vec term(const series *s, int64_t i, int64_t lanes, vec centre, const fol
     x = vec_sub(x, centre);
     if (op == FOLD_SQUARES)
         return vec_mul(x, x);
-    x = exp2_plus(vec_max(vec_splat(-127), vec_mul(x, vec_splat(LOG2_E))), vec_splat(0));
+    const vec power =
+        exp2_plus(vec_max(vec_splat(-127), vec_mul(x, vec_splat(LOG2_E))), vec_splat(0));
     if (op == FOLD_STORED_POWERS)
-        vec_store_upto(s->out + i * s->out_step, x, lanes);
-    return x;
+        vec_store_upto(s->out + i * s->out_step, power, lanes);
+    return op == FOLD_LESSER_POWERS ? vec_if_less(x, vec_splat(0), power, x) : power;
 }
 
 /* Each line's result: along a line, in every lane. */
@@ -125,7 +127,13 @@ INLINE void transform(const line_job *job, const series *s, const line_op op, co
     } else if (op == LINE_SOFTMAX) {
         spread = vec_div(one, fold(s, centre, FOLD_STORED_POWERS, along));
     } else {
-        spread = vec_log(fold(s, centre, FOLD_POWERS, along));
+        /* Where the peak all but makes up the sum, adding its 1 has rounded the rest away. */
+        const vec sum = fold(s, centre, FOLD_POWERS, along);
+        const vec near_one = vec_splat(1.01F);
+        spread = vec_log(sum);
+        if (vec_any_less(sum, near_one))
+            spread = vec_if_less(
+                sum, near_one, log1p_fraction(fold(s, centre, FOLD_LESSER_POWERS, along)), spread);
     }
     for (int64_t i = 0; i < s->count; i++)
         finish_vector(job, s, i, s->lanes, centre, spread, op, along);

@@ -190,7 +190,8 @@ INLINE void output_tile(const winograd_output *shared, const winograd_form f) {
 #define EACH_FORM(X)                                                                               \
     X(4, 3, 4, 3)                                                                                  \
     X(2, 3, 2, 3)                                                                                  \
-    X(2, 5, 2, 5) X(1, 1, 4, 3) X(4, 3, 1, 1) X(1, 1, 4, 5) X(1, 1, 2, 7) X(2, 7, 1, 1)
+    X(2, 5, 2, 5)                                                                                  \
+    X(1, 1, 4, 3) X(4, 3, 1, 1) X(1, 1, 4, 5) X(1, 1, 2, 7) X(2, 7, 1, 1) X(4, 5, 1, 1)
 
 #define DEFINE_FORM(m_y, r_y, m_x, r_x)                                                            \
     static void input_##m_y##r_y##m_x##r_x(const float *const *pixels, int64_t channels,           \

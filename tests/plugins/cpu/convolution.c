@@ -48,8 +48,8 @@ TEST(first_layers_match_the_reference) {
 }
 
 static const nnc_tensor *winograd_layer(trial *t) {
-    static const int64_t kernels[][2] = {{3, 3}, {3, 3}, {5, 5}, {1, 3},
-                                         {3, 1}, {1, 5}, {1, 7}, {7, 1}};
+    static const int64_t kernels[][2] = {{3, 3}, {3, 3}, {5, 5}, {1, 3}, {3, 1},
+                                         {1, 5}, {5, 1}, {1, 7}, {7, 1}};
     const int64_t *kernel = kernels[pick(t, 0, NNC_COUNT(kernels) - 1)];
     const bool deep = pick(t, 0, 7) == 0;
     const int64_t channels = deep ? pick(t, 70, 140) : pick(t, 1, 24);
