@@ -41,7 +41,7 @@ static bool picks_values(const nnc_node *node) {
 }
 
 static bool is_scalar_constant(const nnc_tensor *x) {
-    return nnc_tensor_is_constant(x) && count_of(x) == 1;
+    return x->kind == NNC_TENSOR_CONSTANT && count_of(x) == 1;
 }
 
 /* ---- Moving stored values ---- */
@@ -255,7 +255,7 @@ static const nnc_tensor *into(walk w, const nnc_tensor *x, const encoding *wante
                  (to_bytes && is_byte_type(same->type) && same->quantization.count == 1)))
         return quantize(w.e, same, wanted);
     /* What others read as floats would be computed twice. */
-    if (same || !to_bytes || !node || node->input_count == 0 || x->reader_count > 1 ||
+    if (same || !to_bytes || !node || !nnc_node_input(node, 0) || x->reader_count > 1 ||
         w.steps++ == MAX_STEPS)
         return NULL;
     if (nnc_node_is(node, "Concat"))
