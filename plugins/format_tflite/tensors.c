@@ -95,7 +95,7 @@ static void widen_int4(reader *r, nnc_tensor_spec *spec, size_t count) {
     if (count > 2 * spec->data_size)
         count = 2 * spec->data_size;
     int8_t *wide = reader_spend(r, count) ? reader_allocate(r, count, 1) : NULL;
-    for (size_t i = 0; wide && i < count; i++)
+    for (size_t i = 0; packed && wide && i < count; i++)
         wide[i] = (int8_t)((((packed[i / 2] >> (i % 2 * 4)) & 15) ^ 8) - 8);
     spec->flags = 0;
     spec->data = wide;
