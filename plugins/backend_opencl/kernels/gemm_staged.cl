@@ -47,8 +47,8 @@ static inline void fetch_w(ANY_INPUT(w), int column, int step, int first, int de
     }
 }
 
-static inline void multiply_stage(__local const real4 *x_stage, __local const real4 *w_stage,
-                                  realN *sums) {
+TAKES_LOCAL void multiply_stage(__local const real4 *x_stage, __local const real4 *w_stage,
+                                realN *sums) {
     UNROLL
     for (int slice = 0; slice < STAGE_SLICES; slice++) {
         realN rows[4];

@@ -212,3 +212,22 @@ TEST(several_threads_run_one_graph) {
     trial_end(&t);
     nnc_runtime_destroy(runtime);
 }
+
+/* Work-groups that shared their local memory would spoil a few runs in a hundred. */
+TEST(work_groups_that_run_at_once_keep_their_local_memory_apart) {
+    nnc_runtime *runtime = opencl_runtime(NULL);
+    trial t = trial_begin(runtime, 1);
+    expose(&t, APPLY(&t, "Softmax", trial_input(&t, NNC_SHAPE(512, 10))));
+    REQUIRE(trial_matches_reference(&t, ALL_ON_OPENCL, 1e-5));
+    nnc_context *context = nnc_graph_context(t.graph);
+    uint8_t first[sizeof(float) * 512 * 10];
+    memcpy(first, nnc_context_output(context, 0, NULL), sizeof first);
+    int changed = 0;
+    for (int run = 0; run < 2000; run++) {
+        REQUIRE_OK(nnc_context_run(context));
+        changed += memcmp(first, nnc_context_output(context, 0, NULL), sizeof first) != 0;
+    }
+    CU_ASSERT_EQUAL(changed, 0);
+    trial_end(&t);
+    nnc_runtime_destroy(runtime);
+}

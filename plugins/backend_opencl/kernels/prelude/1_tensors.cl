@@ -5,6 +5,10 @@
 #define JOIN(a, b) JOIN_NOW(a, b)
 #define UNROLL _Pragma("unroll")
 
+/* PoCL 3.1 shares a kernel's local array among work-groups if a function that takes it is optimised
+ * before it is inlined. */
+#define TAKES_LOCAL static inline __attribute__((always_inline))
+
 #ifdef HALF_MATH
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 #define real half
