@@ -49,7 +49,10 @@ static nnc_status compile(executable *exe, const flow *nodes, int32_t thrift) {
     NNC_TRY(plan_cache_load(s, &exe->plan_is_cached));
     if (exe->plan_is_cached)
         return NNC_OK;
-    return plan_memory(family->runtime, family->settings, &s->problem, NULL, s->pool, &s->plan);
+    const nnc_status status =
+        plan_memory(family->runtime, family->settings, &s->problem, NULL, s->pool, &s->plan);
+    /* A strategy that refuses the problem is a wrong setting: the model itself is supported. */
+    return status == NNC_ERROR_UNSUPPORTED ? NNC_ERROR_CONFIG : status;
 }
 
 static nnc_status compile_within_budget(executable *exe, const flow *nodes, uint64_t spent) {

@@ -256,3 +256,13 @@ TEST(the_arena_is_poisoned_between_tasks_and_clean_after_the_run) {
     rig_end(r);
 }
 #endif
+
+TEST(a_strategy_that_refuses_the_problem_is_a_wrong_setting) {
+    rig *r = rig_begin();
+    trial t = rig_random_graph(r, 1, 12);
+    REQUIRE_OK(nnc_graph_set(t.graph, "memory.planner", "search"));
+    REQUIRE_OK(nnc_graph_set(t.graph, "memory.assignment", "objects"));
+    CHECK_FAILS(nnc_graph_finalize(t.graph), NNC_ERROR_CONFIG, "only offsets");
+    trial_end(&t);
+    rig_end(r);
+}
