@@ -1,11 +1,12 @@
 /* Opening a CPU backend: its instruction set and its caches. */
 #include "cpu/backend.h"
 
+#include "common/ascii.h"
+
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
 #include <unistd.h>
 
 const char *const cpu_options[] = {"isa", "choice", NULL};
@@ -38,10 +39,10 @@ static int64_t cache_bytes(int level, int64_t fallback) {
 static nnc_status choose_level(const nnc_host *host, const cpu_level *levels, size_t count,
                                const cpu_level **chosen) {
     const char *wanted = host->option(host, "isa");
-    const bool capped = wanted && strcasecmp(wanted, "auto") != 0;
+    const bool capped = wanted && !ascii_equal(wanted, "auto");
     size_t end = capped ? 0 : count;
     for (size_t i = 0; capped && i < count; i++)
-        if (strcasecmp(wanted, levels[i].name) == 0)
+        if (ascii_equal(wanted, levels[i].name))
             end = i + 1;
     if (end == 0)
         return host->fail(NNC_ERROR_CONFIG, "isa: '%s' is not auto or a level from %s to %s",
@@ -59,8 +60,8 @@ nnc_status cpu_open(const nnc_host *host, const cpu_level *levels, size_t count,
     const cpu_level *level = levels;
     NNC_TRY(choose_level(host, levels, count, &level));
     const char *choice = host->option(host, "choice");
-    const bool measures = choice && strcasecmp(choice, "measured") == 0;
-    if (choice && !measures && strcasecmp(choice, "modelled") != 0)
+    const bool measures = choice && ascii_equal(choice, "measured");
+    if (choice && !measures && !ascii_equal(choice, "modelled"))
         return host->fail(NNC_ERROR_CONFIG, "choice: '%s' is not modelled or measured", choice);
     cpu_backend *cpu = host->allocate(host, 1, sizeof *cpu);
     if (!cpu)

@@ -1,6 +1,8 @@
 /* The TensorFlow Lite format: the model as a whole, its signatures, inputs and outputs. */
 #include "reader.h"
 
+#include "common/ascii.h"
+
 #include <stdio.h>
 
 static int32_t match(const nnc_model_source *source) {
@@ -8,7 +10,7 @@ static int32_t match(const nnc_model_source *source) {
     const char *extension = strrchr(source->name, '.');
     if (marked)
         return NNC_MATCH_CERTAIN;
-    return extension && strcmp(extension, ".tflite") == 0 ? NNC_MATCH_MAYBE : NNC_MATCH_NO;
+    return extension && ascii_equal(extension, ".tflite") ? NNC_MATCH_MAYBE : NNC_MATCH_NO;
 }
 
 /* The one that the settings name, else the first; absent if the model has none. */
@@ -89,8 +91,8 @@ static void read_main_graph(reader *r, flat_table signature) {
 
 static void read_model(reader *r) {
     const char *state = r->host->option(r->host, "state");
-    r->expose_state = state && strcmp(state, "exposed") == 0;
-    if (state && !r->expose_state && strcmp(state, "reset") != 0)
+    r->expose_state = state && ascii_equal(state, "exposed");
+    if (state && !r->expose_state && !ascii_equal(state, "reset"))
         reader_fail(r, NNC_ERROR_CONFIG,
                     "plugin.format_tflite.state is '%s', but must be reset or exposed", state);
 

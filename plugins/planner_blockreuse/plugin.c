@@ -1,5 +1,7 @@
 #include "blocks.h"
 
+#include "common/ascii.h"
+
 enum { AUTO_LIMIT = 1000 };
 
 /* With `hybrid` both are tried, and the first wins a tie. */
@@ -10,10 +12,10 @@ static const struct {
 
 static nnc_status best_blocks(const planning *job, bool nest, block_plan *best) {
     const char *wanted = job->host->option(job->host, "classes");
-    const bool hybrid = !wanted || strcmp(wanted, "hybrid") == 0;
+    const bool hybrid = !wanted || ascii_equal(wanted, "hybrid");
     *best = (block_plan){0};
     for (size_t i = 0; i < NNC_COUNT(class_rules); i++) {
-        if (!hybrid && strcmp(wanted, class_rules[i].name) != 0)
+        if (!hybrid && !ascii_equal(wanted, class_rules[i].name))
             continue;
         size_classes classes;
         block_plan plan;

@@ -1,5 +1,5 @@
 /* Choosing a device, and learning what it can do. */
-#include "driver/ascii.h"
+#include "common/ascii.h"
 #include "driver/backend.h"
 
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "driver/ascii.h"
+#include "common/ascii.h"
 #include "driver/backend.h"
 
 #include <stdio.h>
@@ -53,5 +53,7 @@ nnc_status options_read(const nnc_host *host, options *chosen) {
                         .tune = tune % 2,
                         .tune_mode = (tune_mode)mode,
                         .tuning_file = text_option(host, "tuning_file")};
+    if (chosen->tuning_file && strcmp(chosen->tuning_file, "none") == 0)
+        chosen->tuning_file = NULL;
     return NNC_OK;
 }

@@ -1,5 +1,5 @@
 /* The rows of a tuning file, and how they are spelt. */
-#include "driver/ascii.h"
+#include "common/ascii.h"
 #include "driver/tuning_file.h"
 
 #include <nncore/util.h>

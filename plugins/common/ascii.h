@@ -1,6 +1,6 @@
 /* Comparisons that ignore letter case, whatever the locale. */
-#ifndef OPENCL_DRIVER_ASCII_H
-#define OPENCL_DRIVER_ASCII_H
+#ifndef COMMON_ASCII_H
+#define COMMON_ASCII_H
 
 #include <stdbool.h>
 #include <string.h>
