@@ -5,12 +5,12 @@
 #include <arm_neon.h>
 
 #define ISA(name) name##_neon
+#define FMA_BY_LANE 1
 #define ISA_NAME "neon"
 
-enum { LANES = 4, REGISTERS = 32, FMA_BY_LANE = 1 };
+enum { LANES = 4, REGISTERS = 32 };
 
 typedef float32x4_t vec;
-typedef float32x4_t quad;
 
 #define vec_splat vdupq_n_f32
 #define vec_add vaddq_f32
@@ -23,7 +23,7 @@ typedef float32x4_t quad;
 #define vec_min vminq_f32
 #define vec_zip_low vzip1q_f32
 #define vec_zip_high vzip2q_f32
-#define quad_load(from) vec_keep(vec_load(from))
+#define vec_accumulate vec_fma
 
 INLINE vec vec_load(const void *from) {
     vec value;
@@ -65,7 +65,7 @@ INLINE vec vec_fnma(vec a, vec b, vec sum) {
 }
 
 /* Spelt out, since GCC otherwise spreads each lane over a register of its own, and spills. */
-INLINE vec vec_fma_quad(vec a, quad b, const int lane, vec sum) {
+INLINE vec vec_fma_lane(vec a, vec b, const int lane, vec sum) {
 #define FMLA(index)                                                                                \
     __asm__ volatile("fmla %0.4s, %1.4s, %2.s[" #index "]" : "+w"(sum) : "w"(a), "w"(b))
     if (lane == 0)

@@ -20,7 +20,7 @@ static int64_t smallest_factor(int64_t n) {
     for (int64_t factor = 2; factor * factor <= n; factor++)
         if (n % factor == 0)
             return factor;
-    return n;
+    return n > 1 ? n : 1;
 }
 
 /* Transforms every `stride`-th sample from x on. */

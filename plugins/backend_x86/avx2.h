@@ -5,12 +5,12 @@
 #include <immintrin.h>
 
 #define ISA(name) name##_avx2
+#define FMA_BY_LANE 0
 #define ISA_NAME "avx2"
 
-enum { LANES = 8, REGISTERS = 16, FMA_BY_LANE = 0 };
+enum { LANES = 8, REGISTERS = 16 };
 
 typedef __m256 vec;
-typedef const float *quad;
 
 #define vec_splat _mm256_set1_ps
 #define vec_add _mm256_add_ps
@@ -53,13 +53,9 @@ INLINE vec vec_keep(vec value) {
     return value;
 }
 
-INLINE quad quad_load(const float *from) {
-    return from;
-}
-
 /* Spelt out, since GCC otherwise moves sums from register to register until they spill. */
-INLINE vec vec_fma_quad(vec a, quad b, const int lane, vec sum) {
-    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(vec_splat(b[lane])));
+INLINE vec vec_accumulate(vec a, vec b, vec sum) {
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
     return sum;
 }
 

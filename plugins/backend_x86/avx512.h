@@ -10,12 +10,12 @@
 #endif
 
 #define ISA(name) name##_avx512
+#define FMA_BY_LANE 0
 #define ISA_NAME "avx512"
 
-enum { LANES = 16, REGISTERS = 32, FMA_BY_LANE = 0 };
+enum { LANES = 16, REGISTERS = 32 };
 
 typedef __m512 vec;
-typedef const float *quad;
 
 #define vec_splat _mm512_set1_ps
 #define vec_add _mm512_add_ps
@@ -51,15 +51,11 @@ INLINE vec vec_keep(vec value) {
     return value;
 }
 
-INLINE quad quad_load(const float *from) {
-    return from;
-}
-
-INLINE vec vec_fma_quad(vec a, quad b, const int lane, vec sum) {
+INLINE vec vec_accumulate(vec a, vec b, vec sum) {
 #ifdef EMULATE_AVX512
-    return vec_fma(a, vec_splat(b[lane]), sum);
+    return vec_fma(a, b, sum);
 #else
-    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(vec_splat(b[lane])));
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
     return sum;
 #endif
 }
@@ -110,7 +106,7 @@ INLINE void vec_store_triples(void *to, vec a, vec b, vec c) {
         {21, 5, 6, 22, 6, 7, 23, 7, 8, 24, 8, 9, 25, 9, 10, 26},
         {10, 11, 27, 11, 12, 28, 12, 13, 29, 13, 14, 30, 14, 15, 31, 15}};
     static const __mmask16 lanes_of_c[3] = {0x4924, 0x2492, 0x9249};
-    UNROLL for (int i = 0; i < 3; i++) {
+    UNROLLED_FOR (int i = 0; i < 3; i++) {
         const __m512i order = _mm512_loadu_si512(orders[i]);
         vec_store((void *)((char *)to + i * sizeof a),
                   _mm512_mask_permutexvar_ps(_mm512_permutex2var_ps(a, order, b), lanes_of_c[i],

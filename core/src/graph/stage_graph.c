@@ -304,6 +304,7 @@ static nnc_status inline_branch(walk *w, const nnc_node *node) {
     NNC_TRY(stage_graph_resolve(stage, node->inputs[0], &condition));
     NNC_TRY(graph_require_value(stage->working, condition, &value));
     const nnc_graph *branch = NULL;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): control_check() saw the input */
     NNC_TRY(control_branch(node, condition->type, &condition->shape, value, &branch));
     NNC_TRY(add_nodes(w, branch));
     bool complete = true;

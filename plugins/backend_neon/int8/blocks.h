@@ -36,7 +36,7 @@ INLINE words words_less(words x, int32_t number) {
 }
 
 INLINE sums add_products(sums total, words a, words b) {
-    UNROLL for (int i = 0; i < 2; i++) {
+    UNROLLED_FOR (int i = 0; i < 2; i++) {
         total.part[2 * i] = (ivec)vmlal_s16((int32x4_t)total.part[2 * i], vget_low_s16(a.half[i]),
                                             vget_low_s16(b.half[i]));
         total.part[2 * i + 1] =
@@ -90,13 +90,14 @@ typedef struct lookup_table {
 } lookup_table;
 
 INLINE void prepare_lookup(lookup_table *table, const uint8_t *entries) {
-    UNROLL for (int i = 0; i < 4; i++) table->quarters[i] = vld1q_u8_x4(entries + 64 * i);
+    UNROLLED_FOR (int i = 0; i < 4; i++)
+        table->quarters[i] = vld1q_u8_x4(entries + 64 * i);
 }
 
 INLINE void look_up(uint8_t *to, const uint8_t *from, const lookup_table *table) {
     uint8x16_t index = vld1q_u8(from);
     uint8x16_t found = vqtbl4q_u8(table->quarters[0], index);
-    UNROLL for (int i = 1; i < 4; i++) {
+    UNROLLED_FOR (int i = 1; i < 4; i++) {
         index = vsubq_u8(index, vdupq_n_u8(64));
         found = vqtbx4q_u8(found, table->quarters[i], index);
     }

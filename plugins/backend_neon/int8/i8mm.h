@@ -19,7 +19,7 @@ INLINE void accumulate(ivec sums[TILE_ROWS][TILE_VECTORS], const int rows, const
                        int64_t steps, const ivec *zero_points) {
     const int pairs = (rows + 1) / 2;
     (void)zero_points;
-    UNROLL for (int i = 0; i < pairs * vectors; i++) {
+    UNROLLED_FOR (int i = 0; i < pairs * vectors; i++) {
         const int r = i / vectors * 2, v = i % vectors;
         if (rows == 1)
             sums[1][v] = sums[0][v];
@@ -27,12 +27,12 @@ INLINE void accumulate(ivec sums[TILE_ROWS][TILE_VECTORS], const int rows, const
     }
     do {
         int8x16_t both[TILE_ROWS / 2];
-        UNROLL for (int p = 0; p < pairs; p++) both[p] =
-            vcombine_s8(vld1_s8((const int8_t *)starts[2 * p] + offset),
-                        vld1_s8((const int8_t *)starts[2 * p + (rows > 1)] + offset));
-        UNROLL for (int half = 0; half < 2 * vectors; half++) {
+        UNROLLED_FOR (int p = 0; p < pairs; p++)
+            both[p] = vcombine_s8(vld1_s8((const int8_t *)starts[2 * p] + offset),
+                                  vld1_s8((const int8_t *)starts[2 * p + (rows > 1)] + offset));
+        UNROLLED_FOR (int half = 0; half < 2 * vectors; half++) {
             const int8x16_t columns = vld1q_s8(weights + 16 * half);
-            UNROLL for (int p = 0; p < pairs; p++) {
+            UNROLLED_FOR (int p = 0; p < pairs; p++) {
                 ivec *square = &sums[2 * p + half % 2][half / 2];
                 *square = (ivec)vmmlaq_s32((int32x4_t)*square, both[p], columns);
             }
@@ -40,6 +40,7 @@ INLINE void accumulate(ivec sums[TILE_ROWS][TILE_VECTORS], const int rows, const
         weights += 32 * vectors;
         offset += STEP_DEPTH;
     } while (--steps > 0);
-    UNROLL for (int i = 0; i < pairs * vectors; i++) exchange_halves(
-        &sums[i / vectors * 2][i % vectors], &sums[i / vectors * 2 + 1][i % vectors]);
+    UNROLLED_FOR (int i = 0; i < pairs * vectors; i++)
+        exchange_halves(&sums[i / vectors * 2][i % vectors],
+                        &sums[i / vectors * 2 + 1][i % vectors]);
 }

@@ -10,7 +10,7 @@
 /* The weights of one step. A panel of one vector has only four. */
 INLINE void load_weights(int16x8_t columns[2], const int vectors, const int8_t *from,
                          const int16x8_t *zero_points, const bool offset) {
-    UNROLL for (int i = 0; i < (vectors + 1) / 2; i++) {
+    UNROLLED_FOR (int i = 0; i < (vectors + 1) / 2; i++) {
         int32_t four = 0;
         memcpy(&four, from, sizeof four);
         const int8x8_t eight =
@@ -24,7 +24,7 @@ INLINE void load_weights(int16x8_t columns[2], const int vectors, const int8_t *
         int16x8_t columns[2];                                                                      \
         load_weights(columns, vectors, weights, zeros, zero_points);                               \
         weights += vectors * LANES;                                                                \
-        UNROLL for (int i = 0; i < rows * vectors; i++) {                                          \
+        UNROLLED_FOR (int i = 0; i < rows * vectors; i++) {                                        \
             const int r = i / vectors, v = i % vectors;                                            \
             const int32x4_t sum = (int32x4_t)sums[r][v];                                           \
             sums[r][v] =                                                                           \
@@ -38,19 +38,21 @@ INLINE void accumulate(ivec sums[TILE_ROWS][TILE_VECTORS], const int rows, const
                        int64_t steps, const ivec *zero_points) {
     int16x4_t row[TILE_ROWS];
     int16x8_t zeros[2] = {0};
-    UNROLL for (int i = 0; i < (vectors + 1) / 2; i++) if (zero_points) zeros[i] =
-        vuzp1q_s16((int16x8_t)zero_points[2 * i], (int16x8_t)zero_points[2 * i + (vectors > 1)]);
+    UNROLLED_FOR (int i = 0; i < (vectors + 1) / 2; i++)
+        if (zero_points)
+            zeros[i] = vuzp1q_s16((int16x8_t)zero_points[2 * i],
+                                  (int16x8_t)zero_points[2 * i + (vectors > 1)]);
     for (; steps >= 4; steps -= 4, offset += 8) {
-        UNROLL for (int r = 0; r < rows; r++) row[r] =
-            vld1_s16((const int16_t *)(starts[r] + offset));
+        UNROLLED_FOR (int r = 0; r < rows; r++)
+            row[r] = vld1_s16((const int16_t *)(starts[r] + offset));
         ADD_LANE(0);
         ADD_LANE(1);
         ADD_LANE(2);
         ADD_LANE(3);
     }
     for (; steps > 0; steps--, offset += 2) {
-        UNROLL for (int r = 0; r < rows; r++) row[r] =
-            vld1_s16((const int16_t *)(starts[r] + offset));
+        UNROLLED_FOR (int r = 0; r < rows; r++)
+            row[r] = vld1_s16((const int16_t *)(starts[r] + offset));
         ADD_LANE(0);
     }
 }

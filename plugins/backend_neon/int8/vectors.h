@@ -33,9 +33,10 @@ INLINE fvec limit_fvec(fvec x, float low, float high) {
 
 INLINE byte_vector narrow(const ivec rounded[4], const narrowing *how) {
     int16x8_t halves[2];
-    UNROLL for (int i = 0; i < 2; i++) halves[i] = vqaddq_s16(
-        vqmovn_high_s32(vqmovn_s32((int32x4_t)rounded[2 * i]), (int32x4_t)rounded[2 * i + 1]),
-        how->zero_point);
+    UNROLLED_FOR (int i = 0; i < 2; i++)
+        halves[i] = vqaddq_s16(
+            vqmovn_high_s32(vqmovn_s32((int32x4_t)rounded[2 * i]), (int32x4_t)rounded[2 * i + 1]),
+            how->zero_point);
     const int8x16_t all = vqmovn_high_s16(vqmovn_s16(halves[0]), halves[1]);
     return veorq_s8(vminq_s8(vmaxq_s8(all, how->low), how->high), how->flip);
 }

@@ -8,14 +8,15 @@ INLINE void add_step(ivec sums[][TILE_VECTORS], const int rows, const int vector
                      const uint8_t *const *starts, int64_t offset, const int8_t *weights,
                      const ivec *zero_points) {
     ivec columns[TILE_VECTORS];
-    UNROLL for (int v = 0; v < vectors; v++) columns[v] =
-        load_weights(weights + v * LANES * STEP_DEPTH, zero_points ? zero_points + v : NULL);
-    UNROLL for (int r = 0; r < rows; r++) {
+    UNROLLED_FOR (int v = 0; v < vectors; v++)
+        columns[v] =
+            load_weights(weights + v * LANES * STEP_DEPTH, zero_points ? zero_points + v : NULL);
+    UNROLLED_FOR (int r = 0; r < rows; r++) {
         int32_t word = 0;
         memcpy(&word, starts[r] + offset, sizeof word);
         const ivec row = broadcast(word);
-        UNROLL for (int v = 0; v < vectors; v++) sums[r][v] =
-            add_products(sums[r][v], row, columns[v]);
+        UNROLLED_FOR (int v = 0; v < vectors; v++)
+            sums[r][v] = add_products(sums[r][v], row, columns[v]);
     }
 }
 
@@ -29,11 +30,12 @@ INLINE void accumulate(ivec sums[TILE_ROWS][TILE_VECTORS], const int rows, const
     if (rows == 1) {
         ivec parts[WAYS][TILE_VECTORS] = {0};
         for (; offset + 4 * WAYS <= end; offset += 4 * WAYS, weights += WAYS * step_bytes)
-            UNROLL for (int way = 0; way < WAYS; way++)
+            UNROLLED_FOR (int way = 0; way < WAYS; way++)
                 add_step(parts + way, 1, vectors, starts, offset + 4 * way,
                          weights + way * step_bytes, zero_points);
-        UNROLL for (int i = 0; i < WAYS * vectors; i++) sums[0][i % vectors] =
-            (ivec)((wrapping)sums[0][i % vectors] + (wrapping)parts[i / vectors][i % vectors]);
+        UNROLLED_FOR (int i = 0; i < WAYS * vectors; i++)
+            sums[0][i % vectors] =
+                (ivec)((wrapping)sums[0][i % vectors] + (wrapping)parts[i / vectors][i % vectors]);
         if (offset == end)
             return;
     }

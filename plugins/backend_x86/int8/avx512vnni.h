@@ -38,8 +38,10 @@ INLINE fvec limit_fvec(fvec x, float low, float high) {
 
 INLINE byte_vector narrow(const ivec rounded[4], const narrowing *how) {
     __m512i words[2];
-    UNROLL for (int i = 0; i < 2; i++) words[i] = _mm512_adds_epi16(
-        _mm512_packs_epi32((__m512i)rounded[2 * i], (__m512i)rounded[2 * i + 1]), how->zero_point);
+    UNROLLED_FOR (int i = 0; i < 2; i++)
+        words[i] = _mm512_adds_epi16(
+            _mm512_packs_epi32((__m512i)rounded[2 * i], (__m512i)rounded[2 * i + 1]),
+            how->zero_point);
     const __m512i clamped = _mm512_min_epi8(
         _mm512_max_epi8(_mm512_packs_epi16(words[0], words[1]), how->low), how->high);
     const ivec order = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};

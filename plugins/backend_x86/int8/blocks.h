@@ -82,7 +82,7 @@ typedef struct lookup_table {
 } lookup_table;
 
 INLINE void prepare_lookup(lookup_table *table, const uint8_t *entries) {
-    UNROLL for (int i = 0; i < 16; i++) {
+    UNROLLED_FOR (int i = 0; i < 16; i++) {
         const __m128i *own = (const __m128i *)entries + i;
         const __m128i before = i % 8 ? _mm_loadu_si128(own - 1) : _mm_setzero_si128();
         table->differences[i] =
@@ -94,7 +94,7 @@ INLINE void look_up(uint8_t *to, const uint8_t *from, const lookup_table *table)
     const __m256i x = _mm256_loadu_si256((const __m256i *)from);
     __m256i index = _mm256_and_si256(x, _mm256_set1_epi8(127));
     __m256i low = _mm256_setzero_si256(), high = low;
-    UNROLL for (int i = 0; i < 8; i++) {
+    UNROLLED_FOR (int i = 0; i < 8; i++) {
         low = _mm256_xor_si256(low, _mm256_shuffle_epi8(table->differences[i], index));
         high = _mm256_xor_si256(high, _mm256_shuffle_epi8(table->differences[8 + i], index));
         index = _mm256_sub_epi8(index, _mm256_set1_epi8(16));

@@ -101,6 +101,14 @@ layout preferred_layout(compiler *c, const nnc_tensor *tensor) {
     return result;
 }
 
+/* Where a tensor that leaves the partition must end up. */
+static view delivery(compiler *c, const nnc_tensor *tensor) {
+    value *known = value_of(c, tensor);
+    if (!known->delivered.storage)
+        known->delivered = dense_view(c, tensor);
+    return known->delivered;
+}
+
 /* The place that a tensor must reach anyway: an output's buffer or a part of a concatenation,
  * seen back through reshapes and transposes. False if it has none. */
 static bool destination(compiler *c, const nnc_tensor *tensor, const layout *wanted, int depth,
@@ -120,9 +128,7 @@ static bool destination(compiler *c, const nnc_tensor *tensor, const layout *wan
                         view *result) {
     value *known = value_of(c, tensor);
     if (known->leaves) {
-        if (!known->delivered.storage)
-            known->delivered = dense_view(c, tensor);
-        *result = known->delivered;
+        *result = delivery(c, tensor);
         return true;
     }
     const nnc_node *home = known->home;
@@ -166,9 +172,8 @@ view output_in(compiler *c, const nnc_tensor *tensor, layout wanted) {
 void finish_outputs(compiler *c) {
     for (int i = 0; i < c->fresh_count; i++) {
         value *known = value_of(c, c->fresh[i]);
-        view delivered;
-        if (known->leaves && destination(c, c->fresh[i], NULL, 0, &delivered) &&
-            !view_equal(&delivered, &known->view))
+        const view delivered = known->leaves ? delivery(c, c->fresh[i]) : known->view;
+        if (!view_equal(&delivered, &known->view))
             add_copy(c, delivered, known->view);
         known->pending = false;
     }

@@ -126,7 +126,7 @@ bool view_follows_rows(const view *v) {
     if (v->shape.rank != 4 || s->height < 2 || dims[AXIS_N] != s->images ||
         dims[AXIS_Y] != s->height)
         return false;
-    const int64_t row = s->row_bytes / (int64_t)nnc_type_size(v->type);
+    const int64_t row = s->row_bytes / greater((int64_t)nnc_type_size(v->type), 1);
     const int64_t last = v->offset + (dims[AXIS_C] - 1) * v->strides[AXIS_C] +
                          (dims[AXIS_X] - 1) * v->strides[AXIS_X];
     return v->strides[AXIS_Y] == row && (s->images == 1 || v->strides[AXIS_N] == row * s->height) &&

@@ -94,7 +94,7 @@ INLINE void map_binary(const map_job *shared, const binary_op op) {
         float repeated[3][LANES];
         const float *in[3];
         vec value[3] = {low, low, low};
-        UNROLL for (int k = 0; k < inputs; k++) {
+        UNROLLED_FOR (int k = 0; k < inputs; k++) {
             in[k] = job.in[k].data + row * job.in[k].stride;
             if (job.in[k].step == 0) {
                 vec_store(repeated[k], vec_splat(*in[k]));
@@ -104,13 +104,14 @@ INLINE void map_binary(const map_job *shared, const binary_op op) {
         float *out = job.out + row * job.out_stride;
         int64_t left = job.columns;
         for (; left >= LANES; left -= LANES, out += LANES) {
-            UNROLL for (int k = 0; k < inputs; in[k] += job.in[k].step * LANES, k++) value[k] =
-                vec_load(in[k]);
+            UNROLLED_FOR (int k = 0; k < inputs; in[k] += job.in[k].step * LANES, k++)
+                value[k] = vec_load(in[k]);
             vec_store(out, vec_clamp(apply_binary(value[0], value[1], value[2], op), low, high));
         }
         if (left == 0)
             continue;
-        UNROLL for (int k = 0; k < inputs; k++) value[k] = vec_load_part(in[k], (int)left);
+        UNROLLED_FOR (int k = 0; k < inputs; k++)
+            value[k] = vec_load_part(in[k], (int)left);
         vec_store_part(out, vec_clamp(apply_binary(value[0], value[1], value[2], op), low, high),
                        (int)left);
     }

@@ -42,7 +42,8 @@ INLINE vec vec_floor(vec x) {
 /* c[0] + c[1] x + ... */
 INLINE vec polynomial(vec x, const float *c, const int count) {
     vec sum = vec_splat(c[count - 1]);
-    UNROLL for (int i = count - 2; i >= 0; i--) sum = vec_fma(sum, x, vec_splat(c[i]));
+    UNROLLED_FOR (int i = count - 2; i >= 0; i--)
+        sum = vec_fma(sum, x, vec_splat(c[i]));
     return sum;
 }
 
@@ -99,7 +100,8 @@ INLINE vec log2_erfc_plus(vec x, const float k, const float addend) {
     float c[] = {addend,        -1.62791373F,    -0.918328645F,    -0.148963668F,
                  0.0294525174F, -0.00230224353F, -0.000461569325F, 0.000100220285F};
     double power = 1;
-    UNROLL for (size_t i = 0; i < NNC_COUNT(c); i++, power *= k) c[i] = (float)(c[i] * power);
+    UNROLLED_FOR (size_t i = 0; i < NNC_COUNT(c); i++, power *= k)
+        c[i] = (float)(c[i] * power);
     return polynomial(x, c, NNC_COUNT(c));
 }
 
@@ -187,7 +189,8 @@ INLINE vec vec_sine(vec x, const bool cosine) {
         return each_lane(x, vec_splat(cosine), scalar_sine);
     const vec shift = vec_splat(cosine ? 0.5F : 0);
     const vec turns = vec_round(vec_fma(x, vec_splat(0.318309886F), shift));
-    UNROLL for (int i = 0; i < 3; i++) x = vec_fnma(vec_sub(turns, shift), vec_splat(pi[i]), x);
+    UNROLLED_FOR (int i = 0; i < 3; i++)
+        x = vec_fnma(vec_sub(turns, shift), vec_splat(pi[i]), x);
     const vec half = vec_mul(turns, vec_splat(0.5F));
     const vec sign = vec_fnma(vec_abs(vec_sub(half, vec_round(half))), vec_splat(4), vec_splat(1));
     return vec_mul(vec_mul(x, sign), polynomial(vec_mul(x, x), c, NNC_COUNT(c)));

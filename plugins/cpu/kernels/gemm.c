@@ -30,50 +30,41 @@ INLINE vec *set_for(vec *sum, const int step, const int size) {
     return sum + step % sets_for(size) * size;
 }
 
-/* A step's vectors of b stay in registers while elements of a are broadcast from memory. */
-INLINE void add_quad_by_broadcast(vec *sum, const quad *a, const float *b, const int rows,
-                                  const int vectors) {
-    UNROLL for (int step = 0; step < QUAD; step++) {
-        vec *set = set_for(sum, step, rows * vectors);
-        vec from_b[MOST_VECTORS];
-        UNROLL for (int v = 0; v < vectors; v++) from_b[v] =
-            vec_keep(vec_load(b + (step * vectors + v) * LANES));
-        UNROLL for (int i = 0; i < rows * vectors; i++) set[i] =
-            vec_fma_quad(from_b[i % vectors], a[i / vectors], step, set[i]);
-    }
-}
-
-/* The rows of a stay in registers. Each vector of b is loaded one turn early, so that an in-order
- * core does not wait for it. */
-INLINE void add_quad_by_lane(vec *sum, const quad *a, const float *b, vec first, const int rows,
-                             const int vectors) {
-    vec next = first;
-    UNROLL for (int i = 0; i < QUAD * vectors; i++) {
-        vec *set = set_for(sum, i / vectors, rows * vectors) + i % vectors;
-        const vec from_b = next;
-        if (i + 1 < QUAD * vectors)
-            next = vec_keep(vec_load(b + (i + 1) * LANES));
-        UNROLL for (int row = 0; row < rows; row++) set[row * vectors] =
-            vec_fma_quad(from_b, a[row], i / vectors, set[row * vectors]);
+/* One step of depth. Its vectors of b stay in registers while elements of a are broadcast. */
+INLINE void add_step(vec *sum, const float *const *a, int64_t k, const float *b, const int rows,
+                     const int vectors) {
+    vec from_b[MOST_VECTORS];
+    UNROLLED_FOR (int v = 0; v < vectors; v++)
+        from_b[v] = vec_keep(vec_load(b + v * LANES));
+    UNROLLED_FOR (int row = 0; row < rows; row++, sum += vectors) {
+        const vec from_a = vec_splat(a[row][k]);
+        UNROLLED_FOR (int v = 0; v < vectors; v++)
+            sum[v] = vec_accumulate(from_b[v], from_a, sum[v]);
     }
 }
 
 INLINE void add_quad(vec *sum, const float *const *a, int64_t k, const float *b, const int rows,
                      const int vectors) {
-    const vec first = FMA_BY_LANE ? vec_keep(vec_load(b)) : vec_splat(0);
-    quad from_a[MOST_ROWS];
-    UNROLL for (int row = 0; row < rows; row++) from_a[row] = quad_load(a[row] + k);
-    if (FMA_BY_LANE)
-        add_quad_by_lane(sum, from_a, b, first, rows, vectors);
-    else
-        add_quad_by_broadcast(sum, from_a, b, rows, vectors);
-}
-
-INLINE void add_step(vec *sum, const float *const *a, int64_t k, const float *b, const int rows,
-                     const int vectors) {
-    UNROLL for (int row = 0; row < rows; row++) UNROLL for (int v = 0; v < vectors; v++)
-        sum[row * vectors + v] =
-            vec_fma(vec_load(b + v * LANES), vec_splat(a[row][k]), sum[row * vectors + v]);
+#if FMA_BY_LANE
+    /* The rows of a stay in registers instead. Each vector of b is loaded one turn early, so that
+     * an in-order core does not wait for it. */
+    vec next = vec_keep(vec_load(b));
+    vec from_a[MOST_ROWS];
+    UNROLLED_FOR (int row = 0; row < rows; row++)
+        from_a[row] = vec_keep(vec_load(a[row] + k));
+    UNROLLED_FOR (int i = 0; i < QUAD * vectors; i++) {
+        vec *set = set_for(sum, i / vectors, rows * vectors) + i % vectors;
+        const vec from_b = next;
+        if (i + 1 < QUAD * vectors)
+            next = vec_keep(vec_load(b + (i + 1) * LANES));
+        UNROLLED_FOR (int row = 0; row < rows; row++)
+            set[row * vectors] = vec_fma_lane(from_b, from_a[row], i / vectors, set[row * vectors]);
+    }
+#else
+    UNROLLED_FOR (int step = 0; step < QUAD; step++)
+        add_step(set_for(sum, step, rows * vectors), a, k + step, b + step * vectors * LANES, rows,
+                 vectors);
+#endif
 }
 
 INLINE void store_tile(const gemm_job *job, const panel *p, int64_t first_row, vec *sum,
@@ -81,27 +72,29 @@ INLINE void store_tile(const gemm_job *job, const panel *p, int64_t first_row, v
     const int64_t last_lanes = p->last_lanes;
     if (job->addend) {
         const float *addend = job->addend + first_row * job->addend_stride + p->column;
-        UNROLL for (int row = 0; row < rows; row++, addend += job->addend_stride)
-            UNROLL for (int v = 0; v < vectors; v++) sum[row * vectors + v] =
-                vec_add(sum[row * vectors + v],
-                        vec_load_upto(addend + v * LANES, v == vectors - 1 ? last_lanes : LANES));
+        UNROLLED_FOR (int row = 0; row < rows; row++, addend += job->addend_stride)
+            UNROLLED_FOR (int v = 0; v < vectors; v++)
+                sum[row * vectors + v] = vec_add(
+                    sum[row * vectors + v],
+                    vec_load_upto(addend + v * LANES, v == vectors - 1 ? last_lanes : LANES));
     }
     clamp_all(sum, rows * vectors, job->min, job->max);
     const int64_t stride = job->c_stride;
     float *c = job->c + first_row * stride + p->column;
-    UNROLL for (int row = 0; row < rows; row++, c += stride)
-        UNROLL for (int v = 0; v < vectors; v++) vec_store_upto(
-            c + v * LANES, sum[row * vectors + v], v == vectors - 1 ? last_lanes : LANES);
+    UNROLLED_FOR (int row = 0; row < rows; row++, c += stride)
+        UNROLLED_FOR (int v = 0; v < vectors; v++)
+            vec_store_upto(c + v * LANES, sum[row * vectors + v],
+                           v == vectors - 1 ? last_lanes : LANES);
 }
 
 INLINE void multiply_tile(const gemm_job *job, panel *p, int64_t first_row, const bool tabled,
                           const int rows, const int vectors) {
     const int size = rows * vectors;
     vec sum[SUMS];
-    UNROLL for (int v = 0; v < vectors; v++) {
+    UNROLLED_FOR (int v = 0; v < vectors; v++) {
         const vec bias = job->bias ? vec_load(job->bias + p->column + v * LANES) : vec_splat(0);
-        UNROLL for (int i = v; i < size * sets_for(size); i += vectors) sum[i] =
-            i < size ? bias : vec_splat(0);
+        UNROLLED_FOR (int i = v; i < size * sets_for(size); i += vectors)
+            sum[i] = i < size ? bias : vec_splat(0);
     }
 
     const float *b = p->b;
@@ -111,7 +104,7 @@ INLINE void multiply_tile(const gemm_job *job, panel *p, int64_t first_row, cons
     const float *const *runs = tabled ? job->runs + first_row : NULL;
     for (int64_t taps = tabled ? job->taps : 1; taps > 0; taps--) {
         const float *a[MOST_ROWS];
-        UNROLL for (int row = 0; row < rows; row++) {
+        UNROLLED_FOR (int row = 0; row < rows; row++) {
             if (tabled)
                 a[row] = runs[row] + job->run_offset;
             else
@@ -133,8 +126,8 @@ INLINE void multiply_tile(const gemm_job *job, panel *p, int64_t first_row, cons
     }
     p->ahead = ahead;
 
-    UNROLL for (int i = size; i < size * sets_for(size); i++) sum[i % size] =
-        vec_add(sum[i % size], sum[i]);
+    UNROLLED_FOR (int i = size; i < size * sets_for(size); i++)
+        sum[i % size] = vec_add(sum[i % size], sum[i]);
     store_tile(job, p, first_row, sum, rows, vectors);
 }
 
@@ -193,9 +186,9 @@ static void gemm(const gemm_job *job) {
         multiply_panel(job, b, column, PANEL_VECTORS);
         b += job->taps * job->depth * PANEL_VECTORS * LANES;
     }
-    UNROLL for (int vectors = 1; vectors <= MOST_VECTORS;
-                vectors++) if (divide_up(job->columns - column, LANES) == vectors)
-        multiply_panel(job, b, column, vectors);
+    UNROLLED_FOR (int vectors = 1; vectors <= MOST_VECTORS; vectors++)
+        if (divide_up(job->columns - column, LANES) == vectors)
+            multiply_panel(job, b, column, vectors);
 }
 
 void ISA(fill_gemm)(cpu_kernels *kernels) {

@@ -6,11 +6,12 @@ enum { GROUP = 4 }; /* vectors summed side by side */
 INLINE void sum_columns(const float *in, int64_t stride, int64_t rows, int64_t lanes, float scale,
                         float *out, const int vectors) {
     vec sum[GROUP];
-    UNROLL for (int v = 0; v < vectors; v++) sum[v] = vec_splat(0);
+    UNROLLED_FOR (int v = 0; v < vectors; v++)
+        sum[v] = vec_splat(0);
     for (int64_t row = 0; row < rows; row++)
-        UNROLL for (int v = 0; v < vectors; v++) sum[v] =
-            vec_add(sum[v], vec_load_upto(in + row * stride + v * LANES, lanes));
-    UNROLL for (int v = 0; v < vectors; v++)
+        UNROLLED_FOR (int v = 0; v < vectors; v++)
+            sum[v] = vec_add(sum[v], vec_load_upto(in + row * stride + v * LANES, lanes));
+    UNROLLED_FOR (int v = 0; v < vectors; v++)
         vec_store_upto(out + v * LANES, vec_mul(sum[v], vec_splat(scale)), lanes);
 }
 
@@ -85,7 +86,8 @@ INLINE vec fold(const series *s, vec centre, const fold_op op, const bool along)
         vec odd = even;
         for (; i + 4 <= end; i += 4) {
             vec terms[4];
-            UNROLL for (int k = 0; k < 4; k++) terms[k] = term(s, i + k, s->lanes, centre, op);
+            UNROLLED_FOR (int k = 0; k < 4; k++)
+                terms[k] = term(s, i + k, s->lanes, centre, op);
             even = combine(even, combine(terms[0], terms[2], op), op);
             odd = combine(odd, combine(terms[1], terms[3], op), op);
         }
@@ -94,8 +96,8 @@ INLINE vec fold(const series *s, vec centre, const fold_op op, const bool along)
         total = combine(total, combine(even, odd, op), op);
     }
     if (along)
-        UNROLL for (int width = 1; width < LANES; width *= 2) total =
-            combine(vec_zip_low(total, total), vec_zip_high(total, total), op);
+        UNROLLED_FOR (int width = 1; width < LANES; width *= 2)
+            total = combine(vec_zip_low(total, total), vec_zip_high(total, total), op);
     return total;
 }
 

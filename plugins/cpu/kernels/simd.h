@@ -3,7 +3,7 @@
  *
  *   ISA(name)          the name with the instruction set's suffix; ISA_NAME, that suffix as text
  *   LANES, REGISTERS   floats in a vector; vector registers
- *   FMA_BY_LANE        whether a multiplier comes from a lane of a `quad` rather than from memory
+ *   FMA_BY_LANE        whether it has vec_fma_lane(), which multiplies by one lane of a vector
  *   vec, vec_*()       a vector of floats, and its operations. Loads and stores take any alignment;
  *                      vec_max() and vec_min() pass on a NaN in their second operand.
  *                      vec_load_alternate() takes every other float, and reads none after the last.
@@ -39,9 +39,11 @@ INLINE vec vec_clamp(vec value, vec low, vec high) {
 /* Spends nothing on a bound that is infinite. */
 INLINE void clamp_all(vec *values, const int count, float min, float max) {
     if (min > -__builtin_inff())
-        UNROLL for (int i = 0; i < count; i++) values[i] = vec_max(vec_splat(min), values[i]);
+        UNROLLED_FOR (int i = 0; i < count; i++)
+            values[i] = vec_max(vec_splat(min), values[i]);
     if (max < __builtin_inff())
-        UNROLL for (int i = 0; i < count; i++) values[i] = vec_min(vec_splat(max), values[i]);
+        UNROLLED_FOR (int i = 0; i < count; i++)
+            values[i] = vec_min(vec_splat(max), values[i]);
 }
 
 /* Each file fills its part of the table. */

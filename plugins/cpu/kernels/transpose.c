@@ -5,13 +5,14 @@ enum { ELEMENT = sizeof(float) };
 
 /* Afterwards the `count` vectors, read in order, hold their first lanes, then their second... */
 INLINE void interleave(vec *rows, const int count) {
-    UNROLL for (int round = 1; round < count; round *= 2) {
+    UNROLLED_FOR (int round = 1; round < count; round *= 2) {
         vec mixed[LANES];
-        UNROLL for (int i = 0; i < count / 2; i++) {
+        UNROLLED_FOR (int i = 0; i < count / 2; i++) {
             mixed[2 * i] = vec_zip_low(rows[i], rows[i + count / 2]);
             mixed[2 * i + 1] = vec_zip_high(rows[i], rows[i + count / 2]);
         }
-        UNROLL for (int i = 0; i < count; i++) rows[i] = mixed[i];
+        UNROLLED_FOR (int i = 0; i < count; i++)
+            rows[i] = mixed[i];
     }
 }
 
@@ -19,13 +20,15 @@ INLINE void interleave(vec *rows, const int count) {
 INLINE void transpose_block(const char *in, int64_t in_step, char *out, int64_t out_step,
                             const int count) {
     vec rows[LANES];
-    UNROLL for (int i = 0; i < count; i++) rows[i] = vec_load(in + i * in_step);
+    UNROLLED_FOR (int i = 0; i < count; i++)
+        rows[i] = vec_load(in + i * in_step);
     if (count == 3) {
         vec_store_triples(out, rows[0], rows[1], rows[2]);
         return;
     }
     interleave(rows, count);
-    UNROLL for (int i = 0; i < count; i++) vec_store(out + i * out_step, rows[i]);
+    UNROLLED_FOR (int i = 0; i < count; i++)
+        vec_store(out + i * out_step, rows[i]);
 }
 
 /* Where a block starts: the last overlaps the one before it rather than run over the end. */

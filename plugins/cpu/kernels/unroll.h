@@ -6,10 +6,10 @@
 
 #ifdef ROLLED_KERNELS
 #define INLINE static inline
-#define UNROLL
+#define UNROLLED_FOR for
 #else
 #define INLINE static inline __attribute__((always_inline))
-#define UNROLL _Pragma("GCC unroll 64")
+#define UNROLLED_FOR _Pragma("GCC unroll 64") for
 #endif
 
 #endif

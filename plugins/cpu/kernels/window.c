@@ -57,10 +57,11 @@ INLINE void add_taps(vec *sum, uintptr_t at, int64_t step, uint32_t inside, cons
     const bool roomy = REGISTERS > 16;
     vec weight[WIDEST];
     vec value[(STRIP - 1) * 2 + WIDEST];
-    UNROLL for (int tap = 0; tap < f.width; tap++) weight[tap] =
-        f.op == WINDOW_WEIGHTED ? vec_keep(vec_load(weights + tap * LANES)) : vec_splat(0);
+    UNROLLED_FOR (int tap = 0; tap < f.width; tap++)
+        weight[tap] =
+            f.op == WINDOW_WEIGHTED ? vec_keep(vec_load(weights + tap * LANES)) : vec_splat(0);
     OPAQUE(inside);
-    UNROLL for (int column = 0; column < span_of(f); column++, at += step) {
+    UNROLLED_FOR (int column = 0; column < span_of(f); column++, at += step) {
         OPAQUE(at);
         value[column] = neutral(f.op);
         if ((f.ragged || !(middle_columns(f) >> column & 1)) &&
@@ -68,22 +69,22 @@ INLINE void add_taps(vec *sum, uintptr_t at, int64_t step, uint32_t inside, cons
             continue;
         value[column] =
             vec_keep(vec_load_upto((const float *)at, lanes)); // NOLINT(performance-no-int-to-ptr)
-        UNROLL for (int x = 0; x < (roomy ? 0 : f.outputs);
-                    x++) if (column >= x * f.stride && column < x * f.stride + f.width) sum[x] =
-            combine(sum[x], value[column], weight[column - x * f.stride], f.op);
+        UNROLLED_FOR (int x = 0; x < (roomy ? 0 : f.outputs); x++)
+            if (column >= x * f.stride && column < x * f.stride + f.width)
+                sum[x] = combine(sum[x], value[column], weight[column - x * f.stride], f.op);
     }
     /* With registers for the whole row, no operation need wait for the one before it. */
-    UNROLL for (int tap = 0; tap < (roomy ? f.width : 0); tap++)
-        UNROLL for (int x = 0; x < f.outputs; x++) sum[x] =
-            vec_keep(combine(sum[x], value[x * f.stride + tap], weight[tap], f.op));
+    UNROLLED_FOR (int tap = 0; tap < (roomy ? f.width : 0); tap++)
+        UNROLLED_FOR (int x = 0; x < f.outputs; x++)
+            sum[x] = vec_keep(combine(sum[x], value[x * f.stride + tap], weight[tap], f.op));
 }
 
 INLINE void compute_vector(const window_job *job, const strip *s, int64_t channel,
                            const float *weights, const strip_form f) {
     const int64_t lanes = f.width ? LANES : job->channels;
     vec sum[STRIP];
-    UNROLL for (int i = 0; i < f.outputs; i++) sum[i] =
-        f.op == WINDOW_WEIGHTED ? vec_load(job->bias + channel) : neutral(f.op);
+    UNROLLED_FOR (int i = 0; i < f.outputs; i++)
+        sum[i] = f.op == WINDOW_WEIGHTED ? vec_load(job->bias + channel) : neutral(f.op);
 
     const int64_t first = s->x * job->stride - job->pad;
     const int64_t pixel = job->in_stride * (int64_t)sizeof(float);
@@ -105,7 +106,7 @@ INLINE void compute_vector(const window_job *job, const strip *s, int64_t channe
     clamp_all(sum, f.outputs, job->min, job->max);
     const int64_t out_step = s->spacing * job->out_stride;
     float *out = job->out + s->x * job->out_stride + channel;
-    UNROLL for (int i = 0; i < f.outputs; i++) {
+    UNROLLED_FOR (int i = 0; i < f.outputs; i++) {
         OPAQUE(out);
         vec_store_upto(out, sum[i], lanes);
         if (i + 1 == (f.ragged ? s->count : f.outputs))

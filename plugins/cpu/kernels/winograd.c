@@ -20,15 +20,16 @@ INLINE float pair_point(const int n, const int pair) {
 
 INLINE float power(const float x, const int exponent) {
     float product = 1;
-    UNROLL for (int i = 0; i < MOST; i++) product *= i < exponent ? x : 1;
+    UNROLLED_FOR (int i = 0; i < MOST; i++)
+        product *= i < exponent ? x : 1;
     return product;
 }
 
 /* Q, without the pair `skipped`, at a value of x^2. */
 INLINE float q_at(const int n, const int skipped, const float square) {
     float product = 1;
-    UNROLL for (int pair = 0; pair < pair_count(n); pair++) product *=
-        pair == skipped ? 1 : square - power(pair_point(n, pair), 2);
+    UNROLLED_FOR (int pair = 0; pair < pair_count(n); pair++)
+        product *= pair == skipped ? 1 : square - power(pair_point(n, pair), 2);
     return product;
 }
 
@@ -36,19 +37,19 @@ INLINE float q_at(const int n, const int skipped, const float square) {
 INLINE vec weigh_by_q(const vec *d, const int n, const int skipped) {
     float c[MOST_PAIRS + 1] = {1, 0, 0, 0}; /* highest power first */
     const int degree = pair_count(n) - (skipped >= 0);
-    UNROLL for (int pair = 0; pair < pair_count(n); pair++)
-        UNROLL for (int i = MOST_PAIRS; i > 0; i--) c[i] -=
-        pair == skipped ? 0 : c[i - 1] * power(pair_point(n, pair), 2);
+    UNROLLED_FOR (int pair = 0; pair < pair_count(n); pair++)
+        UNROLLED_FOR (int i = MOST_PAIRS; i > 0; i--)
+            c[i] -= pair == skipped ? 0 : c[i - 1] * power(pair_point(n, pair), 2);
     vec sum = d[2 * degree];
-    UNROLL for (int i = 1; i <= degree; i++) sum =
-        vec_fma(d[2 * (degree - i)], vec_splat(c[i]), sum);
+    UNROLLED_FOR (int i = 1; i <= degree; i++)
+        sum = vec_fma(d[2 * (degree - i)], vec_splat(c[i]), sum);
     return sum;
 }
 
 INLINE void transform_inputs(const vec *d, vec *out, const int n) {
     out[0] = n == 1 ? d[0] : weigh_by_q(d, n, -1);
     out[n - 1] = n == 1 ? d[0] : weigh_by_q(d + 1, n, -1);
-    UNROLL for (int pair = 0; pair < pair_count(n); pair++) {
+    UNROLLED_FOR (int pair = 0; pair < pair_count(n); pair++) {
         const vec even = weigh_by_q(d + 2, n, pair);
         const vec odd = weigh_by_q(d + 1, n, pair);
         out[1 + 2 * pair] = vec_fma(odd, vec_splat(pair_point(n, pair)), even);
@@ -59,14 +60,15 @@ INLINE void transform_inputs(const vec *d, vec *out, const int n) {
 /* g[0] + g[2] x^2 + ..., over `count` taps. */
 INLINE vec every_other_at(const vec *g, const int count, const float x) {
     vec sum = g[0];
-    UNROLL for (int i = 2; i < count; i += 2) sum = vec_fma(g[i], vec_splat(power(x, i)), sum);
+    UNROLLED_FOR (int i = 2; i < count; i += 2)
+        sum = vec_fma(g[i], vec_splat(power(x, i)), sum);
     return sum;
 }
 
 INLINE void transform_weights(const vec *g, vec *out, const int n, const int r) {
     out[0] = g[0];
     out[n - 1] = g[r - 1];
-    UNROLL for (int pair = 0; pair < pair_count(n); pair++) {
+    UNROLLED_FOR (int pair = 0; pair < pair_count(n); pair++) {
         const float p = pair_point(n, pair);
         const vec even = every_other_at(g, r, p);
         const vec odd = every_other_at(g + 1, r - 1, p);
@@ -80,12 +82,12 @@ INLINE void transform_outputs(const vec *products, vec *out, const int n, const 
         out[0] = products[0];
         return;
     }
-    UNROLL for (int pair = 0; pair < pair_count(n); pair++) {
+    UNROLLED_FOR (int pair = 0; pair < pair_count(n); pair++) {
         const float p = pair_point(n, pair);
         const float divisor = 2 * p * p * q_at(n, pair, p * p);
         const vec sum = vec_add(products[1 + 2 * pair], products[2 + 2 * pair]);
         const vec difference = vec_sub(products[1 + 2 * pair], products[2 + 2 * pair]);
-        UNROLL for (int i = 0; i < m; i++) {
+        UNROLLED_FOR (int i = 0; i < m; i++) {
             const vec term = i % 2 ? difference : sum;
             const vec factor = vec_splat(power(p, i) / divisor);
             if (pair > 0)
@@ -103,16 +105,18 @@ INLINE void input_vector(const float *const *pixels, int64_t channel, int64_t la
     vec columns[MOST][MOST];
     vec line[MOST];
     vec result[MOST];
-    UNROLL for (int x = 0; x < n_x; x++) {
-        UNROLL for (int y = 0; y < n_y; y++) line[y] =
-            vec_keep(vec_load_upto(pixels[y * n_x + x] + channel, lanes));
+    UNROLLED_FOR (int x = 0; x < n_x; x++) {
+        UNROLLED_FOR (int y = 0; y < n_y; y++)
+            line[y] = vec_keep(vec_load_upto(pixels[y * n_x + x] + channel, lanes));
         transform_inputs(line, columns[x], n_y);
     }
     points += channel;
-    UNROLL for (int y = 0; y < n_y; y++) {
-        UNROLL for (int x = 0; x < n_x; x++) line[x] = columns[x][y];
+    UNROLLED_FOR (int y = 0; y < n_y; y++) {
+        UNROLLED_FOR (int x = 0; x < n_x; x++)
+            line[x] = columns[x][y];
         transform_inputs(line, result, n_x);
-        UNROLL for (int x = 0; x < n_x; x++) vec_store(points + x * point_stride, result[x]);
+        UNROLLED_FOR (int x = 0; x < n_x; x++)
+            vec_store(points + x * point_stride, result[x]);
         points += n_x * point_stride;
     }
 }
@@ -132,14 +136,14 @@ INLINE void weights_row(const float *taps, int64_t tap_stride, int64_t count, fl
         vec line[MOST];
         vec across[MOST];
         vec result[MOST];
-        UNROLL for (int x = 0; x < f.r_x; x++) {
-            UNROLL for (int y = 0; y < f.r_y; y++) line[y] =
-                vec_load(taps + (y * f.r_x + x) * tap_stride + i);
+        UNROLLED_FOR (int x = 0; x < f.r_x; x++) {
+            UNROLLED_FOR (int y = 0; y < f.r_y; y++)
+                line[y] = vec_load(taps + (y * f.r_x + x) * tap_stride + i);
             transform_weights(line, result, f.m_y + f.r_y - 1, f.r_y);
             across[x] = result[row];
         }
         transform_weights(across, result, f.m_x + f.r_x - 1, f.r_x);
-        UNROLL for (int x = 0; x < f.m_x + f.r_x - 1; x++)
+        UNROLLED_FOR (int x = 0; x < f.m_x + f.r_x - 1; x++)
             vec_store(points + x * point_stride + i, result[x]);
     }
 }
@@ -152,16 +156,17 @@ INLINE void output_vector(const winograd_output *job, int64_t channel, int64_t l
     vec line[MOST];
     vec result[MOST][MOST];
     const float *points = job->points + channel;
-    UNROLL for (int y = 0; y < n_y; y++, points += n_x * job->point_stride) {
-        UNROLL for (int x = 0; x < n_x; x++) line[x] =
-            vec_keep(vec_load(points + x * job->point_stride));
+    UNROLLED_FOR (int y = 0; y < n_y; y++, points += n_x * job->point_stride) {
+        UNROLLED_FOR (int x = 0; x < n_x; x++)
+            line[x] = vec_keep(vec_load(points + x * job->point_stride));
         transform_outputs(line, rows[y], n_x, f.m_x);
     }
     const vec bias = vec_load(job->bias + channel);
-    UNROLL for (int x = 0; x < f.m_x; x++) {
-        UNROLL for (int y = 0; y < n_y; y++) line[y] = rows[y][x];
+    UNROLLED_FOR (int x = 0; x < f.m_x; x++) {
+        UNROLLED_FOR (int y = 0; y < n_y; y++)
+            line[y] = rows[y][x];
         transform_outputs(line, result[x], n_y, f.m_y);
-        UNROLL for (int y = 0; y < f.m_y; y++) {
+        UNROLLED_FOR (int y = 0; y < f.m_y; y++) {
             if (y >= height || x >= width)
                 continue;
             vec value = vec_add(result[x][y], bias);
@@ -200,9 +205,10 @@ INLINE void output_tile(const winograd_output *shared, const winograd_form f) {
     }                                                                                              \
     static void weights_##m_y##r_y##m_x##r_x(const float *taps, int64_t tap_stride, int64_t count, \
                                              int row, float *points, int64_t point_stride) {       \
-        UNROLL for (int y = 0; y < m_y + r_y - 1; y++) if (row == y)                               \
-            weights_row(taps, tap_stride, count, points, point_stride, y,                          \
-                        (winograd_form){m_y, r_y, m_x, r_x});                                      \
+        UNROLLED_FOR (int y = 0; y < m_y + r_y - 1; y++)                                           \
+            if (row == y)                                                                          \
+                weights_row(taps, tap_stride, count, points, point_stride, y,                      \
+                            (winograd_form){m_y, r_y, m_x, r_x});                                  \
     }                                                                                              \
     static void output_##m_y##r_y##m_x##r_x(const winograd_output *job) {                          \
         output_tile(job, (winograd_form){m_y, r_y, m_x, r_x});                                     \

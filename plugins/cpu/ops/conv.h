@@ -37,15 +37,15 @@ typedef struct conv_layer {
 enum { CONV_OUT, CONV_IN, CONV_ADDEND, CONV_WEIGHTS, CONV_OPERANDS };
 
 /* Chooses the method, by the node's `convolution` hint or else by cost: conv_method.c. */
-void add_convolution(compiler *c, const conv_layer *layer);
+void add_convolution(compiler *c, const conv_layer *given);
 
 /* The methods: conv_gemm.c, conv_winograd.c and window.c. */
 double gemm_convolution_cycles(const compiler *c, const conv_layer *layer);
-void add_gemm_convolution(compiler *c, const conv_layer *layer);
+void add_gemm_convolution(compiler *c, const conv_layer *given);
 /* Each form is two variants: with its weights transformed beforehand, and during the run. Those
  * that do not apply take infinitely long. */
 double winograd_convolution_cycles(const compiler *c, const conv_layer *layer, size_t variant);
-void add_winograd_convolution(compiler *c, const conv_layer *layer, size_t variant);
+void add_winograd_convolution(compiler *c, const conv_layer *given, size_t variant);
 void add_depthwise_convolution(compiler *c, const conv_layer *layer);
 
 /* A spatial axis of a node with one or two of them, the missing one being of size one. */

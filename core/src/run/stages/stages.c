@@ -56,6 +56,7 @@ static nnc_status run_trim(const stages *self, const trim *step, value *result) 
         *length = NNC_UNKNOWN;
         return NNC_OK;
     }
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a trim always has a count */
     const int64_t count = *(const int64_t *)value_of(self, step->count).data;
     if (count < 0 || count > *length)
         return error_set(NNC_ERROR_PLUGIN, "a backend counted more entries than '%s' can hold",

@@ -269,6 +269,7 @@ nnc_status tree_enter(stages *self, stage *parent, const nnc_graph *body, const 
     }
     for (size_t i = 0; i < given->count; i++)
         s->supplied[i]->address = given->values[i].data;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): error_set() never gives NNC_OK */
     s->last_use = ++self->clock;
     s->in_use = true;
     s->below = self->in_use;

@@ -41,7 +41,8 @@ INLINE void store_bytes(uint8_t *to, bytes x, int64_t count) {
 
 INLINE sums same_sums(int32_t number) {
     sums all;
-    UNROLL for (int i = 0; i < PARTS; i++) all.part[i] = (ivec){0} + number;
+    UNROLLED_FOR (int i = 0; i < PARTS; i++)
+        all.part[i] = (ivec){0} + number;
     return all;
 }
 
@@ -56,8 +57,8 @@ INLINE ivec round_product(ivec sum, fvec factor, const bool may_overflow) {
 }
 
 INLINE bytes round_block(sums total, float factor, const narrowing *how) {
-    UNROLL for (int i = 0; i < PARTS; i++) total.part[i] =
-        round_product(total.part[i], (fvec){0} + factor, true);
+    UNROLLED_FOR (int i = 0; i < PARTS; i++)
+        total.part[i] = round_product(total.part[i], (fvec){0} + factor, true);
     return narrow_block(total, how);
 }
 

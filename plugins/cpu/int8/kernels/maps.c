@@ -94,7 +94,7 @@ INLINE fvec load_floats(const void *from, int part) {
 
 INLINE bytes quantize_block(const void *in, float scale, const narrowing *how) {
     sums steps;
-    UNROLL for (int i = 0; i < PARTS; i++) {
+    UNROLLED_FOR (int i = 0; i < PARTS; i++) {
         const fvec quotient = load_floats(in, i) / scale;
         steps.part[i] =
             round_ivec(smaller_fvec(larger_fvec(quotient, (fvec){0} - 512), (fvec){0} + 512));
@@ -121,7 +121,7 @@ static void quantize(const byte_map_job *job) {
 INLINE void dequantize_block(float *out, bytes in, const map_encoding *e) {
     const words x = widen(in ^ (int8_t)e->flips[0], false);
     const sums steps = reorder(add_weighted(same_sums(-e->zero_points[0]), x, x, 1, 0));
-    UNROLL for (int i = 0; i < PARTS; i++) {
+    UNROLLED_FOR (int i = 0; i < PARTS; i++) {
         const fvec real = to_floats(steps.part[i]) * e->factor;
         memcpy(out + i * LANES, &real, sizeof real);
     }
@@ -148,17 +148,17 @@ static void find_bounds(const float *values, int64_t count, float bounds[2]) {
     float last[BLOCK] = {0};
     memcpy(last, values + count / BLOCK * BLOCK, (size_t)(count % BLOCK) * sizeof *last);
     for (int64_t i = 0; i < count; i += BLOCK) {
-        UNROLL for (int part = 0; part < PARTS; part++) {
+        UNROLLED_FOR (int part = 0; part < PARTS; part++) {
             const fvec x = load_floats(i + BLOCK <= count ? values + i : last, part);
             least[part] = smaller_fvec(x, least[part]);
             largest[part] = larger_fvec(x, largest[part]);
         }
     }
-    UNROLL for (int part = 1; part < PARTS; part++) {
+    UNROLLED_FOR (int part = 1; part < PARTS; part++) {
         least[0] = smaller_fvec(least[part], least[0]);
         largest[0] = larger_fvec(largest[part], largest[0]);
     }
-    UNROLL for (int lane = 0; lane < LANES; lane++) {
+    UNROLLED_FOR (int lane = 0; lane < LANES; lane++) {
         bounds[0] = least[0][lane] < bounds[0] ? least[0][lane] : bounds[0];
         bounds[1] = largest[0][lane] > bounds[1] ? largest[0][lane] : bounds[1];
     }
@@ -173,8 +173,8 @@ static int largest_byte(const uint8_t *in, int64_t count, uint8_t flip) {
         bytes lanes = (bytes){0} + INT8_MIN;
         for (; i + BLOCK <= count; i += BLOCK)
             lanes = larger_bytes(lanes, load_bytes(in + i, BLOCK) ^ (int8_t)flip);
-        UNROLL for (int lane = 0; lane < BLOCK; lane++) largest =
-            lanes[lane] > largest ? lanes[lane] : largest;
+        UNROLLED_FOR (int lane = 0; lane < BLOCK; lane++)
+            largest = lanes[lane] > largest ? lanes[lane] : largest;
     }
     for (; i < count; i++) {
         const int x = byte_value(NNC_INT8, in[i] ^ flip);

@@ -119,16 +119,17 @@ INLINE void finish_tile(ivec sums[TILE_ROWS][TILE_VECTORS], const int rows, cons
                         const ivec *factors, const narrowing *how, uint8_t *out,
                         int64_t out_stride) {
     const int together = 4 / vectors;
-    UNROLL for (int first = 0; first < rows; first += together) {
+    UNROLLED_FOR (int first = 0; first < rows; first += together) {
         ivec rounded[4];
-        UNROLL for (int i = 0; i < 4; i++) {
+        UNROLLED_FOR (int i = 0; i < 4; i++) {
             const int r = first + i / vectors, v = i % vectors;
             rounded[i] =
                 r < rows ? round_ivec(to_floats(sums[r][v]) * (fvec)factors[v]) : rounded[0];
         }
         const byte_vector bytes = narrow(rounded, how);
-        UNROLL for (int i = 0; i < together; i++) if (first + i < rows)
-            store_quarters(out + (first + i) * out_stride, bytes, i * vectors, vectors);
+        UNROLLED_FOR (int i = 0; i < together; i++)
+            if (first + i < rows)
+                store_quarters(out + (first + i) * out_stride, bytes, i * vectors, vectors);
     }
 }
 
@@ -139,7 +140,8 @@ INLINE void sum_runs(const product_job *job, ivec sums[TILE_ROWS][TILE_VECTORS],
                      const ivec *zero_points) {
     const uint8_t *starts[TILE_ROWS];
     const int64_t steps = job->run_steps;
-    UNROLL for (int r = 0; r < rows; r++) starts[r] = job->starts[first + r];
+    UNROLLED_FOR (int r = 0; r < rows; r++)
+        starts[r] = job->starts[first + r];
     const int64_t *offset = job->run_offsets, *end = offset + job->run_count;
     do {
         accumulate(sums, rows, vectors, starts, *offset, (const int8_t *)weights, steps,
@@ -159,10 +161,11 @@ INLINE void multiply_tiles(const product_job *job, const panel *p, int64_t first
     const narrowing how = narrowing_for(job->range);
     for (; first < end; first += rows) {
         ivec sums[TILE_ROWS][TILE_VECTORS];
-        UNROLL for (int r = 0; r < rows; r++) UNROLL for (int v = 0; v < vectors; v++) sums[r][v] =
-            offset && !WIDENS
-                ? less_product(starts[v], zero_points[v] >> 16, job->row_sums[first + r])
-                : starts[v];
+        UNROLLED_FOR (int r = 0; r < rows; r++)
+            UNROLLED_FOR (int v = 0; v < vectors; v++)
+                sums[r][v] = offset && !WIDENS ? less_product(starts[v], zero_points[v] >> 16,
+                                                              job->row_sums[first + r])
+                                               : starts[v];
         sum_runs(job, sums, rows, vectors, first,
                  (const uint8_t *)(header + PANEL_HEADERS * vectors),
                  offset && WIDENS ? zero_points : NULL);
@@ -172,7 +175,8 @@ INLINE void multiply_tiles(const product_job *job, const panel *p, int64_t first
             continue;
         }
         ivec spilled[TILE_ROWS * TILE_VECTORS];
-        UNROLL for (int i = 0; i < rows * vectors; i++) spilled[i] = sums[i / vectors][i % vectors];
+        UNROLLED_FOR (int i = 0; i < rows * vectors; i++)
+            spilled[i] = sums[i / vectors][i % vectors];
         finish_rows(job, p, vectors, first, rows, spilled);
     }
 }
@@ -222,7 +226,8 @@ INLINE int64_t sum_rows(const product_job *job, int64_t first, const int rows) {
     for (; first + rows <= job->rows; first += rows) {
         ivec sums[TILE_ROWS][TILE_VECTORS] = {0};
         sum_runs(job, sums, rows, 1, first, job->ones, NULL);
-        UNROLL for (int r = 0; r < rows; r++) job->row_sums[first + r] = sums[r][0][0];
+        UNROLLED_FOR (int r = 0; r < rows; r++)
+            job->row_sums[first + r] = sums[r][0][0];
     }
     return first;
 }

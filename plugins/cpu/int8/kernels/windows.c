@@ -26,15 +26,17 @@ INLINE bytes convolve_block(const depthwise_case is, const uint8_t *const *taps,
     const int16_t *weights = (const int16_t *)(header + 1);
     sums total;
     int64_t tap = 0;
-    UNROLL for (int i = 0; i < PARTS; i++) total.part[i] = ((const ivec *)header->starts)[i];
+    UNROLLED_FOR (int i = 0; i < PARTS; i++)
+        total.part[i] = ((const ivec *)header->starts)[i];
     _Pragma("GCC unroll 4") for (; tap + 1 < is.tap_count; tap += 2) total = add_pair(
         total, load_tap(taps[tap] + offset, is.split, gap, is.is_unsigned),
         load_tap(taps[tap + 1] + offset, is.split, gap, is.is_unsigned), weights + tap * BLOCK);
     if (tap < is.tap_count)
         total = add_single(total, load_tap(taps[tap] + offset, is.split, gap, is.is_unsigned),
                            weights + tap * BLOCK);
-    UNROLL for (int i = 0; i < PARTS; i++) total.part[i] =
-        round_product(total.part[i], ((const fvec *)header->factors)[i], is.large_factors);
+    UNROLLED_FOR (int i = 0; i < PARTS; i++)
+        total.part[i] =
+            round_product(total.part[i], ((const fvec *)header->factors)[i], is.large_factors);
     return narrow_block(total, how);
 }
 
@@ -74,7 +76,8 @@ INLINE void convolve(const depthwise_job *job, const bool is_unsigned) {
     const depthwise_job j = *job;
     if (j.tap_count == COMMON_TAPS && !j.large_factors) {
         const uint8_t *taps[COMMON_TAPS];
-        UNROLL for (int i = 0; i < COMMON_TAPS; i++) taps[i] = j.taps[i];
+        UNROLLED_FOR (int i = 0; i < COMMON_TAPS; i++)
+            taps[i] = j.taps[i];
         if (j.channels >= BLOCK)
             convolve_wide(&j, (depthwise_case){COMMON_TAPS, is_unsigned, false, false}, taps);
         else
@@ -167,14 +170,14 @@ INLINE void blend_pixels(const blend_job *j, int64_t count) {
         for (int64_t next = 0; next < j->channels; next += BLOCK) {
             const int64_t c = block_start(next, j->channels);
             sums total = {0};
-            UNROLL for (int tap = 0; tap < 2; tap++) {
+            UNROLLED_FOR (int tap = 0; tap < 2; tap++) {
                 const int64_t offset = taps.indices[tap] * j->in_stride + c;
                 const sums column =
                     add_weighted(start, widen(load_bytes(j->rows[0] + offset, count) ^ flip, false),
                                  widen(load_bytes(j->rows[1] + offset, count) ^ flip, false),
                                  j->row_weights[0], j->row_weights[1]);
-                UNROLL for (int i = 0; i < PARTS; i++) total.part[i] +=
-                    column.part[i] * taps.weights[tap];
+                UNROLLED_FOR (int i = 0; i < PARTS; i++)
+                    total.part[i] += column.part[i] * taps.weights[tap];
             }
             store_bytes(j->out + pixel * j->out_stride + c, round_block(total, j->factor, &how),
                         count);
