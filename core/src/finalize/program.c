@@ -2,11 +2,12 @@
 #include "finalize/program.h"
 
 #include "finalize/schedule.h"
+#include "graph/files.h"
 #include "support/error.h"
 
 #include <inttypes.h>
 
-enum { COPY_CHUNK = 1 << 20 };
+enum { COPY_CHUNK = 1 << 20, SMALL_CONSTANT = 64 << 10 };
 
 /* The buffers of one tensor: that which its producer writes, and copies for other spaces. */
 typedef struct tensor_copy {
@@ -80,9 +81,18 @@ static const void *stored_bytes(const nnc_tensor *tensor) {
     return state->data;
 }
 
+/* Reading a few bytes of a mapped file makes its neighbouring pages resident too. */
+static bool is_better_copied(const nnc_program *program, const nnc_tensor *tensor,
+                             const void *data) {
+    uint64_t place = 0;
+    return nnc_tensor_bytes(tensor) < SMALL_CONSTANT &&
+           files_locate(program->schedule->graph->family->files, data, &place);
+}
+
 static void describe_constant(const nnc_program *program, const nnc_tensor *tensor, buffer *b) {
     const void *data = stored_bytes(tensor);
-    if (!b->space && data && !((uintptr_t)data & (nnc_type_size(tensor->type) - 1))) {
+    if (!b->space && data && !((uintptr_t)data & (nnc_type_size(tensor->type) - 1)) &&
+        !is_better_copied(program, tensor, data)) {
         b->role = BUFFER_CONSTANT;
         b->fixed.base = (void *)data;
         return;

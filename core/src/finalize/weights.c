@@ -1,6 +1,7 @@
 #include "finalize/weights.h"
 
 #include "finalize/cache.h"
+#include "graph/files.h"
 #include "graph/identity.h"
 #include "support/error.h"
 
@@ -162,6 +163,8 @@ static nnc_status fill_batch(const schedule *s, const char *cached, weight_batch
         }
         cached = cached ? cached + align_to_line(b->size) : NULL;
     }
+    /* Packers give back large constants as they go; this takes the pages of the small ones. */
+    files_give_back_all(s->graph->family->files);
     qsort(batch->weights.items, batch->weights.count, sizeof(weight), weight_id_compare);
     return NNC_OK;
 }

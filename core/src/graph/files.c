@@ -175,3 +175,8 @@ void files_give_back(const model_files *files, const void *start, size_t size) {
     const size_t end = offset + size + (0 - ((uintptr_t)start + size)) % FAULT_SPAN;
     madvise(map->start + first, (end < map->size ? end : map->size) - first, MADV_DONTNEED);
 }
+
+void files_give_back_all(const model_files *files) {
+    for (size_t i = 0; files && i < files->mappings.count; i++)
+        files_give_back(files, files->mappings.items[i].start, files->mappings.items[i].size);
+}

@@ -20,5 +20,7 @@ bool files_locate(const model_files *files, const void *address, uint64_t *place
 
 /* Lets the system take the pages of a range back, if it lies in one of the files. */
 void files_give_back(const model_files *files, const void *start, size_t size);
+/* The same for every page. */
+void files_give_back_all(const model_files *files);
 
 #endif

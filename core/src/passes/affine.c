@@ -6,6 +6,8 @@
 
 #include <math.h>
 
+enum { LARGEST_FRUGAL_FOLD = 1 << 20 };
+
 /* A node whose second input scales its output's channels, and whose third is added to them. */
 typedef struct layer {
     const nnc_node *node;
@@ -78,6 +80,12 @@ static bool shares_weights(const nnc_node *node) {
     return false;
 }
 
+/* Scaled weights exist whole, beside their source, while they are packed. */
+static bool costs_too_much_memory(const nnc_graph *graph, const nnc_tensor *weights) {
+    return nnc_tensor_bytes(weights) > LARGEST_FRUGAL_FOLD &&
+           strcmp(settings_text(graph->family->settings, "graph.optimize"), "memory") == 0;
+}
+
 static const nnc_tensor *fold(nnc_graph *graph, const nnc_node *node, const nnc_tensor *y,
                               const nnc_tensor *constant) {
     const bool scales = nnc_node_is(node, "Mul") || nnc_node_is(node, "Div");
@@ -88,7 +96,8 @@ static const nnc_tensor *fold(nnc_graph *graph, const nnc_node *node, const nnc_
     const nnc_tensor *bias = nnc_node_input(l.node, 2);
     if (bias && !nnc_tensor_is_constant(bias))
         return NULL;
-    if (scales && (!nnc_tensor_is_constant(weights) || shares_weights(l.node)))
+    if (scales && (!nnc_tensor_is_constant(weights) || shares_weights(l.node) ||
+                   costs_too_much_memory(graph, weights)))
         return NULL;
     double value = 1;
     if (scales && read_scalar(constant, &value) && !isnormal(value))
