@@ -31,7 +31,7 @@ static void example_end(example *x) {
 
 static void *encode(nnc_type type, nnc_shape shape, size_t count, const double *values) {
     const size_t total = (size_t)nnc_shape_count(&shape), size = nnc_type_size(type);
-    char *data = calloc(total + 1, size);
+    char *data = calloc(total * size + 1, 1);
     REQUIRE(data);
     for (size_t i = 0; i < total; i++) {
         const double value = values[i % count];
