@@ -3,6 +3,8 @@
 #ifndef REFERENCE_ELEMENTS_H
 #define REFERENCE_ELEMENTS_H
 
+#include "common/integers.h"
+
 #include <nncore/util.h>
 
 /* A tensor's dense elements. An input that is left out has no shape. */
@@ -90,10 +92,6 @@ static inline int64_t line_count(view x, int64_t axis) {
 static inline line line_along(view x, int64_t axis, int64_t index) {
     const int64_t stride = stride_of(x, axis), count = dim(x, axis);
     return (line){index / stride * count * stride + index % stride, stride, count};
-}
-
-static inline int64_t smaller(int64_t a, int64_t b) {
-    return a < b ? a : b;
 }
 
 /* Steps to the next position within `shape`, last axis fastest. False, and zeros, after the last.

@@ -23,7 +23,7 @@ static void for_each_chunk(const kernel_call *call, domain results, chunk_work w
         int64_t offsets[MAX_OPERANDS];
         loop_nest_offsets(&nest, last, row, offsets);
         for (int64_t start = 0; start < width; start += CHUNK) {
-            const int64_t count = smaller(CHUNK, width - start);
+            const int64_t count = lesser(CHUNK, width - start);
             number values[MAX_OPERANDS][CHUNK];
             for (int i = 0; i < nest.operand_count; i++) {
                 const int64_t stride = nest.strides[i][last];

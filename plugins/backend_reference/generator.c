@@ -63,7 +63,7 @@ static nnc_status random_normal(const kernel_call *call) {
         const double radius = scale * sqrt(-2 * log(next_fraction(&state)));
         const float angle = (float)(2 * M_PI * next_fraction(&state));
         const number pair[] = {{mean + radius * cosf(angle)}, {mean + radius * sinf(angle)}};
-        store(y, (line){i, 1, smaller(2, count - i)}, REAL, pair);
+        store(y, (line){i, 1, lesser(2, count - i)}, REAL, pair);
     }
     return NNC_OK;
 }

@@ -35,7 +35,7 @@ static nnc_status copy_strided(const kernel_call *call, int64_t start, const int
             loop_nest_offsets(&nest, last, row, &offset);
             copy_line(
                 y, row * width + column, x,
-                (line){start + offset + column * stride, stride, smaller(band, width - column)});
+                (line){start + offset + column * stride, stride, lesser(band, width - column)});
         }
     }
     return NNC_OK;

@@ -44,21 +44,18 @@ static void accumulate(tile *t, view left, line first, int64_t row_stride) {
     }
 }
 
-static int64_t tiles_in(int64_t size, int64_t tile_size) {
-    return (size + tile_size - 1) / tile_size;
-}
-
 static void compute_tile(void *context, size_t index, uint32_t thread) {
     const product *p = context;
     const view y = output(p->call, 0);
-    const int64_t across = tiles_in(p->columns, TILE_COLUMNS), down = tiles_in(p->rows, TILE_ROWS);
+    const int64_t across = divide_up(p->columns, TILE_COLUMNS),
+                  down = divide_up(p->rows, TILE_ROWS);
     tile t;
     (void)thread;
     t.batch = (int64_t)index / across / down;
     t.row = (int64_t)index / across % down * TILE_ROWS;
     t.column = (int64_t)index % across * TILE_COLUMNS;
-    t.row_count = smaller(TILE_ROWS, p->rows - t.row);
-    t.column_count = smaller(TILE_COLUMNS, p->columns - t.column);
+    t.row_count = lesser(TILE_ROWS, p->rows - t.row);
+    t.column_count = lesser(TILE_COLUMNS, p->columns - t.column);
     memset(t.sums, 0, t.row_count * sizeof t.sums[0]);
     if (t.column_count < TILE_COLUMNS)
         memset(t.right, 0, sizeof t.right);
@@ -71,7 +68,8 @@ static void compute_tile(void *context, size_t index, uint32_t thread) {
 
 static nnc_status multiply(product p) {
     const int64_t batches = count_of(output(p.call, 0)) / p.rows / p.columns;
-    const int64_t count = batches * tiles_in(p.rows, TILE_ROWS) * tiles_in(p.columns, TILE_COLUMNS);
+    const int64_t count =
+        batches * divide_up(p.rows, TILE_ROWS) * divide_up(p.columns, TILE_COLUMNS);
     p.call->host->parallel_for(p.call->host, (size_t)count, compute_tile, &p);
     return NNC_OK;
 }
@@ -90,7 +88,7 @@ static void sum_matmul_tile(const product *p, tile *t) {
     for (int64_t row = 0; bias.shape && row < t->row_count; row++)
         load(bias, (line){t->column, 1, t->column_count}, t->sums[row]);
     for (int64_t first = 0; first < depth; first += TILE_DEPTH) {
-        const int64_t count = smaller(TILE_DEPTH, depth - first);
+        const int64_t count = lesser(TILE_DEPTH, depth - first);
         for (int64_t k = 0; k < count; k++) {
             const int64_t start = (first + k) * depth_stride + t->column * column_stride;
             load(b, (line){offsets[1] + start, column_stride, t->column_count}, t->right[k]);
@@ -189,7 +187,7 @@ static void sum_convolution_tile(const product *p, tile *t) {
     for (int64_t row = 0; bias.shape && row < t->row_count; row++)
         load(bias, (line){group * p->rows + t->row + row, 0, t->column_count}, t->sums[row]);
     for (int64_t first = 0; first < c->channels; first += TILE_DEPTH) {
-        const int64_t count = smaller(TILE_DEPTH, c->channels - first);
+        const int64_t count = lesser(TILE_DEPTH, c->channels - first);
         int64_t tap[NNC_MAX_RANK] = {0};
         for (int64_t i = 0; i < tap_count; i++, next_position(&c->kernel, tap)) {
             gather_tap(p, t, cells, tap, i, first, count);

@@ -41,7 +41,7 @@ static combination combination_of(const kernel_call *call) {
 static number combine_line(const combination *c, number total, view x, line at) {
     for (int64_t done = 0; done < at.count; done += CHUNK) {
         number values[CHUNK];
-        int64_t count = smaller(CHUNK, at.count - done);
+        int64_t count = lesser(CHUNK, at.count - done);
         load(x, (line){at.start + done * at.stride, at.stride, count}, values);
         for (; count > 1; count -= count / 2)
             c->row(values, values + count - count / 2, count / 2, NULL);

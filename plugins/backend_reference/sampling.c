@@ -156,8 +156,8 @@ static double roi_sample(view x, int64_t plane, const double *point, bool larges
     }
     for (int corner = 0; corner < 4; corner++) {
         const int down = corner / 2, right = corner % 2;
-        const int64_t row = smaller(low[0] + down, dim(x, 2) - 1);
-        const int64_t column = smaller(low[1] + right, dim(x, 3) - 1);
+        const int64_t row = lesser(low[0] + down, dim(x, 2) - 1);
+        const int64_t column = lesser(low[1] + right, dim(x, 3) - 1);
         const double value = get_real(x, (plane * dim(x, 2) + row) * dim(x, 3) + column) *
                              (down ? fraction[0] : 1 - fraction[0]) *
                              (right ? fraction[1] : 1 - fraction[1]);

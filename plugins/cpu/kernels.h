@@ -3,6 +3,7 @@
 #ifndef CPU_KERNELS_H
 #define CPU_KERNELS_H
 
+#include "common/integers.h"
 #include "cpu/int8/kernels.h"
 
 #include <nncore/util.h>
@@ -250,22 +251,6 @@ typedef struct cpu_kernels {
     const winograd_kernels *winograd;
     size_t winograd_count;
 } cpu_kernels;
-
-static inline int64_t divide_up(int64_t value, int64_t unit) {
-    return (value + unit - 1) / unit;
-}
-
-static inline int64_t round_up(int64_t value, int64_t unit) {
-    return divide_up(value, unit) * unit;
-}
-
-static inline int64_t lesser(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
-static inline int64_t greater(int64_t a, int64_t b) {
-    return a > b ? a : b;
-}
 
 /* The padded width of the next panel of b, when `remaining` columns are left. */
 static inline int64_t gemm_panel_width(const cpu_kernels *kernels, int64_t remaining) {
