@@ -27,7 +27,7 @@ nnc_shape tensor_shape(reader *r, flat_table tensor) {
     const flat_vector dims = flat_list(tensor, TENSOR_SHAPE, 4);
     nnc_shape shape = {0};
     if (dims.count > NNC_MAX_RANK) {
-        reader_fail(r, NNC_ERROR_UNSUPPORTED, "tensor '%s' has %u axes, and the most is %d",
+        reader_fail(r, NNC_ERROR_LIMIT, "tensor '%s' has rank %u, past limits.rank, at most %d",
                     flat_string(tensor, TENSOR_NAME), dims.count, NNC_MAX_RANK);
         return shape;
     }

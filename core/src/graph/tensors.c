@@ -17,7 +17,8 @@ static nnc_tensor_spec whole_spec(const nnc_tensor_spec *spec) {
 
 static nnc_status copy_shape(const nnc_shape *shape, nnc_tensor *tensor) {
     if (shape->rank > NNC_MAX_RANK)
-        return error_set(NNC_ERROR_LIMIT, "tensor '%s' has rank %" PRId64 ", but the most is %d",
+        return error_set(NNC_ERROR_LIMIT,
+                         "tensor '%s' has rank %" PRId64 ", past limits.rank, at most %d",
                          tensor->name, shape->rank, NNC_MAX_RANK);
     tensor->shape.rank = shape->rank < 0 ? NNC_UNKNOWN : shape->rank;
     for (int64_t axis = 0; axis < shape->rank; axis++)

@@ -42,6 +42,11 @@ static nnc_status read_list(emitter *e, const char *name, uint32_t index, nnc_ty
     const nnc_tensor *x = input(e, index);
     const void *data = attr ? attr->ints : NULL;
     *list = (value_list){.given = attr || x, .count = attr ? attr->count : x ? count_of(x) : 0};
+    /* A list has at most two entries for each axis, or one for each output. A longer one is refused
+     * unread, since it may be a huge constant that is not folded yet. */
+    if (!attr && list->count > MAX_LISTED && list->count > e->node.output_count)
+        return FAIL(e, NNC_ERROR_LIMIT, "%s has %" PRId64 " values, too many for limits.rank", name,
+                    list->count);
     if (!attr && x && list->count > 0)
         NNC_TRY(read_value(e, x, type, &data));
     list->ints = data;
@@ -125,7 +130,8 @@ void add_dim(emitter *e, nnc_shape *shape, int64_t size) {
     if (shape->rank < NNC_MAX_RANK)
         shape->dims[shape->rank++] = size;
     else
-        fail_with(e, NNC_ERROR_UNSUPPORTED, "needs a tensor of more than %d axes", NNC_MAX_RANK);
+        fail_with(e, NNC_ERROR_LIMIT, "a tensor would be past limits.rank, at most %d",
+                  NNC_MAX_RANK);
 }
 
 void add_dims(emitter *e, nnc_shape *shape, const nnc_shape *from, int64_t first, int64_t end) {
@@ -177,6 +183,7 @@ nnc_status expect_size(emitter *e, const nnc_shape *shape) {
         count = times(count, shape->dims[axis] ? shape->dims[axis] : 1);
     }
     if (count > MAX_ELEMENTS)
-        return FAIL(e, NNC_ERROR_LIMIT, "a tensor of %s is too large", format_shape(shape).text);
+        return FAIL(e, NNC_ERROR_LIMIT, "a tensor of shape %s is past limits.tensor_bytes",
+                    format_shape(shape).text);
     return e->status;
 }

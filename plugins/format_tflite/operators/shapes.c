@@ -12,7 +12,8 @@ static value option_list(reader *r, int field) {
     const flat_vector list = flat_list(r->options, field, 4);
     int64_t items[NNC_MAX_RANK] = {0};
     if (list.count > NNC_MAX_RANK) {
-        reader_fail(r, NNC_ERROR_UNSUPPORTED, "more than %d axes are not supported", NNC_MAX_RANK);
+        reader_fail(r, NNC_ERROR_LIMIT, "its list of axes is past limits.rank, at most %d",
+                    NNC_MAX_RANK);
         return NULL;
     }
     for (uint32_t i = 0; i < list.count; i++)

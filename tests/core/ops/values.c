@@ -133,7 +133,7 @@ TEST(refusals_name_the_node_and_the_cause) {
                       NNC_ERROR_MODEL, "auto_pad cannot be \"SAME\""));
     CU_ASSERT(refuses("Conv", 11, image, kernel,
                       NNC_ATTRS(NNC_INTS("pads", 1 << 30, 1 << 30, 1 << 30, 1 << 30)),
-                      NNC_ERROR_LIMIT, "too large"));
+                      NNC_ERROR_LIMIT, "limits.tensor_bytes"));
     CU_ASSERT(refuses("Relu", 14, image, image, NNC_NO_ATTRS, NNC_ERROR_MODEL, "takes at most 1"));
     CU_ASSERT(refuses("Add", 6, image, image, NNC_ATTRS(NNC_INTS("broadcast", 1)),
                       NNC_ERROR_UNSUPPORTED, "Add has no attribute broadcast"));
