@@ -32,7 +32,8 @@ static nnc_status read_model(scope *s) {
     return read_graph(s, fields[MODEL_GRAPH].bytes);
 }
 
-static nnc_status read(const nnc_host *host, const nnc_model_source *source, nnc_graph *graph) {
+static nnc_status read_file(const nnc_host *host, const nnc_model_source *source,
+                            nnc_graph *graph) {
     reader r = {.host = host,
                 .build = host->builder,
                 .source = source,
@@ -47,7 +48,7 @@ static nnc_status read(const nnc_host *host, const nnc_model_source *source, nnc
 }
 
 static const nnc_format onnx = {
-    .struct_size = sizeof onnx, .name = "onnx", .match = match, .read = read};
+    .struct_size = sizeof onnx, .name = "onnx", .match = match, .read = read_file};
 
 static const nnc_table tables[] = {{NNC_TABLE_FORMAT, &onnx}, {NULL, NULL}};
 

@@ -1,3 +1,4 @@
+/* Bounds-checked reading of protobuf's fields and numbers. */
 #include "protobuf.h"
 
 #include <string.h>

@@ -66,47 +66,64 @@ static pb_numbers typed_elements(span message, nnc_type type) {
     return (pb_numbers){message, type == NNC_INT64 ? TENSOR_INT64S : TENSOR_INT32S, WIRE_VARINT};
 }
 
-/* Adds a copy of the elements that `numbers` lists, or else of the spec's bools made 0 or 1. */
-static nnc_status add_decoded(const scope *s, pb_numbers *numbers, nnc_tensor_spec *spec,
+static nnc_status add_constant(const scope *s, const nnc_tensor_spec *spec,
+                               const nnc_tensor **tensor) {
+    *tensor = s->reader->build->add_constant(s->graph, spec);
+    return s->reader->build->status(s->graph);
+}
+
+/* Gives the graph a copy of the decoded elements, and releases them. */
+static nnc_status add_decoded(const scope *s, nnc_tensor_spec spec, uint8_t *elements, size_t size,
                               const nnc_tensor **tensor) {
+    spec.flags = 0;
+    spec.data = elements;
+    spec.data_size = size;
+    const nnc_status status = add_constant(s, &spec, tensor);
+    s->reader->host->release(s->reader->host, elements);
+    return status;
+}
+
+static nnc_status add_listed(const scope *s, pb_numbers numbers, const nnc_tensor_spec *spec,
+                             const nnc_tensor **tensor) {
     const nnc_host *host = s->reader->host;
     const size_t size = nnc_type_size(spec->type);
-    size_t count = spec->data_size;
+    size_t count = 0;
     uint64_t value = 0;
-    for (pb_numbers counted = numbers ? *numbers : (pb_numbers){0};
-         pb_next_number(&counted, &value);)
+    for (pb_numbers counted = numbers; pb_next_number(&counted, &value);)
         count++;
     uint8_t *elements = host->allocate(host, count, size);
     if (!elements)
         return NNC_ERROR_NO_MEMORY;
-    for (size_t i = 0; i < count; i++) {
-        if (numbers)
-            pb_next_number(numbers, &value);
-        else
-            value = ((const uint8_t *)spec->data)[i];
+    for (size_t i = 0; i < count && pb_next_number(&numbers, &value); i++) {
         value = spec->type == NNC_BOOL ? value != 0 : value;
         memcpy(elements + i * size, &value, size);
     }
-    spec->flags = 0;
-    spec->data = elements;
-    spec->data_size = count * size;
-    *tensor = s->reader->build->add_constant(s->graph, spec);
-    host->release(host, elements);
-    return s->reader->build->status(s->graph);
+    return add_decoded(s, *spec, elements, count * size, tensor);
+}
+
+/* A file may hold any byte for true, and kernels expect 1. */
+static nnc_status add_bools(const scope *s, const nnc_tensor_spec *spec,
+                            const nnc_tensor **tensor) {
+    const nnc_host *host = s->reader->host;
+    const uint8_t *stored = spec->data;
+    uint8_t *elements = host->allocate(host, spec->data_size, 1);
+    if (!elements)
+        return NNC_ERROR_NO_MEMORY;
+    for (size_t i = 0; i < spec->data_size; i++)
+        elements[i] = stored[i] != 0;
+    return add_decoded(s, *spec, elements, spec->data_size, tensor);
 }
 
 static nnc_status add_elements(const scope *s, span message, const pb_field *fields,
                                nnc_tensor_spec *spec, const nnc_tensor **tensor) {
-    pb_numbers numbers = typed_elements(message, spec->type);
-    for (pb_numbers dims = {message, TENSOR_DIMS, WIRE_VARINT};;) {
-        uint64_t dim = 0;
-        if (!pb_next_number(&dims, &dim))
-            break;
+    const pb_numbers numbers = typed_elements(message, spec->type);
+    pb_numbers dims = {message, TENSOR_DIMS, WIRE_VARINT};
+    for (uint64_t dim = 0; pb_next_number(&dims, &dim);)
         NNC_TRY(add_dim(s, &spec->shape, (int64_t)dim));
-    }
     size_t bytes = 0;
     if (!nnc_checked_bytes(spec->type, &spec->shape, &bytes))
         return s->reader->host->fail(NNC_ERROR_MODEL, "its size is negative, or overflows");
+    /* Floats that are listed in one packed field lie as raw data does. */
     span stored = fields[TENSOR_RAW].bytes;
     if (stored.size == 0 && numbers.wire != WIRE_VARINT &&
         fields[numbers.number].bytes.size == bytes)
@@ -116,11 +133,9 @@ static nnc_status add_elements(const scope *s, span message, const pb_field *fie
     if (fields[TENSOR_LOCATION].value == LOCATION_EXTERNAL)
         NNC_TRY(borrow_external(s, message, bytes, spec));
     else if (stored.size == 0)
-        return add_decoded(s, &numbers, spec, tensor);
-    if (spec->type == NNC_BOOL && spec->data)
-        return add_decoded(s, NULL, spec, tensor);
-    *tensor = s->reader->build->add_constant(s->graph, spec);
-    return s->reader->build->status(s->graph);
+        return add_listed(s, numbers, spec, tensor);
+    return spec->type == NNC_BOOL && spec->data ? add_bools(s, spec, tensor)
+                                                : add_constant(s, spec, tensor);
 }
 
 static nnc_type type_from(const pb_field *field) {
@@ -156,7 +171,7 @@ static nnc_status read_shape(const scope *s, span message, nnc_shape *shape,
         NNC_TRY(read_fields(s, dim, fields, DIM_FIELDS));
         NNC_TRY(add_dim(s, shape,
                         fields[DIM_VALUE].number ? (int64_t)fields[DIM_VALUE].value : NNC_UNKNOWN));
-        /* Some exporters give every open dimension this one name. */
+        /* Some exporters give every open dimension one of these names. */
         const span name = fields[DIM_SYMBOL].bytes;
         const char **entry = &dim_names[shape->rank - 1];
         *entry = span_is(name, "?") || span_is(name, "None") ? "" : copy_text(s, name);

@@ -70,7 +70,7 @@ value float_scalar(reader *r, float number) {
 void add_node(reader *r, nnc_node_spec spec, value *outputs) {
     spec.struct_size = sizeof spec;
     spec.name = r->node_name;
-    if (reader_spend(r, 64))
+    if (reader_spend(r, WORK_PER_NODE))
         r->status = r->host->builder->add_node(r->graph, &spec, outputs);
     for (uint32_t i = 0; r->status != NNC_OK && i < spec.output_count; i++)
         outputs[i] = NULL;

@@ -1,3 +1,4 @@
+/* Bounds-checked reading of FlatBuffers' tables and vectors, and of FlexBuffers' maps. */
 #include "flatbuffer.h"
 
 #include <string.h>
@@ -124,8 +125,8 @@ flat_table flat_table_at(flat_vector vector, uint64_t index) {
     return (flat_table){file, follow(file, (uint64_t)(vector.items - file->data) + 4 * index)};
 }
 
-/* ---- FlexBuffers: offsets point backwards, and a type byte ends with the width's logarithm ----
- */
+/* ---- FlexBuffers ----
+ * Offsets point backwards, and a type byte ends with the width's logarithm. */
 
 enum { FLEX_INT = 1, FLEX_UINT = 2, FLEX_FLOAT = 3, FLEX_MAP = 9, FLEX_BOOL = 26 };
 

@@ -4,6 +4,7 @@
 #include "common/ascii.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 static int32_t match(const nnc_model_source *source) {
     const bool marked = source->size >= 8 && memcmp((const char *)source->data + 4, "TFL3", 4) == 0;
@@ -28,8 +29,7 @@ static flat_table choose_signature(reader *r) {
     }
     if (wanted && *wanted)
         reader_fail(r, NNC_ERROR_CONFIG,
-                    "plugin.format_tflite.signature: the model has no signature "
-                    "'%s'; it has %s",
+                    "plugin.format_tflite.signature: the model has no signature '%s'; it has %s",
                     wanted, signatures.count ? known : "none");
     return (flat_table){&r->file, 0};
 }
@@ -58,7 +58,9 @@ static value add_input(reader *r, flat_table tensor, const char *name) {
             spec.shape.dims[axis] = NNC_UNKNOWN;
     if (nnc_type_size(spec.type) > 2)
         spec.quantization.count = 0;
-    return reader_spend(r, 64 + strlen(name)) ? r->host->builder->add_input(r->graph, &spec) : NULL;
+    return reader_spend(r, WORK_PER_NODE + strlen(name))
+               ? r->host->builder->add_input(r->graph, &spec)
+               : NULL;
 }
 
 static void read_main_graph(reader *r, flat_table signature) {
@@ -83,7 +85,7 @@ static void read_main_graph(reader *r, flat_table signature) {
         const int64_t at = flat_int_at(output_indices, i);
         const char *name = public_name(r, flat_list(signature, SIGNATURE_OUTPUTS, 4), at,
                                        flat_table_at(tensors, (uint64_t)at));
-        if (reader_spend(r, 64 + strlen(name)))
+        if (reader_spend(r, WORK_PER_NODE + strlen(name)))
             r->host->builder->add_output(r->graph, outputs[i], name);
     }
     finish_variables(r);
@@ -100,8 +102,7 @@ static void read_model(reader *r) {
     const int32_t version = flat_int(r->model, MODEL_VERSION, 0);
     if (version != SCHEMA_VERSION)
         reader_fail(r, NNC_ERROR_MODEL,
-                    "the file is damaged or not TensorFlow Lite: its schema "
-                    "version is %d, not %d",
+                    "the file is damaged or not TensorFlow Lite: its schema version is %d, not %d",
                     version, SCHEMA_VERSION);
     /* Finds a truncation even where the graph would not notice it. */
     const uint32_t buffer_count = flat_list(r->model, MODEL_BUFFERS, 4).count;
@@ -118,7 +119,8 @@ static nnc_status read_file(const nnc_host *host, const nnc_model_source *source
     reader r = {.host = host,
                 .pool = host->pool_create(host),
                 .file = {source->data, source->size},
-                .work_left = (4 << 20) + 128 * (uint64_t)source->size,
+                .work_left = WORK_ALLOWANCE + WORK_PER_FILE_BYTE * (uint64_t)source->size,
+                .depth_limit = strtoull(host->option(host, "limits.nesting"), NULL, 10),
                 .graph = graph};
     if (!r.pool)
         return NNC_ERROR_NO_MEMORY;

@@ -37,9 +37,10 @@ typedef struct variable {
 
 /* One reading of a subgraph. */
 typedef struct scope {
+    uint32_t index;
     flat_vector tensors;
     slot *slots;
-    int depth;
+    uint64_t depth;
 } scope;
 
 typedef struct reader {
@@ -48,7 +49,9 @@ typedef struct reader {
     flat_file file;
     flat_table model;
     nnc_status status;
+    bool blamed;        /* the message names an operator already */
     uint64_t work_left; /* shared tables could make a small file describe an endless graph */
+    uint64_t depth_limit;
     bool expose_state;
     bool in_body; /* of a branch or a loop */
     variable *variables;
@@ -68,6 +71,14 @@ typedef struct reader {
 
 bool reader_ok(reader *r);
 void reader_fail(reader *r, nnc_status status, const char *format, ...) NNC_PRINTF(3);
+/* Work is counted in units of about one byte handled. A file may ask for WORK_ALLOWANCE, and
+ * WORK_PER_FILE_BYTE more for each of its bytes. */
+enum {
+    WORK_PER_TENSOR = 16,
+    WORK_PER_NODE = 64,
+    WORK_PER_FILE_BYTE = 128,
+    WORK_ALLOWANCE = 4 << 20,
+};
 /* False, with the reader failed, once the model has asked for too much work. */
 bool reader_spend(reader *r, uint64_t work);
 /* Zeroed, and freed when reading ends. */
@@ -103,10 +114,8 @@ value activate(reader *r, value x, int32_t fused);
 
 flat_table tensor_table(reader *r, int64_t index);
 /* NNC_TYPE_UNKNOWN for a type that nncore lacks. */
-nnc_type file_type(int32_t code);
 nnc_type tensor_type(flat_table tensor);
-/* As the file declares it. That of a computed tensor may be a placeholder, good for its rank alone.
- */
+/* As declared. That of a computed tensor may be a placeholder, good for its rank alone. */
 nnc_shape tensor_shape(reader *r, flat_table tensor);
 nnc_tensor_spec tensor_spec(reader *r, flat_table tensor);
 /* A buffer's bytes; NULL if it has none. */

@@ -1,9 +1,8 @@
 /* Walks a subgraph's operators. */
 #include "operators/converters.h"
 
+#include <inttypes.h>
 #include <stdio.h>
-
-enum { MAX_DEPTH = 16 };
 
 static void read_operator(reader *r, flat_table table, uint32_t position) {
     const flat_table code = flat_table_at(flat_list(r->model, MODEL_OPERATOR_CODES, 4),
@@ -17,7 +16,9 @@ static void read_operator(reader *r, flat_table table, uint32_t position) {
     char numbered[32];
     snprintf(numbered, sizeof numbered, "BUILTIN_%d", builtin);
 
-    const char *op_name = found ? found->name : custom && *custom ? custom : numbered;
+    const char *op_name = custom && *custom ? custom : numbered;
+    if (found)
+        op_name = found->name;
     r->op_name = op_name;
     r->inputs = flat_list(table, OPERATOR_INPUTS, 4);
     r->outputs = flat_list(table, OPERATOR_OUTPUTS, 4);
@@ -27,15 +28,19 @@ static void read_operator(reader *r, flat_table table, uint32_t position) {
     r->node_name = r->outputs.count ? flat_string(result_table(r, 0), TENSOR_NAME) : "";
     if (!*r->node_name)
         r->node_name = op_name;
-    if (reader_spend(r, 16 * (1 + (uint64_t)r->inputs.count + r->outputs.count) +
-                            r->custom_options.count)) {
+    const uint64_t tensor_count = (uint64_t)r->inputs.count + r->outputs.count;
+    if (reader_spend(r, WORK_PER_TENSOR * (1 + tensor_count) + r->custom_options.count)) {
         if (found && found->convert)
             found->convert(r, found);
         else
             refuse(r, NULL);
     }
-    if (!reader_ok(r))
+    if (!reader_ok(r) && !r->blamed) {
+        r->blamed = true;
         r->host->explain(r->status, "operator %u (%.100s)", position, op_name);
+        if (r->scope->depth > 0)
+            r->host->explain(r->status, "subgraph %u", r->scope->index);
+    }
     r->op_name = r->node_name = NULL;
 }
 
@@ -58,15 +63,18 @@ void read_subgraph(reader *r, uint32_t index, uint32_t input_count, const value 
                    uint32_t output_count, value *outputs) {
     const flat_table subgraph = flat_table_at(flat_list(r->model, MODEL_SUBGRAPHS, 4), index);
     const reader outer = *r;
-    scope inner = {.tensors = flat_list(subgraph, SUBGRAPH_TENSORS, 4),
+    scope inner = {.index = index,
+                   .tensors = flat_list(subgraph, SUBGRAPH_TENSORS, 4),
                    .depth = r->scope ? r->scope->depth + 1 : 0};
-    if (inner.depth > MAX_DEPTH)
-        reader_fail(r, NNC_ERROR_LIMIT, "subgraphs are nested more than %d deep", MAX_DEPTH);
+    if (inner.depth > r->depth_limit)
+        reader_fail(r, NNC_ERROR_LIMIT, "subgraphs nest past limits.nesting = %" PRIu64,
+                    r->depth_limit);
     if (flat_list(subgraph, SUBGRAPH_INPUTS, 4).count != input_count ||
         flat_list(subgraph, SUBGRAPH_OUTPUTS, 4).count != output_count)
         reader_fail(r, NNC_ERROR_MODEL, "subgraph %u should have %u inputs and %u outputs", index,
                     input_count, output_count);
-    if (reader_spend(r, 16 * ((uint64_t)inner.tensors.count + input_count + output_count)))
+    if (reader_spend(r, WORK_PER_TENSOR *
+                            ((uint64_t)inner.tensors.count + input_count + output_count)))
         inner.slots = reader_allocate(r, inner.tensors.count, sizeof(slot));
     if (!inner.slots)
         return;
@@ -79,4 +87,5 @@ void read_subgraph(reader *r, uint32_t index, uint32_t input_count, const value 
     r->inputs = outer.inputs;
     r->outputs = outer.outputs;
     r->options = outer.options;
+    r->custom_options = outer.custom_options;
 }

@@ -10,17 +10,14 @@ flat_table tensor_table(reader *r, int64_t index) {
     return (flat_table){&r->file, 0};
 }
 
-nnc_type file_type(int32_t code) {
+nnc_type tensor_type(flat_table tensor) {
     static const nnc_type types[] = {
         [0] = NNC_FLOAT32,      [1] = NNC_FLOAT16,  [2] = NNC_INT32,   [3] = NNC_UINT8,
         [4] = NNC_INT64,        [6] = NNC_BOOL,     [7] = NNC_INT16,   [9] = NNC_INT8,
         [10] = NNC_FLOAT64,     [12] = NNC_UINT64,  [15] = NNC_UINT32, [16] = NNC_UINT16,
         [TYPE_INT4] = NNC_INT8, [18] = NNC_BFLOAT16};
-    return (uint32_t)code < NNC_COUNT(types) ? types[code] : NNC_TYPE_UNKNOWN;
-}
-
-nnc_type tensor_type(flat_table tensor) {
-    return file_type(flat_byte(tensor, TENSOR_TYPE));
+    const uint32_t code = (uint32_t)flat_byte(tensor, TENSOR_TYPE);
+    return code < NNC_COUNT(types) ? types[code] : NNC_TYPE_UNKNOWN;
 }
 
 nnc_shape tensor_shape(reader *r, flat_table tensor) {
@@ -95,8 +92,10 @@ static void widen_int4(reader *r, nnc_tensor_spec *spec, size_t count) {
     if (count > 2 * spec->data_size)
         count = 2 * spec->data_size;
     int8_t *wide = reader_spend(r, count) ? reader_allocate(r, count, 1) : NULL;
-    for (size_t i = 0; packed && wide && i < count; i++)
-        wide[i] = (int8_t)((((packed[i / 2] >> (i % 2 * 4)) & 15) ^ 8) - 8);
+    for (size_t i = 0; packed && wide && i < count; i++) {
+        const int nibble = i % 2 ? packed[i / 2] >> 4 : packed[i / 2] & 0xf;
+        wide[i] = (int8_t)(nibble < 8 ? nibble : nibble - 16);
+    }
     spec->flags = 0;
     spec->data = wide;
     spec->data_size = count;

@@ -77,9 +77,11 @@ void convert_if(reader *r, const converter *c) {
     set_results(r, results);
 }
 
+enum { WHILE_CONDITION, WHILE_BODY };
+
 static value loop_condition(reader *r, const value *state) {
     value condition = NULL;
-    read_subgraph(r, subgraph_option(r, 0), r->inputs.count, state, 1, &condition);
+    read_subgraph(r, subgraph_option(r, WHILE_CONDITION), r->inputs.count, state, 1, &condition);
     return APPLY(r, "Reshape", condition, int_list(r, 0, NULL));
 }
 
@@ -107,7 +109,7 @@ void convert_while(reader *r, const converter *c) {
     }
     for (uint32_t i = 0; i < count; i++)
         state[i] = quantize_as(r, result_table(r, i), state[i]);
-    read_subgraph(r, subgraph_option(r, 1), count, state, count, next + 1);
+    read_subgraph(r, subgraph_option(r, WHILE_BODY), count, state, count, next + 1);
     next[0] = loop_condition(r, next + 1);
     widen_results(r, next + 1);
     const nnc_attr graph = end_body(r, &b, "body", count + 1, next);
@@ -143,17 +145,32 @@ void convert_variable_handle(reader *r, const converter *c) {
         r->scope->slots[flat_int_at(r->outputs, 0)].variable = state;
 }
 
-/* READ_VARIABLE, and ASSIGN_VARIABLE, which has no result. */
-void convert_variable_access(reader *r, const converter *c) {
+/* NULL unless the graph can follow the variable's value: its handle must come from this subgraph,
+ * outside any branch or loop. */
+static variable *variable_operand(reader *r) {
     const slot *handle = operand_slot(r, 0);
-    if (!handle || !handle->variable || r->in_body) {
-        refuse(r, "in another subgraph than its handle, or in a branch or loop");
+    return handle && !r->in_body ? handle->variable : NULL;
+}
+
+static const char out_of_reach[] = "in another subgraph than its handle, or in a branch or loop";
+
+void convert_read_variable(reader *r, const converter *c) {
+    (void)c;
+    variable *state = variable_operand(r);
+    if (state)
+        set_result(r, 0, read_variable(r, state, result_table(r, 0)), AS_IN_FILE);
+    else
+        refuse(r, out_of_reach);
+}
+
+/* It has no result, so a stand-in from refuse() would be dropped as unused. */
+void convert_assign_variable(reader *r, const converter *c) {
+    (void)c;
+    variable *state = variable_operand(r);
+    if (!state) {
+        reader_fail(r, NNC_ERROR_UNSUPPORTED, "it is not supported %s", out_of_reach);
         return;
     }
-    if (c->variant) {
-        handle->variable->current = operand(r, 1);
-        handle->variable->overwritten = r->scope->depth == 0;
-    } else {
-        set_result(r, 0, read_variable(r, handle->variable, result_table(r, 0)), AS_IN_FILE);
-    }
+    state->current = operand(r, 1);
+    state->overwritten = r->scope->depth == 0;
 }

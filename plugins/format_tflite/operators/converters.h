@@ -10,7 +10,7 @@ typedef void convert_function(reader *r, const converter *c);
 struct converter {
     const char *name;
     convert_function *convert; /* NULL if the operator is not supported */
-    /* For functions that serve several operators. */
+    /* For functions that serve several operators: the ONNX operator, and a constant from below. */
     const char *op;
     int variant;
 };
@@ -21,7 +21,10 @@ const converter *find_converter(int32_t code, const char *custom_name);
 /* ---- control.c ---- */
 
 convert_function convert_if, convert_while, convert_call, convert_variable_handle,
-    convert_variable_access;
+    convert_read_variable, convert_assign_variable;
+
+/* The field of the options that names the subgraph. */
+enum { CALL_SUBGRAPH = 0, COMPOSITE_SUBGRAPH = 1 };
 
 /* Between begin_body() and end_body(), nodes go into a new subgraph. */
 typedef struct body {
@@ -36,6 +39,8 @@ nnc_attr end_body(reader *r, const body *b, const char *name, uint32_t count, co
 /* ---- detection.c ---- */
 
 convert_function convert_suppression, convert_detection;
+
+enum { SUPPRESSION_PLAIN, SUPPRESSION_WITH_SCORES };
 
 /* ---- elementwise.c ---- */
 
@@ -58,6 +63,7 @@ enum {
     BINARY_FLOOR_MOD,
     BINARY_ATAN2
 };
+enum { SELECT_BROADCASTING, SELECT_BY_ROWS };
 
 /* ---- indexing.c ---- */
 
@@ -66,11 +72,18 @@ convert_function convert_slice, convert_strided_slice, convert_split, convert_sp
     convert_gather_nd, convert_scatter_nd, convert_segment_sum, convert_sparse_to_dense,
     convert_update_slice, convert_one_hot, convert_where;
 
+enum { SEGMENTS_SORTED, SEGMENTS_UNSORTED };
+
 /* ---- layers.c ---- */
 
 convert_function convert_conv, convert_conv_3d, convert_transpose_conv, convert_transpose_conv_bias,
     convert_pool, convert_resize, convert_depth_space, convert_local_response,
     convert_fully_connected, convert_batch_matmul;
+
+enum { CONV_DENSE, CONV_DEPTHWISE };
+enum { POOL_PLAIN, POOL_EUCLIDEAN };
+/* The field of the options that holds align_corners, which half_pixel_centers follows. */
+enum { NEAREST_CORNERS = 0, BILINEAR_CORNERS = 2 };
 
 /* x times the transpose of an operand, plus a bias that may be NULL. */
 value dense(reader *r, value x, uint32_t weights, value bias, bool asymmetric);
@@ -80,10 +93,15 @@ value dense(reader *r, value x, uint32_t weights, value bias, bool asymmetric);
 convert_function convert_lstm, convert_bidirectional_lstm, convert_rnn, convert_bidirectional_rnn,
     convert_svdf;
 
+enum { ONE_STEP, WHOLE_SEQUENCE };
+
 /* ---- reductions.c ---- */
 
 convert_function convert_reduction, convert_arg_extreme, convert_softmax, convert_l2_normalization,
     convert_cumulative_sum, convert_top_k, convert_real_fft, convert_complex_part;
+
+enum { SOFTMAX_PLAIN, SOFTMAX_WITH_BETA };
+enum { PART_REAL, PART_IMAGINARY };
 
 /* As a list of int64, even if it is a scalar. */
 value flat_index_operand(reader *r, uint32_t position);
@@ -98,6 +116,8 @@ convert_function convert_reshape, convert_squeeze, convert_expand_dims, convert_
     convert_fill, convert_transpose, convert_join, convert_pad, convert_mirror_pad,
     convert_space_to_batch, convert_batch_to_space, convert_shape, convert_broadcast_shapes,
     convert_range;
+
+enum { JOIN_ALONG_AXIS, JOIN_ON_NEW_AXIS };
 
 /* An image's axes as `order` has them, or NULL, which ONNX takes for all in turn. */
 value all_axes(reader *r, axis_order order);

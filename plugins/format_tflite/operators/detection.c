@@ -34,13 +34,13 @@ static value or_zero(reader *r, value found, value x) {
 static bool is_zero(reader *r, uint32_t position) {
     const flat_table tensor = operand_table(r, position);
     nnc_tensor_spec spec = tensor_spec(r, tensor);
-    return tensor_elements(r, tensor, &spec) && spec.data_size == 4 &&
-           memcmp(spec.data, "\0\0\0", 4) == 0;
+    return tensor_elements(r, tensor, &spec) && spec.data_size == sizeof(float) &&
+           memcmp(spec.data, &(uint32_t){0}, sizeof(float)) == 0;
 }
 
 void convert_suppression(reader *r, const converter *c) {
     enum { BOXES, SCORES, LIMIT, OVERLAP, THRESHOLD, SIGMA };
-    const bool gives_scores = c->variant;
+    const bool gives_scores = c->variant == SUPPRESSION_WITH_SCORES;
     if (gives_scores && !is_zero(r, SIGMA)) {
         refuse(r, "soft");
         return;
@@ -72,8 +72,9 @@ static float float_option(reader *r, const char *key) {
 }
 
 static int64_t count_option(reader *r, const char *key, int64_t fallback) {
+    enum { MOST = 1 << 20 };
     const double count = flex_number(r->custom_options, key, (double)fallback);
-    if (count >= 1 && count <= 1 << 20)
+    if (count >= 1 && count <= MOST)
         return (int64_t)count;
     reader_fail(r, NNC_ERROR_MODEL, "option %s is missing or out of range", key);
     return 1;

@@ -5,11 +5,6 @@
 
 typedef value formula(reader *r, value x);
 
-static void convert_with(reader *r, formula *compute) {
-    const axis_order order = best_order(r, 1);
-    set_result(r, 0, compute(r, operand_in(r, 0, order)), order);
-}
-
 static bool computes_integers(reader *r) {
     return !nnc_type_is_float(tensor_type(operand_table(r, 0))) && !operand_is_quantized(r, 0);
 }
@@ -97,7 +92,8 @@ void convert_formula(reader *r, const converter *c) {
         [FORMULA_LEAKY_RELU] = leaky_relu, [FORMULA_GELU] = gelu,
         [FORMULA_RSQRT] = reciprocal_root, [FORMULA_SQUARE] = square,
         [FORMULA_ZEROS] = zeros_like,      [FORMULA_FAKE_QUANT] = fake_quantize};
-    convert_with(r, formulas[c->variant]);
+    const axis_order order = best_order(r, 1);
+    set_result(r, 0, formulas[c->variant](r, operand_in(r, 0, order)), order);
 }
 
 static value floor_mod(reader *r, value a, value b) {
@@ -157,7 +153,7 @@ void convert_add_n(reader *r, const converter *c) {
 /* In the first version, a condition of rank 1 chooses whole rows. */
 void convert_select(reader *r, const converter *c) {
     const int64_t rank = operand_shape(r, 1).rank;
-    const bool by_rows = c->variant == 1 && rank > 1 && operand_shape(r, 0).rank == 1;
+    const bool by_rows = c->variant == SELECT_BY_ROWS && rank > 1 && operand_shape(r, 0).rank == 1;
     const axis_order order = by_rows ? AS_IN_FILE : best_order(r, 3);
     value condition = operand_in(r, 0, order);
     for (int64_t axis = 1; by_rows && axis < rank; axis++)

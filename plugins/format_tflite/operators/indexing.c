@@ -45,12 +45,10 @@ static strided_slice plan_slice(reader *r, const integers *steps, axis_order ord
             append(&s.added, axis);
         } else {
             append(&s.axes, axis_in(order, axis));
-            append(&s.starts, !masked(r, BEGIN_MASK, i) ? (int64_t)i
-                              : forwards                ? FIRST
-                                                        : PAST_LAST);
-            append(&s.ends, !masked(r, END_MASK, i) && !shrink ? (int64_t)i
-                            : forwards                         ? PAST_LAST
-                                                               : BEFORE_FIRST);
+            const int64_t open_start = forwards ? FIRST : PAST_LAST;
+            const int64_t open_end = forwards ? PAST_LAST : BEFORE_FIRST;
+            append(&s.starts, masked(r, BEGIN_MASK, i) ? open_start : (int64_t)i);
+            append(&s.ends, masked(r, END_MASK, i) || shrink ? open_end : (int64_t)i);
             /* A huge step takes one element, wherever it starts. */
             append(&s.steps, shrink ? INT32_MAX : steps->items[i]);
             if (shrink)
@@ -242,7 +240,7 @@ void convert_scatter_nd(reader *r, const converter *c) {
 void convert_segment_sum(reader *r, const converter *c) {
     const value x = operand(r, 0);
     const value ids = index_operand(r, 1);
-    const value count = c->variant
+    const value count = c->variant == SEGMENTS_UNSORTED
                             ? flat_index_operand(r, 2)
                             : APPLY(r, "Add", slice(r, ids, 0, -1, INT64_MAX), int_scalar(r, 1));
     const value rest = slice(r, APPLY(r, "Shape", x), 0, operand_shape(r, 1).rank, INT64_MAX);
@@ -266,8 +264,7 @@ static value counting_to(reader *r, value limit) {
     return APPLY(r, "Range", int_scalar(r, 0), limit, int_scalar(r, 1));
 }
 
-/* Stretches the update over the whole operand and masks it, so that no shape depends on the start.
- */
+/* Stretches the update over the operand and masks it, so that no shape depends on the start. */
 void convert_update_slice(reader *r, const converter *c) {
     (void)c;
     const int64_t rank = operand_shape(r, 0).rank;

@@ -24,7 +24,8 @@ static int64_t group_count(reader *r, const nnc_shape *filter, bool depthwise) {
     const bool known =
         input.rank == 4 && input.dims[3] > 0 && (open.count < 4 || flat_int_at(open, 3) > 0);
     if (depthwise) {
-        const int64_t multiplier = flat_int(r->options, 3, 0);
+        enum { DEPTH_MULTIPLIER = 3 };
+        const int64_t multiplier = flat_int(r->options, DEPTH_MULTIPLIER, 0);
         return known ? input.dims[3] : filter->dims[3] / (multiplier > 0 ? multiplier : 1);
     }
     return known && filter->dims[3] > 0 && input.dims[3] > filter->dims[3]
@@ -35,21 +36,22 @@ static int64_t group_count(reader *r, const nnc_shape *filter, bool depthwise) {
 void convert_conv(reader *r, const converter *c) {
     enum { PADDING, STRIDE_W, STRIDE_H, ACTIVATION, DILATION_W, DILATION_H };
     const flat_table o = r->options;
-    const int shift = c->variant; /* the depthwise options have one more field before ACTIVATION */
+    const bool depthwise = c->variant == CONV_DEPTHWISE;
+    const int shift = depthwise; /* its options have one more field before ACTIVATION */
     const nnc_tensor_spec filter = tensor_spec(r, operand_table(r, 1));
     const value x = operand_in(r, 0, CHANNELS_FIRST);
-    const value w =
-        shift ? TRANSPOSE(r, operand(r, 1), 3, 0, 1, 2) : TRANSPOSE(r, operand(r, 1), 0, 3, 1, 2);
+    const value w = depthwise ? TRANSPOSE(r, operand(r, 1), 3, 0, 1, 2)
+                              : TRANSPOSE(r, operand(r, 1), 0, 3, 1, 2);
     const nnc_attr attrs[] = {
         padding_attr(flat_byte(o, PADDING)),
         NNC_INTS("strides", flat_int(o, STRIDE_H, 0), flat_int(o, STRIDE_W, 0)),
         NNC_INTS("dilations", flat_int(o, DILATION_H + shift, 1),
                  flat_int(o, DILATION_W + shift, 1)),
-        NNC_INTS("group", group_count(r, &filter.shape, shift)),
+        NNC_INTS("group", group_count(r, &filter.shape, depthwise)),
         dynamic_range_attr(filter.quantization.count > 1)};
-    const bool dynamic = !shift && is_dynamic_range(r, 0, 1);
-    const value y =
-        apply(r, "Conv", NNC_INPUTS(x, w, optional_operand(r, 2)), dynamic ? 5 : 4, attrs);
+    const bool dynamic = !depthwise && is_dynamic_range(r, 0, 1);
+    const uint32_t attr_count = NNC_COUNT(attrs) - (dynamic ? 0 : 1);
+    const value y = apply(r, "Conv", NNC_INPUTS(x, w, optional_operand(r, 2)), attr_count, attrs);
     set_result(r, 0, activate(r, y, flat_byte(o, ACTIVATION + shift)), CHANNELS_FIRST);
 }
 
@@ -147,7 +149,7 @@ void convert_transpose_conv_bias(reader *r, const converter *c) {
 void convert_pool(reader *r, const converter *c) {
     enum { PADDING, STRIDE_W, STRIDE_H, WIDTH, HEIGHT, ACTIVATION };
     const flat_table o = r->options;
-    const bool euclidean = c->variant;
+    const bool euclidean = c->variant == POOL_EUCLIDEAN;
     value x = operand_in(r, 0, CHANNELS_FIRST);
     x = apply(r, c->op, NNC_INPUTS(euclidean ? APPLY(r, "Mul", x, x) : x),
               NNC_ATTRS(padding_attr(flat_byte(o, PADDING)),
@@ -157,7 +159,6 @@ void convert_pool(reader *r, const converter *c) {
     set_result(r, 0, activate(r, x, flat_byte(o, ACTIVATION)), CHANNELS_FIRST);
 }
 
-/* The variant is the field of align_corners, which half_pixel_centers follows. */
 void convert_resize(reader *r, const converter *c) {
     const bool corners = flat_byte(r->options, c->variant);
     const bool centres = flat_byte(r->options, c->variant + 1);

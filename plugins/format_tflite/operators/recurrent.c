@@ -14,6 +14,9 @@ enum {
     PROJECTION_BIAS = 16
 };
 
+/* An RNN's, counted the same way. */
+enum { RNN_RECURRENT = 1, RNN_BIAS, RNN_STATE };
+
 typedef struct cell {
     bool is_lstm;
     uint32_t first;  /* operand of the first weights */
@@ -40,7 +43,7 @@ static int gate_count(const cell *c) {
 /* What the input gives each gate. It needs no state, so it is computed for all steps at once. */
 static void feed_gates(reader *r, const cell *c, value x, value *fed) {
     for (int gate = first_gate(r, c); gate < gate_count(c); gate++) {
-        const uint32_t bias = c->first + (c->is_lstm ? BIASES + gate : 2);
+        const uint32_t bias = c->first + (c->is_lstm ? BIASES + gate : RNN_BIAS);
         const value added = has_operand(r, c->norms + gate) ? NULL : operand(r, bias);
         fed[gate] = dense(r, x, c->first + WEIGHTS + gate, added, c->asymmetric);
     }
@@ -61,7 +64,7 @@ static value lstm_gate(reader *r, const cell *c, int gate, value fed, value hidd
 
 static void step(reader *r, const cell *c, const value *fed, value state[2]) {
     if (!c->is_lstm) {
-        const value recalled = dense(r, state[0], c->first + 1, NULL, c->asymmetric);
+        const value recalled = dense(r, state[0], c->first + RNN_RECURRENT, NULL, c->asymmetric);
         state[0] = activate(r, APPLY(r, "Add", fed[0], recalled), c->activation);
         return;
     }
@@ -164,20 +167,21 @@ static cell lstm_cell(reader *r, uint32_t first, uint32_t states, uint32_t norms
                       int asymmetric_field) {
     enum { ACTIVATION, CELL_CLIP, PROJECTION_CLIP };
     const flat_table o = r->options;
-    return (cell){true,
-                  first,
-                  states,
-                  norms,
-                  flat_byte(o, ACTIVATION),
-                  flat_float(o, CELL_CLIP),
-                  flat_float(o, PROJECTION_CLIP),
-                  flat_byte(o, asymmetric_field)};
+    return (cell){.is_lstm = true,
+                  .first = first,
+                  .states = states,
+                  .norms = norms,
+                  .activation = flat_byte(o, ACTIVATION),
+                  .cell_clip = flat_float(o, CELL_CLIP),
+                  .projection_clip = flat_float(o, PROJECTION_CLIP),
+                  .asymmetric = flat_byte(o, asymmetric_field)};
 }
 
 void convert_lstm(reader *r, const converter *c) {
     enum { BASIC_KERNEL = 3, TIME_MAJOR = 3, ASYMMETRIC, DIAGONAL };
-    const cell lstm = lstm_cell(r, 1, 18, 20, ASYMMETRIC);
-    const bool sequence = c->variant;
+    enum { FIRST_WEIGHTS = 1, STATES = 18, NORMS = 20 };
+    const cell lstm = lstm_cell(r, FIRST_WEIGHTS, STATES, NORMS, ASYMMETRIC);
+    const bool sequence = c->variant == WHOLE_SEQUENCE;
     if (flat_byte(r->options, sequence ? DIAGONAL : BASIC_KERNEL))
         refuse(r, sequence ? "with diagonal recurrent weights" : "with the basic kernel");
     else
@@ -188,10 +192,17 @@ void convert_lstm(reader *r, const converter *c) {
 }
 
 void convert_bidirectional_lstm(reader *r, const converter *c) {
-    enum { MERGE = 3, TIME_MAJOR, ASYMMETRIC, AUXILIARY_INPUT = 39 };
+    enum { MERGE = 3, TIME_MAJOR, ASYMMETRIC };
+    enum {
+        FORWARD_WEIGHTS = 1,
+        BACKWARD_WEIGHTS = 18,
+        FORWARD_STATES = 35,
+        BACKWARD_STATES = 37,
+        AUXILIARY_INPUT = 39
+    };
     (void)c;
-    const cell forwards = lstm_cell(r, 1, 35, NO_OPERAND, ASYMMETRIC);
-    const cell backwards = lstm_cell(r, 18, 37, NO_OPERAND, ASYMMETRIC);
+    const cell forwards = lstm_cell(r, FORWARD_WEIGHTS, FORWARD_STATES, NO_OPERAND, ASYMMETRIC);
+    const cell backwards = lstm_cell(r, BACKWARD_WEIGHTS, BACKWARD_STATES, NO_OPERAND, ASYMMETRIC);
     const bool time_major = !flat_has(r->options, TIME_MAJOR) || flat_byte(r->options, TIME_MAJOR);
     if (has_operand(r, AUXILIARY_INPUT))
         refuse(r, "with an auxiliary input");
@@ -201,26 +212,31 @@ void convert_bidirectional_lstm(reader *r, const converter *c) {
 
 static cell rnn_cell(reader *r, uint32_t first, int activation_field, int asymmetric_field) {
     return (cell){.first = first,
-                  .states = first + 3,
+                  .states = first + RNN_STATE,
                   .norms = NO_OPERAND,
                   .activation = flat_byte(r->options, activation_field),
                   .asymmetric = flat_byte(r->options, asymmetric_field)};
 }
 
-/* The options of a sequence begin with one more field, time_major. */
 void convert_rnn(reader *r, const converter *c) {
-    const cell rnn = rnn_cell(r, 1, c->variant, c->variant + 1);
-    set_result(r, 0,
-               c->variant ? run_sequence(r, &rnn, flat_byte(r->options, 0), false)
-                          : run_once(r, &rnn),
-               AS_IN_FILE);
+    enum { ACTIVATION, ASYMMETRIC };
+    enum { TIME_MAJOR, SEQUENCE_ACTIVATION, SEQUENCE_ASYMMETRIC };
+    if (c->variant == WHOLE_SEQUENCE) {
+        const cell rnn = rnn_cell(r, 1, SEQUENCE_ACTIVATION, SEQUENCE_ASYMMETRIC);
+        set_result(r, 0, run_sequence(r, &rnn, flat_byte(r->options, TIME_MAJOR), false),
+                   AS_IN_FILE);
+    } else {
+        const cell rnn = rnn_cell(r, 1, ACTIVATION, ASYMMETRIC);
+        set_result(r, 0, run_once(r, &rnn), AS_IN_FILE);
+    }
 }
 
 void convert_bidirectional_rnn(reader *r, const converter *c) {
-    enum { TIME_MAJOR, ACTIVATION, MERGE, ASYMMETRIC, AUXILIARY_INPUT = 9 };
+    enum { TIME_MAJOR, ACTIVATION, MERGE, ASYMMETRIC };
+    enum { FORWARD_WEIGHTS = 1, BACKWARD_WEIGHTS = 5, AUXILIARY_INPUT = 9 };
     (void)c;
-    const cell forwards = rnn_cell(r, 1, ACTIVATION, ASYMMETRIC);
-    const cell backwards = rnn_cell(r, 5, ACTIVATION, ASYMMETRIC);
+    const cell forwards = rnn_cell(r, FORWARD_WEIGHTS, ACTIVATION, ASYMMETRIC);
+    const cell backwards = rnn_cell(r, BACKWARD_WEIGHTS, ACTIVATION, ASYMMETRIC);
     if (has_operand(r, AUXILIARY_INPUT))
         refuse(r, "with an auxiliary input");
     else

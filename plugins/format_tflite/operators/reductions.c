@@ -4,7 +4,8 @@
 /* Finishes an operator that worked channels first and kept its reduced axes, given as a mask over
  * NHWC. Dropping them needs no Transpose if the channels go, or both rows and columns do. */
 static void drop_axes(reader *r, value x, unsigned mask) {
-    const bool in_file_order = (mask & 8) || (mask & 6) == 6;
+    enum { ROWS_AND_COLUMNS = 1 << 1 | 1 << 2, CHANNELS = 1 << 3 };
+    const bool in_file_order = (mask & CHANNELS) || (mask & ROWS_AND_COLUMNS) == ROWS_AND_COLUMNS;
     int64_t axes[4];
     size_t count = 0;
     for (int64_t axis = 0; axis < 4; axis++)
@@ -80,7 +81,7 @@ void convert_arg_extreme(reader *r, const converter *c) {
 
 void convert_softmax(reader *r, const converter *c) {
     const axis_order order = best_order(r, 1);
-    const float beta = c->variant ? flat_float(r->options, 0) : 1;
+    const float beta = c->variant == SOFTMAX_WITH_BETA ? flat_float(r->options, 0) : 1;
     value x = operand_in(r, 0, order);
     if (beta != 1)
         x = APPLY(r, "Mul", x, float_scalar(r, beta));

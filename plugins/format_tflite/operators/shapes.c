@@ -1,8 +1,6 @@
 /* Operators that rearrange, join, pad or make tensors. */
 #include "operators/converters.h"
 
-enum { TYPE_COMPLEX64 = 8 };
-
 /* Sizes and axes of the file leave out the last axis, of two, that holds a complex number. */
 static bool is_complex(reader *r) {
     return flat_byte(operand_table(r, 0), TENSOR_TYPE) == TYPE_COMPLEX64;
@@ -68,6 +66,10 @@ void convert_fill(reader *r, const converter *c) {
     set_result(r, 0, APPLY(r, c->op, x, index_operand(r, 0)), AS_IN_FILE);
 }
 
+static bool permutes_image(const integers *perm, const int64_t expected[4]) {
+    return perm->count == 4 && memcmp(perm->items, expected, 4 * sizeof *expected) == 0;
+}
+
 /* Models that began as NCHW have Transposes at their borders, which cancel ours. */
 void convert_transpose(reader *r, const converter *c) {
     const axis_order order = best_order(r, 1);
@@ -80,11 +82,9 @@ void convert_transpose(reader *r, const converter *c) {
         perm.items[i] =
             axis_in(order, perm.items[i] < 0 ? perm.items[i] + perm.count : perm.items[i]);
     const value x = operand_in(r, 0, order);
-    if (perm.count == 4 &&
-        memcmp(perm.items, NNC_LIST(int64_t, 0, 1, 2, 3), 4 * sizeof(int64_t)) == 0)
+    if (permutes_image(&perm, NNC_LIST(int64_t, 0, 1, 2, 3)))
         set_result(r, 0, x, AS_IN_FILE);
-    else if (perm.count == 4 &&
-             memcmp(perm.items, NNC_LIST(int64_t, 0, 2, 3, 1), 4 * sizeof(int64_t)) == 0)
+    else if (permutes_image(&perm, NNC_LIST(int64_t, 0, 2, 3, 1)))
         set_result(r, 0, x, CHANNELS_FIRST);
     else
         set_result(r, 0,
@@ -95,7 +95,7 @@ void convert_transpose(reader *r, const converter *c) {
 
 /* CONCATENATION, and PACK, which gives each operand a new axis first. */
 void convert_join(reader *r, const converter *c) {
-    const bool pack = c->variant;
+    const bool pack = c->variant == JOIN_ON_NEW_AXIS;
     const axis_order order = pack ? AS_IN_FILE : best_order(r, r->inputs.count);
     const int64_t axis = axis_in(order, flat_int(r->options, pack ? 1 : 0, 0));
     value *parts = reader_allocate(r, r->inputs.count, sizeof(value));
@@ -200,6 +200,7 @@ void convert_space_to_batch(reader *r, const converter *c) {
     const value pads = pads_operand(r, 2);
     x = APPLY(r, c->op, x, pads, NULL, spatial_axes(r, &block));
     const value sizes = APPLY(r, "Div", spatial_sizes(r, x, &block), int_list(r, 2, block.items));
+    /* To [batch, rows, block's rows, columns, block's columns, channels]. */
     const value parts = JOIN(r, 0, sizes, INT_LIST(r, block.items[0], block.items[1], 0, -1));
     x = APPLY(r, "Reshape", x, gather(r, parts, INT_LIST(r, 4, 0, 2, 1, 3, 5), 0));
     set_result(r, 0, with_spatial_sizes(r, TRANSPOSE(r, x, 2, 4, 0, 1, 3, 5), sizes, &block),

@@ -14,6 +14,10 @@ static void write_at(const char *name, int64_t offset, const void *bytes, size_t
     REQUIRE(file >= 0 && pwrite(file, bytes, size, offset) == (ssize_t)size && close(file) == 0);
 }
 
+static void make_link(const char *name, const char *target) {
+    REQUIRE(symlink(target, scratch_path(name)) == 0);
+}
+
 static proto external_model(const char *location, const char *offset) {
     proto graph = {0};
     proto tensor = {0};
@@ -47,17 +51,31 @@ TEST(external_data_stays_in_the_models_folder) {
     nnc_runtime *runtime = test_runtime(NULL);
     write_at("model/sub/w.bin", 3, NNC_LIST(float, 3, 4), 8);
     write_at("model2/w.bin", 3, NNC_LIST(float, 3, 4), 8);
-    REQUIRE(symlink("sub/w.bin", scratch_path("model/near")) == 0 &&
-            symlink("../model2", scratch_path("model/far")) == 0);
+    make_link("model/near", "sub/w.bin");
+    make_link("model/sub/up", "..");
+    make_link("model/far", "../model2");
+    make_link("model/far_file", "../model2/w.bin");
+    make_link("model/absolute", scratch_path("model2/w.bin"));
+    make_link("model/two_links", "far_file");
+    make_link("model/ring", "ring");
     REQUIRE_OK(try_external(runtime, "sub/w.bin", "3"));
     REQUIRE_OK(try_external(runtime, "./near", "3"));
-    const char *const outside[] = {"../model2/w.bin", "sub/../../model2/w.bin", "far/w.bin",
+    const char *const outside[] = {"../model2/w.bin",
+                                   "./../model2/w.bin",
+                                   "sub/../../model2/w.bin",
+                                   "far/w.bin",
+                                   "far_file",
+                                   "absolute",
+                                   "two_links",
+                                   "sub/up/../model2/w.bin",
                                    scratch_path("model2/w.bin")};
     for (size_t i = 0; i < NNC_COUNT(outside); i++)
         CHECK_FAILS(try_external(runtime, outside[i], "3"), NNC_ERROR_MODEL,
                     "leaves the model's folder");
     CHECK_FAILS(try_external(runtime, "gone.bin", "0"), NNC_ERROR_IO,
                 "tensor 'w': gone.bin: cannot open");
+    CHECK_FAILS(try_external(runtime, "ring", "0"), NNC_ERROR_IO, "ring: cannot open");
+    CHECK_FAILS(try_external(runtime, "", "0"), NNC_ERROR_MODEL, "has no location");
     CHECK_FAILS(try_external(runtime, "sub", "0"), NNC_ERROR_IO, "a folder");
     CHECK_FAILS(try_external(runtime, "near", "4"), NNC_ERROR_MODEL, "near is truncated");
     CHECK_FAILS(try_external(runtime, "near", "-1"), NNC_ERROR_MODEL, "not a size");
@@ -66,6 +84,25 @@ TEST(external_data_stays_in_the_models_folder) {
                 "has no folder");
     CHECK_FAILS(nnc_graph_load(runtime, scratch_path("none.onnx"), &graph), NNC_ERROR_IO,
                 "none.onnx: cannot open");
+    nnc_runtime_destroy(runtime);
+}
+
+TEST(the_folder_is_that_of_the_path_which_the_application_gave) {
+    nnc_runtime *runtime = test_runtime(NULL);
+    nnc_graph *graph = NULL;
+    write_at("model/own.bin", 0, NNC_LIST(float, 3, 4), 8);
+    REQUIRE_OK(try_external(runtime, "own.bin", "0"));
+    make_link("alias", "model");
+    REQUIRE_OK(nnc_graph_load(runtime, scratch_path("alias/m.onnx"), &graph));
+    CU_ASSERT(gives(graph, "2:1,1", "2:4,5"));
+    nnc_graph_destroy(graph);
+
+    /* A model that is itself a link gains nothing by that. */
+    write_at("other/unused.bin", 0, "", 1);
+    make_link("other/m.onnx", "../model/m.onnx");
+    make_link("other/own.bin", "../model/own.bin");
+    CHECK_FAILS(nnc_graph_load(runtime, scratch_path("other/m.onnx"), &graph), NNC_ERROR_MODEL,
+                "own.bin: the path leaves the model's folder");
     nnc_runtime_destroy(runtime);
 }
 

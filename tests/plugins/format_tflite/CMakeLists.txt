@@ -1,6 +1,6 @@
 nncore_add_test(format_tflite SOURCES reading.c)
 
-# make_cases.py writes these folders.
+# generator/make_cases.py writes these folders.
 file(GLOB settings ${CMAKE_CURRENT_SOURCE_DIR}/cases/*/data.json)
 list(TRANSFORM settings REPLACE "/data.json$" "" OUTPUT_VARIABLE cases)
 foreach(target cpu reference)

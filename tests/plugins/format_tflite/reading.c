@@ -90,6 +90,23 @@ TEST(unsupported_operators_are_listed_together) {
     nnc_runtime_destroy(runtime);
 }
 
+TEST(an_assignment_in_a_branch_is_refused_rather_than_lost) {
+    nnc_runtime *runtime = test_runtime(NULL);
+    nnc_graph *graph = NULL;
+    CHECK_FAILS(nnc_graph_load(runtime, CASE("assigned_in_branch.tflite"), &graph),
+                NNC_ERROR_UNSUPPORTED,
+                "subgraph 1: operator 1 (ASSIGN_VARIABLE): it is not supported");
+    nnc_runtime_destroy(runtime);
+}
+
+TEST(calls_nest_up_to_the_configured_limit) {
+    nnc_runtime *runtime = test_runtime(SETTINGS("limits.nesting=200"));
+    nnc_graph *graph = NULL;
+    CHECK_FAILS(nnc_graph_load(runtime, CASE("endless_call.tflite"), &graph), NNC_ERROR_LIMIT,
+                "operator 0 (CALL): subgraphs nest past limits.nesting = 200");
+    nnc_runtime_destroy(runtime);
+}
+
 TEST(every_truncation_is_reported) {
     nnc_runtime *runtime = test_runtime(NULL);
     size_t size = 0;

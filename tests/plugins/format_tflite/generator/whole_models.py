@@ -1,0 +1,70 @@
+"""Models that reading.c loads by name, for what a file says as a whole."""
+
+from typing import Any
+
+from ai_edge_litert import schema_py_generated as schema
+from shorthand import SAME, pool, subgraph, window
+from tflite_model import Model, options
+
+
+def signature(key: str, graph: int, names: list[tuple[str, int]]) -> Any:
+    aliases = [schema.TensorMapT() for _ in names]
+    for alias, (name, index) in zip(aliases, names, strict=True):
+        alias.name, alias.tensorIndex = name, index
+    made = schema.SignatureDefT()
+    made.signatureKey, made.subgraphIndex = key, graph
+    made.inputs, made.outputs = aliases[:1], aliases[1:]
+    return made
+
+
+def signatures() -> Model:
+    """A network for images of any size, and as a second signature a negation."""
+    m = Model()
+    x = m.input([1, 1, 1, 3], "uint8", (0.5, 128, 0))
+    m.graph.tensors[x].shapeSignature = [-1, -1, -1, 3]
+    y = m.op(
+        "CONV_2D",
+        [m.op("DEQUANTIZE", [x]), m.values([4, 3, 3, 3]), m.values([4])],
+        window("Conv2D", SAME, 2, 2),
+    )
+    gate = m.op("LOGISTIC", [m.op("MEAN", [y, [1, 2]], options("Reducer", keepDims=True))])
+    y = m.op("PAD", [m.op("MUL", [y, gate], options("Mul")), [[0, 0], [0, 0], [0, 0], [0, 4]]])
+    y = m.op(
+        "CONCATENATION",
+        [y, m.op("PRELU", [y, m.values([1, 1, 8])])],
+        options("Concatenation", axis=3),
+    )
+    m.graph.outputs = [m.op("MAX_POOL_2D", [y], pool(SAME, 2, 2))]
+    m.run()
+    other = subgraph(m, [([2], "float32")], lambda v: [m.op("NEG", [v])])
+    m.file.signatureDefs = [
+        signature("serving_default", 0, [("image", x), ("features", m.graph.outputs[0])]),
+        signature("negate", other, [("x", 0), ("y", 1)]),
+    ]
+    return m
+
+
+def unsupported() -> Model:
+    m = Model()
+    x = m.op("Mystery", [m.op("MATRIX_DIAG", [m.input([2])])], b"options")
+    m.graph.outputs = [m.op("TRANSPOSE", [m.op("RELU", [x]), m.input([2], "int32")])]
+    return m
+
+
+def assigned_in_branch() -> Model:
+    m = Model()
+
+    def handle() -> int:
+        return m.op("VAR_HANDLE", [], options("VarHandle", sharedName="kept"), "resource")
+
+    branch = subgraph(m, [([2], "float32")], lambda v: m.add("ASSIGN_VARIABLE", [handle(), v], []))
+    both = options("If", thenSubgraphIndex=branch, elseSubgraphIndex=branch)
+    m.add("IF", [m.input([1], "bool"), m.input([2])], [], both)
+    m.graph.outputs = [m.op("READ_VARIABLE", [handle()])]
+    return m
+
+
+def endless_call() -> Model:
+    m = Model()
+    m.graph.outputs = [m.op("CALL", [m.input([2])], options("Call", subgraph=0))]
+    return m
