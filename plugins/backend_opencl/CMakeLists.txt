@@ -7,7 +7,8 @@ find_package(Threads REQUIRED)
 
 nncore_add_plugin(backend_opencl)
 target_compile_definitions(backend_opencl PRIVATE CL_TARGET_OPENCL_VERSION=120)
-target_link_libraries(backend_opencl PRIVATE OpenCL::OpenCL Threads::Threads)
+target_include_directories(backend_opencl SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
+target_link_libraries(backend_opencl PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS kernels/*)
 add_custom_command(OUTPUT sources.c DEPENDS ${kernels} embed.cmake COMMENT "Embedding the OpenCL kernels"

@@ -1,6 +1,6 @@
 /* The plugin's entry: the targets `opencl` and `clvk`. */
 #include "compile/operators.h"
-#include "driver/dispatch.h"
+#include "tuner/tuner.h"
 
 #include <stdio.h>
 
@@ -9,7 +9,7 @@ static void close_target(void *self) {
     programs_release(b);
     tuning_clear(b->host, &b->tuning);
     if (b->context)
-        clReleaseContext(b->context);
+        b->cl.clReleaseContext(b->context);
     pthread_mutex_destroy(&b->lock);
     b->host->release(b->host, b);
 }
@@ -46,12 +46,13 @@ static nnc_status start(backend *b, const char *platform) {
     NNC_TRY(options_read(b->host, &b->options));
     if (platform)
         b->options.platform = platform;
+    NNC_TRY(opencl_load(b->host, &b->cl));
     NNC_TRY(device_choose(b, &b->device));
 
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
                                                 (cl_context_properties)b->device.platform, 0};
     cl_int code = CL_SUCCESS;
-    b->context = clCreateContext(properties, 1, &b->device.id, NULL, NULL, &code);
+    b->context = b->cl.clCreateContext(properties, 1, &b->device.id, NULL, NULL, &code);
     if (cl_check(b, code, "clCreateContext") != NNC_OK)
         return b->host->explain(NNC_ERROR_UNSUPPORTED, "%s cannot be used", b->device.name);
     describe(b);

@@ -109,12 +109,17 @@ uint64_t count_fours(const nnc_shape *shape);
 /* Ranks 3 and 4 have quads; a third axis is the width. */
 bool can_be_quads(const nnc_tensor *tensor);
 quad_shape quad_shape_of(const nnc_shape *shape);
+static inline uint64_t quad_bytes(bool half) {
+    return 4 * (half ? sizeof(uint16_t) : sizeof(float));
+}
 quad_layout buffer_layout(quad_shape shape);
 uint64_t quad_count(quad_shape shape);
 quads new_buffer_quads(compiler *c, quad_shape shape, bool half);
 /* An image, if the target uses those and one can be so large. */
 quads new_quads(compiler *c, quad_shape shape);
 bool has_quads(compiler *c, const nnc_tensor *tensor);
+/* Whether quads are all that a tensor has, so that a view of it would cost a dispatch. */
+bool is_only_quads(compiler *c, const nnc_tensor *tensor);
 /* The tensor, given leading axes of size one up to `rank`. */
 quads quads_of(compiler *c, const nnc_tensor *tensor, int64_t rank);
 /* Room for c->result, which it is from now on. */

@@ -11,7 +11,7 @@ enum {
     /* Past these, the column that the direct kernel unrolls would not fit in registers. */
     DIRECT_TAPS = 11,
     DIRECT_STRIDE = 4,
-    WINOGRAD_CELLS = WINOGRAD_IN * WINOGRAD_IN,
+    DIRECT_DILATION = 44,
     /* Below these, Winograd's transforms and larger weights cost more than they save. */
     WINOGRAD_CHANNELS = 32,
     WINOGRAD_TILES = 16,
@@ -35,7 +35,7 @@ static bool is_hinted(const compiler *c, const char *method) {
     return hint && strcmp(hint, method) == 0;
 }
 
-static int tiles_across(int size) {
+static int tiles_along(int size) {
     return (size + WINOGRAD_OUT - 1) / WINOGRAD_OUT;
 }
 
@@ -45,7 +45,7 @@ static bool wants_winograd(const compiler *c, const product *p, const filter *f)
         if (axes[i]->taps != 3 || axes[i]->stride != 1 || axes[i]->dilation != 1)
             return false;
     const quad_shape y = p->out.y.shape;
-    const uint64_t tiles = (uint64_t)y.batch * tiles_across(y.height) * tiles_across(y.width);
+    const uint64_t tiles = (uint64_t)y.batch * tiles_along(y.height) * tiles_along(y.width);
     const uint64_t inputs = round_up(f->shape.inputs, 4),
                    outputs = round_up(y.channels, WEIGHT_BLOCK);
     const uint64_t floats = c->backend->memory_types[0].largest_allocation / 4 / WINOGRAD_CELLS;
@@ -54,9 +54,10 @@ static bool wants_winograd(const compiler *c, const product *p, const filter *f)
         return false;
     if (c->host->node_hint(c->node, "convolution"))
         return is_hinted(c, "winograd");
-    const uint64_t pixels = (uint64_t)y.batch * y.height * y.width;
+    const uint64_t direct_products = (uint64_t)y.batch * y.height * y.width * 3 * 3;
+    const bool halves_the_products = 2 * WINOGRAD_CELLS * tiles <= direct_products;
     return !c->half && c->partition->thrift == NNC_THRIFT_NONE && tiles >= WINOGRAD_TILES &&
-           2 * WINOGRAD_CELLS * tiles <= 9 * pixels && f->shape.inputs >= WINOGRAD_CHANNELS &&
+           halves_the_products && f->shape.inputs >= WINOGRAD_CHANNELS &&
            f->shape.outputs >= WINOGRAD_CHANNELS;
 }
 
@@ -67,8 +68,8 @@ static void emit_winograd(compiler *c, const product *p, const filter *f) {
                               .x = p->x.layout,
                               .pad_top = p->params.down.pad,
                               .pad_left = p->params.across.pad,
-                              .tiles_down = tiles_across(y.height),
-                              .tiles_across = tiles_across(y.width),
+                              .tiles_down = tiles_along(y.height),
+                              .tiles_across = tiles_along(y.width),
                               .out = epilogue_of(&p->out)};
     const int tiles = y.batch * params.tiles_down * params.tiles_across;
     product cells = {.x = new_buffer_quads(
@@ -102,7 +103,7 @@ static void emit_winograd(compiler *c, const product *p, const filter *f) {
 static bool wants_direct(const compiler *c, const product *p, const filter *f) {
     const window *down = &p->params.down;
     if (down->taps == 0 || p->params.across.taps == 0 || down->taps > DIRECT_TAPS ||
-        down->stride > DIRECT_STRIDE || down->dilation > 4 * DIRECT_TAPS || is_hinted(c, "gemm"))
+        down->stride > DIRECT_STRIDE || down->dilation > DIRECT_DILATION || is_hinted(c, "gemm"))
         return false;
     if (is_hinted(c, "direct") || (f->shape.inputs == 1 && f->shape.outputs == 1))
         return true;
@@ -174,8 +175,7 @@ void compile_conv(compiler *c) {
 }
 
 /* The outputs of a transposed convolution that lie a stride apart all use the same taps, and make
- * an ordinary convolution of those in reverse. Narrows a window and its filter to one such phase.
- */
+ * an ordinary convolution of those in reverse. Narrows a window and its filter to one phase. */
 static void take_phase(window *axis, int phase, int64_t *first, int64_t *step) {
     int period = 1, last = axis->taps - 1;
     while ((int64_t)period * axis->dilation % axis->stride != 0)

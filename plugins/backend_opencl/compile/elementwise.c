@@ -110,7 +110,8 @@ static bool fills_buffer(const view *v) {
 }
 
 static void emit_map(compiler *c, const formula *f, const view *operands, const view *y) {
-    dispatch d = {.kernel = "map", .defines = defines_of(f), .grid = GRID_LINE};
+    dispatch d = {
+        .kernel = "map", .defines = defines_of(f), .divides_exactly = true, .grid = GRID_LINE};
     loop_nest nest = {.shape = y->shape, .operand_count = OPERANDS + 1};
     bool lies_alike[OPERANDS];
     bool integers = !nnc_type_is_float(y->type) && f->activation.alpha == identity.alpha;
@@ -191,7 +192,8 @@ static void emit_quad_map(compiler *c, const formula *f, const quads *operands, 
     quad_map_params p = {.shape = y->shape, .y = y->layout, .formula = *f};
     quad_layout *layouts[] = {&p.a, &p.b, &p.c};
     int *splats[] = {&p.a_splat, &p.b_splat, &p.c_splat};
-    dispatch d = {.kernel = "quad_map", .defines = defines_of(f), PARAMS(p)};
+    dispatch d = {
+        .kernel = "quad_map", .defines = defines_of(f), .divides_exactly = true, PARAMS(p)};
     bool lies_alike[OPERANDS];
     for (int i = 0; i < OPERANDS; i++) {
         const quads *q = &operands[i];

@@ -5,7 +5,7 @@
 #include "compile/weights.h"
 
 static bool is_made_of_vectors(const view *v, int64_t vector) {
-    const int64_t start = (int64_t)(v->region.offset / (v->region.half ? 2 : 4));
+    const int64_t start = (int64_t)(v->region.offset / nnc_type_size(v->type));
     for (int axis = 0; axis < 2; axis++)
         if (v->shape.dims[axis] > 1 && (v->strides[axis] < 0 || v->strides[axis] % vector != 0))
             return false;
@@ -18,8 +18,8 @@ static view as_matrices(compiler *c, view v, nnc_shape stack, int64_t row_multip
                         int64_t vector) {
     const int64_t rank = v.shape.rank;
     nnc_shape padded = stack;
-    padded.dims[1] = (int64_t)round_up(stack.dims[1], row_multiple);
-    padded.dims[2] = (int64_t)round_up(stack.dims[2], vector);
+    padded.dims[1] = round_up(stack.dims[1], row_multiple);
+    padded.dims[2] = round_up(stack.dims[2], vector);
 
     view whole = v;
     if (!nnc_shape_equal(&padded, &stack)) {
@@ -72,7 +72,11 @@ static void take_right_operand(compiler *c, product *p, int64_t depth, int64_t c
     view v = view_of(c, b);
     int64_t order[NNC_MAX_RANK];
     for (int64_t axis = 0; axis < v.shape.rank; axis++)
-        order[axis] = transposed && axis >= v.shape.rank - 2 ? 2 * v.shape.rank - 3 - axis : axis;
+        order[axis] = axis;
+    if (transposed) {
+        order[v.shape.rank - 2] = v.shape.rank - 1;
+        order[v.shape.rank - 1] = v.shape.rank - 2;
+    }
     v = view_transposed(v, order);
     if (p->matrices > 1)
         v = with_batches(v, &c->result->shape);
@@ -97,7 +101,7 @@ static void take_epilogue(compiler *c, product *p, nnc_shape stack) {
 
     nnc_shape shape = c->result->shape;
     const int64_t last = shape.rank - 1, columns = stack.dims[2];
-    shape.dims[last] = stack.dims[2] = (int64_t)round_up(columns, 4);
+    shape.dims[last] = stack.dims[2] = round_up(columns, 4);
     view y = new_view(c, NNC_FLOAT32, &shape);
     set_view(c, view_sliced(y, last, 0, columns, 1));
     view_reshape(&y, &stack);

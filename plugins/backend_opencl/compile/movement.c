@@ -5,12 +5,6 @@ static const char *defines_for(nnc_type type) {
     return nnc_type_is_float(type) ? "" : " -DINTEGER";
 }
 
-/* Whether quads are all that a tensor has, so that a view of it would cost a dispatch. */
-static bool is_only_quads(compiler *c, const nnc_tensor *tensor) {
-    const value *v = value_of(c, tensor);
-    return v->is_inner && !v->view.region.memory_type;
-}
-
 static int quad_axis(int64_t axis, int64_t rank) {
     return axis == rank - 1 ? 3 : (int)axis;
 }
@@ -87,7 +81,7 @@ static bool alias_part(compiler *c, const quads *part, const quads *place) {
         (part->shape.batch > 1 && place->layout.batch != usual.batch))
         return false;
     const uint64_t offset =
-        (uint64_t)(place->layout.left + place->layout.top) * (part->region.half ? 8 : 16);
+        (uint64_t)(place->layout.left + place->layout.top) * quad_bytes(part->region.half);
     return c->host->program->try_alias(c->program, part->region.buffer, place->region.buffer,
                                        offset);
 }

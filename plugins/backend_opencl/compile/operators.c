@@ -54,6 +54,13 @@ static bool has_kernel_type(nnc_type type) {
            type == NNC_INT8 || type == NNC_UINT8 || type == NNC_BOOL;
 }
 
+/* As quads, a tensor of few channels takes up to four times its own size. */
+static uint64_t largest_form(const nnc_tensor *tensor) {
+    return can_be_quads(tensor) && !nnc_tensor_is_constant(tensor)
+               ? quad_count(quad_shape_of(&tensor->shape)) * quad_bytes(false)
+               : nnc_tensor_bytes(tensor);
+}
+
 static nnc_status claim_tensor(const backend *b, const nnc_tensor *tensor) {
     const int64_t count = nnc_shape_count(&tensor->shape);
     const char *reason = NULL;
@@ -61,8 +68,7 @@ static nnc_status claim_tensor(const backend *b, const nnc_tensor *tensor) {
         reason = "is quantized, and only weights may be";
     else if (count == 0)
         reason = "is empty";
-    else if (count > MOST_ELEMENTS ||
-             nnc_tensor_bytes(tensor) > b->memory_types[0].largest_allocation)
+    else if (count > MOST_ELEMENTS || largest_form(tensor) > b->memory_types[0].largest_allocation)
         reason = "is too large for the device";
     else if (!has_kernel_type(tensor->type))
         return b->host->fail(NNC_ERROR_UNSUPPORTED, "it has no kernels for %s",

@@ -1,3 +1,4 @@
+/* Adding the dispatches of the GEMM, GEMV and direct kernels. */
 #include "compile/product.h"
 
 #include <stdio.h>

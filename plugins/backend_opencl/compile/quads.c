@@ -32,7 +32,7 @@ quad_layout buffer_layout(quad_shape shape) {
 }
 
 quads new_buffer_quads(compiler *c, quad_shape shape, bool half) {
-    quads q = {new_region(c, MEMORY_BUFFER, quad_count(shape) * (half ? 8 : 16), NULL), shape,
+    quads q = {new_region(c, MEMORY_BUFFER, quad_count(shape) * quad_bytes(half), NULL), shape,
                buffer_layout(shape)};
     q.region.half = half;
     return q;
@@ -46,7 +46,7 @@ quads new_quads(compiler *c, quad_shape shape) {
         return new_buffer_quads(c, shape, c->half);
     quads q = {
         new_region(c, c->half ? MEMORY_IMAGE_F16 : MEMORY_IMAGE_F32,
-                   quad_count(shape) * (c->half ? 8 : 16), extent),
+                   quad_count(shape) * quad_bytes(c->half), extent),
         shape,
         {.batch = slice_count(shape) * shape.height, .slice = shape.height, .row = 1, .column = 1}};
     q.region.half = c->half;
@@ -55,6 +55,11 @@ quads new_quads(compiler *c, quad_shape shape) {
 
 bool has_quads(compiler *c, const nnc_tensor *tensor) {
     return value_of(c, tensor)->quads.region.memory_type != 0;
+}
+
+bool is_only_quads(compiler *c, const nnc_tensor *tensor) {
+    const value *v = value_of(c, tensor);
+    return v->is_inner && !v->view.region.memory_type;
 }
 
 void set_quads(compiler *c, quads q) {
@@ -73,7 +78,7 @@ bool is_whole_buffer(const quads *q) {
     const quad_layout usual = buffer_layout(q->shape);
     return q->region.memory_type == MEMORY_BUFFER &&
            memcmp(&usual, &q->layout, sizeof usual) == 0 &&
-           q->region.size == quad_count(q->shape) * (q->region.half ? 8 : 16);
+           q->region.size == quad_count(q->shape) * quad_bytes(q->region.half);
 }
 
 quads quads_sliced(quads q, int axis, int start, int count, int step) {

@@ -52,7 +52,7 @@ view result_view(compiler *c) {
 }
 
 void write_tensor(compiler *c, const nnc_tensor *tensor, const view *to) {
-    if (has_quads(c, tensor) && !value_of(c, tensor)->view.region.memory_type) {
+    if (is_only_quads(c, tensor)) {
         unpack_quads(c, &value_of(c, tensor)->quads, to);
     } else {
         const view from = view_of(c, tensor);

@@ -1,3 +1,4 @@
+/* Recipes that the core runs, or finds in its cache, to pack each kind of weights. */
 #include "compile/weights.h"
 
 typedef struct recipe recipe;
@@ -17,6 +18,10 @@ struct recipe {
         int64_t slices, last_first_slice, half, count;
     } plan;
 };
+
+static size_t packed_size(const recipe *r) {
+    return (size_t)r->plan.count * (r->plan.half ? sizeof(uint16_t) : sizeof(float));
+}
 
 static float real_value(const packer *k, int64_t index) {
     const nnc_tensor *tensor = k->recipe->tensor;
@@ -56,7 +61,7 @@ static float tap_value(const packer *k, int64_t channel, int64_t input, int64_t 
 static nnc_status pack(const nnc_host *host, const void *data, void *destination) {
     const recipe *r = data;
     const void *source = NULL;
-    memset(destination, 0, (size_t)r->plan.count * (r->plan.half ? 2 : 4));
+    memset(destination, 0, packed_size(r));
     if (!r->tensor)
         return NNC_OK;
     NNC_TRY(host->read_constant(r->tensor, &source));
@@ -87,8 +92,7 @@ static region add_recipe(compiler *c, const char *kind, recipe r) {
         key = nnc_hash(key, q->scales, q->count * sizeof *q->scales);
         key = nnc_hash(key, q->zero_points, q->count * sizeof *q->zero_points);
     }
-    const nnc_weights_spec spec = {
-        .size = (uint64_t)r.plan.count * (r.plan.half ? 2 : 4), .key = key, .pack = pack};
+    const nnc_weights_spec spec = {.size = packed_size(&r), .key = key, .pack = pack};
     region packed = add_weights(c, spec, &r, sizeof r);
     packed.half = r.plan.half;
     return packed;
@@ -164,28 +168,28 @@ static void spread_taps(const double *taps, int step, double *spread, int spread
 }
 
 static void arrange_winograd(const packer *k) {
-    enum { CELLS = WINOGRAD_IN * WINOGRAD_IN };
     const struct filter_shape *f = &k->recipe->plan.filter;
-    const int64_t depth = k->recipe->plan.slices * 4, matrix = k->recipe->plan.count / CELLS;
+    const int64_t depth = k->recipe->plan.slices * 4,
+                  matrix = k->recipe->plan.count / WINOGRAD_CELLS;
     for (int64_t at = 0; at < matrix; at++) {
         const int64_t input = at / WEIGHT_BLOCK % depth;
         const int64_t channel = at / WEIGHT_BLOCK / depth * WEIGHT_BLOCK + at % WEIGHT_BLOCK;
         if (input >= f->inputs || channel >= f->outputs)
             continue;
-        double taps[9], tall[WINOGRAD_IN * 3], tile[CELLS];
+        double taps[9], tall[WINOGRAD_IN * 3], tile[WINOGRAD_CELLS];
         for (int tap = 0; tap < 9; tap++)
             taps[tap] = tap_value(k, channel, input, tap);
         for (int column = 0; column < 3; column++)
             spread_taps(taps + column, 3, tall + column, 3);
         for (int row = 0; row < WINOGRAD_IN; row++)
             spread_taps(tall + row * 3, 1, tile + row * WINOGRAD_IN, 1);
-        for (int cell = 0; cell < CELLS; cell++)
+        for (int cell = 0; cell < WINOGRAD_CELLS; cell++)
             put(k, cell * matrix + at, (float)tile[cell]);
     }
 }
 
 region winograd_weights(compiler *c, const filter *f, conv_params *p) {
-    recipe r = product_recipe(f, 1, WINOGRAD_IN * WINOGRAD_IN, p);
+    recipe r = product_recipe(f, 1, WINOGRAD_CELLS, p);
     r.arrange = arrange_winograd;
     return add_recipe(c, "winograd", r);
 }

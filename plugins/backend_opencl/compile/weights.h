@@ -1,5 +1,4 @@
-/* Constants, rearranged for the kernels. Quantized ones become the real values that they stand for.
- */
+/* Constants, rearranged for the kernels. Quantized ones become their real values. */
 #ifndef OPENCL_COMPILE_WEIGHTS_H
 #define OPENCL_COMPILE_WEIGHTS_H
 

@@ -3,12 +3,12 @@
 #define OPENCL_DRIVER_BACKEND_H
 
 #include "driver/family.h"
-#include "driver/tuning_file.h"
+#include "driver/loader.h"
+#include "tuner/tuning_file.h"
 
 #include <nncore/backend.h>
 #include <nncore/util.h>
 
-#include <CL/cl.h>
 #include <pthread.h>
 
 enum { MEMORY_BUFFER = 1, MEMORY_IMAGE_F32, MEMORY_IMAGE_F16, MEMORY_TYPE_COUNT = 3 };
@@ -29,25 +29,28 @@ typedef struct options {
     const char *tuning_file;
 } options;
 
-enum { NAME_SIZE = 256 };
+enum { NAME_SIZE = 256, MOST_DIMENSIONS = 16 };
 
 typedef struct device_facts {
     cl_platform_id platform;
     cl_device_id id;
     char platform_name[NAME_SIZE], name[NAME_SIZE], vendor[NAME_SIZE], driver[NAME_SIZE];
-    char version[NAME_SIZE], language[NAME_SIZE];
+    uint64_t fingerprint; /* of all its names and versions, whole: those above may be cut short */
     cl_device_type type;
+    cl_device_fp_config float_config;
     cl_bool available, has_compiler, little_endian, has_images, shares_host_memory;
     cl_uint compute_units, alignment_bits;
     cl_ulong largest_allocation, local_memory;
-    size_t largest_group, image_width, image_height;
-    bool has_half;
+    size_t largest_group, longest_sides[MOST_DIMENSIONS]; /* of a work-group */
+    size_t image_width, image_height;
+    bool has_half, has_long, has_old_language;
 } device_facts;
 
 typedef struct built_program built_program;
 
 typedef struct backend {
     const nnc_host *host;
+    opencl_api cl;
     options options;
     device_facts device;
     const gpu_family *family;
@@ -82,7 +85,8 @@ nnc_status memory_create(const backend *b, uint32_t type, uint64_t size, const u
 
 /* NNC_OK for CL_SUCCESS; else a failure whose message names the call and the code. */
 nnc_status cl_check(const backend *b, cl_int code, const char *call);
-#define CL_CALL(b, function, ...) cl_check(b, function(__VA_ARGS__), #function)
+#define CL_CALL(b, function, ...)                                                                  \
+    cl_check(b, ((const backend *)(b))->cl.function(__VA_ARGS__), #function)
 
 /* A new kernel object. Its program comes from memory, else the host's cache, else the source. The
  * caller holds the lock. */

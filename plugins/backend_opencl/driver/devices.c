@@ -13,13 +13,9 @@ enum { MOST_LISTED = 64, PLATFORM_NOT_FOUND = -1001 };
 static const struct {
     cl_device_info query;
     size_t offset, size;
-} queries[] = {
-    FACT(CL_DEVICE_NAME, name),
-    FACT(CL_DEVICE_VENDOR, vendor),
-    FACT(CL_DRIVER_VERSION, driver),
-    FACT(CL_DEVICE_VERSION, version),
-    FACT(CL_DEVICE_OPENCL_C_VERSION, language),
+} number_queries[] = {
     FACT(CL_DEVICE_TYPE, type),
+    FACT(CL_DEVICE_SINGLE_FP_CONFIG, float_config),
     FACT(CL_DEVICE_AVAILABLE, available),
     FACT(CL_DEVICE_COMPILER_AVAILABLE, has_compiler),
     FACT(CL_DEVICE_ENDIAN_LITTLE, little_endian),
@@ -30,24 +26,67 @@ static const struct {
     FACT(CL_DEVICE_MAX_MEM_ALLOC_SIZE, largest_allocation),
     FACT(CL_DEVICE_LOCAL_MEM_SIZE, local_memory),
     FACT(CL_DEVICE_MAX_WORK_GROUP_SIZE, largest_group),
+    FACT(CL_DEVICE_MAX_WORK_ITEM_SIZES, longest_sides),
     FACT(CL_DEVICE_IMAGE2D_MAX_WIDTH, image_width),
     FACT(CL_DEVICE_IMAGE2D_MAX_HEIGHT, image_height),
 };
 
-static nnc_status read_facts(const backend *b, device_facts *facts) {
-    for (size_t i = 0; i < NNC_COUNT(queries); i++)
-        NNC_TRY(CL_CALL(b, clGetDeviceInfo, facts->id, queries[i].query, queries[i].size,
-                        (char *)facts + queries[i].offset, NULL));
+/* The profile comes before the extensions, which may add to it. */
+static const cl_device_info text_queries[] = {
+    CL_DEVICE_NAME,    CL_DEVICE_VENDOR,           CL_DRIVER_VERSION,   CL_DEVICE_VERSION,
+    CL_DEVICE_PROFILE, CL_DEVICE_OPENCL_C_VERSION, CL_DEVICE_EXTENSIONS};
+
+static void take_text(device_facts *facts, cl_device_info query, const char *text) {
+    facts->fingerprint = nnc_hash(facts->fingerprint, text, strlen(text) + 1);
+    switch (query) {
+    case CL_DEVICE_NAME:
+        snprintf(facts->name, sizeof facts->name, "%s", text);
+        break;
+    case CL_DEVICE_VENDOR:
+        snprintf(facts->vendor, sizeof facts->vendor, "%s", text);
+        break;
+    case CL_DRIVER_VERSION:
+        snprintf(facts->driver, sizeof facts->driver, "%s", text);
+        break;
+    case CL_DEVICE_PROFILE:
+        facts->has_long = strcmp(text, "EMBEDDED_PROFILE") != 0;
+        break;
+    case CL_DEVICE_OPENCL_C_VERSION:
+        facts->has_old_language =
+            ascii_starts_with(text, "OpenCL C 1.0") || ascii_starts_with(text, "OpenCL C 1.1");
+        break;
+    case CL_DEVICE_EXTENSIONS:
+        facts->has_half = strstr(text, "cl_khr_fp16") != NULL;
+        facts->has_long = facts->has_long || strstr(text, "cles_khr_int64");
+        break;
+    default:
+        break;
+    }
+}
+
+/* A text may be of any length: some drivers' versions name a date, a commit and a branch. */
+static nnc_status read_text(const backend *b, device_facts *facts, cl_device_info query) {
     size_t size = 0;
-    NNC_TRY(CL_CALL(b, clGetDeviceInfo, facts->id, CL_DEVICE_EXTENSIONS, 0, NULL, &size));
-    char *extensions = b->host->allocate(b->host, size + 1, 1);
-    if (!extensions)
+    NNC_TRY(CL_CALL(b, clGetDeviceInfo, facts->id, query, 0, NULL, &size));
+    char *text = b->host->allocate(b->host, size + 1, 1);
+    if (!text)
         return NNC_ERROR_NO_MEMORY;
-    const nnc_status status =
-        CL_CALL(b, clGetDeviceInfo, facts->id, CL_DEVICE_EXTENSIONS, size, extensions, NULL);
-    facts->has_half = strstr(extensions, "cl_khr_fp16") != NULL;
-    b->host->release(b->host, extensions);
+    const nnc_status status = CL_CALL(b, clGetDeviceInfo, facts->id, query, size, text, NULL);
+    if (status == NNC_OK)
+        take_text(facts, query, text);
+    b->host->release(b->host, text);
     return status;
+}
+
+static nnc_status read_facts(const backend *b, device_facts *facts) {
+    facts->fingerprint =
+        nnc_hash(NNC_HASH_SEED, facts->platform_name, strlen(facts->platform_name));
+    for (size_t i = 0; i < NNC_COUNT(text_queries); i++)
+        NNC_TRY(read_text(b, facts, text_queries[i]));
+    for (size_t i = 0; i < NNC_COUNT(number_queries); i++)
+        NNC_TRY(CL_CALL(b, clGetDeviceInfo, facts->id, number_queries[i].query,
+                        number_queries[i].size, (char *)facts + number_queries[i].offset, NULL));
+    return NNC_OK;
 }
 
 /* A small number is a position in the list, and anything else is part of the name. */
@@ -67,14 +106,14 @@ static const char *defect_of(const device_facts *facts) {
         return "has no compiler";
     if (!facts->little_endian)
         return "is big-endian";
-    if (ascii_starts_with(facts->language, "OpenCL C 1.0") ||
-        ascii_starts_with(facts->language, "OpenCL C 1.1"))
+    if (facts->has_old_language)
         return "lacks OpenCL C 1.2";
+    if (!facts->has_long)
+        return "lacks 64-bit integers";
     return NULL;
 }
 
-/* GPUs first; then a vendor's driver before a layer over Vulkan; then cards with their own memory.
- */
+/* GPUs first; then a vendor's driver before a layer over Vulkan; then cards before built-ins. */
 static int merit(const device_facts *facts) {
     const int kind = facts->type & CL_DEVICE_TYPE_GPU   ? 3
                      : facts->type & CL_DEVICE_TYPE_CPU ? 1
@@ -104,7 +143,8 @@ static nnc_status search_platform(const backend *b, cl_platform_id platform, cl_
     }
     cl_device_id ids[MOST_LISTED];
     cl_uint count = 0;
-    const cl_int code = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MOST_LISTED, ids, &count);
+    const cl_int code =
+        b->cl.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MOST_LISTED, ids, &count);
     if (code == CL_DEVICE_NOT_FOUND) {
         pass_over(s, facts.platform_name, "has no device");
         return NNC_OK;
@@ -128,7 +168,7 @@ static nnc_status search_platform(const backend *b, cl_platform_id platform, cl_
 nnc_status device_choose(const backend *b, device_facts *chosen) {
     cl_platform_id platforms[MOST_LISTED];
     cl_uint count = 0;
-    const cl_int code = clGetPlatformIDs(MOST_LISTED, platforms, &count);
+    const cl_int code = b->cl.clGetPlatformIDs(MOST_LISTED, platforms, &count);
     if (code == PLATFORM_NOT_FOUND || (code == CL_SUCCESS && count == 0))
         return b->host->fail(NNC_ERROR_UNSUPPORTED, "no OpenCL platform is installed");
     NNC_TRY(cl_check(b, code, "clGetPlatformIDs"));

@@ -1,6 +1,8 @@
 /* The life of a task: build its program, bind its arguments once a context, enqueue it. */
 #include "driver/dispatch.h"
 
+#include "tuner/tuner.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -17,6 +19,8 @@ void dispatch_build_options(const dispatch *d, const launch *l, char text[BUILD_
     text[0] = '\0';
     /* Some drivers would print their warnings to the application's standard error. */
     append(text, "-cl-std=CL1.2 -w%s", d->defines);
+    if (d->divides_exactly && d->backend->device.float_config & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)
+        append(text, " -cl-fp32-correctly-rounded-divide-sqrt");
     for (uint32_t i = 0; i < argument_count(d); i++) {
         const argument *a = &d->arguments[i];
         const bool is_image = a->region.memory_type != MEMORY_BUFFER;
@@ -35,24 +39,34 @@ void dispatch_build_options(const dispatch *d, const launch *l, char text[BUILD_
         append(text, " -DGROUP_X=%u -DGROUP_Y=%u", l->group[0], l->group[1]);
 }
 
-static nnc_status create_kernel(const dispatch *d, const launch *l, cl_kernel *kernel) {
+nnc_status dispatch_create_kernel(const dispatch *d, const launch *l, cl_kernel *kernel) {
     char build_options[BUILD_OPTIONS_SIZE];
     dispatch_build_options(d, l, build_options);
     return kernel_create(d->backend, l->staged ? "gemm_staged" : d->kernel, build_options, kernel);
 }
 
-nnc_status dispatch_kernel(const dispatch *d, const launch *l, cl_kernel *kernel) {
+nnc_status dispatch_largest_group(const dispatch *d, const launch *l, size_t *largest) {
     const backend *b = d->backend;
-    NNC_TRY(create_kernel(d, l, kernel));
-    size_t largest = 0;
-    nnc_status status = CL_CALL(b, clGetKernelWorkGroupInfo, *kernel, b->device.id,
-                                CL_KERNEL_WORK_GROUP_SIZE, sizeof largest, &largest, NULL);
-    if (status == NNC_OK && (size_t)l->group[0] * l->group[1] > largest)
-        status = b->host->fail(NNC_ERROR_UNSUPPORTED, "%s cannot run %u by %u work items at once",
-                               d->kernel, l->group[0], l->group[1]);
-    if (status != NNC_OK)
-        clReleaseKernel(*kernel);
+    cl_kernel kernel = NULL;
+    NNC_TRY(dispatch_create_kernel(d, l, &kernel));
+    const nnc_status status = CL_CALL(b, clGetKernelWorkGroupInfo, kernel, b->device.id,
+                                      CL_KERNEL_WORK_GROUP_SIZE, sizeof *largest, largest, NULL);
+    b->cl.clReleaseKernel(kernel);
     return status;
+}
+
+nnc_status dispatch_fit_group(const dispatch *d, launch *l) {
+    size_t largest = 0;
+    NNC_TRY(dispatch_largest_group(d, l, &largest));
+    while (launch_group_size(l) > largest) {
+        if (l->staged || launch_group_size(l) == 1)
+            return d->backend->host->fail(NNC_ERROR_UNSUPPORTED,
+                                          "%s cannot run %u by %u work items at once", d->kernel,
+                                          l->group[0], l->group[1]);
+        const int longer_side = l->group[1] > l->group[0] ? 1 : 0;
+        l->group[longer_side] /= 2;
+    }
+    return NNC_OK;
 }
 
 nnc_status dispatch_set_arguments(const dispatch *d, cl_kernel kernel, void *const *handles,
@@ -76,28 +90,16 @@ nnc_status dispatch_enqueue(const dispatch *d, const launch *l, cl_kernel kernel
                    NULL, event);
 }
 
-static nnc_status try_launch(const dispatch *d) {
-    cl_kernel kernel = NULL;
-    NNC_TRY(dispatch_kernel(d, &d->launch, &kernel));
-    clReleaseKernel(kernel);
-    return NNC_OK;
-}
-
-/* A kernel that needs many registers may allow a smaller group than the device does. */
+/* The tuner's choice or the likeliest candidate, or else the first that the kernel allows. */
 static nnc_status settle_launch(dispatch *d) {
     launch candidates[MAX_TILES];
     const size_t count = launch_candidates(d, candidates);
     d->launch = candidates[0];
     NNC_TRY(tuner_improve(d));
-    nnc_status status = try_launch(d);
-    for (size_t next = 0; status == NNC_ERROR_UNSUPPORTED; status = try_launch(d)) {
-        uint32_t *group = d->launch.group;
-        if (!d->launch.staged && group[0] * group[1] > 1)
-            group[group[1] > group[0]] /= 2;
-        else if (next < count)
-            d->launch = candidates[next++];
-        else
-            break;
+    nnc_status status = dispatch_fit_group(d, &d->launch);
+    for (size_t i = 0; status == NNC_ERROR_UNSUPPORTED && i < count; i++) {
+        d->launch = candidates[i];
+        status = dispatch_fit_group(d, &d->launch);
     }
     return status;
 }
@@ -115,19 +117,20 @@ static nnc_status bind_arguments(const nnc_call *call, void **state) {
     const dispatch *d = call->data;
     cl_kernel kernel = NULL;
     pthread_mutex_lock(&d->backend->lock);
-    nnc_status status = create_kernel(d, &d->launch, &kernel);
+    nnc_status status = dispatch_create_kernel(d, &d->launch, &kernel);
     pthread_mutex_unlock(&d->backend->lock);
     NNC_TRY(status);
     status = dispatch_set_arguments(d, kernel, call->buffers, call->offsets);
     if (status == NNC_OK)
         *state = kernel;
     else
-        clReleaseKernel(kernel);
+        d->backend->cl.clReleaseKernel(kernel);
     return status;
 }
 
 static void unbind(const nnc_call *call) {
-    clReleaseKernel(call->state);
+    const dispatch *d = call->data;
+    d->backend->cl.clReleaseKernel(call->state);
 }
 
 static nnc_status run(const nnc_call *call) {

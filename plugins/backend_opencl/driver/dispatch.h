@@ -2,6 +2,7 @@
 #ifndef OPENCL_DRIVER_DISPATCH_H
 #define OPENCL_DRIVER_DISPATCH_H
 
+#include "common/integers.h"
 #include "driver/backend.h"
 
 /* Device memory, from some byte of a buffer on. */
@@ -52,23 +53,20 @@ typedef struct dispatch {
     grid_kind grid;
     uint64_t work[3];
     bool may_stage;
+    bool divides_exactly; /* where the device can: a GPU's 6 / 3 may else fall short of 2 */
     bool flushes;
     launch launch; /* settled when the task is prepared */
 } dispatch;
-
-static inline uint64_t divide_up(uint64_t count, uint64_t step) {
-    return (count + step - 1) / step;
-}
-
-static inline uint64_t round_up(uint64_t count, uint64_t step) {
-    return divide_up(count, step) * step;
-}
 
 static inline uint32_t argument_count(const dispatch *d) {
     uint32_t count = 0;
     while (count < MAX_ARGUMENTS && d->arguments[count].access)
         count++;
     return count;
+}
+
+static inline size_t launch_group_size(const launch *l) {
+    return (size_t)l->group[0] * l->group[1];
 }
 
 /* ---- launch.c ---- */
@@ -86,18 +84,16 @@ void launch_global_size(const dispatch *d, const launch *l, size_t global[3]);
 /* Fills in the callbacks of a task whose data is a dispatch. */
 void dispatch_callbacks(nnc_task_spec *task);
 void dispatch_build_options(const dispatch *d, const launch *l, char text[BUILD_OPTIONS_SIZE]);
-/* NNC_ERROR_UNSUPPORTED if the kernel, once built, cannot have so large a group. */
-nnc_status dispatch_kernel(const dispatch *d, const launch *l, cl_kernel *kernel);
+/* These three may build a program, and the caller holds the backend's lock. */
+nnc_status dispatch_create_kernel(const dispatch *d, const launch *l, cl_kernel *kernel);
+/* A kernel that needs many registers may allow a smaller group than the device does. */
+nnc_status dispatch_largest_group(const dispatch *d, const launch *l, size_t *largest);
+/* Halves the group until the kernel allows it. A staged kernel's group is fixed, so one that is too
+ * large gives NNC_ERROR_UNSUPPORTED. */
+nnc_status dispatch_fit_group(const dispatch *d, launch *l);
 nnc_status dispatch_set_arguments(const dispatch *d, cl_kernel kernel, void *const *handles,
                                   const uint64_t *offsets);
 nnc_status dispatch_enqueue(const dispatch *d, const launch *l, cl_kernel kernel,
                             cl_command_queue queue, cl_event *event);
-
-/* ---- tuner.c ---- */
-
-/* Reads the tuning file. One that is damaged is reported, and neither used nor written. */
-nnc_status tuner_open(backend *b);
-/* Replaces d->launch with the one that the table holds, or else, if asked to tune, the fastest. */
-nnc_status tuner_improve(dispatch *d);
 
 #endif

@@ -1,3 +1,4 @@
+/* Turning OpenCL's error codes into statuses and messages. */
 #include "driver/backend.h"
 
 #define NAMED(code) [-(code)] = #code
@@ -15,6 +16,8 @@ static const char *const code_names[] = {
     NAMED(CL_MAP_FAILURE),
     NAMED(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST),
     NAMED(CL_INVALID_VALUE),
+    NAMED(CL_INVALID_PLATFORM),
+    NAMED(CL_INVALID_DEVICE),
     NAMED(CL_INVALID_CONTEXT),
     NAMED(CL_INVALID_COMMAND_QUEUE),
     NAMED(CL_INVALID_MEM_OBJECT),
@@ -22,12 +25,14 @@ static const char *const code_names[] = {
     NAMED(CL_INVALID_BINARY),
     NAMED(CL_INVALID_BUILD_OPTIONS),
     NAMED(CL_INVALID_KERNEL_NAME),
+    NAMED(CL_INVALID_ARG_VALUE),
     NAMED(CL_INVALID_ARG_SIZE),
     NAMED(CL_INVALID_KERNEL_ARGS),
     NAMED(CL_INVALID_WORK_GROUP_SIZE),
     NAMED(CL_INVALID_WORK_ITEM_SIZE),
     NAMED(CL_INVALID_OPERATION),
     NAMED(CL_INVALID_BUFFER_SIZE),
+    NAMED(CL_INVALID_GLOBAL_WORK_SIZE),
 };
 
 nnc_status cl_check(const backend *b, cl_int code, const char *call) {

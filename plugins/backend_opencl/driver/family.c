@@ -1,33 +1,34 @@
+/* The families' defaults, and telling a device's family from its names. */
 #include "driver/family.h"
+
+#include "common/ascii.h"
 
 #include <nncore/util.h>
 
 #include <stdlib.h>
 
-static const gpu_family families[] = {
-    {"mali-midgard", 32, 128, 16},         {"mali-bifrost", 32, 192, 32},
-    {"mali-valhall", 64, 256, 32},         {"adreno", 128, 512, 32, .likes_images = true},
-    {"intel", 64, 56, 32, .stages = true}, {"nvidia", 128, 256, 64, .stages = true},
-    {"amd", 128, 256, 64, .stages = true}, {"generic", 64, 128, 32},
-    {"cpu", 64, 1, 96, .is_cpu = true},
+const gpu_family gpu_families[FAMILY_COUNT] = {
+    [FAMILY_MIDGARD] = {"mali-midgard", 32, 128, 16},
+    [FAMILY_BIFROST] = {"mali-bifrost", 32, 192, 32},
+    [FAMILY_VALHALL] = {"mali-valhall", 64, 256, 32},
+    [FAMILY_ADRENO] = {"adreno", 128, 512, 32, .likes_images = true},
+    [FAMILY_INTEL] = {"intel", 64, 56, 32, .stages = true},
+    [FAMILY_NVIDIA] = {"nvidia", 128, 256, 64, .stages = true},
+    [FAMILY_AMD] = {"amd", 128, 256, 64, .stages = true},
+    [FAMILY_GENERIC] = {"generic", 64, 128, 32},
+    [FAMILY_CPU] = {"cpu", 64, 1, 96, .is_cpu = true},
 };
 
 /* The first whose text is in the device's name or vendor decides. */
 static const struct {
-    const char *text, *family;
+    const char *text;
+    int family;
 } marks[] = {
-    {"Mali-T", "mali-midgard"}, {"Mali", "mali-valhall"},  {"Immortalis", "mali-valhall"},
-    {"Adreno", "adreno"},       {"QUALCOMM", "adreno"},    {"NVIDIA", "nvidia"},
-    {"Intel", "intel"},         {"Advanced Micro", "amd"}, {"AMD", "amd"},
-    {"Radeon", "amd"},
+    {"Mali-T", FAMILY_MIDGARD}, {"Mali", FAMILY_VALHALL},       {"Immortalis", FAMILY_VALHALL},
+    {"Adreno", FAMILY_ADRENO},  {"Qualcomm", FAMILY_ADRENO},    {"NVIDIA", FAMILY_NVIDIA},
+    {"Intel", FAMILY_INTEL},    {"Advanced Micro", FAMILY_AMD}, {"AMD", FAMILY_AMD},
+    {"Radeon", FAMILY_AMD},
 };
-
-const gpu_family *family_named(const char *name) {
-    for (size_t i = 0; i < NNC_COUNT(families); i++)
-        if (strcmp(families[i].name, name) == 0)
-            return &families[i];
-    return NULL;
-}
 
 /* Every later G model is Valhall, or a successor that the same defaults suit. */
 static bool is_bifrost(const char *device_name) {
@@ -42,11 +43,11 @@ static bool is_bifrost(const char *device_name) {
 
 const gpu_family *family_of(const char *vendor, const char *device_name, bool is_cpu) {
     if (is_cpu)
-        return family_named("cpu");
+        return &gpu_families[FAMILY_CPU];
     if (is_bifrost(device_name))
-        return family_named("mali-bifrost");
+        return &gpu_families[FAMILY_BIFROST];
     for (size_t i = 0; i < NNC_COUNT(marks); i++)
-        if (strstr(device_name, marks[i].text) || strstr(vendor, marks[i].text))
-            return family_named(marks[i].family);
-    return family_named("generic");
+        if (ascii_contains(device_name, marks[i].text) || ascii_contains(vendor, marks[i].text))
+            return &gpu_families[marks[i].family];
+    return &gpu_families[FAMILY_GENERIC];
 }

@@ -14,8 +14,21 @@ typedef struct gpu_family {
     bool is_cpu;        /* a group is a loop on one core */
 } gpu_family;
 
-/* NULL if there is none of that name. */
-const gpu_family *family_named(const char *name);
+enum {
+    FAMILY_MIDGARD,
+    FAMILY_BIFROST,
+    FAMILY_VALHALL,
+    FAMILY_ADRENO,
+    FAMILY_INTEL,
+    FAMILY_NVIDIA,
+    FAMILY_AMD,
+    FAMILY_GENERIC,
+    FAMILY_CPU,
+    FAMILY_COUNT
+};
+
+extern const gpu_family gpu_families[FAMILY_COUNT];
+
 const gpu_family *family_of(const char *vendor, const char *device_name, bool is_cpu);
 
 #endif

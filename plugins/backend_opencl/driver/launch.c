@@ -23,11 +23,16 @@ static const launch depthwise_tiles[] = {{4, 4}, {6, 4}, {2, 4}, {1, 4}};
 static const launch no_tiles[] = {{1, 1}};
 
 static size_t tiles_of(const dispatch *d, const launch **tiles) {
-    const bool is_product = d->grid == GRID_GEMM || d->grid == GRID_DIRECT;
-    *tiles = is_product ? product_tiles : d->grid == GRID_DEPTHWISE ? depthwise_tiles : no_tiles;
-    return is_product                  ? NNC_COUNT(product_tiles)
-           : d->grid == GRID_DEPTHWISE ? NNC_COUNT(depthwise_tiles)
-                                       : 1;
+    if (d->grid == GRID_GEMM || d->grid == GRID_DIRECT) {
+        *tiles = product_tiles;
+        return NNC_COUNT(product_tiles);
+    }
+    if (d->grid == GRID_DEPTHWISE) {
+        *tiles = depthwise_tiles;
+        return NNC_COUNT(depthwise_tiles);
+    }
+    *tiles = no_tiles;
+    return NNC_COUNT(no_tiles);
 }
 
 static void count_items(const dispatch *d, const launch *l, uint64_t items[3]) {
@@ -47,8 +52,9 @@ void launch_global_size(const dispatch *d, const launch *l, size_t global[3]) {
 
 static bool group_is_valid(const dispatch *d, const launch *l) {
     const device_facts *device = &d->backend->device;
-    const uint64_t size = (uint64_t)l->group[0] * l->group[1];
-    if (size == 0 || size > device->largest_group)
+    const size_t size = launch_group_size(l);
+    if (size == 0 || size > device->largest_group || l->group[0] > device->longest_sides[0] ||
+        l->group[1] > device->longest_sides[1])
         return false;
     if (l->staged) {
         const uint64_t across = l->group[0] * l->tile_m + l->group[1] * l->tile_n;
@@ -87,8 +93,9 @@ static void choose_group(const dispatch *d, launch *l) {
         l->group[1] = 1;
     } else if (b->family->is_cpu) {
         /* Few sizes, since some compilers build a kernel again for each. */
-        l->group[0] = d->grid == GRID_GEMM || d->grid == GRID_TEAMS ? 1 : power_covering(16, size);
-        l->group[1] = d->grid == GRID_GEMM || d->grid == GRID_TEAMS ? power_covering(4, size) : 1;
+        const bool upright = d->grid == GRID_GEMM || d->grid == GRID_TEAMS;
+        l->group[0] = upright ? 1 : power_covering(16, size);
+        l->group[1] = upright ? power_covering(4, size) : 1;
     } else if (d->grid == GRID_TEAMS) {
         /* Teams grow until the device is full, and give each member a few steps after that. */
         const uint64_t full = (uint64_t)b->device.compute_units * b->family->items_per_unit;
@@ -101,6 +108,8 @@ static void choose_group(const dispatch *d, launch *l) {
         l->group[0] = power_covering(items[0], size / least_y);
         l->group[1] = power_covering(items[1], size / l->group[0]);
     }
+    for (size_t side = 0; side < NNC_COUNT(l->group); side++)
+        l->group[side] = power_covering(l->group[side], b->device.longest_sides[side]);
 }
 
 /* A guess at the time, in arbitrary units. A large tile loads less for each product, but wastes

@@ -12,8 +12,8 @@ nnc_status memory_create(const backend *b, uint32_t type, uint64_t size, const u
     cl_int code = CL_SUCCESS;
     if (type == MEMORY_BUFFER) {
         const cl_mem_flags place = b->device.shares_host_memory ? CL_MEM_ALLOC_HOST_PTR : 0;
-        *memory =
-            clCreateBuffer(b->context, CL_MEM_READ_WRITE | place, size ? size : 1, NULL, &code);
+        *memory = b->cl.clCreateBuffer(b->context, CL_MEM_READ_WRITE | place, size ? size : 1, NULL,
+                                       &code);
         const nnc_status status = cl_check(b, code, "clCreateBuffer");
         return status ? b->host->explain(status, "%" PRIu64 " bytes of OpenCL memory", size)
                       : status;
@@ -21,7 +21,7 @@ nnc_status memory_create(const backend *b, uint32_t type, uint64_t size, const u
     const cl_image_format format = {CL_RGBA, type == MEMORY_IMAGE_F16 ? CL_HALF_FLOAT : CL_FLOAT};
     const cl_image_desc image = {
         .image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = extent[0], .image_height = extent[1]};
-    *memory = clCreateImage(b->context, CL_MEM_READ_WRITE, &format, &image, NULL, &code);
+    *memory = b->cl.clCreateImage(b->context, CL_MEM_READ_WRITE, &format, &image, NULL, &code);
     const nnc_status status = cl_check(b, code, "clCreateImage");
     return status ? b->host->explain(status, "an OpenCL image of %" PRIu64 " by %" PRIu64,
                                      extent[0], extent[1])
@@ -55,9 +55,9 @@ static nnc_status import(void *self, void *native, uint64_t size, void **handle)
     return NNC_OK;
 }
 
-static void release(void *b, void *handle) {
-    (void)b;
-    clReleaseMemObject(handle);
+static void release(void *self, void *handle) {
+    const backend *b = self;
+    b->cl.clReleaseMemObject(handle);
 }
 
 static void *native(void *self, const char *name) {
@@ -70,23 +70,24 @@ static void *native(void *self, const char *name) {
 static nnc_status create_queue(void *self, void **queue) {
     const backend *b = self;
     cl_int code = CL_SUCCESS;
-    *queue = clCreateCommandQueue(b->context, b->device.id, 0, &code);
+    *queue = b->cl.clCreateCommandQueue(b->context, b->device.id, 0, &code);
     return cl_check(b, code, "clCreateCommandQueue");
 }
 
-static void destroy_queue(void *b, void *queue) {
-    (void)b;
-    clReleaseCommandQueue(queue);
+static void destroy_queue(void *self, void *queue) {
+    const backend *b = self;
+    b->cl.clReleaseCommandQueue(queue);
 }
 
-static nnc_status map(void *b, void *queue, void *handle, uint64_t offset, uint64_t size,
+static nnc_status map(void *self, void *queue, void *handle, uint64_t offset, uint64_t size,
                       uint32_t access, void **address) {
+    const backend *b = self;
     const cl_map_flags flags = access == NNC_WRITE  ? CL_MAP_WRITE_INVALIDATE_REGION
                                : access == NNC_READ ? CL_MAP_READ
                                                     : CL_MAP_READ | CL_MAP_WRITE;
     cl_int code = CL_SUCCESS;
     *address =
-        clEnqueueMapBuffer(queue, handle, CL_TRUE, flags, offset, size, 0, NULL, NULL, &code);
+        b->cl.clEnqueueMapBuffer(queue, handle, CL_TRUE, flags, offset, size, 0, NULL, NULL, &code);
     return cl_check(b, code, "clEnqueueMapBuffer");
 }
 
@@ -115,14 +116,15 @@ static nnc_status finish(void *b, void *queue) {
     return CL_CALL(b, clFinish, queue);
 }
 
-static nnc_status signal_fence(void *b, void *queue, void **fence) {
+static nnc_status signal_fence(void *self, void *queue, void **fence) {
+    const backend *b = self;
     cl_event event = NULL;
     NNC_TRY(CL_CALL(b, clEnqueueMarkerWithWaitList, queue, 0, NULL, &event));
     const nnc_status status = CL_CALL(b, clFlush, queue);
     if (status == NNC_OK)
         *fence = event;
     else
-        clReleaseEvent(event);
+        b->cl.clReleaseEvent(event);
     return status;
 }
 
@@ -131,9 +133,9 @@ static nnc_status wait_for_fence(void *b, void *queue, void *fence) {
     return CL_CALL(b, clEnqueueBarrierWithWaitList, queue, 1, &event, NULL);
 }
 
-static void release_fence(void *b, void *fence) {
-    (void)b;
-    clReleaseEvent(fence);
+static void release_fence(void *self, void *fence) {
+    const backend *b = self;
+    b->cl.clReleaseEvent(fence);
 }
 
 static const nnc_device calls = {

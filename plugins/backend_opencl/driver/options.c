@@ -1,3 +1,4 @@
+/* Reading [plugin.opencl]. */
 #include "common/ascii.h"
 #include "driver/backend.h"
 
@@ -34,8 +35,9 @@ static nnc_status choice_option(const nnc_host *host, const char *key, const cha
 nnc_status options_read(const nnc_host *host, options *chosen) {
     static const cl_device_type types[] = {CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_GPU,
                                            CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_ACCELERATOR};
-    const char *const *families = CHOICES("auto", "mali-midgard", "mali-bifrost", "mali-valhall",
-                                          "adreno", "intel", "nvidia", "amd", "generic", "cpu");
+    const char *families[1 + FAMILY_COUNT + 1] = {"auto"};
+    for (int i = 0; i < FAMILY_COUNT; i++)
+        families[1 + i] = gpu_families[i].name;
     int type = 0, family = 0, storage = STORAGE_AUTO, half = 0, tune = 0, mode = TUNE_NORMAL;
     NNC_TRY(choice_option(host, "device_type", CHOICES("any", "gpu", "cpu", "accelerator"), &type));
     NNC_TRY(choice_option(host, "family", families, &family));
@@ -47,10 +49,10 @@ nnc_status options_read(const nnc_host *host, options *chosen) {
     *chosen = (options){.platform = text_option(host, "platform"),
                         .device = text_option(host, "device"),
                         .device_type = types[type],
-                        .family = family_named(families[family]),
+                        .family = family ? &gpu_families[family - 1] : NULL,
                         .storage = (storage_choice)storage,
                         .half = half,
-                        .tune = tune % 2,
+                        .tune = tune % 2 == 1, /* the words for off and on alternate */
                         .tune_mode = (tune_mode)mode,
                         .tuning_file = text_option(host, "tuning_file")};
     if (chosen->tuning_file && strcmp(chosen->tuning_file, "none") == 0)

@@ -22,10 +22,8 @@ static const kernel_source *source_named(const char *name) {
 
 /* Anything that could change the binary changes the key, so a stale entry is never asked for. */
 static void cache_key(const backend *b, const built_program *entry, char key[NAME_SIZE]) {
-    const char *const parts[] = {b->device.platform_name, b->device.name, b->device.version,
-                                 b->device.driver,        kernel_prelude, entry->source->text,
-                                 entry->build_options};
-    uint64_t hash = NNC_HASH_SEED;
+    const char *const parts[] = {kernel_prelude, entry->source->text, entry->build_options};
+    uint64_t hash = b->device.fingerprint;
     for (size_t i = 0; i < NNC_COUNT(parts); i++)
         hash = nnc_hash(hash, parts[i], strlen(parts[i]) + 1);
     snprintf(key, NAME_SIZE, "%s-%016" PRIx64, entry->source->name, hash);
@@ -33,13 +31,13 @@ static void cache_key(const backend *b, const built_program *entry, char key[NAM
 
 static nnc_status instantiate(const backend *b, const built_program *entry, cl_kernel *kernel) {
     cl_int code = CL_SUCCESS;
-    *kernel = clCreateKernel(entry->program, entry->source->name, &code);
+    *kernel = b->cl.clCreateKernel(entry->program, entry->source->name, &code);
     return cl_check(b, code, "clCreateKernel");
 }
 
-static void drop_program(built_program *entry) {
+static void drop_program(const backend *b, built_program *entry) {
     if (entry->program)
-        clReleaseProgram(entry->program);
+        b->cl.clReleaseProgram(entry->program);
     entry->program = NULL;
 }
 
@@ -52,37 +50,38 @@ static bool load_binary(const backend *b, built_program *entry, const char *key,
         return false;
     const unsigned char *bytes = binary;
     entry->program =
-        clCreateProgramWithBinary(b->context, 1, &b->device.id, &size, &bytes, NULL, NULL);
+        b->cl.clCreateProgramWithBinary(b->context, 1, &b->device.id, &size, &bytes, NULL, NULL);
     const bool loaded = entry->program &&
-                        clBuildProgram(entry->program, 1, &b->device.id, entry->build_options, NULL,
-                                       NULL) == CL_SUCCESS &&
+                        b->cl.clBuildProgram(entry->program, 1, &b->device.id, entry->build_options,
+                                             NULL, NULL) == CL_SUCCESS &&
                         instantiate(b, entry, kernel) == NNC_OK;
     b->host->release(b->host, binary);
     if (!loaded)
-        drop_program(entry);
+        drop_program(b, entry);
     return loaded;
 }
 
 static bool store_binary(const backend *b, const built_program *entry, const char *key) {
     size_t size = 0;
-    if (clGetProgramInfo(entry->program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL) ||
+    if (b->cl.clGetProgramInfo(entry->program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL) ||
         size == 0)
         return false;
     unsigned char *binary = b->host->allocate(b->host, size, 1);
-    const bool stored =
-        binary &&
-        !clGetProgramInfo(entry->program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL) &&
-        b->host->cache_store(b->host, key, binary, size) == NNC_OK;
+    const bool stored = binary &&
+                        !b->cl.clGetProgramInfo(entry->program, CL_PROGRAM_BINARIES, sizeof binary,
+                                                &binary, NULL) &&
+                        b->host->cache_store(b->host, key, binary, size) == NNC_OK;
     b->host->release(b->host, binary);
     return stored;
 }
 
 static nnc_status report_build_failure(const backend *b, const built_program *entry, cl_int code) {
     size_t size = 0;
-    clGetProgramBuildInfo(entry->program, b->device.id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    b->cl.clGetProgramBuildInfo(entry->program, b->device.id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
     char *log = size > 1 ? b->host->allocate(b->host, size + 1, 1) : NULL;
     if (log)
-        clGetProgramBuildInfo(entry->program, b->device.id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+        b->cl.clGetProgramBuildInfo(entry->program, b->device.id, CL_PROGRAM_BUILD_LOG, size, log,
+                                    NULL);
     const nnc_status status = log && *log
                                   ? b->host->fail(NNC_ERROR_DEVICE, "the compiler says: %s", log)
                                   : cl_check(b, code, "clBuildProgram");
@@ -94,9 +93,10 @@ static nnc_status report_build_failure(const backend *b, const built_program *en
 static nnc_status build_source(const backend *b, built_program *entry, cl_kernel *kernel) {
     const char *texts[] = {kernel_prelude, entry->source->text};
     cl_int code = CL_SUCCESS;
-    entry->program = clCreateProgramWithSource(b->context, NNC_COUNT(texts), texts, NULL, &code);
+    entry->program =
+        b->cl.clCreateProgramWithSource(b->context, NNC_COUNT(texts), texts, NULL, &code);
     NNC_TRY(cl_check(b, code, "clCreateProgramWithSource"));
-    code = clBuildProgram(entry->program, 1, &b->device.id, entry->build_options, NULL, NULL);
+    code = b->cl.clBuildProgram(entry->program, 1, &b->device.id, entry->build_options, NULL, NULL);
     if (code != CL_SUCCESS)
         return report_build_failure(b, entry, code);
     return instantiate(b, entry, kernel);
@@ -135,7 +135,7 @@ nnc_status kernel_create(backend *b, const char *name, const char *build_options
     memcpy(entry->build_options, build_options, options_size);
     const nnc_status status = build(b, entry, kernel);
     if (status != NNC_OK) {
-        drop_program(entry);
+        drop_program(b, entry);
         b->host->release(b->host, entry);
         return status;
     }
@@ -148,7 +148,7 @@ void programs_release(backend *b) {
     while (b->programs) {
         built_program *entry = b->programs;
         b->programs = entry->next;
-        drop_program(entry);
+        drop_program(b, entry);
         b->host->release(b->host, entry);
     }
 }

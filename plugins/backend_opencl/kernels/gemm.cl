@@ -35,8 +35,8 @@ __kernel void gemm(INPUT(x), INPUT(w), EPILOGUE_ARGUMENTS, const conv_params p) 
                 weight += 4 * p.weights.step;
                 UNROLL
                 for (int i = 0; i < TILE_M; i++) {
-                    const real4 quad = load_tap(x, places[i], skip);
-                    MULTIPLY_QUAD(sums[i], quad, rows);
+                    const real4 four = load_tap(x, places[i], skip);
+                    MULTIPLY_QUAD(sums[i], four, rows);
                 }
             }
         }

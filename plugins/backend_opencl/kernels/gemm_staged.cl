@@ -57,8 +57,8 @@ TAKES_LOCAL void multiply_stage(__local const real4 *x_stage, __local const real
             rows[lane] = ((__local const realN *)w_stage)[(slice * 4 + lane) * GROUP_Y];
         UNROLL
         for (int i = 0; i < TILE_M; i++) {
-            const real4 quad = x_stage[slice * BLOCK_ROWS + i * GROUP_X];
-            MULTIPLY_QUAD(sums[i], quad, rows);
+            const real4 four = x_stage[slice * BLOCK_ROWS + i * GROUP_X];
+            MULTIPLY_QUAD(sums[i], four, rows);
         }
     }
 }

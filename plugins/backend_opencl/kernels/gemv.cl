@@ -10,12 +10,12 @@ __kernel void gemv(INPUT(x), INPUT(w), EPILOGUE_ARGUMENTS, const conv_params p) 
 
     real4 sum = (real4)(0);
     for (int slice = get_local_id(0); slice < slices; slice += get_local_size(0)) {
-        const real4 quad = load_real(x, from, slice * p.x.slice);
+        const real4 four = load_real(x, from, slice * p.x.slice);
         real4 rows[4];
         UNROLL
         for (int lane = 0; lane < 4; lane++)
             rows[lane] = load_weights(4, column + (slice * 4 + lane) * p.weights.step);
-        MULTIPLY_QUAD(sum, quad, rows);
+        MULTIPLY_QUAD(sum, four, rows);
     }
     const float4 total = team_accumulate(OP_ADD, convert_float4(sum), scratch);
     if (get_local_id(0) == 0)

@@ -2,7 +2,8 @@
  * floats, which the two lay out alike.
  *
  * A quad is four channels of one pixel, and a slice is the plane of quads that hold the same four
- * channels. Lanes past the last channel hold zeros. */
+ * channels. Lanes past the last channel hold zeros. OpenCL C reserves the word `quad`, so a
+ * variable that holds one is called `four`. */
 #ifndef OPENCL_KERNELS_PARAMS_H
 #define OPENCL_KERNELS_PARAMS_H
 
@@ -13,6 +14,7 @@ enum {
     STAGE_SLICES = 4,  /* how much of the depth the staged GEMM holds in local memory */
     WINOGRAD_OUT = 4,  /* F(4, 3): the sides of a tile, after and before */
     WINOGRAD_IN = 6,
+    WINOGRAD_CELLS = WINOGRAD_IN * WINOGRAD_IN,
 };
 
 /* Quad (b, s, y, x) lies at (left + x * column, top + b * batch + s * slice + y * row) in an image,
@@ -201,7 +203,7 @@ typedef struct conv_params {
     epilogue out;
 } conv_params;
 
-/* Transformed tiles are a tensor of WINOGRAD_IN^2 batches, with one row that holds every tile. */
+/* Transformed tiles are a tensor of WINOGRAD_CELLS batches, with one row that holds every tile. */
 typedef struct winograd_params {
     quad_shape x_shape;
     quad_layout x, tiles;

@@ -17,9 +17,9 @@ __kernel void winograd_input(INPUT(x), OUTPUT(tiles), const winograd_params p) {
     const quad_shape grid = {p.x_shape.batch, p.x_shape.channels, p.tiles_down, p.tiles_across};
     TAKE_QUAD(grid);
 
-    float4 tile[WINOGRAD_IN * WINOGRAD_IN];
+    float4 tile[WINOGRAD_CELLS];
     UNROLL
-    for (int i = 0; i < WINOGRAD_IN * WINOGRAD_IN; i++) {
+    for (int i = 0; i < WINOGRAD_CELLS; i++) {
         const pixel input = {at.batch, at.y * WINOGRAD_OUT - p.pad_top + i / WINOGRAD_IN,
                              at.x * WINOGRAD_OUT - p.pad_left + i % WINOGRAD_IN};
         const bool exists = inside(input.y, p.x_shape.height) && inside(input.x, p.x_shape.width);
@@ -33,7 +33,7 @@ __kernel void winograd_input(INPUT(x), OUTPUT(tiles), const winograd_params p) {
     for (int i = 0; i < WINOGRAD_IN; i++)
         transform(tile + i * WINOGRAD_IN, 1);
     UNROLL
-    for (int i = 0; i < WINOGRAD_IN * WINOGRAD_IN; i++) {
+    for (int i = 0; i < WINOGRAD_CELLS; i++) {
         const pixel output = {i, 0, (int)get_global_id(0)};
         const place to = locate(tiles, p.tiles, output);
         store(tiles, to, slice * p.tiles.slice, tile[i]);

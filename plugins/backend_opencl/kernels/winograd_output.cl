@@ -15,9 +15,9 @@ __kernel void winograd_output(INPUT(tiles), EPILOGUE_ARGUMENTS, const winograd_p
     const quad_shape grid = {shape.batch, shape.channels, p.tiles_down, p.tiles_across};
     TAKE_QUAD(grid);
 
-    float4 tile[WINOGRAD_IN * WINOGRAD_IN];
+    float4 tile[WINOGRAD_CELLS];
     UNROLL
-    for (int i = 0; i < WINOGRAD_IN * WINOGRAD_IN; i++) {
+    for (int i = 0; i < WINOGRAD_CELLS; i++) {
         const pixel input = {i, 0, (int)get_global_id(0)};
         const place from = locate(tiles, p.tiles, input);
         tile[i] = load(tiles, from, slice * p.tiles.slice);

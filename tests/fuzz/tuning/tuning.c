@@ -1,8 +1,8 @@
 /* Reads any bytes as an OpenCL tuning file. A refusal names the line, and rows that are accepted
  * come back the same once they are written and read again. */
-#include "driver/tuning_file.h"
 #include "fuzz/fuzz.h"
 #include "plugins/runtime.h"
+#include "tuner/tuning_file.h"
 
 #include <stdlib.h>
 #include <string.h>

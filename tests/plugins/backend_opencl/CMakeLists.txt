@@ -24,6 +24,9 @@ endfunction()
 if(TARGET nncore-run)
   add_opencl_script(models models.sh ${NNCORE_SHARED_DIR}/models/onnx_vision ${PROJECT_BINARY_DIR}/tests/opencl
                     ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:nncore-run>)
+  if(NOT CMAKE_CROSSCOMPILING)
+    add_opencl_script(no_loader no_loader.sh $<TARGET_FILE:nncore-run> ${PROJECT_SOURCE_DIR}/examples/demo/fashion.onnx)
+  endif()
 endif()
 
 # On Oclgrind, which builds faster than PoCL but runs slowly, and so takes a share of the rounds.
@@ -47,6 +50,9 @@ add_library(opencl_mock_harness OBJECT mock_harness.c)
 target_link_libraries(opencl_mock_harness PUBLIC OpenCL::OpenCL opencl_harness opencl_mock)
 target_compile_definitions(opencl_mock_harness PRIVATE MOCK_ICD="$<TARGET_FILE:opencl_mock>")
 
-foreach(name devices failures tuner)
+foreach(name devices failures sources tuner)
   nncore_add_test(opencl_${name} SOURCES test_${name}.c LIBRARIES opencl_mock_harness LABELS opencl)
 endforeach()
+find_program(CLANG_PROGRAM clang)
+target_compile_definitions(test_opencl_sources PRIVATE CLANG="${CLANG_PROGRAM}"
+                                                       KERNELS="${PROJECT_SOURCE_DIR}/plugins/backend_opencl/kernels")

@@ -1,3 +1,4 @@
+/* Runtimes that keep their log, rounds against the reference, and pieces of networks. */
 #include "harness.h"
 
 #include <math.h>

@@ -1,3 +1,4 @@
+/* Points the ICD loader at the mock driver, and starts graphs on it. */
 #include "mock_harness.h"
 
 #include <stdlib.h>

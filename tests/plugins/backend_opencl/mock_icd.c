@@ -1,6 +1,8 @@
+/* The mock driver's entry points. */
 #include "mock_icd.h"
 
 #include <CL/cl_icd.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,11 +15,10 @@ int mock_live_objects;
 typedef struct object {
     const cl_icd_dispatch *table;
     int references;
-    const mock_device *device; /* of a device or a context */
+    const mock_device *device; /* of a device, a context or a queue */
     void *context;             /* of memory */
-    char *bytes;
+    char *bytes;               /* of memory, or a program's source */
     size_t size;
-    bool from_source;
     cl_ulong duration;
 } object;
 
@@ -110,6 +111,9 @@ static cl_int GetDeviceIDs(cl_platform_id platform, cl_device_type type, cl_uint
 static cl_int GetDeviceInfo(cl_device_id id, cl_device_info name, QUERY) {
     MAY_FAIL();
     const mock_device *d = ((object *)id)->device;
+    const size_t sides[] = {256, OR(d->tallest_group, 256), 64};
+    if (name == CL_DEVICE_MAX_WORK_ITEM_SIZES)
+        return answer(sides, sizeof sides, room, value, needed);
     const struct {
         cl_device_info name;
         const char *text;
@@ -120,9 +124,11 @@ static cl_int GetDeviceInfo(cl_device_id id, cl_device_info name, QUERY) {
         {CL_DEVICE_VENDOR, OR(d->vendor, "Nobody")},
         {CL_DRIVER_VERSION, OR(d->driver, "1")},
         {CL_DEVICE_VERSION, "OpenCL 1.2"},
+        {CL_DEVICE_PROFILE, OR(d->profile, "FULL_PROFILE")},
         {CL_DEVICE_OPENCL_C_VERSION, OR(d->language, "OpenCL C 1.2")},
         {CL_DEVICE_EXTENSIONS, OR(d->extensions, "")},
         {CL_DEVICE_TYPE, NULL, OR(d->type, CL_DEVICE_TYPE_GPU), sizeof(cl_device_type)},
+        {CL_DEVICE_SINGLE_FP_CONFIG, NULL, d->float_config, sizeof(cl_device_fp_config)},
         {CL_DEVICE_AVAILABLE, NULL, true, sizeof(cl_bool)},
         {CL_DEVICE_COMPILER_AVAILABLE, NULL, true, sizeof(cl_bool)},
         {CL_DEVICE_ENDIAN_LITTLE, NULL, true, sizeof(cl_bool)},
@@ -155,8 +161,10 @@ static cl_context CreateContext(const cl_context_properties *properties, cl_uint
 
 static cl_command_queue CreateCommandQueue(cl_context context, cl_device_id device,
                                            cl_command_queue_properties properties, cl_int *result) {
-    mock.queues++;
-    return create(outcome(__func__), result);
+    object *queue = create(outcome(__func__), result);
+    if (queue)
+        queue->device = ((object *)device)->device;
+    return (cl_command_queue)queue;
 }
 
 static cl_mem CreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *data,
@@ -192,8 +200,11 @@ static cl_int RetainMemObject(cl_mem memory) {
 static cl_program CreateProgramWithSource(cl_context context, cl_uint count, const char **texts,
                                           const size_t *lengths, cl_int *result) {
     object *program = create(outcome(__func__), result);
-    if (program)
-        program->from_source = true;
+    FILE *source = program ? open_memstream(&program->bytes, &program->size) : NULL;
+    for (cl_uint i = 0; source && i < count; i++)
+        fputs(texts[i], source);
+    if (source)
+        fclose(source);
     return (cl_program)program;
 }
 
@@ -209,7 +220,15 @@ static cl_program CreateProgramWithBinary(cl_context context, cl_uint count,
 static cl_int BuildProgram(cl_program program, cl_uint count, const cl_device_id *ids,
                            const char *options, void (*notify)(cl_program, void *), void *user) {
     MAY_FAIL();
-    ++*(((object *)program)->from_source ? &mock.source_builds : &mock.binary_builds);
+    const char *source = ((object *)program)->bytes;
+    const bool exact_division = strstr(options, "-cl-fp32-correctly-rounded-divide-sqrt") != NULL;
+    if (exact_division &&
+        !(((object *)ids[0])->device->float_config & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT))
+        return misuse(CL_INVALID_BUILD_OPTIONS);
+    if (source && mock.on_build)
+        mock.on_build(source, options);
+    mock.source_builds += source != NULL;
+    mock.exact_division_builds += exact_division;
     mock.half_math_builds += strstr(options, "HALF_MATH") != NULL;
     return mock.build_log ? CL_BUILD_PROGRAM_FAILURE : CL_SUCCESS;
 }
@@ -261,6 +280,8 @@ static cl_int EnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_
     }
     if (local[0] * local[1] * local[2] > OR(mock.largest_kernel_group, 256))
         return misuse(CL_INVALID_WORK_GROUP_SIZE);
+    if (local[1] > OR(((object *)queue)->device->tallest_group, 256))
+        return misuse(CL_INVALID_WORK_ITEM_SIZE);
     mock.launches++;
     mock.fastest_launches += duration == 1000;
     const cl_int code = enqueue(__func__, event);
@@ -316,7 +337,6 @@ static cl_int EnqueueFillImage(cl_command_queue queue, cl_mem image, const void 
 static void *EnqueueMapBuffer(cl_command_queue queue, cl_mem memory, cl_bool blocks,
                               cl_map_flags flags, size_t offset, size_t size, EVENTS,
                               cl_int *result) {
-    mock.maps++;
     mock.waits += blocks;
     return bytes_of(__func__, memory, offset, size, result);
 }

@@ -13,9 +13,11 @@ enum { MOCK_PLATFORMS = 2, MOCK_DEVICES = 3 };
 /* Zeros give a small, ordinary GPU. */
 typedef struct mock_device {
     const char *name; /* NULL: there is no such device */
-    const char *vendor, *driver, *language, *extensions;
+    const char *vendor, *driver, *profile, *language, *extensions;
     cl_device_type type;
+    cl_device_fp_config float_config;
     cl_ulong largest_allocation;
+    size_t tallest_group;
     bool shares_host_memory, lacks_images;
 } mock_device;
 
@@ -25,14 +27,16 @@ typedef struct mock_state {
     long fail_at; /* the number, from one, of the call that fails */
     cl_int failure;
     const char *build_log; /* makes every build from source fail */
+    /* Sees each program that is built from source. May be NULL. */
+    void (*on_build)(const char *source, const char *options);
     bool rejects_binaries;
     size_t largest_kernel_group;
     size_t fastest_group[2]; /* kernels take longer the further theirs is from it */
 
     long calls;
     const char *failed_call;
-    int source_builds, binary_builds, half_math_builds;
-    int launches, fastest_launches, waits, maps, queues, images, argument_sets;
+    int source_builds, half_math_builds, exact_division_builds;
+    int launches, fastest_launches, waits, images, argument_sets;
     int misuses; /* calls that a real driver would refuse */
 } mock_state;
 

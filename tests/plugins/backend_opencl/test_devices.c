@@ -39,6 +39,11 @@ TEST(devices_are_chosen_by_platform_type_or_name) {
     CU_ASSERT(strstr(chosen, "'Card' is not the device asked for") != NULL);
     mock.devices[0][2].language = "OpenCL C 1.1";
     CU_ASSERT(chooses("Built-in", "opencl", NULL));
+    mock.devices[0][1].profile = "EMBEDDED_PROFILE";
+    CU_ASSERT_EQUAL(probe("opencl", SETTINGS(OPTION("device=630"))), NNC_ERROR_UNSUPPORTED);
+    CU_ASSERT(strstr(chosen, "'Built-in 630' lacks 64-bit integers") != NULL);
+    mock.devices[0][1].extensions = "cles_khr_int64";
+    CU_ASSERT(chooses("Built-in", "opencl", NULL));
     mock.devices[1][0].name = NULL;
     CU_ASSERT_EQUAL(probe("clvk", NULL), NNC_ERROR_UNSUPPORTED);
 }
@@ -58,6 +63,7 @@ TEST(the_family_is_told_from_the_name_or_vendor) {
         {"Mali-G710 r0p0", "ARM", "mali-valhall"},
         {"Mali-G57", "ARM", "mali-valhall"},
         {"QUALCOMM Adreno(TM)", "QUALCOMM", "adreno"},
+        {"FD650", "Qualcomm", "adreno"},
         {"Intel(R) UHD Graphics 630", "Intel(R) Corporation", "intel"},
         {"Tesla T4", "NVIDIA Corporation", "nvidia"},
         {"gfx1030", "Advanced Micro Devices, Inc.", "amd"},
@@ -150,6 +156,10 @@ TEST(the_limits_of_the_device_and_its_kernels_are_kept) {
     mock_reset();
     mock.largest_kernel_group = 8;
     REQUIRE_OK(start_small_network(SETTINGS(OPTION("family=nvidia"))));
+    mock_reset();
+    mock.devices[0][0].tallest_group = 1;
+    REQUIRE_OK(start_small_network(SETTINGS(OPTION("family=nvidia"), OPTION("tune=on"))));
+    REQUIRE_OK(start_small_network(SETTINGS(OPTION("family=nvidia"))));
 
     mock_reset();
     nnc_runtime *runtime = logging_runtime(SETTINGS(OPTION("storage=image")));
@@ -168,6 +178,32 @@ TEST(the_limits_of_the_device_and_its_kernels_are_kept) {
     CU_ASSERT_EQUAL(mock.images, 0);
     CU_ASSERT_EQUAL(logged("has no images"), 1);
     mock_reset();
+}
+
+TEST(a_tensor_that_is_too_large_only_as_quads_falls_back) {
+    mock_reset();
+    mock.devices[0][0].largest_allocation = 2048;
+    nnc_runtime *runtime = logging_runtime(SETTINGS("op.Conv.target=opencl"));
+    trial t = trial_begin(runtime, 1);
+    expose(&t, same_conv(&t, trial_input(&t, NNC_SHAPE(1, 1, 16, 16)), 1, 1, 3));
+    REQUIRE_OK(start_graph(t.graph));
+    CU_ASSERT_EQUAL(logged("is too large for the device"), 1);
+    trial_end(&t);
+    nnc_runtime_destroy(runtime);
+}
+
+TEST(division_is_exact_where_the_device_offers_that) {
+    for (int offered = 0; offered < 2; offered++) {
+        mock_reset();
+        mock.devices[0][0].float_config = offered ? CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT : 0;
+        nnc_runtime *runtime = logging_runtime(ALL_ON_OPENCL);
+        trial t = trial_begin(runtime, 1);
+        expose(&t, APPLY(&t, "Div", trial_input(&t, NNC_SHAPE(4)), trial_input(&t, NNC_SHAPE(4))));
+        REQUIRE_OK(start_graph(t.graph));
+        CU_ASSERT_EQUAL(mock.exact_division_builds, offered);
+        trial_end(&t);
+        nnc_runtime_destroy(runtime);
+    }
 }
 
 static int source_builds(const char *setting) {
@@ -193,8 +229,11 @@ TEST(a_damaged_or_stale_binary_is_built_again) {
     CU_ASSERT_EQUAL(source_builds(setting), 2);
     CU_ASSERT_EQUAL(source_builds(setting), 0);
 
-    mock.devices[0][0].driver = "2";
-    CU_ASSERT_EQUAL(source_builds(setting), programs);
+    /* Long versions that differ only at the end. */
+    for (int version = 2; version <= 3; version++) {
+        mock.devices[0][0].driver = scratch_format("%0400d", version);
+        CU_ASSERT_EQUAL(source_builds(setting), programs);
+    }
     mock.rejects_binaries = true;
     CU_ASSERT_EQUAL(source_builds(setting), programs);
     mock_reset();

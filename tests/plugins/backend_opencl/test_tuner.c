@@ -1,7 +1,7 @@
-/* The tuner and its file, on the mock driver, whose kernels are fastest with a group that we set.
- */
+/* The tuner and its file, on the mock driver, whose kernels are fastest in a group that we set. */
 #include "mock_harness.h"
 
+#include <ctype.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -21,8 +21,7 @@ static void begin(const char *folder) {
     setting = TUNING_FILE(name);
 }
 
-/* Starts a convolution, between a pack and an unpack. Afterwards the mock's counts are of one run.
- */
+/* Starts a convolution, between a pack and an unpack. The mock is left counting one run. */
 static nnc_status start(int64_t width, const char *const *settings, int *launches_before) {
     nnc_runtime *runtime = logging_runtime(settings);
     trial t = trial_begin(runtime, 1);
@@ -75,7 +74,7 @@ TEST(results_are_saved_and_used_again) {
 
     CU_ASSERT(timings(16, SETTINGS(setting, ON)) > 0);
     CU_ASSERT_EQUAL(occurrences(scratch_read(path, NULL), "_Mock-GPU_MP4;4;16;1\n"), 3);
-    CU_ASSERT_EQUAL(occurrences(scratch_read(path, NULL), "\ntile_gemm_256x256x1_"), 1);
+    CU_ASSERT_EQUAL(occurrences(scratch_read(path, NULL), "\ntile_v1_gemm_256x256x1_"), 1);
     CU_ASSERT_EQUAL(timings(16, SETTINGS(setting, ON)), 0);
     CU_ASSERT_EQUAL(mock.fastest_launches, 3);
 
@@ -122,6 +121,7 @@ TEST(files_as_people_save_them_give_the_same_result) {
         {"lws;;;\n;;;\n", "\"", "\";\"", "\";\n"},
         {"lws\r\n", "", "\t", "\r\n", 1},
         {"", "", ";", "\n", 2},
+        {"sep=,\r\nlws\r\n", "", ",", "\r\n"},
         {"lws wbsm\n", "", ";", ";-1\n"},
     };
     begin("spellings");
@@ -138,6 +138,55 @@ TEST(files_as_people_save_them_give_the_same_result) {
     CU_ASSERT_EQUAL(occurrences(scratch_read(path, NULL), "lws wbsm\n"), 1);
 }
 
+TEST(ids_match_in_any_letter_case) {
+    begin("capitals");
+    timings(16, SETTINGS(setting, ON));
+    char text[2048];
+    snprintf(text, sizeof text, "%s", scratch_read(path, NULL));
+    for (char *c = text; *c; c++)
+        *c = (char)toupper(*c);
+    scratch_text(name, text);
+    CU_ASSERT_EQUAL(timings(16, SETTINGS(setting, ON)), 0);
+    CU_ASSERT_EQUAL(mock.fastest_launches, 3);
+}
+
+TEST(rows_of_other_versions_and_settings_are_kept_but_not_used) {
+    begin("versions");
+    timings(16, SETTINGS(setting, ON));
+    char later[2048];
+    snprintf(later, sizeof later, "%sunroll_v1_gemm;2;0;0\n", scratch_read(path, NULL));
+    for (char *version = later; (version = strstr(version, "\nv1_")); version++)
+        version[2] = '2';
+    scratch_text(name, later);
+    CU_ASSERT(timings(16, SETTINGS(setting, ON)) > 0);
+    CU_ASSERT_EQUAL(logged("tuning "), 3);
+    CU_ASSERT_EQUAL(occurrences(scratch_read(path, NULL), later), 1);
+    CU_ASSERT_EQUAL(occurrences(scratch_read(path, NULL), "\nv1_"), 3);
+}
+
+TEST(kernels_that_allow_less_than_the_usual_group_are_tuned_too) {
+    begin("small groups");
+    mock.largest_kernel_group = 64;
+    timings(16, SETTINGS(ON, OPTION("family=adreno")));
+    CU_ASSERT_EQUAL(mock.fastest_launches, 3);
+}
+
+TEST(what_could_not_be_saved_is_saved_at_the_next_try) {
+    begin("retried");
+    const char *later = scratch_format("%s.d/tuning.csv", path);
+    nnc_runtime *runtime =
+        logging_runtime(SETTINGS(scratch_format(OPTION("tuning_file=%s"), later), ON));
+    trial t = trial_begin(runtime, 1);
+    expose(&t, APPLY(&t, "Abs", trial_input(&t, NNC_SHAPE(64))));
+    insist_on_opencl(&t);
+    CHECK_FAILS(start_graph(t.graph), NNC_ERROR_IO, "tuning.csv: No such file");
+    REQUIRE(mkdir(scratch_format("%s.d", path), 0700) == 0);
+    REQUIRE_OK(start_graph(t.graph));
+    CU_ASSERT_EQUAL(occurrences(scratch_read(later, NULL), "\nv1_map_"), 1);
+    trial_end(&t);
+    nnc_runtime_destroy(runtime);
+}
+
 TEST(a_damaged_file_is_reported_and_left_intact) {
     static const char *const cases[][2] = {
         {"lws\na;1;2;3\nb;1;2", ".csv:3: a row must be id;x;y;z"},
@@ -146,7 +195,9 @@ TEST(a_damaged_file_is_reported_and_left_intact) {
         {";1;2;3\n", ".csv:1: the id is empty"},
         {"\x7f"
          "ELF\x02\x01\x01",
-         ".csv:1: it is not plain text"},
+         ".csv:1: it is not plain ASCII text"},
+        {"a\xc2\xa0;1;2;3\n", ".csv:1: it is not plain ASCII text"},
+        {"a;1;2;3;x\n", ".csv:1: the fifth column must be"},
     };
     begin("damaged");
     for (size_t i = 0; i < NNC_COUNT(cases); i++) {
@@ -162,7 +213,7 @@ TEST(a_row_that_the_kernel_cannot_run_is_passed_over) {
     char id[256];
     begin("impossible");
     timings(16, SETTINGS(setting, ON));
-    REQUIRE(sscanf(strstr(scratch_read(path, NULL), "\ngemm_"), " %255[^;]", id) == 1);
+    REQUIRE(sscanf(strstr(scratch_read(path, NULL), "\nv1_gemm_"), " %255[^;]", id) == 1);
     for (size_t i = 0; i < NNC_COUNT(wrong); i++) {
         scratch_text(name, scratch_format("%s;%s\n", id, wrong[i]));
         timings(16, SETTINGS(setting));
@@ -172,7 +223,7 @@ TEST(a_row_that_the_kernel_cannot_run_is_passed_over) {
     timings(16, SETTINGS(setting));
     CU_ASSERT_EQUAL(logged("cannot run as its row says"), 1);
 
-    scratch_text(name, scratch_format("%s;0;0;0\n", id));
+    scratch_text(name, scratch_format("%s;0;0;0\ntile_%s;0;0;0\n", id, id));
     timings(16, SETTINGS(setting));
     CU_ASSERT_EQUAL(logged("cannot run as its row says"), 0);
 }

@@ -86,22 +86,23 @@ static inline bool inside(int index, int size) {
 
 #define load_real(t, at, skip) to_real4(load(t, at, skip))
 #define load_or_zero(t, at, skip) JOIN(or_zero_, t##_storage)(at, load_real(t, at, skip))
-#define or_zero_f32(at, quad) ((at).x < 0 ? (real4)(0) : (quad))
+#define or_zero_f32(at, four) ((at).x < 0 ? (real4)(0) : (four))
 #define or_zero_f16 or_zero_f32
-#define or_zero_image(at, quad) (quad)
+#define or_zero_image(at, four) (four)
 
-#define store(t, at, skip, quad) JOIN(store_, t##_storage)(t, t##_offset, at, skip, quad)
-#define store_f32(t, offset, at, skip, quad) ((t + offset / 16 + (skip))[(at).x] = (quad))
-#define store_f16(t, offset, at, skip, quad) vstorea_half4(quad, (at).x + (skip), t + offset / 2)
-#define store_image(t, offset, at, skip, quad) write_imagef(t, (int2)((at).x, (at).y + (skip)), quad)
+#define store(t, at, skip, four) JOIN(store_, t##_storage)(t, t##_offset, at, skip, four)
+#define store_f32(t, offset, at, skip, four) ((t + offset / 16 + (skip))[(at).x] = (four))
+#define store_f16(t, offset, at, skip, four) vstorea_half4(four, (at).x + (skip), t + offset / 2)
+#define store_image(t, offset, at, skip, four)                                                     \
+    write_imagef(t, (int2)((at).x, (at).y + (skip)), four)
 
 #ifdef USES_IMAGES
 __constant sampler_t bordered = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;
 #endif
 
 /* The first `count` lanes of a quad, and `rest` in the others. */
-static inline float4 first_lanes(float4 quad, int count, float rest) {
-    return select((float4)(rest), quad, (int4)(0, 1, 2, 3) < count);
+static inline float4 first_lanes(float4 four, int count, float rest) {
+    return select((float4)(rest), four, (int4)(0, 1, 2, 3) < count);
 }
 
 static inline int pixel_count(quad_shape shape) {

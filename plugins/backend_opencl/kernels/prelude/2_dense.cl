@@ -17,7 +17,7 @@ static inline number read_one(__global const uchar *base, int type, int at) {
     case AS_FLOAT:
         return (number)((__global const float *)base)[at];
     case AS_HALF:
-        return (number)vload_half(at, (__global const half *)base);
+        return (number)vload_half(0, (__global const half *)base + at);
     case AS_INT:
         return (number)((__global const int *)base)[at];
     case AS_LONG:
@@ -33,7 +33,7 @@ static inline void write_one(__global uchar *base, int type, int at, number valu
     if (type == AS_FLOAT)
         ((__global float *)base)[at] = (float)value;
     else if (type == AS_HALF)
-        vstore_half((float)value, at, (__global half *)base);
+        vstore_half((float)value, 0, (__global half *)base + at);
     else if (type == AS_INT)
         ((__global int *)base)[at] = (int)value;
     else if (type == AS_LONG)

@@ -86,12 +86,12 @@ static inline void finish_row(EPILOGUE_PARAMETERS, epilogue out, pixel at, int c
         finish_quad(EPILOGUE, out, at, channel / 4 + i, convert_float4(parts.quads[i]));
 }
 
-#define MULTIPLY_QUAD(sums, quad, rows)                                                            \
+#define MULTIPLY_QUAD(sums, four, rows)                                                            \
     do {                                                                                           \
-        sums += quad.s0 * rows[0];                                                                 \
-        sums += quad.s1 * rows[1];                                                                 \
-        sums += quad.s2 * rows[2];                                                                 \
-        sums += quad.s3 * rows[3];                                                                 \
+        sums += four.s0 * rows[0];                                                                 \
+        sums += four.s1 * rows[1];                                                                 \
+        sums += four.s2 * rows[2];                                                                 \
+        sums += four.s3 * rows[3];                                                                 \
     } while (0)
 
 #endif

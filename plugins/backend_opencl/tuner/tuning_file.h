@@ -1,6 +1,7 @@
-/* The tuning file: rows of `id;x;y;z`, as Arm Compute Library's tuner writes them. */
-#ifndef OPENCL_DRIVER_TUNING_FILE_H
-#define OPENCL_DRIVER_TUNING_FILE_H
+/* The tuning file: rows of `id;x;y;z`, as Arm Compute Library's tuner writes them. The columns are
+ * fixed. The format's version is part of each id, and rows that nobody looks up are kept. */
+#ifndef OPENCL_TUNER_TUNING_FILE_H
+#define OPENCL_TUNER_TUNING_FILE_H
 
 #include <nncore/plugin.h>
 
@@ -27,7 +28,7 @@ typedef struct tuning_fault {
 } tuning_fault;
 
 void tuning_clear(const nnc_host *host, tuning_table *table);
-/* The last row with this id, or NULL. */
+/* The last row with this id, in any letter case, or NULL. */
 const tuning_row *tuning_find(const tuning_table *table, const char *id);
 /* Replaces the row with this id, or adds it. */
 nnc_status tuning_put(const nnc_host *host, tuning_table *table, const tuning_row *row);

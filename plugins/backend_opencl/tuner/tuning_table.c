@@ -1,10 +1,10 @@
 /* The rows of a tuning file, and how they are spelt. */
 #include "common/ascii.h"
-#include "driver/tuning_file.h"
+#include "tuner/tuning_file.h"
 
 #include <nncore/util.h>
 
-enum { MOST_FIELDS = 5, LARGEST_NUMBER = 1000000 };
+enum { ROW_FIELDS = 4, MOST_FIELDS = 5, LARGEST_NUMBER = 1000000 };
 
 void tuning_clear(const nnc_host *host, tuning_table *table) {
     if (table->pool)
@@ -14,7 +14,7 @@ void tuning_clear(const nnc_host *host, tuning_table *table) {
 
 const tuning_row *tuning_find(const tuning_table *table, const char *id) {
     for (size_t i = table->count; i-- > 0;)
-        if (strcmp(table->rows[i].id, id) == 0)
+        if (ascii_equal(table->rows[i].id, id))
             return &table->rows[i];
     return NULL;
 }
@@ -41,7 +41,7 @@ nnc_status tuning_put(const nnc_host *host, tuning_table *table, const tuning_ro
 }
 
 /* Takes off a byte order mark and narrows UTF-16, in place. Ids are ASCII, so any other character
- * of UTF-16 becomes a control character, which its line is then refused for. */
+ * of UTF-16 becomes one that its line is then refused for. */
 static size_t narrow(char *text, size_t size) {
     if (size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0) {
         memmove(text, text + 3, size - 3);
@@ -52,10 +52,11 @@ static size_t narrow(char *text, size_t size) {
     const bool marked = memcmp(text, "\xff\xfe", 2) == 0 || memcmp(text, "\xfe\xff", 2) == 0;
     if (!marked && !text[0] == !text[1])
         return size;
-    const int high = marked ? text[0] == '\xff' : text[1] == 0;
+    const bool little_endian = marked ? text[0] == '\xff' : text[1] == 0;
+    const size_t low = little_endian ? 0 : 1, high = 1 - low;
     size_t kept = 0;
     for (size_t i = marked ? 2 : 0; i < size; i += 2)
-        text[kept++] = (char)(text[i + high] || text[i + !high] & 0x80 ? 1 : text[i + !high]);
+        text[kept++] = (char)(text[i + high] ? '\xff' : text[i + low]);
     return kept;
 }
 
@@ -104,23 +105,28 @@ static bool read_number(const char *field, uint32_t *number) {
     return *field != '\0';
 }
 
+/* Arm Compute Library's first line, a spreadsheet's note of its separator, or the columns' names.
+ */
 static bool is_title(char *const *fields, size_t count) {
     if (count == 1)
-        return ascii_equal(fields[0], "lws") || ascii_equal(fields[0], "lws wbsm");
-    return count >= 4 && ascii_equal(fields[1], "x") && ascii_equal(fields[2], "y") &&
+        return ascii_equal(fields[0], "lws") || ascii_equal(fields[0], "lws wbsm") ||
+               ascii_equal(fields[0], "sep=");
+    return count >= ROW_FIELDS && ascii_equal(fields[1], "x") && ascii_equal(fields[2], "y") &&
            ascii_equal(fields[3], "z");
 }
 
 /* Returns what is wrong with the line, or NULL. A line that holds no row leaves the id NULL. */
 static const char *read_line(char *line, size_t length, tuning_row *row, bool *has_modifier) {
-    for (size_t i = 0; i < length; i++)
-        if ((unsigned char)line[i] < ' ' && line[i] != '\t')
-            return "it is not plain text";
+    for (size_t i = 0; i < length; i++) {
+        const unsigned char byte = (unsigned char)line[i];
+        if ((byte < ' ' || byte > '~') && byte != '\t')
+            return "it is not plain ASCII text";
+    }
     char *fields[MOST_FIELDS];
     const size_t count = split(line, fields);
     if (count == 0 || is_title(fields, count))
         return NULL;
-    if (count < 4 || count > MOST_FIELDS)
+    if (count < ROW_FIELDS || count > MOST_FIELDS)
         return "a row must be id;x;y;z";
     if (!*fields[0] || strchr(fields[0], '"'))
         return "the id is empty or has a stray quote";

@@ -1,5 +1,5 @@
 /* Loading a tuning file, and saving it so that neither a crash nor another process loses a row. */
-#include "driver/tuning_file.h"
+#include "tuner/tuning_file.h"
 
 #include <nncore/util.h>
 

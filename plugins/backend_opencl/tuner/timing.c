@@ -1,11 +1,7 @@
-/* Finds the fastest tile and work-group size of a dispatch by timing it on zeroed scratch memory.
- */
-#include "driver/dispatch.h"
+/* Finds the fastest tile and work-group size of a dispatch, by timing it on zeroed memory. */
+#include "tuner/timing.h"
 
 #include <inttypes.h>
-#include <stdio.h>
-
-enum { ID_SIZE = 2 * NAME_SIZE };
 
 /* A launch must win by this factor, so that noise does not displace the default. */
 #define CLEAR_GAIN 0.98
@@ -46,7 +42,8 @@ static nnc_status create_scratch(session *s, uint32_t index) {
 static nnc_status begin(session *s) {
     const backend *b = s->dispatch->backend;
     cl_int code = CL_SUCCESS;
-    s->queue = clCreateCommandQueue(b->context, b->device.id, CL_QUEUE_PROFILING_ENABLE, &code);
+    s->queue =
+        b->cl.clCreateCommandQueue(b->context, b->device.id, CL_QUEUE_PROFILING_ENABLE, &code);
     NNC_TRY(cl_check(b, code, "clCreateCommandQueue"));
     for (uint32_t i = 0; i < argument_count(s->dispatch); i++)
         NNC_TRY(create_scratch(s, i));
@@ -58,7 +55,7 @@ static void end(session *s) {
     if (s->queue)
         b->calls.destroy_queue(b, s->queue);
     for (uint32_t i = 0; i < MAX_ARGUMENTS && s->memory[i]; i++)
-        clReleaseMemObject(s->memory[i]);
+        b->cl.clReleaseMemObject(s->memory[i]);
 }
 
 static nnc_status read_duration(const backend *b, cl_event event, uint64_t *ns) {
@@ -83,7 +80,7 @@ static nnc_status time_kernel(const session *s, const launch *l, cl_kernel kerne
         uint64_t ns = 0;
         NNC_TRY(dispatch_enqueue(s->dispatch, l, kernel, s->queue, &event));
         const nnc_status status = read_duration(b, event, &ns);
-        clReleaseEvent(event);
+        b->cl.clReleaseEvent(event);
         NNC_TRY(status);
         *least = ns < *least ? ns : *least;
         if (run > 0 && *least / 2 > s->best_ns)
@@ -92,17 +89,21 @@ static nnc_status time_kernel(const session *s, const launch *l, cl_kernel kerne
     return NNC_OK;
 }
 
-/* Drivers refuse some launches that their limits allow, so a failure only rules this one out. */
+/* Drivers refuse some launches that their limits allow, so a failure only rules that one out. */
+static nnc_status rule_out(nnc_status failure) {
+    return failure == NNC_ERROR_NO_MEMORY ? failure : NNC_OK;
+}
+
 static nnc_status consider(session *s, const launch *l) {
     cl_kernel kernel = NULL;
     uint64_t ns = UINT64_MAX;
-    nnc_status status = dispatch_kernel(s->dispatch, l, &kernel);
+    nnc_status status = dispatch_create_kernel(s->dispatch, l, &kernel);
     if (status == NNC_OK) {
         status = time_kernel(s, l, kernel, &ns);
-        clReleaseKernel(kernel);
+        s->dispatch->backend->cl.clReleaseKernel(kernel);
     }
     if (status != NNC_OK)
-        return status == NNC_ERROR_NO_MEMORY ? status : NNC_OK;
+        return rule_out(status);
     if (s->tried++ == 0)
         s->default_ns = ns;
     if ((double)ns < CLEAR_GAIN * (double)s->best_ns) {
@@ -120,7 +121,10 @@ static nnc_status consider(session *s, const launch *l) {
 static nnc_status consider_groups(session *s, launch usual) {
     const dispatch *d = s->dispatch;
     const tune_mode mode = d->backend->options.tune_mode;
-    size_t items[3];
+    size_t largest = 0, items[3];
+    const nnc_status status = dispatch_largest_group(d, &usual, &largest);
+    if (status != NNC_OK)
+        return rule_out(status);
     launch l = usual;
     l.group[0] = l.group[1] = 1;
     launch_global_size(d, &l, items);
@@ -129,7 +133,8 @@ static nnc_status consider_groups(session *s, launch usual) {
         for (const uint32_t *y = efforts[mode].sides; *y && *y < 2 * items[1]; y++) {
             l.group[0] = *x;
             l.group[1] = *y;
-            if (*x * *y >= efforts[mode].least_group && launch_is_valid(d, &l) &&
+            const size_t size = launch_group_size(&l);
+            if (size >= efforts[mode].least_group && size <= largest && launch_is_valid(d, &l) &&
                 memcmp(&l, &usual, sizeof l) != 0)
                 NNC_TRY(consider(s, &l));
         }
@@ -137,54 +142,33 @@ static nnc_status consider_groups(session *s, launch usual) {
     return NNC_OK;
 }
 
+static nnc_status consider_tile(session *s, launch l) {
+    const nnc_status status = dispatch_fit_group(s->dispatch, &l);
+    if (status != NNC_OK)
+        return rule_out(status);
+    NNC_TRY(consider(s, &l));
+    const bool exhaustive = s->dispatch->backend->options.tune_mode == TUNE_EXHAUSTIVE;
+    return exhaustive ? consider_groups(s, l) : NNC_OK;
+}
+
 static nnc_status search(session *s) {
     const tune_mode mode = s->dispatch->backend->options.tune_mode;
     launch candidates[MAX_TILES];
     const size_t count = launch_candidates(s->dispatch, candidates);
     NNC_TRY(begin(s));
-    for (size_t i = 0; i < count && i < efforts[mode].tiles; i++) {
-        NNC_TRY(consider(s, &candidates[i]));
-        if (mode == TUNE_EXHAUSTIVE)
-            NNC_TRY(consider_groups(s, candidates[i]));
-    }
+    for (size_t i = 0; i < count && i < efforts[mode].tiles; i++)
+        NNC_TRY(consider_tile(s, candidates[i]));
     const bool done = mode == TUNE_EXHAUSTIVE || s->best_unstaged_ns == UINT64_MAX;
     return done ? NNC_OK : consider_groups(s, s->best_unstaged);
 }
 
-/* KERNEL_WORK_HASH_DEVICE_MPUNITS. The hash covers the build options and every parameter. */
-static void make_id(const dispatch *d, char id[ID_SIZE]) {
-    const device_facts *device = &d->backend->device;
-    char build_options[BUILD_OPTIONS_SIZE];
-    dispatch_build_options(d, &(launch){0}, build_options);
-    const uint64_t hash = nnc_hash(nnc_hash(NNC_HASH_SEED, build_options, strlen(build_options)),
-                                   d->params, d->params_size);
-    snprintf(id, ID_SIZE, "%s_%" PRIu64 "x%" PRIu64 "x%" PRIu64 "_%016" PRIx64 "_%s_MP%u",
-             d->kernel, d->work[0], d->work[1], d->work[2], hash, device->name,
-             device->compute_units);
-    for (char *c = id; *c; c++)
-        if (!(*c >= '0' && *c <= '9') && !((*c | 0x20) >= 'a' && (*c | 0x20) <= 'z') && *c != '_')
-            *c = '-';
-}
-
-/* The first row holds the group, and for a tiled kernel a second holds the tile. */
-static nnc_status remember(backend *b, const char *id, const char *tile_id, const launch *l) {
-    const tuning_row rows[] = {{id, {l->group[0], l->group[1], 1}},
-                               {tile_id, {l->tile_m, l->tile_n, l->staged}}};
-    const size_t count = l->tile_n > 1 ? 2 : 1;
-    for (size_t i = 0; i < count; i++)
-        NNC_TRY(tuning_put(b->host, &b->tuning, &rows[i]));
-    if (!b->saves_tuning)
-        return NNC_OK;
-    const nnc_status status = tuning_save(b->host, b->options.tuning_file, rows, count);
-    return status == NNC_OK ? status : b->host->explain(status, "cannot save what was tuned");
-}
-
-static nnc_status tune(dispatch *d, const char *id, const char *tile_id) {
+nnc_status time_launches(dispatch *d, bool *found) {
     backend *b = d->backend;
     session s = {.dispatch = d, .best_ns = UINT64_MAX, .best_unstaged_ns = UINT64_MAX};
     const nnc_status status = search(&s);
     end(&s);
-    if (status != NNC_OK || s.tried == 0)
+    *found = status == NNC_OK && s.tried > 0;
+    if (!*found)
         return status;
     d->launch = s.best;
     b->host->log(b->host, NNC_LOG_PROGRESS,
@@ -192,50 +176,5 @@ static nnc_status tune(dispatch *d, const char *id, const char *tile_id) {
                  " us, the best of %d",
                  ++b->tuned_count, d->kernel, d->work[0], d->work[1], d->work[2],
                  s.default_ns / 1000, s.best_ns / 1000, s.tried);
-    return remember(b, id, tile_id, &s.best);
-}
-
-nnc_status tuner_improve(dispatch *d) {
-    backend *b = d->backend;
-    if (!b->options.tuning_file && !b->options.tune)
-        return NNC_OK;
-    char id[ID_SIZE], tile_id[ID_SIZE + sizeof "tile_"];
-    make_id(d, id);
-    snprintf(tile_id, sizeof tile_id, "tile_%s", id);
-    const tuning_row *group = tuning_find(&b->tuning, id);
-    const tuning_row *tile = tuning_find(&b->tuning, tile_id);
-    if (group) {
-        launch known = d->launch;
-        if (tile)
-            known = (launch){tile->values[0],
-                             tile->values[1],
-                             tile->values[2],
-                             {known.group[0], known.group[1]}};
-        if (group->values[0] || group->values[1] || group->values[2])
-            memcpy(known.group, group->values, sizeof known.group);
-        if (group->values[2] <= 1 && launch_is_valid(d, &known)) {
-            d->launch = known;
-            return NNC_OK;
-        }
-        b->host->log(b->host, NNC_LOG_WARNING, "%s: %s cannot run as its row says",
-                     b->options.tuning_file, id);
-    }
-    if (b->options.tune)
-        return tune(d, id, tile_id);
-    b->host->log(b->host, NNC_LOG_INFO, "not tuned: %s", id);
-    return NNC_OK;
-}
-
-nnc_status tuner_open(backend *b) {
-    if (!b->options.tuning_file)
-        return NNC_OK;
-    tuning_fault fault = {0};
-    const nnc_status status = tuning_load(b->host, b->options.tuning_file, &b->tuning, &fault);
-    b->saves_tuning = status == NNC_OK;
-    if (status == NNC_OK || status == NNC_ERROR_NO_MEMORY)
-        return status;
-    tuning_clear(b->host, &b->tuning);
-    b->host->log(b->host, NNC_LOG_WARNING, "%s; the tuning file is not used, and is left as it is",
-                 fault.message);
     return NNC_OK;
 }
