@@ -1,6 +1,13 @@
+/* Finds the gaps through a tree over time, so that no record is compared with every other. */
 #include "common/gaps.h"
 
-enum { HURRIED_STEPS = 4000000, HURRIED_STEPS_PER_RECORD = 2000 };
+enum {
+    HURRIED_STEPS = 4000000, /* a step is about one look at a run */
+    HURRIED_STEPS_PER_RECORD = 2000,
+    STEPS_PER_NODE = 4,
+    RUNS_MOVED_PER_STEP = 8,
+    MOST_COVER_NODES = 4 * 32, /* four on each level of the tree */
+};
 
 /* A tree over sections. Runs that touch are joined, so a tight pile costs as little as a record. */
 typedef struct occupancy {
@@ -75,14 +82,14 @@ static nnc_status add_run(occupancy *taken, address_runs *runs, address_run run)
     }
     size_t end = first;
     for (; end < runs->count && runs->items[end].start <= run.end; end++) {
-        run.start = runs->items[end].start < run.start ? runs->items[end].start : run.start;
+        run.start = least_bytes(run.start, runs->items[end].start);
         run.end = most_bytes(run.end, runs->items[end].end);
     }
     if (end != first + 1) {
         NNC_TRY(taken->job->host->pool_reserve(taken->job->request->pool, &runs->items,
                                                &runs->capacity, runs->count + 1, sizeof run));
         memmove(runs->items + first + 1, runs->items + end, (runs->count - end) * sizeof run);
-        taken->steps += (runs->count - end) / 8;
+        taken->steps += (runs->count - end) / RUNS_MOVED_PER_STEP;
         runs->count += first + 1 - end;
     }
     runs->items[first] = run;
@@ -95,7 +102,7 @@ typedef struct tree_cover {
     struct {
         size_t node;
         bool whole;
-    } nodes[4 * 32];
+    } nodes[MOST_COVER_NODES];
 } tree_cover;
 
 static void find_cover(tree_cover *cover, size_t node, size_t from, size_t to, size_t begin,
@@ -114,11 +121,12 @@ static nnc_status occupancy_place(occupancy *taken, uint32_t record, uint64_t *o
     tree_cover cover;
     cover.count = 0;
     find_cover(&cover, 1, 0, taken->leaves, taken->spans[record].begin, taken->spans[record].end);
-    taken->steps += 4 * cover.count;
+    taken->steps += STEPS_PER_NODE * cover.count;
     taken->merged[0].count = 0;
-    for (size_t i = 0; i < cover.count; i++)
-        merge_runs(taken, &(cover.nodes[i].whole ? taken->within
-                                                 : taken->throughout)[cover.nodes[i].node]);
+    for (size_t i = 0; i < cover.count; i++) {
+        const address_runs *by_node = cover.nodes[i].whole ? taken->within : taken->throughout;
+        merge_runs(taken, &by_node[cover.nodes[i].node]);
+    }
     *offset = choose_gap(&taken->merged[0], record_at(taken->job, record));
     const address_run run = {*offset, *offset + record_at(taken->job, record)->size};
     for (size_t i = 0; i < cover.count; i++) {

@@ -1,3 +1,4 @@
+/* The orders and the sections of time that planners share. */
 #include "common/planning.h"
 
 nnc_status planning_begin(planning *job, const nnc_host *host, const nnc_plan_request *request) {
@@ -28,6 +29,7 @@ nnc_status planning_by_size(const planning *job, uint32_t **order) {
 uint32_t spans_to_sections(const planning *job, time_span *spans, uint32_t count) {
     nnc_keyed *events = job->scratch;
     const size_t event_count = 2 * (size_t)count;
+    /* Ends have odd keys, and come before the beginnings of the same moment. */
     for (uint32_t i = 0; i < count; i++) {
         events[i] = (nnc_keyed){2 * (uint64_t)spans[i].begin, i};
         events[count + i] = (nnc_keyed){2 * (uint64_t)spans[i].end - 1, i};

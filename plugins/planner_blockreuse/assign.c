@@ -53,6 +53,7 @@ static uint64_t class_of(const size_classes *classes, uint64_t size) {
     return size;
 }
 
+/* Free blocks of one class are ordered by stream, in the high half of a key, then newest first. */
 static uint64_t stream_key(const block_plan *plan, uint32_t index) {
     return (uint64_t)record_at(plan->job, index)->stream << 32;
 }

@@ -1,3 +1,4 @@
+/* The two rules that give the size classes. */
 #include "blocks.h"
 
 enum { BASE_SIZE = 512, LARGE_SIZE = 8 << 20 };
@@ -20,7 +21,7 @@ static uint32_t fill_buckets(const planning *job, bucket *buckets) {
     uint64_t largest = 0;
     for (uint32_t i = 0; i < job->count; i++) {
         const uint64_t size = record_at(job, i)->size;
-        smallest = size < smallest ? size : smallest;
+        smallest = least_bytes(smallest, size);
         largest = most_bytes(largest, size);
     }
     const uint64_t base = largest > BASE_SIZE ? BASE_SIZE : smallest;

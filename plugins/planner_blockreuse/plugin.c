@@ -1,3 +1,4 @@
+/* The plugin's entry, and the choice among the rules for size classes. */
 #include "blocks.h"
 
 #include "common/ascii.h"
@@ -12,7 +13,7 @@ static const struct {
 
 static nnc_status best_blocks(const planning *job, bool nest, block_plan *best) {
     const char *wanted = job->host->option(job->host, "classes");
-    const bool hybrid = !wanted || ascii_equal(wanted, "hybrid");
+    const bool hybrid = !wanted || !*wanted || ascii_equal(wanted, "hybrid");
     *best = (block_plan){0};
     for (size_t i = 0; i < NNC_COUNT(class_rules); i++) {
         if (!hybrid && !ascii_equal(wanted, class_rules[i].name))
@@ -28,7 +29,8 @@ static nnc_status best_blocks(const planning *job, bool nest, block_plan *best) 
     }
     if (best->blocks)
         return NNC_OK;
-    job->host->fail(NNC_ERROR_CONFIG, "classes is binary, max or hybrid, not '%s'", wanted);
+    job->host->fail(NNC_ERROR_CONFIG,
+                    "plugin.blockreuse.classes must be binary, max or hybrid, not '%s'", wanted);
     return NNC_ERROR_CONFIG;
 }
 

@@ -34,7 +34,8 @@ nnc_status objects_by_breadth(const nnc_host *host, const nnc_plan_request *requ
     NNC_TRY(profiles_create(&job, &all));
     PLANNING_ARRAY(&job, shared, job.count);
     NNC_SORT_BY(all.tasks, all.task_count, job.scratch, task, ~task_breadth(&job, &all, task));
-    memset(objects, 0xff, job.count * sizeof *objects);
+    for (uint32_t i = 0; i < job.count; i++)
+        objects[i] = NO_INDEX;
     uint32_t object_count = 0;
     for (uint32_t i = 0; i < all.task_count; i++) {
         const uint32_t live_count = task_profile(&all, all.tasks[i]);

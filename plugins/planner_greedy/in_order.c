@@ -49,10 +49,12 @@ static nnc_status assign_in_order(walk *state, walk_rule rule, uint32_t *objects
             state->releases++;
         }
         object = rule.pick(state, index);
-        if (object == NO_INDEX)
-            state->largest[object = object_count++] = index;
-        else
+        if (object == NO_INDEX) {
+            object = object_count++;
+            state->largest[object] = index;
+        } else {
             set_remove(&state->idle, object);
+        }
         if (record->size > object_record(state, object)->size)
             state->largest[object] = index;
         state->tenants[object] = index;

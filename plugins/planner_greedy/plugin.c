@@ -1,3 +1,4 @@
+/* The plugin's table of strategies, and the two that need no method of their own. */
 #include "common/planning.h"
 #include "strategies.h"
 

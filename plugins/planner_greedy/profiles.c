@@ -1,3 +1,4 @@
+/* Listing each task's records, and the largest at each position in those lists. */
 #include "profiles.h"
 
 nnc_status profiles_create(const planning *job, profiles *all) {

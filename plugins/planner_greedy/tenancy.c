@@ -1,3 +1,4 @@
+/* An object's tenants, kept in order of time. */
 #include "tenancy.h"
 
 static size_t first_not_before(const shared_object *object, lifetime life) {

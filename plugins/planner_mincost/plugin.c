@@ -60,8 +60,7 @@ static void leave_giver(network *flow, uint32_t giver) {
     }
 }
 
-/* Follows the edges with room that leave a vertex. Those back to the source never shorten a path.
- */
+/* Follows the edges with room that leave a vertex. Those back to the source shorten no path. */
 static void leave(network *flow, uint32_t vertex) {
     const uint32_t count = flow->count;
     if (vertex < count) {

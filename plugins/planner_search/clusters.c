@@ -1,6 +1,9 @@
+/* Stacking and chaining records, and taking them apart again. */
 #include "clusters.h"
 
 enum { ROUND_LIMIT = 24, STEPS_PER_ROOT = 50 };
+
+#define CHANCE_OF_STOPPING_EARLY 0.3
 
 nnc_status clusters_create(const planning *job, clustering *clusters) {
     *clusters = (clustering){.job = job};
@@ -54,7 +57,7 @@ static void renew_roots(clustering *clusters, effort *work) {
 static void stack(clustering *clusters, double chance, effort *work) {
     cluster *all = clusters->all;
     NNC_SORT_BY(clusters->roots, clusters->root_count, clusters->job->scratch, i,
-                (uint64_t)all[i].span.begin << 32 | all[i].span.end);
+                span_key(all[i].span));
     uint32_t base = clusters->roots[0];
     for (uint32_t i = 1; i < clusters->root_count; i++) {
         const uint32_t next = clusters->roots[i];
@@ -105,7 +108,8 @@ void clusters_glue(clustering *clusters, double chance, bool loosely, effort *wo
         renew_roots(clusters, work);
         chain(clusters, chance, work);
         renew_roots(clusters, work);
-        if (clusters->root_count == before || (chance < 1 && effort_random(work) < 0.3))
+        if (clusters->root_count == before ||
+            (chance < 1 && effort_random(work) < CHANCE_OF_STOPPING_EARLY))
             break;
     }
 }

@@ -25,6 +25,11 @@ typedef struct clustering {
     time_span *spans; /* scratch */
 } clustering;
 
+/* Orders spans by their beginning, then their end. */
+static inline uint64_t span_key(time_span span) {
+    return (uint64_t)span.begin << 32 | span.end;
+}
+
 nnc_status clusters_create(const planning *job, clustering *clusters);
 
 /* Each record on its own. */

@@ -7,6 +7,8 @@
 
 enum { STEPS_PER_PREFERENCE = 12, CONCESSIONS = 7, CONCESSION_PATIENCE = 30 };
 
+#define PREFERENCE_NOISE 0.3F
+
 typedef enum move_kind { CHOSEN_PIECE, FORCED_PIECE, BAN, RISE } move_kind;
 
 typedef struct move {
@@ -85,6 +87,7 @@ static bool take_forced_move(descent *search, const valley *low) {
     return lift(search, low->span, level);
 }
 
+/* A point for each side of the valley that a piece touches, and three if it is level with it. */
 static int snug_sides(const piece *one, const valley *low) {
     const uint64_t top = low->floor + one->size;
     return (one->span.begin == low->span.begin) * (top == low->left ? 3 : 1) +
@@ -135,8 +138,7 @@ static void undo(descent *search, const move *made) {
     skyline_set_floor(search->line, made->span, made->before);
 }
 
-/* Backs out to the latest choice that has a part in the conflict, and bans it. False if none has.
- */
+/* Backs out to the latest choice that has a part in the conflict, and bans it. False if none. */
 static bool retreat(descent *search) {
     while (search->depth > 0) {
         const move made = search->moves[--search->depth];
@@ -175,7 +177,7 @@ static void draw_preferences(descent *search) {
             fullest = most_bytes(fullest, line->sections[one->span.begin + i].unplaced);
         one->preference = logf((float)length) + tastes[taste].size * logf((float)one->size) +
                           tastes[taste].fullness * (float)fullest / (float)line->capacity +
-                          0.3F * (float)effort_random(work);
+                          PREFERENCE_NOISE * (float)effort_random(work);
     }
     work->steps += (uint64_t)STEPS_PER_PREFERENCE * line->piece_count;
 }

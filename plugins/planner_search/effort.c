@@ -1,3 +1,4 @@
+/* Counting steps and seconds, and reporting progress. */
 #include "effort.h"
 
 #include <errno.h>
@@ -24,11 +25,13 @@ nnc_status effort_begin(const planning *job, effort *work) {
                      .next_report = SECONDS_BETWEEN_REPORTS,
                      .progress = {.struct_size = sizeof work->progress}};
     const char *steps = job->host->option(job->host, "steps");
-    if (steps) {
+    if (steps && *steps) {
         errno = 0;
         work->step_limit = strtoull(steps, NULL, 10);
         if (errno || work->step_limit == 0 || steps[strspn(steps, "0123456789")])
-            return job->host->fail(NNC_ERROR_CONFIG, "steps is a positive count, not '%s'", steps);
+            return job->host->fail(
+                NNC_ERROR_CONFIG,
+                "plugin.search.steps must be a positive count in plain digits, not '%s'", steps);
     }
     if (request->hurry)
         work->step_limit = least_bytes(work->step_limit, HURRIED_STEPS);

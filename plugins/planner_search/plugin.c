@@ -3,9 +3,18 @@
 #include "common/gaps.h"
 #include "descent.h"
 
-enum { FIRST_PATIENCE = 150, DESCENTS_PER_GLUING = 3, HURRIED_RECORD_LIMIT = 2000 };
+enum {
+    FIRST_PATIENCE = 150, /* in failures */
+    /* Prime to the turns of choose_target(), so that each kind of attempt gets its long ones. */
+    ATTEMPTS_PER_PATIENCE = 5,
+    DESCENTS_PER_GLUING = 3,
+    HURRIED_RECORD_LIMIT = 2000,
+};
 
-typedef struct quest {
+#define MOST_JOINTS_LEFT_OPEN 0.3
+#define CHANCE_OF_LOOSE_GLUING 0.5
+
+typedef struct solver {
     planning job;
     effort work;
     clustering clusters;
@@ -16,13 +25,13 @@ typedef struct quest {
     uint64_t unit; /* divides the size of every plan that is pushed down */
     uint64_t best;
     uint64_t lower_bound;
-} quest;
+} solver;
 
 static uint64_t common_divisor(uint64_t a, uint64_t b) {
     return b ? common_divisor(b, a % b) : a;
 }
 
-static void measure(quest *state) {
+static void measure(solver *state) {
     state->best = 0;
     for (uint32_t i = 0; i < state->job.count; i++)
         state->best = most_bytes(state->best, state->offsets[i] + record_at(&state->job, i)->size);
@@ -37,7 +46,7 @@ static uint64_t luby(uint64_t index) {
 }
 
 /* Without a capacity, aims by turns at the bound, in between, and just under the best. */
-static uint64_t choose_target(quest *state, uint64_t attempt) {
+static uint64_t choose_target(solver *state, uint64_t attempt) {
     const uint64_t capacity = state->job.request->capacity;
     if (capacity)
         return capacity - capacity % state->unit;
@@ -47,7 +56,7 @@ static uint64_t choose_target(quest *state, uint64_t attempt) {
     return state->lower_bound + turns[attempt % NNC_COUNT(turns)] * state->unit;
 }
 
-static void adopt(quest *state, const skyline *line) {
+static void adopt(solver *state, const skyline *line) {
     for (uint32_t i = 0; i < line->piece_count; i++)
         state->offsets[line->pieces[i].record] = line->pieces[i].offset;
     if (line == &state->glued)
@@ -55,7 +64,7 @@ static void adopt(quest *state, const skyline *line) {
     measure(state);
 }
 
-static nnc_status try_whole(quest *state, goal aim) {
+static nnc_status try_whole(solver *state, goal aim) {
     verdict outcome = UNDECIDED;
     NNC_TRY(descend(&state->search, &state->whole, aim, &outcome));
     if (outcome == PACKED)
@@ -66,12 +75,13 @@ static nnc_status try_whole(quest *state, goal aim) {
 }
 
 /* The first attempt glues all that it can. Later ones leave some joints open. */
-static nnc_status try_glued(quest *state, goal aim, bool first) {
+static nnc_status try_glued(solver *state, goal aim, bool first) {
     effort *work = &state->work;
-    const double restraint = first ? 0 : 0.3 * effort_random(work);
+    const double restraint = first ? 0 : MOST_JOINTS_LEFT_OPEN * effort_random(work);
     const double chance = 1 - restraint * effort_random(work);
+    const bool loosely = !first && effort_random(work) < CHANCE_OF_LOOSE_GLUING;
     clusters_reset(&state->clusters);
-    clusters_glue(&state->clusters, chance, !first && effort_random(work) < 0.5, work);
+    clusters_glue(&state->clusters, chance, loosely, work);
     skyline_load(&state->glued, &state->clusters);
     verdict outcome = UNDECIDED;
     for (int i = 0; i < DESCENTS_PER_GLUING && outcome == UNDECIDED && !work->spent; i++)
@@ -81,13 +91,13 @@ static nnc_status try_glued(quest *state, goal aim, bool first) {
     return NNC_OK;
 }
 
-static bool is_settled(const quest *state) {
+static bool is_settled(const solver *state) {
     const uint64_t capacity = state->job.request->capacity;
     return state->best <= most_bytes(state->lower_bound, capacity) ||
            (capacity && state->lower_bound > capacity);
 }
 
-static nnc_status prepare(quest *state) {
+static nnc_status prepare(solver *state) {
     const planning *job = &state->job;
     state->search.job = job;
     NNC_TRY(clusters_create(job, &state->clusters));
@@ -105,14 +115,13 @@ static nnc_status prepare(quest *state) {
     return NNC_OK;
 }
 
-static nnc_status improve(quest *state) {
+static nnc_status improve(solver *state) {
     NNC_TRY(prepare(state));
     for (uint64_t attempt = 0; !is_settled(state) && !effort_is_spent(&state->work); attempt++) {
         const uint64_t target = choose_target(state, attempt);
-        /* Five is prime to the turns above, so each kind of attempt gets its long ones. */
-        const uint64_t patience = FIRST_PATIENCE * luby(attempt / 5 + 1);
-        const goal aim = {target, state->job.request->capacity ? target : state->best - state->unit,
-                          patience};
+        const uint64_t patience = FIRST_PATIENCE * luby(attempt / ATTEMPTS_PER_PATIENCE + 1);
+        const uint64_t utmost = state->job.request->capacity ? target : state->best - state->unit;
+        const goal aim = {target, utmost, patience};
         NNC_TRY(attempt % 2 ? try_whole(state, aim) : try_glued(state, aim, attempt == 0));
     }
     return NNC_OK;
@@ -120,7 +129,7 @@ static nnc_status improve(quest *state) {
 
 static nnc_status search_offsets(const nnc_host *host, const nnc_plan_request *request,
                                  uint64_t *offsets) {
-    quest state = {.offsets = offsets, .lower_bound = request->lower_bound};
+    solver state = {.offsets = offsets, .lower_bound = request->lower_bound};
     NNC_TRY(planning_begin(&state.job, host, request));
     if (request->hurry && request->record_count > HURRIED_RECORD_LIMIT)
         return planning_too_slow(&state.job);

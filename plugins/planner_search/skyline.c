@@ -1,3 +1,4 @@
+/* Keeping the skyline, and rating its valleys as it changes. */
 #include "skyline.h"
 
 #include <math.h>
@@ -27,7 +28,7 @@ void skyline_load(skyline *line, clustering *clusters) {
     line->section_count = clusters_to_sections(clusters);
     line->leaves = leaves_for(line->section_count);
     NNC_SORT_BY(clusters->roots, clusters->root_count, clusters->job->scratch, i,
-                (uint64_t)all[i].span.begin << 32 | all[i].span.end);
+                span_key(all[i].span));
     uint64_t size_bits = 0;
     uint64_t alignment_bits = 0;
     for (uint32_t i = 0; i < line->piece_count; i++) {
@@ -76,6 +77,7 @@ void skyline_touch(skyline *line, time_span span) {
 }
 
 void skyline_mark(skyline *line, piece *moved, bool placed) {
+    /* Both wrap around, and so subtract, for a piece that is placed. */
     const uint64_t bytes = placed ? -moved->size : moved->size;
     const uint32_t one = placed ? UINT32_MAX : 1;
     moved->placed = placed;

@@ -1,3 +1,4 @@
+/* Block reuse, on problems whose addresses follow from its rules. */
 #include "plan_rig.h"
 
 #define LIVES(bytes, from, to) .size = (bytes), .first = (from), .last = (to)
@@ -61,7 +62,10 @@ TEST(hybrid_is_the_better_of_both) {
     rig_runtime("plugin.blockreuse.classes=ternary");
     const nnc_plan_problem problem = ALL_OF(one_then_many);
     CHECK_FAILS(rig_try(&problem, (nnc_plan_options){.planner = "blockreuse"}, NULL),
-                NNC_ERROR_CONFIG, "not 'ternary'");
+                NNC_ERROR_CONFIG,
+                "plugin.blockreuse.classes must be binary, max or hybrid, not 'ternary'");
+    rig_runtime("plugin.blockreuse.classes=");
+    CU_ASSERT_EQUAL(rig_offsets(problem, "blockreuse")->arena_bytes, 4096);
 }
 
 /* Buffers that follow each other share an object exactly if they are of one class. */

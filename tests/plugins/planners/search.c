@@ -1,3 +1,4 @@
+/* The search: against brute force, on problems that are known to fit, and within its effort. */
 #include "plan_rig.h"
 
 enum { SMALL = 9, SIDE = 1024, MOST_TILES = 250 };
@@ -185,7 +186,11 @@ TEST(counted_steps_give_the_same_plan_again) {
     const nnc_plan_options tight = {.planner = "search", .capacity = 100000};
     CHECK_FAILS(rig_try(&problem, tight, NULL), NNC_ERROR_NO_FIT, "no plan was found within");
     rig_runtime("plugin.search.steps=many");
-    CHECK_FAILS(rig_try(&problem, tight, NULL), NNC_ERROR_CONFIG, "not 'many'");
+    CHECK_FAILS(rig_try(&problem, tight, NULL), NNC_ERROR_CONFIG,
+                "plugin.search.steps must be a positive count");
+    rig_runtime("plugin.search.steps=");
+    REQUIRE_OK(
+        rig_try(&problem, (nnc_plan_options){.planner = "search", .time_limit = 0.01}, NULL));
 }
 
 static int32_t stop_at_once(void *seen, const nnc_plan_progress *progress) {
