@@ -8,9 +8,8 @@
 
 #include <stdio.h>
 
+/* Resizes it by taking the nearest pixel. */
 static bool read_picture(const char *path, const nnc_tensor *input, float *planes) {
-    if (input->type != NNC_FLOAT32 || input->shape.rank != 4 || input->shape.dims[1] > 4)
-        return false;
     const int64_t channels = input->shape.dims[1];
     const int64_t height = input->shape.dims[2];
     const int64_t width = input->shape.dims[3];
@@ -39,13 +38,23 @@ static void print_best(nnc_context *context) {
     printf("class %d, score %.3f\n", best, scores[best]);
 }
 
+static bool is_picture_classifier(const nnc_graph *graph) {
+    const nnc_tensor *input = nnc_graph_input(graph, 0);
+    const nnc_tensor *output = nnc_graph_output(graph, 0);
+    return input && input->type == NNC_FLOAT32 && input->shape.rank == 4 &&
+           input->shape.dims[0] == 1 && input->shape.dims[1] <= STBI_rgb_alpha && output &&
+           output->type == NNC_FLOAT32;
+}
+
 /* Returns why it failed, or NULL. */
 static const char *classify(nnc_graph *graph, const char *picture) {
     if (nnc_graph_finalize(graph) != NNC_OK)
         return nnc_last_error();
+    if (!is_picture_classifier(graph))
+        return "the model must take float pixels of shape 1xCxHxW, and give float scores";
     nnc_context *context = nnc_graph_context(graph);
     if (!read_picture(picture, nnc_graph_input(graph, 0), nnc_context_input(context, 0)))
-        return "the picture cannot be read, or the model does not take one";
+        return "the picture cannot be read";
     if (nnc_context_run(context) != NNC_OK)
         return nnc_last_error();
     print_best(context);

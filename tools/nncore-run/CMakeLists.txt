@@ -7,8 +7,14 @@ if(NOT STB_LIBRARY)
   return()
 endif()
 
-# The readers of data files are a library of their own, for tests and fuzzers.
-file(GLOB reader_sources CONFIGURE_DEPENDS data/*.c plan/sheet*.c plan/table.c plan/picture.c failure.c text.c)
+#   commands/  One file for each command
+#   cli/       What commands share: options, opening a model, feeding its inputs, common output
+#   verify/    The conformance suite for plugins
+#   data/      Tensor, picture and label files
+#   plan/      Planning problems as CSV, and plans as SVG
+#   support/   Messages, memory, files, text and JSON
+# The last three know nothing of the command line. They are a library, for tests and fuzzers.
+file(GLOB reader_sources CONFIGURE_DEPENDS data/*.c plan/*.c support/*.c)
 add_library(tool_readers STATIC ${reader_sources})
 target_include_directories(tool_readers PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(tool_readers PUBLIC nncore ${STB_LIBRARY} m)

@@ -1,6 +1,9 @@
-#include "commands.h"
-#include "session.h"
+/* nncore-run: finds the command, runs it, and turns its outcome into the exit status. */
+#include "cli/session.h"
+#include "commands/commands.h"
+#include "support/clock.h"
 
+#include <locale.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -37,7 +40,8 @@ static const command commands[] = {
      "Plan memory without running, and tell what a model will cost",
      "A CSV file has the columns id,lower,upper,size, with upper exclusive."},
     {"inspect", "MODEL", MODEL_OPTIONS, command_inspect,
-     "List inputs, outputs and operators, and where each node runs and why", NULL},
+     "List inputs, outputs and operators, and where each node runs and why",
+     "Nodes are listed for the shapes of --shape; any other open dimension is 1."},
     {"compile", "MODEL", MODEL_OPTIONS, command_compile, "Fill cache.directory ahead of time",
      "Give the settings and shapes that later runs will have. The folder may then be read-only."},
     {"plugins", NULL, SETTINGS_OPTIONS, command_plugins,
@@ -59,8 +63,7 @@ static void print_overview(void) {
         printf("  %-14s %s\n", entry->name, entry->summary);
     puts("");
     options_print_help(commands[0].option_groups);
-    puts("  --version                 print the version\n\n"
-         "Example:\n  nncore-run model.onnx --input cat.png --std 255 --labels labels.txt\n\n"
+    puts("\nExample:\n  nncore-run model.onnx --input cat.png --std 255 --labels labels.txt\n\n"
          "`nncore-run COMMAND --help` lists a command's own options.\n"
          "Exit status: 0 done, 1 failed, 2 wrong usage.");
 }
@@ -89,9 +92,11 @@ static nnc_status check_operands(const command *chosen, bool named, const word_l
     const char *first = operands->count ? operands->words[0] : NULL;
     if (!named && first && !strpbrk(first, "./") && access(first, F_OK) != 0)
         return fail_usage("'%s' is neither a command nor a file", first);
-    if (!first)
-        return chosen->operands ? fail_usage("expected %s", chosen->operands) : NNC_OK;
-    const size_t most = !chosen->operands ? 0 : strstr(chosen->operands, "...") ? SIZE_MAX : 1;
+    if (!first && chosen->operands)
+        return fail_usage("expected %s%s", chosen->operands, named ? "" : " or COMMAND");
+    if (chosen->operands && strstr(chosen->operands, "..."))
+        return NNC_OK;
+    const size_t most = chosen->operands ? 1 : 0;
     if (operands->count > most)
         return fail_usage("unexpected argument '%s'%s", operands->words[most],
                           chosen->option_groups & OPTIONS_INPUT ? "; inputs follow --input" : "");
@@ -100,11 +105,11 @@ static nnc_status check_operands(const command *chosen, bool named, const word_l
 
 static nnc_status dispatch(const command *named, char **arguments, options *given) {
     const command *chosen = named ? named : commands;
-    if (!named && arguments[0] && strcmp(arguments[0], "--version") == 0) {
+    NNC_TRY(options_parse(arguments, chosen->option_groups, given));
+    if (given->version) {
         printf("nncore-run %s\n", nnc_version());
         return NNC_OK;
     }
-    NNC_TRY(options_parse(arguments, chosen->option_groups, given));
     if (given->help) {
         named ? print_help(named) : print_overview();
         return NNC_OK;
@@ -114,7 +119,7 @@ static nnc_status dispatch(const command *named, char **arguments, options *give
     if (!chosen->without_runtime)
         NNC_TRY(open_runtime(given, &runtime));
     nnc_status status = chosen->run(given, runtime);
-    if (status > 0)
+    if (status > NNC_OK) /* destroying the runtime may replace the library's message */
         status = fail("%s", nnc_last_error());
     nnc_runtime_destroy(runtime);
     return status;
@@ -122,7 +127,11 @@ static nnc_status dispatch(const command *named, char **arguments, options *give
 
 int main(int argc, char **argv) {
     options given = {.start_ns = now_ns()};
+    /* Numbers and letter case follow C's rules, even if a driver calls setlocale(). */
+    uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
     char **arguments = argv + (argc > 0);
+    if (*arguments && strcmp(*arguments, "help") == 0)
+        *arguments = "--help";
     const command *named = take_command(arguments);
     nnc_status status = dispatch(named, arguments, &given);
     options_release(&given);
@@ -131,7 +140,7 @@ int main(int argc, char **argv) {
     if (status == NNC_OK)
         return EXIT_SUCCESS;
     if (status != TOOL_REPORTED)
-        fprintf(stderr, "nncore-run: %s\n", failure_message(status));
+        print_message("%s", failure_message(status));
     if (status != TOOL_USAGE)
         return EXIT_FAILURE;
     fprintf(stderr, "Try 'nncore-run %s%s--help'.\n", named ? named->name : "", named ? " " : "");

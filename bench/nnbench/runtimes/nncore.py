@@ -44,7 +44,9 @@ class RuntimeOptions(ctypes.Structure):
 
 
 # By nnc_type.
-DTYPES = dict(enumerate(["f4", "u1", "i1", "u2", "i2", "i4", "i8", "V", "?", "f2", "f8"], start=1))
+DTYPES = dict(
+    enumerate(["f4", "u1", "i1", "u2", "i2", "i4", "i8", "V", "?", "f2", "f8", "u4", "u8"], start=1)
+)
 
 
 @functools.cache

@@ -2,6 +2,7 @@
 #include "fuzz/fuzz.h"
 #include "plan/picture.h"
 #include "plan/sheet.h"
+#include "support/allocate.h"
 
 #include <stdlib.h>
 

@@ -20,6 +20,7 @@ nncore_add_test(tool_commands SOURCES usage.c running.c checking.c LIBRARIES too
 nncore_add_test(tool_verify_plugin SOURCES verifying.c LIBRARIES tool_invoker LABELS slow)
 add_dependencies(test_tool_verify_plugin actor planner_firstfit backend_example)
 nncore_add_test(tool_privileged SOURCES privileged.c LIBRARIES tool_invoker LABELS slow)
+add_subdirectory(plan)
 
 get_property(plugins GLOBAL PROPERTY NNCORE_PLUGINS)
 foreach(plugin IN LISTS plugins)

@@ -1,3 +1,4 @@
+/* nncore-run check. */
 #include "invoke.h"
 
 #include <math.h>
@@ -35,7 +36,12 @@ TEST(each_folder_gets_a_line_and_the_totals_follow) {
     CU_ASSERT(fails_with(result, "\nPASS near\nSKIP exotic: "));
     CU_ASSERT(fails_with(
         result, "\nFAIL nowhere: there is no such folder\n1 passed, 2 failed, 1 skipped\n"));
-    CU_ASSERT(json_at(json_of(RUN("check", near, exotic, "--json")), "skipped")->valueint == 1);
+    const cJSON *listed = json_of(RUN("check", near, exotic, "--json"));
+    CU_ASSERT(json_at(listed, "skipped")->valueint == 1);
+    CU_ASSERT_STRING_EQUAL(json_at(listed, "checks/1/name")->valuestring, "exotic");
+    CU_ASSERT_STRING_EQUAL(json_at(listed, "checks/1/result")->valuestring, "skipped");
+    CU_ASSERT(text_contains(json_at(listed, "checks/1/detail")->valuestring, "Frobnicate"));
+    CU_ASSERT(fails_with(RUN("check", "near/model.onnx"), "it is a file"));
     CU_ASSERT(fails_with(RUN("check", near, exotic, "--strict"), "1 passed, 0 failed, 1 skipped"));
     CU_ASSERT(fails_with(RUN("check", write_folder("nan", "Neg", NAN)), "but nan was expected"));
 }

@@ -1,3 +1,4 @@
+/* Starts the tool, and reads what it printed. */
 #include "invoke.h"
 
 #include <stdio.h>

@@ -31,6 +31,8 @@ const cJSON *json_at(const cJSON *root, const char *path);
 /* Writes an ONNX model whose node i, named `names[i]`, applies `ops[i]` to input `names[i]` + "_in"
  * and makes an output. Every input is float32 of shape ?x2. The lists end with NULL. */
 const char *write_model(const char *file, const char *const *ops, const char *const *names);
+/* Writes one in the text form of onnx_text.h. */
+const char *write_model_text(const char *file, const char *text);
 #define WORDS(...) NNC_LIST(const char *, __VA_ARGS__, NULL)
 
 #endif

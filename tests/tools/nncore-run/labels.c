@@ -1,3 +1,4 @@
+/* Reading label files. */
 #include "data/labels.h"
 #include "support/scratch.h"
 
@@ -27,6 +28,10 @@ TEST(label_files_as_people_save_them_give_the_clean_result) {
         CU_ASSERT(text_contains(three_labels(variants[i], strlen(variants[i])), CLEAN));
     const uint16_t wide[] = u"\ufeffcat\r\ncaf\u00e9, au lait\r\ndog\r\n";
     CU_ASSERT(text_contains(three_labels(wide, sizeof wide - sizeof *wide), CLEAN));
+    uint16_t swapped[NNC_COUNT(wide)];
+    for (size_t i = 0; i < NNC_COUNT(wide); i++)
+        swapped[i] = __builtin_bswap16(wide[i]);
+    CU_ASSERT(text_contains(three_labels(swapped, sizeof wide - sizeof *wide), CLEAN));
 }
 
 TEST(an_unnamed_class_keeps_its_place_and_nothing_is_guessed) {
@@ -34,4 +39,8 @@ TEST(an_unnamed_class_keeps_its_place_and_nothing_is_guessed) {
     CU_ASSERT(text_contains(three_labels("title\na\nb\nc\n", 12), "no fit"));
     CU_ASSERT(text_contains(three_labels("ab\ncd\0", 6),
                             "labels.txt: line 2 holds bytes that are not text"));
+    CU_ASSERT(text_contains(three_labels("\xef\xbb\277a\nb\n\xe9\n", 9), "line 3 holds bytes"));
+    const uint32_t utf32[] = U"\ufeffa\nb\nc";
+    CU_ASSERT(
+        text_contains(three_labels(utf32, sizeof utf32 - sizeof *utf32), "save the file as UTF-8"));
 }

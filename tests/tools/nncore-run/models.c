@@ -1,28 +1,45 @@
+/* Models with any names, which the text form of onnx_text.h cannot spell. */
 #include "invoke.h"
+#include "support/onnx_text.h"
 
-/* Protocol buffers as C strings: nothing here encodes as a zero byte. */
+#include <stdlib.h>
 
-static const char *nested(int field, const char *bytes) {
-    const size_t length = strlen(bytes);
-    if (length < 0x80)
-        return scratch_format("%c%c%s", field << 3 | 2, (int)length, bytes);
-    return scratch_format("%c%c%c%s", field << 3 | 2, (int)(length | 0x80), (int)(length >> 7),
-                          bytes);
+/* The numbers of onnx.proto. */
+enum { GRAPH_NODE = 1, GRAPH_INPUT = 11, GRAPH_OUTPUT = 12 };
+enum { NODE_INPUT = 1, NODE_OUTPUT = 2, NODE_OP_TYPE = 4 };
+enum { VALUE_NAME = 1, VALUE_TYPE = 2 };
+
+/* A TypeProto: float32, of the shape (batch, 2). */
+static const char batch_of_pairs[] = "\x0a\x11\x08\x01\x12\x0d\x0a\x07\x12\x05"
+                                     "batch\x0a\x02\x08\x02";
+
+static void add_branch(proto *graph, const char *op, const char *name) {
+    const char *input = scratch_format("%s_in", name);
+    proto part = {0};
+    proto_text(&part, NODE_INPUT, input);
+    proto_text(&part, NODE_OUTPUT, name);
+    proto_text(&part, NODE_OP_TYPE, op);
+    proto_nest(graph, GRAPH_NODE, &part);
+    proto_text(&part, VALUE_NAME, input);
+    proto_text(&part, VALUE_TYPE, batch_of_pairs);
+    proto_nest(graph, GRAPH_INPUT, &part);
+    proto_text(&part, VALUE_NAME, name);
+    proto_nest(graph, GRAPH_OUTPUT, &part);
 }
 
-static const char *both(const char *first, const char *second) {
-    return scratch_format("%s%s", first, second);
+static const char *save(const char *file, proto model) {
+    const char *path = scratch_write(file, model.bytes, model.size);
+    free(model.bytes);
+    return path;
 }
 
 const char *write_model(const char *file, const char *const *ops, const char *const *names) {
-    const char *shape = both(nested(1, nested(2, "batch")), nested(1, "\x08\x02"));
-    const char *type = nested(2, nested(1, both("\x08\x01", nested(2, shape))));
-    const char *graph = "";
-    for (; *ops; ops++, names++) {
-        const char *input = nested(1, both(*names, "_in"));
-        graph = both(graph, nested(1, both(both(input, nested(2, *names)), nested(4, *ops))));
-        graph = both(graph, nested(11, both(input, type)));
-        graph = both(graph, nested(12, nested(1, *names)));
-    }
-    return scratch_text(file, both(both("\x08\x08", nested(7, graph)), nested(8, "\x10\x0d")));
+    proto graph = {0};
+    for (; *ops; ops++, names++)
+        add_branch(&graph, *ops, *names);
+    return save(file, onnx_from_text("", &graph));
+}
+
+const char *write_model_text(const char *file, const char *text) {
+    return save(file, onnx_from_text(text, NULL));
 }

@@ -1,3 +1,4 @@
+/* Turning pictures into inputs. */
 #include "data/image.h"
 #include "support/scratch.h"
 
@@ -43,13 +44,13 @@ static file two_pixels(uint8_t colour, uint8_t bits, uint32_t size, const uint8_
 
 #define LISTED(type, ...) NNC_LIST_COUNT(type, __VA_ARGS__), NNC_LIST(type, __VA_ARGS__)
 
-static bool gives(const file *picture, options given, nnc_tensor input, size_t count,
+static bool gives(const file *picture, pixel_format format, nnc_tensor input, size_t count,
                   const float *expected) {
     array values = {0};
     input.name = "x";
     input.type = input.type ? input.type : NNC_FLOAT32;
     const nnc_status status =
-        picture_to_array(picture->bytes, picture->size, &given, &input, &input.shape, &values);
+        picture_to_array(picture->bytes, picture->size, &format, &input, &values);
     bool same = status == NNC_OK && (size_t)nnc_shape_count(&values.shape) == count;
     for (size_t i = 0; same && i < count; i++) {
         const float actual = (float)element_get(values.type, values.data, i);
@@ -77,27 +78,28 @@ TEST(grey_palette_deep_and_alpha_pictures_give_the_same_pixels) {
             LISTED(uint8_t, 10, 10, 10, 10, 10, 10, 0, 0, 200, 200, 200, 200, 200, 200, 255, 255)),
     };
     for (size_t i = 0; i < NNC_COUNT(variants); i++) {
-        CU_ASSERT(gives(&variants[i], (options){0}, shaped(NNC_SHAPE(1, 3, 1, 2)),
+        CU_ASSERT(gives(&variants[i], (pixel_format){0}, shaped(NNC_SHAPE(1, 3, 1, 2)),
                         LISTED(float, 10, 200, 10, 200, 10, 200)));
-        CU_ASSERT(gives(&variants[i], (options){0}, shaped(NNC_SHAPE(1, 1, 1, 2)),
+        CU_ASSERT(gives(&variants[i], (pixel_format){0}, shaped(NNC_SHAPE(1, 1, 1, 2)),
                         LISTED(float, 10, 200)));
     }
 }
 
 TEST(layouts_channel_orders_and_types_are_followed) {
     const file png = two_pixels(RGB, 8, LISTED(uint8_t, 10, 20, 30, 40, 50, 255));
-    const options scaled = {.bgr = true, .mean = {3, {30, 0, 10}}, .std = {1, {10}}};
+    const pixel_format scaled = {.bgr = true, .mean = {3, {30, 0, 10}}, .std = {1, {10}}};
     nnc_tensor input = {.layout = NNC_LAYOUT_NHWC, .shape = NNC_SHAPE(1, 1, 2, 3)};
-    CU_ASSERT(gives(&png, (options){0}, shaped(NNC_SHAPE(-1, 3, 1, 2)),
+    CU_ASSERT(gives(&png, (pixel_format){0}, shaped(NNC_SHAPE(-1, 3, 1, 2)),
                     LISTED(float, 10, 40, 20, 50, 30, 255)));
-    CU_ASSERT(gives(&png, (options){0}, shaped(NNC_SHAPE(1, 1, 2)), LISTED(float, 18.15F, 70.38F)));
+    CU_ASSERT(
+        gives(&png, (pixel_format){0}, shaped(NNC_SHAPE(1, 1, 2)), LISTED(float, 18.15F, 70.38F)));
     input.type = NNC_FLOAT16;
     CU_ASSERT(gives(&png, scaled, input, LISTED(float, 0, 2, 0, 22.5F, 5, 3)));
     input.quantization = (nnc_quantization){1, 0, NNC_LIST(float, 0.5F), NNC_LIST(int32_t, 100)};
     input.type = NNC_UINT8;
-    CU_ASSERT(gives(&png, (options){0}, input, LISTED(float, 10, 20, 30, 40, 50, 255)));
+    CU_ASSERT(gives(&png, (pixel_format){0}, input, LISTED(float, 10, 20, 30, 40, 50, 255)));
     input.type = NNC_INT8;
-    CU_ASSERT(gives(&png, (options){0}, input, LISTED(float, -118, -108, -98, -88, -78, 127)));
+    CU_ASSERT(gives(&png, (pixel_format){0}, input, LISTED(float, -118, -108, -98, -88, -78, 127)));
     CU_ASSERT(gives(&png, scaled, input, LISTED(float, 100, 104, 100, 127, 110, 106)));
     CU_ASSERT(!gives(&png, scaled, shaped(NNC_SHAPE(1, 1, 1, 2)), 0, NULL));
     CU_ASSERT(text_contains(failure_message(TOOL_USAGE),
@@ -108,13 +110,12 @@ TEST(layouts_channel_orders_and_types_are_followed) {
 
 TEST(resizing_interpolates_and_averages) {
     const file png = two_pixels(GREY, 8, LISTED(uint8_t, 0, 200));
-    CU_ASSERT(gives(&png, (options){0}, shaped(NNC_SHAPE(2, 4)),
+    CU_ASSERT(gives(&png, (pixel_format){0}, shaped(NNC_SHAPE(2, 4)),
                     LISTED(float, 0, 50, 150, 200, 0, 50, 150, 200)));
-    CU_ASSERT(gives(&png, (options){0}, shaped(NNC_SHAPE(1, 1, 1, 1)), LISTED(float, 100)));
+    CU_ASSERT(gives(&png, (pixel_format){0}, shaped(NNC_SHAPE(1, 1, 1, 1)), LISTED(float, 100)));
     array values = {0};
     const nnc_tensor open = {.name = "x", .type = NNC_FLOAT32, .shape = NNC_SHAPE(-1, 3, -1, -1)};
-    CU_ASSERT(picture_to_array(png.bytes, png.size, &(options){0}, &open, &open.shape, &values) ==
-              NNC_OK);
+    CU_ASSERT(picture_to_array(png.bytes, png.size, &(pixel_format){0}, &open, &values) == NNC_OK);
     CU_ASSERT(nnc_shape_equal(&values.shape, &NNC_SHAPE(1, 3, 32, 32)));
     array_release(&values);
 }
@@ -136,8 +137,8 @@ TEST(a_jpeg_is_turned_upright) {
         append(&jpeg, plain.bytes + 2, (int)plain.size - 2);
         array values = {0};
         const nnc_tensor input = {.name = "x", .type = NNC_UINT8, .shape = NNC_SHAPE(2, 2)};
-        REQUIRE(picture_to_array(jpeg.bytes, jpeg.size, &(options){0}, &input, &input.shape,
-                                 &values) == NNC_OK);
+        REQUIRE(picture_to_array(jpeg.bytes, jpeg.size, &(pixel_format){0}, &input, &values) ==
+                NNC_OK);
         const uint8_t *shown = values.data;
         CU_ASSERT(shown[corners[turn][0]] > 170 && shown[corners[turn][1]] > 90 &&
                   shown[corners[turn][1]] < 150);
@@ -145,10 +146,18 @@ TEST(a_jpeg_is_turned_upright) {
     }
 }
 
+TEST(other_kinds_of_picture_are_refused) {
+    const file deep_pgm = {17, "P5 2 1 65535\n\x0a\x01\xc8\x01"};
+    CU_ASSERT(is_picture("a.PGM", deep_pgm.bytes, deep_pgm.size));
+    CU_ASSERT(!gives(&deep_pgm, (pixel_format){0}, shaped(NNC_SHAPE(1, 1, 1, 2)), 0, NULL));
+    CU_ASSERT(text_contains(failure_message(TOOL_FAILED), "neither PNG nor JPEG"));
+}
+
 TEST(a_truncated_picture_is_refused) {
     file png = two_pixels(GREY, 8, LISTED(uint8_t, 0, 200));
     for (png.size -= 20; png.size > 0; png.size--) {
-        CU_ASSERT(!gives(&png, (options){0}, shaped(NNC_SHAPE(1, 1, 1, 2)), LISTED(float, 0, 200)));
+        CU_ASSERT(
+            !gives(&png, (pixel_format){0}, shaped(NNC_SHAPE(1, 1, 1, 2)), LISTED(float, 0, 200)));
         CU_ASSERT(text_contains(failure_message(TOOL_FAILED), "damaged"));
     }
 }

@@ -1,3 +1,4 @@
+/* The tool as a setgid program. */
 #include "invoke.h"
 
 #include <sys/prctl.h>

@@ -1,3 +1,4 @@
+/* nncore-run run, inspect, bench and compile. */
 #include "invoke.h"
 
 #include <nncore/npy.h>
@@ -39,7 +40,7 @@ TEST(wrong_inputs_get_one_message) {
     CU_ASSERT(refuses(RUN(model, "--shape", "a_in=4x2", "--input", "three.npy"), 1,
                       "it is 3x2, but --shape says 4x2"));
     CU_ASSERT(refuses(RUN(model, "--input", "odd.bin"), 1,
-                      "it has 5, but input 'a_in' (float32 ?x2) needs a multiple of 8"));
+                      "it has 5 bytes, but input 'a_in' (float32 ?x2) needs a multiple of 8"));
     CU_ASSERT(refuses(RUN(model, "--input", "c=three.npy"), 1,
                       "the model's inputs are: a_in (float32 ?x2), b_in"));
     CU_ASSERT(refuses(RUN(model, "--input", "none.npy"), 1, "none.npy: cannot open"));
@@ -62,6 +63,54 @@ TEST(bad_models_get_one_message) {
     CU_ASSERT(refuses(result, 1, "Frobnicate") && refuses(result, 1, "Transmogrify") &&
               !*result.out);
     CU_ASSERT(text_contains(RUN("inspect", exotic).out, "1 Frobnicate"));
+}
+
+TEST(npy_files_of_any_order_and_width_give_the_same_result) {
+    const char *model = write_model("one.onnx", WORDS("Neg"), WORDS("a"));
+    const double by_columns[] = {1, 3, 5, 2, 4, 6};
+    uint64_t big_endian[NNC_COUNT(by_columns)];
+    memcpy(big_endian, by_columns, sizeof big_endian);
+    for (size_t i = 0; i < NNC_COUNT(big_endian); i++)
+        big_endian[i] = __builtin_bswap64(big_endian[i]);
+    const char *const files[] = {
+        scratch_npy("plain.npy", "<f4", false, "3, 2", counting, sizeof counting),
+        scratch_npy("d\xc3\xa9j\xc3\xa0 vu.NPY", "<f8", true, "3, 2", by_columns,
+                    sizeof by_columns),
+        scratch_npy("nameless", ">f8", true, "3, 2", big_endian, sizeof big_endian),
+    };
+    for (size_t i = 0; i < NNC_COUNT(files); i++)
+        CU_ASSERT(prints(RUN(model, "--input", files[i]), "\n  -1 -2 -3 -4 -5 -6\n"));
+}
+
+TEST(integers_are_printed_in_full) {
+    const char *model = write_model_text("ids.onnx", "in x:int64:2; y = Neg x; out y;");
+    const int64_t ids[] = {1234567890123, INT64_MAX - 1};
+    const char *input = scratch_npy("ids.npy", "<i8", false, "2,", ids, sizeof ids);
+    CU_ASSERT(
+        prints(RUN(model, "--input", input), "min -9223372036854775806, max -1234567890123 at 0"));
+    CU_ASSERT(
+        prints(RUN(model, "--input", input, "--json"), "[-1234567890123, -9223372036854775806]"));
+}
+
+TEST(pixel_options_that_look_mistaken_get_a_warning) {
+    CU_ASSERT(refuses(RUN(demo_model, "--input", demo_picture, "--mean", "0.5", "--std", "0.25"), 0,
+                      "multiply both by 255"));
+    CU_ASSERT(refuses(RUN("bench", demo_model, "--bgr"), 0, "no --input is one"));
+    CU_ASSERT_STRING_EQUAL(RUN(demo_model, "--input", demo_picture, "--std", "255").errors, "");
+}
+
+TEST(inspect_describes_a_model_that_waits_for_its_shapes) {
+    const char *model =
+        write_model_text("open.onnx", "in x:float32:1,3,h,w; y = Conv x <4,3,3,3>; out y;");
+    const outcome open = RUN("inspect", model);
+    CU_ASSERT(prints(open, "x: float32 1x3x?x?") && prints(open, "1 Conv"));
+    CU_ASSERT(text_contains(open.errors, "give --shape to see where each node runs"));
+    CU_ASSERT(text_contains(
+        json_at(json_of(RUN("inspect", model, "--json")), "reason")->valuestring, "(Conv)"));
+    CU_ASSERT(prints(RUN("inspect", model, "--shape", "1x3x8x8"), "y: float32 1x4x6x6"));
+    const char *wrong =
+        write_model_text("wrong.onnx", "in x:float32:1,c,8,8; y = Conv x <4,3,3,3>; out y;");
+    CU_ASSERT(refuses(RUN("inspect", wrong, "--shape", "1x5x8x8"), 1, "(Conv)"));
 }
 
 TEST(labels_name_the_top_five) {
@@ -104,6 +153,20 @@ TEST(inspect_and_bench_keep_odd_names_as_text) {
     CU_ASSERT(cJSON_GetArraySize(json_at(result, "traceEvents")) == 6);
     CU_ASSERT(prints(RUN("bench", model, "--profile"), "=\"x\"\\?<b>"));
     CU_ASSERT(prints(RUN("inspect", model), "Nodes by target:"));
+}
+
+/* Escape, the control sequence introducer in UTF-8 and as a bare byte, and a return. */
+#define STEERING "a\x1b[2J\xc2\x9b\x9b\rz"
+
+TEST(names_cannot_steer_the_terminal) {
+    const char *sound = write_model("sound.onnx", WORDS("Neg"), WORDS(STEERING));
+    const char *exotic = write_model("exotic/model.onnx", WORDS(STEERING), WORDS("y"));
+    scratch_npy("exotic/test_data_set_0/input_0.npy", "<f4", false, "1, 2", counting, 8);
+    CU_ASSERT(prints(RUN(sound), "a?[2J???z: float32"));
+    CU_ASSERT(prints(RUN("inspect", sound), " a?[2J???z "));
+    CU_ASSERT(prints(RUN("inspect", sound, "--json"), "a\\u001b[2J\\u009b\\ufffd\\u000dz"));
+    CU_ASSERT(refuses(RUN(exotic), 1, "a?[2J???z"));
+    CU_ASSERT(prints(RUN("check", "exotic"), "a?[2J?"));
 }
 
 TEST(compile_fills_the_cache_folder) {

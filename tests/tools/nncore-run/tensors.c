@@ -1,3 +1,4 @@
+/* Reading, converting and writing tensor files. */
 #include "data/array.h"
 #include "support/scratch.h"
 

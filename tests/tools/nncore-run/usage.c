@@ -1,3 +1,4 @@
+/* Help, wrong usage and settings. */
 #include "invoke.h"
 
 static const char *const commands[] = {"run",     "check",   "bench",    "plan",         "inspect",
@@ -28,6 +29,8 @@ TEST(help_and_both_manuals_cover_every_command_and_option) {
         }
     }
     CU_ASSERT(prints(RUN("--version"), "nncore-run " NNCORE_VERSION));
+    CU_ASSERT(prints(RUN("bench", "--version"), "nncore-run " NNCORE_VERSION));
+    CU_ASSERT(prints(RUN("help"), "Commands:") && prints(RUN("help", "plan"), "--capacity"));
 }
 
 TEST(wrong_usage_exits_with_two) {
@@ -39,6 +42,8 @@ TEST(wrong_usage_exits_with_two) {
     CU_ASSERT(refuses(RUN("m.onnx", "--input", "--json"), 2, "--input needs a value"));
     CU_ASSERT(refuses(RUN("m.onnx", "--repeat=3"), 2, "does not apply"));
     CU_ASSERT(refuses(RUN("m.onnx", "--std", "1,0,1"), 2, "divided by zero"));
+    CU_ASSERT(refuses(RUN("m.onnx", "--mean", "0.5.5"), 2, "expected one number"));
+    CU_ASSERT(refuses(RUN("plan", "p.csv", "--shape", "1x2"), 2, "--shape applies to a model"));
     CU_ASSERT(refuses(RUN("bench", "m.onnx", "--repeat", "0"), 2, "--repeat '0': expected"));
     CU_ASSERT(refuses(RUN("plan", "p.csv", "--capacity", "lots"), 2, "expected a size"));
     CU_ASSERT(refuses(RUN("plugins", "--threads", "x"), 2, "run.threads = 'x'"));

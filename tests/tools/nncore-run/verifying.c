@@ -1,5 +1,11 @@
+/* nncore-run verify-plugin, on sound and on faulty plugins. */
 #include "invoke.h"
 
+#ifdef __aarch64__
+#define CPU_BACKEND "backend_neon"
+#else
+#define CPU_BACKEND "backend_x86"
+#endif
 #define FIXTURE(name) BUILD_DIR "/tests/plugins/" name ".so"
 
 static outcome verify(const char *role, const char *seconds) {
@@ -41,6 +47,15 @@ TEST(faulty_plugins_fail_with_the_cause) {
         CU_ASSERT(text_contains(strstr(result.out, faults[i][1]), faults[i][2]));
     }
     CU_ASSERT(refuses(RUN("verify-plugin", "none.so"), 1, "none.so: cannot open"));
+}
+
+TEST(without_the_reference_a_backend_is_checked_for_repeatability) {
+    const outcome result = RUN("verify-plugin", BUILD_DIR "/lib/nncore/" CPU_BACKEND ".so",
+                               "--time-limit", "300", "--set", "plugin.reference.enabled=off");
+    if (strstr(result.errors, "cannot open") ||
+        (strstr(result.out, "SKIP target") && !strstr(result.out, ", Conv: ")))
+        test_skip("the tuned backend is not built, or this processor cannot run it");
+    CU_ASSERT(prints(result, ", Conv: no reference; ") && prints(result, " 0 failed"));
 }
 
 TEST(a_hang_costs_one_check) {

@@ -1,6 +1,9 @@
+/* Elements of any type, and conversion between types. */
 #include "data/array.h"
 
-#include "text.h"
+#include "support/files.h"
+#include "support/random.h"
+#include "support/text.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -24,6 +27,11 @@ static bool is_signed(nnc_type type) {
     return type == NNC_INT8 || type == NNC_INT16 || type == NNC_INT32 || type == NNC_INT64;
 }
 
+/* Of 64, in an integer of this type. */
+static size_t spare_bits(nnc_type type) {
+    return (64 - 8 * nnc_type_size(type)) % 64;
+}
+
 /* Integers of every width go through their low bytes, as the hosts are little-endian. */
 long double element_get(nnc_type type, const void *data, size_t index) {
     switch (type) {
@@ -37,18 +45,17 @@ long double element_get(nnc_type type, const void *data, size_t index) {
         return nnc_bfloat_to_float(((const uint16_t *)data)[index]);
     default: {
         const size_t size = nnc_type_size(type);
-        const size_t spare_bits = (64 - 8 * size) % 64;
+        const size_t spare = spare_bits(type);
         uint64_t bits = 0;
         memcpy(&bits, (const char *)data + index * size, size);
-        return is_signed(type) ? (long double)((int64_t)(bits << spare_bits) >> spare_bits) : bits;
+        return is_signed(type) ? (long double)((int64_t)(bits << spare) >> spare) : bits;
     }
     }
 }
 
 static bool set_integer(nnc_type type, void *data, size_t index, long double value) {
     const size_t size = nnc_type_size(type);
-    const uint64_t most =
-        type == NNC_BOOL ? 1 : UINT64_MAX >> ((64 - 8 * size) % 64 + is_signed(type));
+    const uint64_t most = type == NNC_BOOL ? 1 : UINT64_MAX >> (spare_bits(type) + is_signed(type));
     const long double least = is_signed(type) ? -(long double)most - 1 : 0;
     const long double rounded = isnan(value) ? 0 : rintl(value);
     const long double held = rounded < least ? least : rounded > most ? most : rounded;
@@ -81,16 +88,16 @@ static affine quantization_at(const nnc_tensor *tensor, size_t index) {
     if (rule->count == 0)
         return (affine){1, 0};
     size_t channel = 0;
-    if (rule->count > 1)
-        channel = index /
-                  (size_t)nnc_shape_span(&tensor->shape, rule->axis + 1, tensor->shape.rank) %
-                  rule->count;
+    if (rule->count > 1) {
+        const int64_t stride = nnc_shape_span(&tensor->shape, rule->axis + 1, tensor->shape.rank);
+        channel = index / (size_t)stride % rule->count;
+    }
     return (affine){rule->scales[channel], rule->zero_points ? rule->zero_points[channel] : 0};
 }
 
-double element_real(const nnc_tensor *tensor, const void *data, size_t index) {
+long double element_real(const nnc_tensor *tensor, const void *data, size_t index) {
     const affine rule = quantization_at(tensor, index);
-    return rule.scale * ((double)element_get(tensor->type, data, index) - rule.zero_point);
+    return rule.scale * (element_get(tensor->type, data, index) - rule.zero_point);
 }
 
 void element_set_real(const nnc_tensor *tensor, void *data, size_t index, double real) {
@@ -98,6 +105,16 @@ void element_set_real(const nnc_tensor *tensor, void *data, size_t index, double
     const bool quantized = nnc_tensor_is_quantized(tensor);
     element_set(tensor->type, data, index,
                 quantized ? rint(real / rule.scale) + rule.zero_point : real);
+}
+
+void fill_seeded(nnc_type type, size_t count, void *data, uint64_t *seed) {
+    for (size_t i = 0; i < count; i++)
+        if (type == NNC_FLOAT32)
+            ((float *)data)[i] = random_signed(seed);
+        else if (type == NNC_INT8 || type == NNC_UINT8)
+            ((uint8_t *)data)[i] = (uint8_t)random_below(seed, 256);
+        else
+            element_set(type, data, i, nnc_type_is_float(type) ? random_signed(seed) : 1);
 }
 
 nnc_status array_convert(const array *values, const nnc_tensor *tensor, void *data) {

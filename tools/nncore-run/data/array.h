@@ -2,7 +2,7 @@
 #ifndef NNCORE_RUN_DATA_ARRAY_H
 #define NNCORE_RUN_DATA_ARRAY_H
 
-#include "failure.h"
+#include "support/failure.h"
 
 /* Dense, in the host's byte order, last axis fastest. All zeros is an empty slot. */
 typedef struct array {
@@ -22,8 +22,12 @@ long double element_get(nnc_type type, const void *data, size_t index);
 bool element_set(nnc_type type, void *data, size_t index, long double value);
 
 /* What a stored element of this tensor stands for, and the other way round. */
-double element_real(const nnc_tensor *tensor, const void *data, size_t index);
+long double element_real(const nnc_tensor *tensor, const void *data, size_t index);
 void element_set_real(const nnc_tensor *tensor, void *data, size_t index, double real);
+
+/* Floats from [-1, 1), 8-bit integers from their whole range, and ones for other integers, which
+ * suit masks and indices alike. */
+void fill_seeded(nnc_type type, size_t count, void *data, uint64_t *seed);
 
 /* Writes the values in the tensor's type; floats are quantized for a quantized tensor. The shapes
  * must agree. */

@@ -1,6 +1,7 @@
+/* The comparison of elements within a tolerance. */
 #include "data/compare.h"
 
-#include "text.h"
+#include "support/text.h"
 
 #include <math.h>
 

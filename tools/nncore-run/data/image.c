@@ -1,6 +1,9 @@
+/* Decoding, resizing and laying out pictures. */
 #include "data/image.h"
 
-#include "text.h"
+#include "support/allocate.h"
+#include "support/files.h"
+#include "support/text.h"
 
 #include <stb/stb_image.h>
 
@@ -8,7 +11,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_PIXELS = 1 << 27, OPEN_SIDE_STEP = 32, STEPS_PER_LEVEL = 257 };
+enum {
+    MOST_PIXELS = 1 << 27,
+    OPEN_SIDE_STEP = 32,   /* the usual total stride of a vision network */
+    STEPS_PER_LEVEL = 257, /* of a 16-bit sample, for each level from 0 to 255 */
+    NO_AXIS = -1,
+};
 
 /* Red, green, blue and perhaps alpha, as stored: `orientation` is yet to be applied. */
 typedef struct picture {
@@ -26,41 +34,54 @@ typedef struct picture_axes {
     int64_t width;
 } picture_axes;
 
+static bool is_png_or_jpeg(const void *bytes, size_t size) {
+    return size >= 4 && (memcmp(bytes, "\x89PNG", 4) == 0 || memcmp(bytes, "\xff\xd8\xff", 3) == 0);
+}
+
+/* Other kinds count too, so that they are refused rather than taken for raw data. */
 bool is_picture(const char *path, const void *bytes, size_t size) {
     static const char *const extensions[] = {".png", ".jpg", ".jpeg", ".bmp",  ".gif", ".ppm",
                                              ".pgm", ".tif", ".tiff", ".webp", ".heic"};
     for (size_t i = 0; i < NNC_COUNT(extensions); i++)
         if (has_extension(path, extensions[i]))
             return true;
-    return size >= 4 && (memcmp(bytes, "\x89PNG", 4) == 0 || memcmp(bytes, "\xff\xd8\xff", 3) == 0);
+    return is_png_or_jpeg(bytes, size);
 }
 
 static bool is_channel_count(int64_t dim) {
     return dim == 1 || dim == 3 || dim == 4;
 }
 
-static nnc_status find_axes(const nnc_tensor *input, const nnc_shape *shape, picture_axes *axes) {
-    const int64_t rank = shape->rank;
-    if (rank == 2 && shape->dims[0] != 1) {
-        *axes = (picture_axes){-1, 0, 1};
-        return NNC_OK;
-    }
-    if (rank >= 3) {
-        const int64_t first = shape->dims[rank - 3];
-        const int64_t last = shape->dims[rank - 1];
-        const bool says_last = input->layout == NNC_LAYOUT_NHWC;
-        const bool may_be_first = is_channel_count(first) && !(rank == 3 && last == 1);
-        const bool channels_last =
-            is_channel_count(last) ? says_last || !may_be_first : says_last && last < 0;
-        *axes = channels_last ? (picture_axes){rank - 1, rank - 3, rank - 2}
-                              : (picture_axes){rank - 3, rank - 2, rank - 1};
-        if (channels_last || may_be_first || first < 0)
-            return NNC_OK;
-    }
-    return fail("input '%s' is %s, which is not the shape of a picture with 1, 3 or 4 channels",
-                printable(input->name).text, shape_text(shape).text);
+/* Of an input's last three axes. Where either end could be the channels, its layout decides. */
+static bool has_channels_last(const nnc_tensor *input) {
+    const nnc_shape *shape = &input->shape;
+    const int64_t first = shape->dims[shape->rank - 3];
+    const int64_t last = shape->dims[shape->rank - 1];
+    if (input->layout == NNC_LAYOUT_NHWC)
+        return is_channel_count(last) || last < 0;
+    return is_channel_count(last) && (!is_channel_count(first) || (shape->rank == 3 && last == 1));
 }
 
+static nnc_status find_axes(const nnc_tensor *input, picture_axes *axes) {
+    const int64_t *dims = input->shape.dims;
+    const int64_t rank = input->shape.rank;
+    if (rank == 2 && dims[0] != 1)
+        *axes = (picture_axes){.channel = NO_AXIS, .height = 0, .width = 1};
+    else if (rank >= 3 && has_channels_last(input))
+        *axes = (picture_axes){.height = rank - 3, .width = rank - 2, .channel = rank - 1};
+    else if (rank >= 3 && (is_channel_count(dims[rank - 3]) || dims[rank - 3] < 0))
+        *axes = (picture_axes){.channel = rank - 3, .height = rank - 2, .width = rank - 1};
+    else
+        return fail("input '%s' is %s, which is not the shape of a picture with 1, 3 or 4 channels",
+                    printable(input->name).text, shape_text(&input->shape).text);
+    return NNC_OK;
+}
+
+static size_t channel_count(const nnc_shape *shape, picture_axes axes) {
+    return axes.channel == NO_AXIS ? 1 : (size_t)shape->dims[axes.channel];
+}
+
+/* Exif orientations 5 to 8 swap the two sides. */
 static bool is_transposed(const picture *image) {
     return image->orientation >= 5;
 }
@@ -78,8 +99,8 @@ static nnc_status close_shape(const picture *image, picture_axes axes, nnc_shape
             continue;
         if (is_side)
             shape->dims[axis] = open_side(is_width ? image->width : image->height);
-        else
-            shape->dims[axis] = axis != axes.channel ? 1 : shape->rank == 3 ? 1 : 3;
+        else /* the first of three axes is more often a batch of grey pictures than channels */
+            shape->dims[axis] = axis == axes.channel && shape->rank > 3 ? 3 : 1;
     }
     const int64_t height = shape->dims[axes.height];
     const int64_t width = shape->dims[axes.width];
@@ -88,12 +109,15 @@ static nnc_status close_shape(const picture *image, picture_axes axes, nnc_shape
     return NNC_OK;
 }
 
+/* libstb knows more formats, but misreads them silently when they are truncated or 16-bit. */
 static nnc_status decode(const void *bytes, size_t size, picture *image) {
     int stored_depth = 0;
+    if (!is_png_or_jpeg(bytes, size))
+        return fail("it is damaged, or is neither PNG nor JPEG: save it as one of those");
     if (size > INT_MAX ||
         !stbi_info_from_memory(bytes, (int)size, &image->width, &image->height, &stored_depth))
-        return fail("it is damaged, or is neither PNG nor JPEG");
-    if ((int64_t)image->width * llabs(image->height) > MOST_PIXELS)
+        return fail("the picture is truncated or damaged");
+    if ((int64_t)image->width * image->height > MOST_PIXELS)
         return fail("it has more than %d pixels", MOST_PIXELS);
     image->samples = stbi_load_16_from_memory(bytes, (int)size, &image->width, &image->height,
                                               &stored_depth, image->depth);
@@ -152,11 +176,13 @@ static const uint16_t *upright_pixel(const picture *image, size_t row, size_t co
     return image->samples + (y * (size_t)image->width + x) * (size_t)image->depth;
 }
 
-/* From 0 to 255. Grey is the luma of ITU-R BT.601. */
+/* From 0 to 255. Grey is the luma of ITU-R BT.601, written so that a grey pixel stays exact. */
 static double level_of(const uint16_t *pixel, size_t channel, size_t channels, bool bgr) {
-    const double sample =
-        channels == 1 ? pixel[0] + 0.587 * (pixel[1] - pixel[0]) + 0.114 * (pixel[2] - pixel[0])
-                      : pixel[bgr && channel < 3 ? 2 - channel : channel];
+    enum { RED, GREEN, BLUE };
+    double sample = pixel[bgr && channel <= BLUE ? BLUE - channel : channel];
+    if (channels == 1)
+        sample =
+            pixel[RED] + 0.587 * (pixel[GREEN] - pixel[RED]) + 0.114 * (pixel[BLUE] - pixel[RED]);
     return sample / STEPS_PER_LEVEL;
 }
 
@@ -165,11 +191,12 @@ static double for_channel(const channel_values *given, size_t channel, double fa
 }
 
 /* Without --mean and --std, an 8-bit input takes the pixels as they are, whatever its scale. */
-static void fill(const picture *image, const options *given, const nnc_tensor *input,
-                 picture_axes axes, size_t channels, void *data) {
+static void fill(const picture *image, const pixel_format *format, const nnc_tensor *input,
+                 picture_axes axes, void *data) {
     const nnc_shape *shape = &input->shape;
+    const size_t channels = channel_count(shape, axes);
     const bool as_they_are =
-        nnc_type_size(input->type) == 1 && !given->mean.count && !given->std.count;
+        nnc_type_size(input->type) == 1 && !format->mean.count && !format->std.count;
     const size_t height = (size_t)shape->dims[axes.height];
     const size_t width = (size_t)shape->dims[axes.width];
     const size_t column_step = axes.channel > axes.width ? channels : 1;
@@ -179,47 +206,47 @@ static void fill(const picture *image, const options *given, const nnc_tensor *i
         const size_t channel = i / channel_step % channels;
         const size_t position = i / column_step;
         const uint16_t *pixel = upright_pixel(image, position / width % height, position % width);
-        const double level = level_of(pixel, channel, channels, given->bgr);
+        const double level = level_of(pixel, channel, channels, format->bgr);
         if (as_they_are)
             element_set(input->type, data, i, level - (input->type == NNC_INT8 ? 128 : 0));
         else
             element_set_real(input, data, i,
-                             (level - for_channel(&given->mean, channel, 0)) /
-                                 for_channel(&given->std, channel, 1));
+                             (level - for_channel(&format->mean, channel, 0)) /
+                                 for_channel(&format->std, channel, 1));
     }
 }
 
 static nnc_status check_channel_values(const char *option, size_t count, size_t channels) {
     if (count > 1 && count != channels)
         return fail_usage("%s gives %zu values, but the input has %zu channel%s", option, count,
-                          channels, channels == 1 ? "" : "s");
+                          channels, plural(channels));
     return NNC_OK;
 }
 
-static nnc_status convert(picture *image, const options *given, const nnc_tensor *input,
+static nnc_status convert(picture *image, const pixel_format *format, const nnc_tensor *input,
                           picture_axes axes, array *values) {
     NNC_TRY(close_shape(image, axes, &values->shape));
     const int64_t *dims = values->shape.dims;
-    const size_t channels = axes.channel < 0 ? 1 : (size_t)dims[axes.channel];
-    NNC_TRY(check_channel_values("--mean", given->mean.count, channels));
-    NNC_TRY(check_channel_values("--std", given->std.count, channels));
+    const size_t channels = channel_count(&values->shape, axes);
+    NNC_TRY(check_channel_values("--mean", format->mean.count, channels));
+    NNC_TRY(check_channel_values("--std", format->std.count, channels));
     NNC_TRY(array_allocate(values));
     resize(image, (int)dims[axes.width], (int)dims[axes.height]);
     nnc_tensor closed = *input;
     closed.shape = values->shape;
-    fill(image, given, &closed, axes, channels, values->data);
+    fill(image, format, &closed, axes, values->data);
     return NNC_OK;
 }
 
-nnc_status picture_to_array(const void *bytes, size_t size, const options *given,
-                            const nnc_tensor *input, const nnc_shape *shape, array *values) {
+nnc_status picture_to_array(const void *bytes, size_t size, const pixel_format *format,
+                            const nnc_tensor *input, array *values) {
     picture_axes axes = {0};
-    NNC_TRY(find_axes(input, shape, &axes));
-    picture image = {.depth = axes.channel >= 0 && shape->dims[axes.channel] == 4 ? 4 : 3};
-    *values = (array){input->type, *shape};
+    NNC_TRY(find_axes(input, &axes));
+    picture image = {.depth = channel_count(&input->shape, axes) == 4 ? 4 : 3};
+    *values = (array){input->type, input->shape};
     nnc_status status = decode(bytes, size, &image);
     if (image.samples)
-        status = convert(&image, given, input, axes, values);
+        status = convert(&image, format, input, axes, values);
     free(image.samples);
     return status;
 }

@@ -3,15 +3,29 @@
 #define NNCORE_RUN_DATA_IMAGE_H
 
 #include "data/array.h"
-#include "options.h"
+
+enum { MOST_CHANNELS = 4 };
+
+/* No value, one for all channels, or one for each. */
+typedef struct channel_values {
+    size_t count;
+    double values[MOST_CHANNELS];
+} channel_values;
+
+/* Pixels, from 0 to 255, become (pixel - mean) / std. All zeros leaves them as they are. */
+typedef struct pixel_format {
+    channel_values mean;
+    channel_values std;
+    bool bgr;
+} pixel_format;
 
 /* By its first bytes, or else its name. */
 bool is_picture(const char *path, const void *bytes, size_t size);
 
-/* Decodes a picture, turns it upright, resizes it to `shape` and applies --mean, --std and --bgr.
- * Sides that the shape leaves open are the picture's own, to the nearest multiple of 32. */
-nnc_status picture_to_array(const void *bytes, size_t size, const options *given,
-                            const nnc_tensor *input, const nnc_shape *shape, array *values);
+/* Decodes a picture, turns it upright, and gives it the input's shape, layout and type. Sides that
+ * the shape leaves open are the picture's own, to the nearest multiple of 32. */
+nnc_status picture_to_array(const void *bytes, size_t size, const pixel_format *format,
+                            const nnc_tensor *input, array *values);
 
 /* A JPEG's Exif orientation, from 1 (upright, also if it has none) to 8. */
 int exif_orientation(const uint8_t *bytes, size_t size);

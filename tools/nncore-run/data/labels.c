@@ -1,6 +1,8 @@
+/* Label files, as editors and spreadsheets save them. */
 #include "data/labels.h"
 
-#include "text.h"
+#include "support/allocate.h"
+#include "support/files.h"
 
 #include <stdlib.h>
 
@@ -21,8 +23,11 @@ static char *clean_label(char *cell) {
     if (length < 2 || (quote != '"' && quote != '\'') || cell[length - 1] != quote)
         return cell;
     char *end = cell;
-    for (size_t at = 1; at < length - 1; at += cell[at] == quote && cell[at + 1] == quote ? 2 : 1)
+    for (size_t at = 1; at < length - 1; at++) {
+        const bool doubled = cell[at] == quote && cell[at + 1] == quote;
         *end++ = cell[at];
+        at += doubled;
+    }
     *end = '\0';
     return strip(cell, " \t", " \t");
 }
@@ -45,8 +50,9 @@ nnc_status labels_read(const char *path, labels *list) {
         most += *at == *separator;
     list->names = allocate(most, sizeof *list->names);
     for (char *cell; (cell = strsep(&rest, separator));) {
-        list->names[list->count] = clean_label(cell);
-        list->blank_count += !*list->names[list->count++];
+        const char *name = clean_label(cell);
+        list->names[list->count++] = name;
+        list->blank_count += *name == '\0';
     }
     return NNC_OK;
 }

@@ -2,7 +2,7 @@
 #ifndef NNCORE_RUN_DATA_LABELS_H
 #define NNCORE_RUN_DATA_LABELS_H
 
-#include "failure.h"
+#include "support/failure.h"
 
 typedef struct labels {
     char *text;

@@ -1,5 +1,6 @@
+/* NumPy's .npy files. The library reads them; this file writes them too. */
 #include "data/array.h"
-#include "text.h"
+#include "support/files.h"
 
 #include <nncore/npy.h>
 
@@ -14,7 +15,7 @@ nnc_status npy_parse(const void *bytes, size_t size, array *values) {
 /* Version 1, padded so that the elements start at a multiple of 64 bytes. NumPy's letter for a kind
  * of element is the first of its name. */
 static void write_header(FILE *stream, nnc_type type, const nnc_shape *shape) {
-    enum { START = 10, ALIGNMENT = 64 };
+    enum { START = 10 /* after the magic, the version and the length */, ALIGNMENT = 64 };
     char text[512];
     int length =
         sprintf(text, "{'descr': '%c%c%zu', 'fortran_order': False, 'shape': (",

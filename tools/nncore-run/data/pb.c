@@ -1,6 +1,7 @@
 /* ONNX's TensorProto, as its test data is stored. */
 #include "data/array.h"
-#include "text.h"
+#include "support/allocate.h"
+#include "support/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

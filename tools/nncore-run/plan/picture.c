@@ -1,6 +1,8 @@
+/* Draws a plan. */
 #include "plan/picture.h"
 
-#include "text.h"
+#include "support/allocate.h"
+#include "support/text.h"
 
 #include <nncore/sort.h>
 
@@ -8,8 +10,16 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* In pixels: the picture, and the edges of the chart within it. */
 enum { WIDTH = 1000, HEIGHT = 520, LEFT = 84, RIGHT = 976, TOP = 92, BOTTOM = 470 };
-enum { LETTER_WIDTH = 6, LINE_HEIGHT = 13 };
+enum { TITLE_Y = 32, FACTS_Y = 53, TASK_NUMBERS_Y = BOTTOM + 18, TASK_CAPTION_Y = BOTTOM + 38 };
+enum {
+    LETTER_WIDTH = 6,
+    LINE_HEIGHT = 13,
+    BASELINE = 4 /* below a line's middle */,
+    NAME_MARGIN = 4
+};
+enum { TICK = 4, MOST_ADDRESS_TICKS = 8, MOST_TASK_TICKS = 10 };
 
 static const char style[] = "text{font:12px Helvetica,Arial,sans-serif;fill:#57606a}"
                             ".title{font-size:18px;font-weight:bold;fill:#1f2328}"
@@ -54,12 +64,8 @@ static bool is_drawn(const chart *view, uint32_t index) {
 
 static void write_text(FILE *stream, const char *text) {
     const short_text shown = printable(text ? text : "");
-    for (const char *at = shown.text; *at; at++) {
-        if (strncmp(at, "\xef\xbf\xbe", 3) == 0 || strncmp(at, "\xef\xbf\xbf", 3) == 0)
-            at += 2; /* not characters, to XML */
-        else
-            fprintf(stream, strchr("<>&\"'", *at) ? "&#%d;" : "%c", *at);
-    }
+    for (const char *at = shown.text; *at; at++)
+        fprintf(stream, strchr("<>&\"'", *at) ? "&#%d;" : "%c", *at);
 }
 
 static void measure(chart *view) {
@@ -81,22 +87,29 @@ static void measure(chart *view) {
 
 /* The task at which the buffers, aliases aside, are largest together. */
 static uint32_t peak_task(const chart *view) {
-    nnc_keyed *events = allocate(4 * (size_t)view->problem->buffer_count, sizeof *events);
+    enum { STARTS, ENDS }; /* a key's lowest bit, so that a task's starts come before its ends */
+    const size_t most_events = 2 * (size_t)view->problem->buffer_count;
+    nnc_keyed *events = allocate(2 * most_events, sizeof *events); /* with room for sorting */
     size_t count = 0;
     for (uint32_t i = 0; i < view->problem->buffer_count; i++) {
         const nnc_plan_buffer *buffer = buffer_of(view->problem, i);
         if (is_drawn(view, i) && !buffer->alias) {
-            events[count++] = (nnc_keyed){(uint64_t)buffer->first << 1, i};
-            events[count++] = (nnc_keyed){(uint64_t)buffer->last << 1 | 1, i};
+            events[count++] = (nnc_keyed){(uint64_t)buffer->first << 1 | STARTS, i};
+            events[count++] = (nnc_keyed){(uint64_t)buffer->last << 1 | ENDS, i};
         }
     }
     nnc_sort(events, events + count, count);
     uint32_t task = view->first;
-    for (uint64_t i = 0, live = 0, most = 0; i < count; i++) {
+    uint64_t live = 0;
+    uint64_t most = 0;
+    for (size_t i = 0; i < count; i++) {
         const nnc_plan_buffer *buffer = buffer_of(view->problem, events[i].index);
-        live += (events[i].key & 1 ? UINT64_MAX : 1) * buffer_bytes(view->problem, buffer);
-        task = live > most ? buffer->first : task;
-        most = live > most ? live : most;
+        const uint64_t bytes = buffer_bytes(view->problem, buffer);
+        live = (events[i].key & 1) == ENDS ? live - bytes : live + bytes;
+        if (live > most) {
+            most = live;
+            task = buffer->first;
+        }
     }
     free(events);
     return task;
@@ -112,41 +125,47 @@ static void begin_text(const chart *view, const char *kind, double x, double y) 
     fprintf(view->stream, "<text class=\"%s\" x=\"%.1f\" y=\"%.1f\">", kind, x, y);
 }
 
-static void draw_axes(const chart *view) {
-    uint64_t bytes = 1;
-    while (view->top / bytes > 8)
-        bytes *= 2;
-    for (uint64_t address = 0; address <= view->top; address += bytes) {
-        draw_line(view, address ? "grid" : "axis", LEFT - 4, y_of(view, address), RIGHT,
-                  y_of(view, address));
-        begin_text(view, "end", LEFT - 8, y_of(view, address) + 4);
+static void draw_address_axis(const chart *view) {
+    uint64_t step = 1;
+    while (view->top / step > MOST_ADDRESS_TICKS)
+        step *= 2;
+    for (uint64_t address = 0; address <= view->top; address += step) {
+        const double y = y_of(view, address);
+        draw_line(view, address ? "grid" : "axis", LEFT - TICK, y, RIGHT, y);
+        begin_text(view, "end", LEFT - 2 * TICK, y + BASELINE);
         char *unit = NULL;
         const short_text amount = size_text(address);
-        const double number = strtod(amount.text, &unit);
+        const double number = strtod(amount.text, &unit); /* to drop the zeros of "2.00 MiB" */
         fprintf(view->stream, "%g%s</text>\n", number, unit);
     }
-    uint64_t tasks = 1;
-    for (int i = 0; (view->end - view->first) / tasks > 10; i++)
-        tasks = i % 3 == 1 ? tasks / 2 * 5 : tasks * 2;
-    for (uint64_t task = (view->first + tasks - 1) / tasks * tasks; task < view->end;
-         task += tasks) {
+}
+
+static void draw_task_axis(const chart *view) {
+    uint64_t step = 1; /* 1, 2, 5, 10, 20, 50, ... */
+    for (int i = 0; (view->end - view->first) / step > MOST_TASK_TICKS; i++)
+        step = i % 3 == 1 ? step / 2 * 5 : step * 2;
+    for (uint64_t task = (view->first + step - 1) / step * step; task < view->end; task += step) {
         const double x = x_of(view, (double)task + 0.5);
-        draw_line(view, "axis", x, BOTTOM, x, BOTTOM + 4);
-        begin_text(view, "middle", x, BOTTOM + 18);
+        draw_line(view, "axis", x, BOTTOM, x, BOTTOM + TICK);
+        begin_text(view, "middle", x, TASK_NUMBERS_Y);
         fprintf(view->stream, "%" PRIu64 "</text>\n", time_of(view, (uint32_t)task));
     }
-    begin_text(view, "middle", (LEFT + RIGHT) / 2.0, BOTTOM + 38);
+    begin_text(view, "middle", (LEFT + RIGHT) / 2.0, TASK_CAPTION_Y);
     fputs("task</text>\n", view->stream);
+}
+
+static bool fits(const char *text, double width) {
+    return (double)(strlen(text) * LETTER_WIDTH + NAME_MARGIN) <= width;
 }
 
 /* A box that has room shows its name, or else its size. */
 static void draw_name(const chart *view, const char *name, uint64_t size, double x, double y,
                       double width) {
     const short_text amount = size_text(size);
-    const char *shown = name && strlen(name) * LETTER_WIDTH + 4 <= width ? name : amount.text;
-    if (strlen(shown) * LETTER_WIDTH + 4 > width)
+    const char *shown = name && fits(name, width) ? name : amount.text;
+    if (!fits(shown, width))
         return;
-    begin_text(view, "name middle", x + width / 2, y + 4);
+    begin_text(view, "name middle", x + width / 2, y + BASELINE);
     write_text(view->stream, shown);
     fputs("</text>\n", view->stream);
 }
@@ -177,38 +196,49 @@ static void draw_buffer(const chart *view, uint32_t index) {
 
 static void draw_heading(const chart *view, const char *title) {
     const nnc_plan *plan = view->plan;
-    begin_text(view, "title", LEFT, 32);
+    begin_text(view, "title", LEFT, TITLE_Y);
     write_text(view->stream, title);
     fputs("</text>\n", view->stream);
-    begin_text(view, "facts", LEFT, 53);
+    begin_text(view, "facts", LEFT, FACTS_Y);
     fprintf(view->stream, "%" PRIu32 " buffers of %s in all, planned into %s by ",
             view->problem->buffer_count, size_text(plan->naive_bytes).text,
             size_text(plan->arena_bytes).text);
     write_text(view->stream, plan->planner);
     fprintf(view->stream, "%s</text>\n", plan->optimal ? ": optimal" : "");
-    const char *const keys[][2] = {{"tensor", output_colours[0]}, {"workspace", WORKSPACE_COLOUR}};
-    for (int i = 0; i < 2; i++)
-        fprintf(view->stream,
-                "<rect x=\"%d\" y=\"43\" width=\"11\" height=\"11\" fill=\"%s\"/>"
-                "<text x=\"%d\" y=\"53\">%s</text>\n",
-                RIGHT - 146 + 68 * i, keys[i][1], RIGHT - 130 + 68 * i, keys[i][0]);
+}
+
+static void draw_legend(const chart *view) {
+    enum { START = RIGHT - 146, PITCH = 68, SWATCH = 11, GAP = 5 };
+    const char *const captions[] = {"tensor", "workspace"};
+    const char *const colours[] = {output_colours[0], WORKSPACE_COLOUR};
+    for (size_t i = 0; i < NNC_COUNT(captions); i++) {
+        const int x = START + PITCH * (int)i;
+        fprintf(view->stream, "<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" fill=\"%s\"/>", x,
+                FACTS_Y + 1 - SWATCH, SWATCH, SWATCH, colours[i]);
+        fprintf(view->stream, "<text x=\"%d\" y=\"%d\">%s</text>\n", x + SWATCH + GAP, FACTS_Y,
+                captions[i]);
+    }
 }
 
 /* The two captions share a line above the chart, at its opposite ends. */
 static void draw_marks(const chart *view) {
+    enum { MIDDLE_Y = TOP - 13, CAPTION_Y = MIDDLE_Y + BASELINE, ARROW_TIP_Y = TOP - 8 };
+    enum { KEY_LENGTH = 25, KEY_INDENT = KEY_LENGTH + 6, ARROW_INDENT = 10 };
     const uint32_t peak = peak_task(view);
     const double x = x_of(view, peak + 0.5);
     const double y = y_of(view, view->plan->lower_bound_bytes);
     const bool early = x < (LEFT + RIGHT) / 2.0;
     draw_line(view, "bound", LEFT, y, RIGHT, y);
-    draw_line(view, "bound", early ? RIGHT - 25 : LEFT, TOP - 13, early ? RIGHT : LEFT + 25,
-              TOP - 13);
-    begin_text(view, early ? "end" : "start", early ? RIGHT - 31 : LEFT + 31, TOP - 9);
+    draw_line(view, "bound", early ? RIGHT - KEY_LENGTH : LEFT, MIDDLE_Y,
+              early ? RIGHT : LEFT + KEY_LENGTH, MIDDLE_Y);
+    begin_text(view, early ? "end" : "start", early ? RIGHT - KEY_INDENT : LEFT + KEY_INDENT,
+               CAPTION_Y);
     fprintf(view->stream, "lower bound: %s</text>\n",
             size_text(view->plan->lower_bound_bytes).text);
-    draw_line(view, "peak", x, TOP - 8, x, BOTTOM);
-    fprintf(view->stream, "<path d=\"M%.1f %dl-5 -9h10z\" fill=\"#1f2328\"/>\n", x, TOP - 8);
-    begin_text(view, early ? "start" : "end", x + (early ? 10 : -10), TOP - 9);
+    draw_line(view, "peak", x, ARROW_TIP_Y, x, BOTTOM);
+    fprintf(view->stream, "<path d=\"M%.1f %dl-5 -9h10z\" fill=\"#1f2328\"/>\n", x, ARROW_TIP_Y);
+    begin_text(view, early ? "start" : "end", x + (early ? ARROW_INDENT : -ARROW_INDENT),
+               CAPTION_Y);
     fprintf(view->stream, "peak at task %" PRIu64 "</text>\n", time_of(view, peak));
 }
 
@@ -222,7 +252,9 @@ void draw_plan(FILE *stream, const char *title, const nnc_plan_problem *problem,
             "fill=\"#fff\"/>\n",
             WIDTH, HEIGHT, WIDTH, HEIGHT, style);
     draw_heading(&view, title);
-    draw_axes(&view);
+    draw_legend(&view);
+    draw_address_axis(&view);
+    draw_task_axis(&view);
     fputs("<g class=\"buffers\" stroke-width=\"0.6\">\n", stream);
     for (uint32_t i = 0; i < problem->buffer_count; i++)
         if (is_drawn(&view, i))

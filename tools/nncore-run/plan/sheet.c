@@ -1,6 +1,8 @@
+/* From a table's cells to the buffers and memory types of a planning problem. */
 #include "plan/sheet.h"
 
-#include "text.h"
+#include "support/allocate.h"
+#include "support/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -17,27 +19,71 @@ const char *const flag_words[4] = {"fresh", "keep", "zeroed", "bound"};
 
 /* ---- Cells ---- */
 
+#define DIGITS "0123456789"
+
+/* A number as programs write it, such as 12, +12.0 or 1.2e+01. */
+typedef struct numeral {
+    const char *digits;
+    size_t whole_count;    /* of digits before the point */
+    size_t fraction_count; /* and after it */
+    size_t exponent;
+    const char *end;
+} numeral;
+
+static numeral split_numeral(const char *text) {
+    numeral parts = {.digits = text + (*text == '+' || *text == '-')};
+    parts.whole_count = strspn(parts.digits, DIGITS);
+    const char *at = parts.digits + parts.whole_count;
+    if (*at == '.' && (parts.fraction_count = strspn(at + 1, DIGITS)) > 0)
+        at += 1 + parts.fraction_count;
+    parts.end = at;
+    if (*at == 'e' || *at == 'E') {
+        at += at[1] == '+' ? 2 : 1;
+        if (strspn(at, DIGITS) > 0) {
+            parts.exponent = strtoul(at, NULL, 10);
+            parts.end = at + strspn(at, DIGITS);
+        }
+    }
+    return parts;
+}
+
+/* The exponent must not pass the fraction. "1.000" is refused: in some countries, it is 1000. */
+static bool is_whole(const numeral *parts) {
+    const char *fraction = parts->digits + parts->whole_count + 1;
+    if (parts->fraction_count == 0)
+        return true;
+    if (parts->fraction_count == 3 && parts->end == fraction + 3)
+        return false;
+    return strspn(fraction + parts->exponent, "0") == parts->fraction_count - parts->exponent;
+}
+
+/* UINT64_MAX if it is too large to tell. */
+static uint64_t numeral_value(const numeral *parts) {
+    uint64_t value = 0;
+    for (size_t i = 0; i < parts->whole_count + parts->exponent; i++) {
+        const char digit = parts->digits[i < parts->whole_count ? i : i + 1];
+        if (value > LARGEST_NUMBER / 10)
+            return UINT64_MAX;
+        value = value * 10 + (uint64_t)(digit - '0');
+    }
+    return value;
+}
+
 nnc_status scan_number(const char **text, const char *stops, sheet_column column, uint64_t *value) {
     const char *name = column_names[column];
-    const char *start = *text;
-    const char *at = start + (*start == '+' || *start == '-');
-    const char *digits = at;
-    bool overflows = false;
-    for (*value = 0; *at >= '0' && *at <= '9'; at++) {
-        overflows = overflows || *value > LARGEST_NUMBER / 10;
-        *value = *value * 10 + (uint64_t)(*at - '0');
-    }
-    const bool has_digits = at > digits;
-    /* "1.000" is left alone: in some countries that is a thousand. */
-    const size_t zeros = *at == '.' ? strspn(at + 1, "0") : 0;
-    at += zeros && zeros != 3 ? zeros + 1 : 0;
-    if (!has_digits || !strchr(stops, *at))
-        return fail("%s '%s' is not a whole number in plain digits", name, printable(start).text);
-    if (*start == '-' && (*value || overflows))
-        return fail("%s %s is negative", name, printable(start).text);
-    if (overflows || *value > LARGEST_NUMBER)
-        return fail("%s %s overflows: the most is 2^62 - 1", name, printable(start).text);
-    *text = at;
+    const numeral parts = split_numeral(*text);
+    const bool is_number = parts.whole_count > 0 && strchr(stops, *parts.end);
+    if (is_number && parts.exponent > parts.fraction_count)
+        return fail("%s '%s' may have been rounded by a spreadsheet: write all of its digits", name,
+                    printable(*text).text);
+    if (!is_number || !is_whole(&parts))
+        return fail("%s '%s' is not a whole number in plain digits", name, printable(*text).text);
+    *value = numeral_value(&parts);
+    if (**text == '-' && *value > 0)
+        return fail("%s %s is negative", name, printable(*text).text);
+    if (*value > LARGEST_NUMBER)
+        return fail("%s %s overflows: the most is 2^62 - 1", name, printable(*text).text);
+    *text = parts.end;
     return NNC_OK;
 }
 
@@ -53,33 +99,41 @@ nnc_status on_row(const sheet *parsed, size_t row, nnc_status status) {
     return explain(status, "line %zu", parsed->cells.rows[row].line);
 }
 
+/* Zero if the word is none of them. */
+static uint32_t flag_named(const char *word, size_t length) {
+    for (size_t bit = 0; bit < NNC_COUNT(flag_words); bit++)
+        if (strlen(flag_words[bit]) == length && strncasecmp(word, flag_words[bit], length) == 0)
+            return (uint32_t)NNC_PLAN_FRESH << bit;
+    return 0;
+}
+
 static nnc_status read_flags(const sheet *parsed, size_t row, uint32_t *flags) {
+    static const char gaps[] = " ,+";
     const char *kind = sheet_cell(parsed, row, COLUMN_KIND);
     if (strcasecmp(kind, "workspace") == 0)
         *flags = NNC_PLAN_WORKSPACE;
     else if (*kind && strcasecmp(kind, "output") != 0)
         return fail("kind is output or workspace, not '%s'", printable(kind).text);
-    const char *at = sheet_cell(parsed, row, COLUMN_FLAGS);
-    for (size_t length = 0; *(at += length + strspn(at + length, " ,+"));) {
-        size_t bit = 0;
-        length = strcspn(at, " ,+");
-        while (bit < NNC_COUNT(flag_words) &&
-               (strncasecmp(at, flag_words[bit], length) != 0 || flag_words[bit][length]))
-            bit++;
-        if (bit == NNC_COUNT(flag_words))
-            return fail("flags are fresh, keep, zeroed and bound, not '%s'", printable(at).text);
-        *flags |= (uint32_t)NNC_PLAN_FRESH << bit;
+    const char *word = sheet_cell(parsed, row, COLUMN_FLAGS);
+    for (word += strspn(word, gaps); *word; word += strspn(word, gaps)) {
+        const size_t length = strcspn(word, gaps);
+        const uint32_t flag = flag_named(word, length);
+        if (!flag)
+            return fail("flags are fresh, keep, zeroed and bound, not '%s'", printable(word).text);
+        *flags |= flag;
+        word += length;
     }
     return NNC_OK;
 }
 
 /* With an extent, the size is the whole buffer's, and tells how large a texel is. */
 static nnc_status read_extent(const char *text, nnc_plan_buffer *buffer, nnc_plan_memory *memory) {
+    enum { MOST_AXES = NNC_COUNT(buffer->extent) };
     uint64_t texels = 1;
     bool overflows = false;
-    for (const char *at = text; *at && memory->size_kind < 4; at += *at != '\0') {
+    for (const char *at = text; *at && memory->size_kind < MOST_AXES; at += *at != '\0') {
         uint64_t *axis = &buffer->extent[memory->size_kind++];
-        NNC_TRY(scan_number(&at, memory->size_kind < 4 ? "xX" : "", COLUMN_EXTENT, axis));
+        NNC_TRY(scan_number(&at, memory->size_kind < MOST_AXES ? "xX" : "", COLUMN_EXTENT, axis));
         overflows = __builtin_mul_overflow(texels, *axis, &texels) || overflows;
     }
     if (memory->size_kind == 1)
@@ -138,39 +192,41 @@ static nnc_status read_row(const sheet *parsed, size_t row, nnc_plan_buffer *buf
 /* ---- Names ---- */
 
 static int compare_texts(const void *a, const void *b) {
-    return strcmp(((const label *)a)->text, ((const label *)b)->text);
+    return strcmp(((const named_row *)a)->text, ((const named_row *)b)->text);
 }
 
-static int compare_labels(const void *a, const void *b) {
+static int compare_named_rows(const void *a, const void *b) {
     const int order = compare_texts(a, b);
-    return order ? order : ((const label *)a)->index < ((const label *)b)->index ? -1 : 1;
+    if (order != 0)
+        return order;
+    return ((const named_row *)a)->index < ((const named_row *)b)->index ? -1 : 1;
 }
 
-void sort_labels(label *labels, size_t count) {
-    qsort(labels, count, sizeof *labels, compare_labels);
+void sort_named_rows(named_row *sorted, size_t count) {
+    qsort(sorted, count, sizeof *sorted, compare_named_rows);
 }
 
-static void sort_column(const sheet *parsed, sheet_column column, label *labels) {
+static void sort_column(const sheet *parsed, sheet_column column, named_row *sorted) {
     for (uint32_t row = 0; row < parsed->problem.buffer_count; row++)
-        labels[row] = (label){sheet_cell(parsed, row, column), row};
+        sorted[row] = (named_row){sheet_cell(parsed, row, column), row};
     if (parsed->places[column] != ABSENT)
-        sort_labels(labels, parsed->problem.buffer_count);
+        sort_named_rows(sorted, parsed->problem.buffer_count);
 }
 
 /* Numbers a column's texts from one, in the buffers' field at `field`. An empty cell is zero.
  * Returns the highest number. */
-static uint32_t number_column(const sheet *parsed, sheet_column column, label *labels,
+static uint32_t number_column(const sheet *parsed, sheet_column column, named_row *sorted,
                               nnc_plan_buffer *buffers, size_t field) {
     uint32_t number = 0;
-    sort_column(parsed, column, labels);
+    sort_column(parsed, column, sorted);
     for (size_t i = 0; i < parsed->problem.buffer_count; i++) {
-        number += strcmp(labels[i].text, i ? labels[i - 1].text : "") != 0;
-        memcpy((char *)&buffers[labels[i].index] + field, &number, sizeof number);
+        number += strcmp(sorted[i].text, i ? sorted[i - 1].text : "") != 0;
+        memcpy((char *)&buffers[sorted[i].index] + field, &number, sizeof number);
     }
     return number;
 }
 
-static nnc_status link_aliases(const sheet *parsed, label *ids, nnc_plan_buffer *buffers) {
+static nnc_status link_aliases(const sheet *parsed, named_row *ids, nnc_plan_buffer *buffers) {
     const size_t count = parsed->problem.buffer_count;
     sort_column(parsed, COLUMN_ID, ids);
     for (size_t i = 0; i < count; i++) {
@@ -181,8 +237,8 @@ static nnc_status link_aliases(const sheet *parsed, label *ids, nnc_plan_buffer 
             return on_row(parsed, row,
                           fail("id '%s' is on line %zu too", printable(ids[i].text).text,
                                parsed->cells.rows[ids[i - 1].index].line));
-        const label wanted = {sheet_cell(parsed, row, COLUMN_ALIAS)};
-        const label *parent =
+        const named_row wanted = {sheet_cell(parsed, row, COLUMN_ALIAS)};
+        const named_row *parent =
             *wanted.text ? bsearch(&wanted, ids, count, sizeof *ids, compare_texts) : NULL;
         if (*wanted.text && !parent)
             return on_row(parsed, row, fail("alias '%s' is no id", printable(wanted.text).text));
@@ -193,13 +249,13 @@ static nnc_status link_aliases(const sheet *parsed, label *ids, nnc_plan_buffer 
 }
 
 static nnc_status read_names(sheet *parsed, nnc_plan_buffer *buffers) {
-    label *labels = allocate(parsed->problem.buffer_count, sizeof *labels);
-    number_column(parsed, COLUMN_GROUP, labels, buffers, offsetof(nnc_plan_buffer, group));
-    number_column(parsed, COLUMN_PROFILE, labels, buffers, offsetof(nnc_plan_buffer, profile));
-    parsed->problem.memory_count = 1 + number_column(parsed, COLUMN_MEMORY, labels, buffers,
+    named_row *sorted = allocate(parsed->problem.buffer_count, sizeof *sorted);
+    number_column(parsed, COLUMN_GROUP, sorted, buffers, offsetof(nnc_plan_buffer, group));
+    number_column(parsed, COLUMN_PROFILE, sorted, buffers, offsetof(nnc_plan_buffer, profile));
+    parsed->problem.memory_count = 1 + number_column(parsed, COLUMN_MEMORY, sorted, buffers,
                                                      offsetof(nnc_plan_buffer, memory_type));
-    const nnc_status status = link_aliases(parsed, labels, buffers);
-    free(labels);
+    const nnc_status status = link_aliases(parsed, sorted, buffers);
+    free(sorted);
     return status;
 }
 

@@ -74,12 +74,12 @@ nnc_status on_row(const sheet *parsed, size_t row, nnc_status status);
 nnc_status sheet_read_times(sheet *parsed, nnc_plan_buffer *buffers);
 
 /* A text, and the row or buffer that it is from. */
-typedef struct label {
+typedef struct named_row {
     const char *text;
     uint32_t index;
-} label;
+} named_row;
 
 /* By text, then index. */
-void sort_labels(label *labels, size_t count);
+void sort_named_rows(named_row *sorted, size_t count);
 
 #endif

@@ -1,6 +1,7 @@
 /* A sheet's tasks. Its times are kept as they are, unless they are too large for the library or
  * there are streams: then the tasks are just those that the file mentions. */
 #include "plan/sheet.h"
+#include "support/allocate.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -28,8 +29,10 @@ typedef struct mentions {
 static nnc_status add_mention(mentions *all, mention one, uint64_t stream, bool stated) {
     if (stream >= STREAM_LIMIT)
         return fail("stream %" PRIu64 " is past the most, %d", stream, STREAM_LIMIT - 1);
-    if (all->count == all->capacity)
-        all->items = reallocate(all->items, all->capacity = 2 * all->capacity + 64, sizeof one);
+    if (all->count == all->capacity) {
+        all->capacity = 2 * all->capacity + 1;
+        all->items = reallocate(all->items, all->capacity, sizeof one);
+    }
     one.stream = stated ? (uint32_t)stream : UNSTATED;
     all->items[all->count++] = one;
     all->latest = one.time > all->latest ? one.time : all->latest;
@@ -89,10 +92,10 @@ static void rank_times(sheet *parsed, mentions *all) {
     for (size_t i = 0; i < all->count; i++)
         if (i == 0 || times[i] != times[count - 1])
             times[count++] = times[i];
-    for (mention *one = all->items; one < all->items + all->count; one++)
-        one->time = (uint64_t)((const uint64_t *)bsearch(&one->time, times, count, sizeof *times,
-                                                         compare_times) -
-                               times);
+    for (mention *one = all->items; one < all->items + all->count; one++) {
+        const uint64_t *found = bsearch(&one->time, times, count, sizeof *times, compare_times);
+        one->time = (uint64_t)(found - times);
+    }
     parsed->problem.task_count = (uint32_t)count;
 }
 

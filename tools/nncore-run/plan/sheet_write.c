@@ -1,4 +1,8 @@
+/* Writes a planning problem and its offsets as CSV. */
 #include "plan/sheet.h"
+
+#include "support/allocate.h"
+#include "support/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -38,19 +42,29 @@ void sheet_write(FILE *stream, const sheet *parsed, const nnc_plan *plan) {
 
 /* ---- A model's problem ---- */
 
-/* The buffers' names, each with its number where it would not be the only one. */
+/* The buffers' names as they will be written, each with its number where it is empty or would not
+ * be the only one. */
 static char **make_ids(const nnc_plan_problem *problem) {
-    label *names = allocate(problem->buffer_count, sizeof *names);
-    char **ids = allocate(problem->buffer_count, sizeof *ids);
-    for (uint32_t i = 0; i < problem->buffer_count; i++)
-        names[i] = (label){buffer_of(problem, i)->name ? buffer_of(problem, i)->name : "", i};
-    sort_labels(names, problem->buffer_count);
-    for (uint32_t i = 0; i < problem->buffer_count; i++) {
-        const bool taken = strcmp(names[i].text, i ? names[i - 1].text : "") == 0;
-        ids[names[i].index] =
-            format_text(taken ? "%s#%" PRIu32 : "%s", names[i].text, names[i].index);
+    const uint32_t count = problem->buffer_count;
+    named_row *sorted = allocate(count, sizeof *sorted);
+    char **ids = allocate(count, sizeof *ids);
+    for (uint32_t i = 0; i < count; i++) {
+        const char *name = buffer_of(problem, i)->name;
+        ids[i] = make_printable(format_text("%s", name ? name : ""), "");
+        sorted[i] = (named_row){ids[i], i};
     }
-    free(names);
+    sort_named_rows(sorted, count);
+    const char *taken = "";
+    for (uint32_t i = 0; i < count; i++) {
+        char **id = &ids[sorted[i].index];
+        if (strcmp(*id, taken) != 0) {
+            taken = *id;
+            continue;
+        }
+        free(*id);
+        *id = format_text("%s#%" PRIu32, taken, sorted[i].index);
+    }
+    free(sorted);
     return ids;
 }
 
@@ -84,23 +98,26 @@ static uint64_t cell_value(const nnc_plan_problem *problem, const nnc_plan_buffe
     return values[column];
 }
 
-static void write_tasks(FILE *stream, const nnc_plan_problem *problem,
-                        const nnc_plan_buffer *buffer, sheet_column column) {
-    const uint32_t *streams = problem->task_streams;
-    const char *format = "%" PRIu32 "@%" PRIu32;
-    const char *later_format = " %" PRIu32 "@%" PRIu32;
-    for (size_t i = 0; column == COLUMN_USES && i <= buffer->use_count; i++) {
+static void write_task(FILE *stream, const nnc_plan_problem *problem, uint32_t task,
+                       bool is_first) {
+    fprintf(stream, "%s%" PRIu32 "@%" PRIu32, is_first ? "" : " ", task,
+            problem->task_streams[task]);
+}
+
+static void write_uses(FILE *stream, const nnc_plan_problem *problem,
+                       const nnc_plan_buffer *buffer) {
+    for (size_t i = 0; i <= buffer->use_count; i++) {
         const uint32_t task = i < buffer->use_count ? buffer->uses[i] : buffer->last;
         if (i == 0 || task != buffer->uses[i - 1])
-            fprintf(stream, i ? later_format : format, task, streams[task]);
+            write_task(stream, problem, task, i == 0);
     }
-    for (size_t i = 0; column == COLUMN_AFTER && i < problem->dependency_count; i++) {
-        const nnc_plan_dependency wait = problem->dependencies[i];
-        if (wait.after == buffer->first) {
-            fprintf(stream, format, wait.before, streams[wait.before]);
-            format = later_format;
-        }
-    }
+}
+
+static void write_awaited(FILE *stream, const nnc_plan_problem *problem, uint32_t task) {
+    size_t written = 0;
+    for (size_t i = 0; i < problem->dependency_count; i++)
+        if (problem->dependencies[i].after == task)
+            write_task(stream, problem, problem->dependencies[i].before, written++ == 0);
 }
 
 static void write_value(FILE *stream, const nnc_plan_problem *problem, char *const *ids,
@@ -120,8 +137,10 @@ static void write_value(FILE *stream, const nnc_plan_problem *problem, char *con
         for (size_t bit = 0, count = 0; bit < NNC_COUNT(flag_words); bit++)
             if (value & (uint64_t)NNC_PLAN_FRESH << bit)
                 fprintf(stream, "%s%s", count++ ? " " : "", flag_words[bit]);
-    } else if (column == COLUMN_USES || column == COLUMN_AFTER) {
-        write_tasks(stream, problem, buffer, column);
+    } else if (column == COLUMN_USES) {
+        write_uses(stream, problem, buffer);
+    } else if (column == COLUMN_AFTER) {
+        write_awaited(stream, problem, buffer->first);
     } else if (value || column <= COLUMN_SIZE || column == COLUMN_STREAM) {
         fprintf(stream, "%" PRIu64, value);
     }

@@ -2,7 +2,7 @@
 #ifndef NNCORE_RUN_PLAN_TABLE_H
 #define NNCORE_RUN_PLAN_TABLE_H
 
-#include "failure.h"
+#include "support/failure.h"
 
 #include <stdio.h>
 
@@ -21,19 +21,21 @@ typedef struct table {
     size_t row_count;
 } table;
 
-/* The header is the first line in which a comma, semicolon, tab or bar sets apart two of `names`,
- * which starts with the four that are required and ends with NULL. Cells are trimmed and unquoted.
- * Release the table whatever the outcome. */
+/* The header is the first line in which a comma, semicolon, tab or bar sets apart four of `names`,
+ * or failing that two. `names` starts with the four that are required and ends with NULL. Cells are
+ * trimmed and unquoted. Release the table whatever the outcome. */
 nnc_status table_parse(const char *text, const char *const *names, table *parsed);
 void table_release(table *parsed);
 
 /* "" past the end of the row. */
 const char *table_cell(const table *parsed, const table_row *row, size_t column);
 
-/* Ignores letter case, and takes spaces and hyphens for underscores. */
+/* Ignores letter case and the '#' that NumPy puts before a header, and takes spaces and hyphens for
+ * underscores. */
 bool is_column_name(const char *cell, const char *name);
 
-/* Quotes the text if need be, and keeps a spreadsheet from taking it for a formula. */
+/* Makes the text printable, quotes it if need be, and keeps a spreadsheet from taking it for a
+ * formula. */
 void write_cell(FILE *stream, const char *text);
 
 #endif

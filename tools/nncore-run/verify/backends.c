@@ -1,5 +1,7 @@
 /* Backends and passes, against the reference backend. */
 #include "data/compare.h"
+#include "support/allocate.h"
+#include "support/text.h"
 #include "verify/samples.h"
 #include "verify/suite.h"
 
@@ -113,21 +115,28 @@ typedef struct coverage {
     size_t refused;
 } coverage;
 
+static nnc_status expect_from(trial *t, const char *target) {
+    NNC_TRY(finalize_on(t, target, "off"));
+    return run_for_expectation(t);
+}
+
+/* Without a reference, the target's own first run is what its later ones must repeat. */
 static nnc_status try_sample(trial *t, const sample *chosen, const char *target,
                              coverage *covered) {
-    const nnc_status reference = finalize_on(t, "reference", "off");
+    const nnc_status reference = expect_from(t, "reference");
     const bool lacks_reference =
         reference == NNC_ERROR_UNSUPPORTED || reference == NNC_ERROR_CONFIG;
-    if (!lacks_reference && (reference != NNC_OK || run_for_expectation(t) != NNC_OK))
-        return sample_is_a_guess(chosen) ? NNC_OK
-                                         : fail("the reference failed: %s", nnc_last_error());
-    const nnc_status status = finalize_on(t, target, "off");
-    covered->refused += status == NNC_ERROR_UNSUPPORTED && !lacks_reference;
-    if (status == NNC_ERROR_UNSUPPORTED)
+    if (!lacks_reference && reference != NNC_OK)
+        return sample_is_a_guess(chosen)
+                   ? NNC_OK
+                   : fail("the reference failed: %s", failure_message(reference));
+    const nnc_status status =
+        lacks_reference ? expect_from(t, target) : finalize_on(t, target, "off");
+    if (status == NNC_ERROR_UNSUPPORTED) {
+        covered->refused += !lacks_reference || !sample_is_a_guess(chosen);
         return NNC_OK;
+    }
     NNC_TRY(status);
-    if (lacks_reference)
-        NNC_TRY(run_for_expectation(t));
     NNC_TRY(check_runs(t));
     covered->compared += !lacks_reference;
     covered->repeated += lacks_reference;
@@ -137,7 +146,7 @@ static nnc_status try_sample(trial *t, const sample *chosen, const char *target,
 static nnc_status check_operator(suite *s, const char *target, const char *form) {
     coverage covered = {0};
     const sample *chosen = NULL;
-    if (strncmp(form, "Random", 6) == 0 || strcmp(form, "Multinomial") == 0) {
+    if (starts_with(form, "Random") || strcmp(form, "Multinomial") == 0) {
         fail("its results are random");
         return CHECK_SKIPPED;
     }
@@ -174,8 +183,7 @@ void verify_backend(suite *s, const nnc_feature *target) {
 }
 
 static nnc_status try_with_passes(trial *t) {
-    NNC_TRY(finalize_on(t, "reference", "off"));
-    NNC_TRY(run_for_expectation(t));
+    NNC_TRY(expect_from(t, "reference"));
     NNC_TRY(finalize_on(t, "reference", "on"));
     return check_runs(t);
 }

@@ -1,8 +1,10 @@
 /* Building a graph from a sample's notation. The notation is ours, so it is not checked. */
-#include "inputs.h"
-#include "random.h"
+#include "data/array.h"
+#include "support/allocate.h"
+#include "support/random.h"
 #include "verify/samples.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { MOST_ITEMS = 8 };

@@ -1,10 +1,10 @@
 /* Planners, on random problems. The core's verifier judges every plan. */
-#include "random.h"
+#include "support/random.h"
 #include "verify/suite.h"
 
 #include <nncore/planner.h>
 
-enum { ROUNDS = 60, MOST_BUFFERS = 24, TASKS = 16 };
+enum { ROUNDS = 60, MOST_BUFFERS = 24, TASKS = 16, SEED_STEP = 7919 };
 
 typedef struct sample_problem {
     nnc_plan_problem problem;
@@ -101,7 +101,7 @@ static nnc_status check_kind(suite *s, const char *planner, const problem_kind *
     nnc_status status = NNC_OK;
     for (uint64_t round = 1; round <= ROUNDS; round++) {
         sample_problem sample;
-        draw_problem(kind, round * 7919, &sample);
+        draw_problem(kind, round * SEED_STEP, &sample);
         status = plan_twice(s, &sample.problem, &chosen);
         if (status != NNC_OK && status != NNC_ERROR_UNSUPPORTED)
             return explain(status, "problem %d, of %u buffers", (int)round,

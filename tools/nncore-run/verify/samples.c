@@ -1,3 +1,4 @@
+/* The samples for each operator form. */
 #include "verify/samples.h"
 
 static const sample samples[] = {

@@ -2,7 +2,7 @@
 #ifndef NNCORE_RUN_VERIFY_SAMPLES_H
 #define NNCORE_RUN_VERIFY_SAMPLES_H
 
-#include "failure.h"
+#include "support/failure.h"
 
 /* Inputs are separated by spaces. Each is a letter and a shape, such as f1x8x5, or a literal:
  *

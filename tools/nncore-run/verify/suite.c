@@ -1,8 +1,10 @@
 /* The child: the checks that every plugin gets, and the order of the others. */
 #include "verify/suite.h"
 
-#include "random.h"
-#include "session.h"
+#include "cli/session.h"
+#include "support/allocate.h"
+#include "support/random.h"
+#include "support/text.h"
 
 #include <nncore/plugin.h>
 
@@ -52,7 +54,8 @@ void check_end(suite *s, nnc_status status) {
     if (status != NNC_OK)
         check_note(s, "%s", failure_message(status));
     const bool skipped = status == NNC_ERROR_UNSUPPORTED || status == CHECK_SKIPPED;
-    send_event(s, status == NNC_OK ? EVENT_PASSED : skipped ? EVENT_SKIPPED : EVENT_FAILED);
+    s->current.result = status == NNC_OK ? PASSED : skipped ? SKIPPED : FAILED;
+    send_event(s, EVENT_ENDED);
 }
 
 static atomic_long live_allocations;
@@ -109,7 +112,7 @@ static nnc_status check_descriptor(suite *s, const nnc_plugin_info *plugin) {
         return fail(
             "it lists no table with an id that this host knows, such as " NNC_TABLE_BACKEND);
     check_note(s, "%s %s, ABI %d.%d, %zu table%s", plugin->name, plugin->version,
-               descriptor->abi_major, descriptor->abi_minor, count, count == 1 ? "" : "s");
+               descriptor->abi_major, descriptor->abi_minor, count, plural(count));
     return NNC_OK;
 }
 
@@ -118,9 +121,11 @@ static nnc_status offer_junk(suite *s) {
     enum { ROUNDS = 300 };
     uint64_t seed = 1;
     for (size_t size = 1; size <= ROUNDS; size++) {
+        /* Small values look like tags and lengths, and lead further into a parser. */
+        const uint32_t byte_limit = size % 2 ? 256 : 20;
         uint8_t *bytes = allocate(size, 1);
         for (size_t i = 0; i < size; i++)
-            bytes[i] = (uint8_t)random_below(&seed, size % 2 ? 256 : 20);
+            bytes[i] = (uint8_t)random_below(&seed, byte_limit);
         nnc_graph *graph = NULL;
         const bool refused = nnc_graph_load_memory(s->runtime, bytes, size, &graph) != NNC_OK;
         const bool silent = refused && !*nnc_last_error();

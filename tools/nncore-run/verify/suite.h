@@ -3,21 +3,17 @@
 #ifndef NNCORE_RUN_VERIFY_SUITE_H
 #define NNCORE_RUN_VERIFY_SUITE_H
 
-#include "options.h"
+#include "cli/options.h"
+#include "cli/verdicts.h"
 
 #include <nncore/inventory.h>
 
-typedef enum event_kind {
-    EVENT_PASSED,
-    EVENT_FAILED,
-    EVENT_SKIPPED,
-    EVENT_BEGUN,
-    EVENT_DONE
-} event_kind;
+typedef enum event_kind { EVENT_BEGUN, EVENT_ENDED, EVENT_DONE /* with every check */ } event_kind;
 
 /* Small enough for a pipe to keep in one piece. */
 typedef struct event {
     event_kind kind;
+    verdict result; /* of a check that has ended */
     uint32_t check;
     bool essential; /* nothing more can be checked if this one fails */
     char title[160];

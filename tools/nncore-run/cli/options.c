@@ -1,0 +1,208 @@
+/* The table of options, and how each value is read. */
+#include "cli/options.h"
+
+#include "support/allocate.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <strings.h>
+
+/* Stores an option's value in its field. A failure's message says what was expected. */
+typedef nnc_status (*value_reader)(const char *text, void *field);
+
+static nnc_status read_word(const char *text, void *field) {
+    *(const char **)field = text;
+    return *text ? NNC_OK : fail_usage("expected a value");
+}
+
+static nnc_status append_word(const char *text, void *field) {
+    word_list *list = field;
+    list->words = reallocate(list->words, list->count + 2, sizeof *list->words);
+    list->words[list->count++] = text;
+    list->words[list->count] = NULL;
+    return NNC_OK;
+}
+
+static nnc_status read_repeat(const char *text, void *field) {
+    enum { MOST = 100 * 1000 * 1000 };
+    char *end = NULL;
+    const long long count = strtoll(text, &end, 10);
+    if (*end || count < 1 || count > MOST)
+        return fail_usage("expected a whole number from 1 to %d", MOST);
+    *(uint64_t *)field = (uint64_t)count;
+    return NNC_OK;
+}
+
+static nnc_status read_seconds(const char *text, void *field) {
+    char *end = NULL;
+    const double seconds = strtod(text, &end);
+    if ((*end && strcmp(end, "s") != 0) || !isfinite(seconds) || seconds <= 0)
+        return fail_usage("expected a number of seconds above zero");
+    *(double *)field = seconds;
+    return NNC_OK;
+}
+
+/* With the units of the settings. */
+static nnc_status read_bytes(const char *text, void *field) {
+    static const struct {
+        const char *name;
+        long double bytes;
+    } units[] = {{"", 1},        {"B", 1},         {"K", 1 << 10},   {"M", 1 << 20},
+                 {"G", 1 << 30}, {"KiB", 1 << 10}, {"MiB", 1 << 20}, {"GiB", 1 << 30},
+                 {"kB", 1e3L},   {"MB", 1e6L},     {"GB", 1e9L},     {"TiB", 1ULL << 40}};
+    char *unit = NULL;
+    const long double amount = strtold(text, &unit);
+    for (size_t i = 0; i < NNC_COUNT(units); i++) {
+        const long double bytes = amount * units[i].bytes;
+        if (strcasecmp(unit + strspn(unit, " "), units[i].name) == 0 && bytes >= 1 &&
+            bytes <= (long double)INT64_MAX) {
+            *(uint64_t *)field = (uint64_t)bytes;
+            return NNC_OK;
+        }
+    }
+    return fail_usage("expected a size above zero, such as 1048576 or 4MiB");
+}
+
+static nnc_status read_channels(const char *text, void *field) {
+    channel_values *channels = field;
+    for (channels->count = 0; channels->count < MOST_CHANNELS;) {
+        char *end = NULL;
+        const double value = strtod(text, &end);
+        if (end == text || !isfinite(value))
+            break;
+        channels->values[channels->count++] = value;
+        if (!*end)
+            return NNC_OK;
+        if (*end != ',' && *end != ' ')
+            break;
+        text = end + 1;
+    }
+    return fail_usage("expected one number, or one for each channel, such as 123.7,116.3,103.5");
+}
+
+static nnc_status read_divisors(const char *text, void *field) {
+    const channel_values *channels = field;
+    NNC_TRY(read_channels(text, field));
+    for (size_t i = 0; i < channels->count; i++)
+        if (channels->values[i] == 0)
+            return fail_usage("pixels cannot be divided by zero");
+    return NNC_OK;
+}
+
+typedef struct option_rule {
+    const char *name;
+    const char *value; /* NULL for a flag */
+    uint32_t group;
+    value_reader read;
+    size_t field;
+    const char *help;
+} option_rule;
+
+#define FIELD(name) offsetof(options, name)
+
+static const option_rule rules[] = {
+    {"--input", "[NAME=]FILE", OPTIONS_INPUT, append_word, FIELD(inputs),
+     ".npy, ONNX .pb, PNG, JPEG or raw bytes; unnamed ones go in order"},
+    {"--mean", "M[,M,M]", OPTIONS_INPUT, read_channels, FIELD(pixels.mean),
+     "subtract from pixels, which run from 0 to 255"},
+    {"--std", "S[,S,S]", OPTIONS_INPUT, read_divisors, FIELD(pixels.std),
+     "then divide by; both go in the model's channel order"},
+    {"--bgr", NULL, OPTIONS_INPUT, NULL, FIELD(pixels.bgr), "feed pictures as blue, green, red"},
+    {"--labels", "FILE", OPTIONS_RUN, read_word, FIELD(labels),
+     "print the top five classes; one label a line"},
+    {"--output-dir", "DIR", OPTIONS_RUN, read_word, FIELD(output_dir),
+     "write output_0.npy, output_1.npy, ..."},
+    {"--strict", NULL, OPTIONS_CHECK, NULL, FIELD(strict), "exit with 1 if any folder is skipped"},
+    {"--repeat", "N", OPTIONS_BENCH, read_repeat, FIELD(repeat),
+     "time N runs after the first (default: 20)"},
+    {"--profile", NULL, OPTIONS_BENCH, NULL, FIELD(profile), "add a row for each task"},
+    {"--trace", "FILE", OPTIONS_BENCH, read_word, FIELD(trace), "write Chrome trace JSON"},
+    {"--csv", "OUT", OPTIONS_PLAN, read_word, FIELD(csv), "write the buffers and their offsets"},
+    {"--svg", "OUT", OPTIONS_PLAN, read_word, FIELD(svg), "draw the plan, time against address"},
+    {"--compare", NULL, OPTIONS_PLAN, NULL, FIELD(compare), "try every strategy"},
+    {"--capacity", "BYTES", OPTIONS_PLAN, read_bytes, FIELD(capacity),
+     "accept any plan within this size, and fail if there is none"},
+    {"--time-limit", "SECONDS", OPTIONS_TIME_LIMIT, read_seconds, FIELD(time_limit),
+     "how long a search, or one check of a plugin, may take"},
+    {"--shape", "NAME=1x3x224x224", OPTIONS_SHAPE, append_word, FIELD(shapes),
+     "fix an input's open dimensions"},
+    {"--target", "NAME", OPTIONS_MODEL, read_word, FIELD(target),
+     "cpu, gpu, or one that `nncore-run plugins` lists"},
+    {"--planner", "NAME", OPTIONS_MODEL, read_word, FIELD(planner),
+     "auto, or one that `nncore-run plugins` lists"},
+    {"--threads", "N", OPTIONS_MODEL, read_word, FIELD(threads),
+     "how many threads (default: one for each core)"},
+    {"--config", "FILE", OPTIONS_COMMON, read_word, FIELD(config),
+     "settings to read over nncore.ini (default: $NNCORE_CONFIG)"},
+    {"--set", "SECTION.KEY=VALUE", OPTIONS_COMMON, append_word, FIELD(settings),
+     "one setting, over both files"},
+    {"--json", NULL, OPTIONS_COMMON, NULL, FIELD(json), "print the result as JSON"},
+    {"--verbose", NULL, OPTIONS_COMMON, NULL, FIELD(verbose), "log what is chosen, and why"},
+    {"--help", NULL, OPTIONS_COMMON, NULL, FIELD(help), "print this help"},
+    {"--version", NULL, OPTIONS_COMMON, NULL, FIELD(version), "print the version"},
+};
+
+static const option_rule *find_rule(const char *argument) {
+    const char *name = strcmp(argument, "-h") == 0 ? "--help" : argument;
+    const size_t length = strcspn(name, "=");
+    for (size_t i = 0; i < NNC_COUNT(rules); i++)
+        if (strncmp(rules[i].name, name, length) == 0 && rules[i].name[length] == '\0')
+            return &rules[i];
+    return NULL;
+}
+
+bool option_takes_next(const char *argument) {
+    const option_rule *rule = find_rule(argument);
+    return rule && rule->value && !strchr(argument, '=');
+}
+
+/* Moves `*next` past the option and its value. */
+static nnc_status parse_option(char ***next, uint32_t groups, options *parsed) {
+    const char *argument = *(*next)++;
+    const option_rule *rule = find_rule(argument);
+    if (!rule)
+        return fail_usage("unknown option '%s'", argument);
+    if (!(rule->group & groups))
+        return fail_usage("%s does not apply to this command", rule->name);
+    void *field = (char *)parsed + rule->field;
+    const char *attached = strchr(argument, '=');
+    if (!rule->value) {
+        *(bool *)field = true;
+        return attached ? fail_usage("%s takes no value", rule->name) : NNC_OK;
+    }
+    if (!attached && (!**next || strncmp(**next, "--", 2) == 0))
+        return fail_usage("%s needs a value: %s %s", rule->name, rule->name, rule->value);
+    const char *value = attached ? attached + 1 : *(*next)++;
+    return explain(rule->read(value, field), "%s '%s'", rule->name, value);
+}
+
+nnc_status options_parse(char **arguments, uint32_t groups, options *parsed) {
+    bool options_ended = false;
+    while (*arguments) {
+        if (options_ended || (*arguments)[0] != '-' || (*arguments)[1] == '\0') {
+            append_word(*arguments++, &parsed->operands);
+        } else if (strcmp(*arguments, "--") == 0) {
+            options_ended = true;
+            arguments++;
+        } else {
+            NNC_TRY(parse_option(&arguments, groups, parsed));
+        }
+    }
+    return NNC_OK;
+}
+
+void options_release(options *parsed) {
+    free(parsed->operands.words);
+    for (size_t i = 0; i < NNC_COUNT(rules); i++)
+        if (rules[i].read == append_word)
+            free(((word_list *)((char *)parsed + rules[i].field))->words);
+}
+
+void options_print_help(uint32_t groups) {
+    enum { NAME_AND_VALUE_WIDTH = 24 };
+    puts("Options:");
+    for (const option_rule *rule = rules; rule < rules + NNC_COUNT(rules); rule++)
+        if (rule->group & groups)
+            printf("  %s %-*s %s\n", rule->name, NAME_AND_VALUE_WIDTH - (int)strlen(rule->name),
+                   rule->value ? rule->value : "", rule->help);
+}

@@ -1,0 +1,69 @@
+/* The options of the command line. */
+#ifndef NNCORE_RUN_CLI_OPTIONS_H
+#define NNCORE_RUN_CLI_OPTIONS_H
+
+#include "data/image.h"
+
+#include <stdio.h>
+
+/* The groups of options that a command takes. */
+enum {
+    OPTIONS_COMMON = 1 << 0,
+    OPTIONS_MODEL = 1 << 1,
+    OPTIONS_SHAPE = 1 << 2,
+    OPTIONS_INPUT = 1 << 3,
+    OPTIONS_RUN = 1 << 4,
+    OPTIONS_BENCH = 1 << 5,
+    OPTIONS_PLAN = 1 << 6,
+    OPTIONS_TIME_LIMIT = 1 << 7,
+    OPTIONS_CHECK = 1 << 8,
+};
+
+/* Ends with NULL, unless it is empty. */
+typedef struct word_list {
+    const char **words;
+    size_t count;
+} word_list;
+
+/* What was not given is zero. */
+typedef struct options {
+    word_list operands;
+    bool help;
+    bool version;
+    bool json;
+    bool verbose;
+    const char *config;
+    word_list settings;
+    const char *target;
+    const char *planner;
+    const char *threads;
+    word_list shapes;
+
+    word_list inputs;
+    pixel_format pixels;
+    const char *labels;
+    const char *output_dir;
+
+    bool strict;
+
+    uint64_t repeat;
+    bool profile;
+    const char *trace;
+
+    const char *csv;
+    const char *svg;
+    bool compare;
+    uint64_t capacity;
+    double time_limit;
+
+    uint64_t start_ns; /* when main() began */
+} options;
+
+/* Release the options whatever the outcome. */
+nnc_status options_parse(char **arguments, uint32_t groups, options *parsed);
+void options_release(options *parsed);
+void options_print_help(uint32_t groups);
+/* Whether this argument is an option whose value is the next one. */
+bool option_takes_next(const char *argument);
+
+#endif

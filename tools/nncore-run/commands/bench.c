@@ -1,0 +1,131 @@
+/* nncore-run bench MODEL */
+#include "cli/inputs.h"
+#include "cli/session.h"
+#include "commands/commands.h"
+#include "commands/profile.h"
+#include "support/allocate.h"
+#include "support/clock.h"
+#include "support/text.h"
+
+#include <nncore/inventory.h>
+#include <nncore/report.h>
+
+#include <stdlib.h>
+#include <sys/resource.h>
+
+enum { DEFAULT_REPEAT = 20, MOST_OBSERVED_RUNS = 100 };
+
+typedef struct measurement {
+    size_t repeat;
+    uint32_t threads;
+    double first_result_ms;
+    double min_ms;
+    double median_ms;
+    double p99_ms;
+    uint64_t peak_rss_bytes;
+    const nnc_report *report;
+    profile tasks;
+} measurement;
+
+static double ms_since(uint64_t start_ns) {
+    return (double)(now_ns() - start_ns) / 1e6;
+}
+
+/* getrusage() is second choice, since its figure includes the process that started this one. */
+static uint64_t peak_rss_bytes(void) {
+    static const char label[] = "VmHWM:";
+    uint64_t kibibytes = 0;
+    FILE *status = fopen("/proc/self/status", "r");
+    for (char line[256]; status && fgets(line, sizeof line, status);)
+        if (starts_with(line, label))
+            kibibytes = strtoull(line + sizeof label - 1, NULL, 10);
+    if (status)
+        fclose(status);
+    struct rusage usage;
+    if (!kibibytes && getrusage(RUSAGE_SELF, &usage) == 0)
+        kibibytes = (uint64_t)usage.ru_maxrss;
+    return kibibytes * 1024;
+}
+
+static int compare_times(const void *a, const void *b) {
+    const double difference = *(const double *)a - *(const double *)b;
+    return (difference > 0) - (difference < 0);
+}
+
+static nnc_status time_runs(nnc_context *context, measurement *result) {
+    const size_t count = result->repeat;
+    double *times = allocate(count, sizeof *times);
+    nnc_status status = NNC_OK;
+    for (size_t i = 0; i < count && status == NNC_OK; i++) {
+        const uint64_t start_ns = now_ns();
+        status = nnc_context_run(context);
+        times[i] = ms_since(start_ns);
+    }
+    qsort(times, count, sizeof *times, compare_times);
+    result->min_ms = times[0];
+    result->median_ms = (times[(count - 1) / 2] + times[count / 2]) / 2;
+    result->p99_ms = times[(count * 99 + 99) / 100 - 1]; /* by nearest rank */
+    free(times);
+    return status;
+}
+
+/* Tasks are observed in runs of their own, so that observing does not slow the timed ones. */
+static nnc_status measure(const options *given, nnc_graph *graph, measurement *result) {
+    NNC_TRY(inputs_from_options(given, graph, FILL_SEEDED));
+    nnc_context *context = nnc_graph_context(graph);
+    NNC_TRY(nnc_context_run(context));
+    result->first_result_ms = ms_since(given->start_ns);
+    NNC_TRY(time_runs(context, result));
+    result->peak_rss_bytes = peak_rss_bytes();
+    NNC_TRY(nnc_report_create(graph, &result->report));
+    if (!given->profile && !given->trace)
+        return NNC_OK;
+    const size_t observed =
+        result->repeat < MOST_OBSERVED_RUNS ? result->repeat : MOST_OBSERVED_RUNS;
+    return profile_runs(context, observed, given->trace, &result->tasks);
+}
+
+static void print_text(const options *given, const measurement *result) {
+    printf("first result  %.3f ms\n", result->first_result_ms);
+    printf("run           min %.3f ms, median %.3f ms, p99 %.3f ms (%zu run%s, %u thread%s)\n",
+           result->min_ms, result->median_ms, result->p99_ms, result->repeat,
+           plural(result->repeat), result->threads, plural(result->threads));
+    printf("arena         %s (%s with no reuse)\n", size_text(result->report->arena_bytes).text,
+           size_text(result->report->naive_bytes).text);
+    printf("peak resident %s\n", size_text(result->peak_rss_bytes).text);
+    if (given->profile)
+        profile_print(&result->tasks);
+}
+
+static void print_json(const options *given, const measurement *result) {
+    json out = {stdout};
+    json_begin_object(&out, NULL);
+    json_string(&out, "model", given->operands.words[0]);
+    json_unsigned(&out, "repeat", result->repeat);
+    json_unsigned(&out, "threads", result->threads);
+    json_number(&out, "first_result_ms", result->first_result_ms);
+    json_number(&out, "min_ms", result->min_ms);
+    json_number(&out, "median_ms", result->median_ms);
+    json_number(&out, "p99_ms", result->p99_ms);
+    json_unsigned(&out, "peak_rss_bytes", result->peak_rss_bytes);
+    json_unsigned(&out, "arena_bytes", result->report->arena_bytes);
+    json_unsigned(&out, "naive_bytes", result->report->naive_bytes);
+    if (given->profile)
+        profile_json(&out, &result->tasks);
+    json_end_object(&out);
+}
+
+nnc_status command_bench(const options *given, nnc_runtime *runtime) {
+    measurement result = {.repeat = given->repeat ? (size_t)given->repeat : DEFAULT_REPEAT,
+                          .threads = nnc_runtime_thread_count(runtime)};
+    nnc_graph *graph = NULL;
+    nnc_status status = open_model(given, runtime, &graph);
+    if (status == NNC_OK)
+        status = measure(given, graph, &result);
+    if (status == NNC_OK && result.report)
+        given->json ? print_json(given, &result) : print_text(given, &result);
+    profile_release(&result.tasks);
+    nnc_report_destroy(result.report);
+    nnc_graph_destroy(graph);
+    return status;
+}

@@ -1,0 +1,183 @@
+/* nncore-run inspect MODEL */
+#include "cli/describe.h"
+#include "cli/session.h"
+#include "commands/commands.h"
+#include "support/allocate.h"
+#include "support/text.h"
+
+#include <nncore/report.h>
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* Each part of the result is written as JSON, or for a NULL `out` as text. */
+
+static void begin_list(json *out, const char *key, const char *heading) {
+    if (out)
+        json_begin_array(out, key);
+    else
+        printf("%s:\n", heading);
+}
+
+/* `declared` is an input's shape before finalizing; NULL for an output. */
+static void show_tensor(json *out, const nnc_tensor *tensor, const nnc_shape *declared) {
+    const bool was_open = declared && !nnc_shape_equal(declared, &tensor->shape);
+    if (out) {
+        json_begin_object(out, NULL);
+        json_tensor(out, tensor);
+        if (was_open)
+            json_shape(out, "declared_shape", declared);
+        json_end_object(out);
+        return;
+    }
+    printf("  ");
+    print_tensor(tensor);
+    if (was_open)
+        printf(" (declared as %s)", shape_text(declared).text);
+    puts("");
+}
+
+/* Without a report, shapes are as the model declares them. */
+static void show_interface(json *out, const nnc_graph *graph, const nnc_report *report) {
+    begin_list(out, "inputs", "Inputs");
+    for (size_t i = 0; i < nnc_graph_input_count(graph); i++)
+        show_tensor(out, report ? report->inputs[i] : nnc_graph_input(graph, i),
+                    &nnc_graph_input(graph, i)->shape);
+    if (out)
+        json_end_array(out);
+    begin_list(out, "outputs", "Outputs");
+    for (size_t i = 0; i < nnc_graph_output_count(graph); i++)
+        show_tensor(out, report ? report->outputs[i] : nnc_graph_output(graph, i), NULL);
+    if (out)
+        json_end_array(out);
+}
+
+static char *operator_name(const nnc_node *node) {
+    return format_text("%s%s%s", node->domain, *node->domain ? "." : "", node->op);
+}
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static void show_count(json *out, const char *name, uint64_t count) {
+    if (out)
+        json_unsigned(out, name, count);
+    else
+        printf("  %6" PRIu64 " %s\n", count, printable(name).text);
+}
+
+static void begin_counts(json *out, const char *key, const char *heading) {
+    if (out)
+        json_begin_object(out, key);
+    else
+        printf("%s:\n", heading);
+}
+
+static void show_operators(json *out, const nnc_graph *graph) {
+    size_t count = 0;
+    for (const nnc_node *node = NULL; (node = nnc_graph_next_node(graph, node));)
+        count++;
+    char **names = allocate(count, sizeof *names);
+    const nnc_node *node = NULL;
+    for (size_t i = 0; i < count; i++)
+        names[i] = operator_name(node = nnc_graph_next_node(graph, node));
+    qsort(names, count, sizeof *names, compare_names);
+    begin_counts(out, "operators", "Operators");
+    for (size_t i = 0, first = 0; i < count; i++) {
+        if (i + 1 == count || strcmp(names[i], names[i + 1]) != 0) {
+            show_count(out, names[i], i + 1 - first);
+            first = i + 1;
+        }
+        free(names[i]);
+    }
+    if (out)
+        json_end_object(out);
+    free(names);
+}
+
+static void show_node(json *out, const nnc_node_report *placed) {
+    char *op = operator_name(placed->node);
+    if (out) {
+        json_begin_object(out, NULL);
+        json_string(out, "name", placed->node->name);
+        json_string(out, "op", op);
+        json_string(out, "target", placed->target);
+        json_string(out, "reason", placed->reason);
+        json_end_object(out);
+    } else {
+        char *reason = format_text("%s", placed->reason ? placed->reason : "");
+        printf("  %-10s %-20s %-32s %s\n", placed->target ? placed->target : "-",
+               printable(op).text, printable(placed->node->name).text, make_printable(reason, ""));
+        free(reason);
+    }
+    free(op);
+}
+
+static void show_placement(json *out, const nnc_report *report) {
+    begin_list(out, "nodes", "Nodes (target, operator, name, reason)");
+    for (uint32_t i = 0; i < report->node_count; i++)
+        show_node(out, report->nodes[i]);
+    if (out)
+        json_end_array(out);
+    begin_counts(out, "nodes_by_target", "Nodes by target");
+    for (uint32_t i = 0; i < report->target_count; i++)
+        show_count(out, report->targets[i]->target, report->targets[i]->node_count);
+    if (out)
+        json_end_object(out);
+}
+
+/* Whether finalizing takes some dimension as 1, for want of a --shape. */
+static bool has_open_shape(const options *given, const nnc_graph *graph) {
+    for (size_t i = 0; i < nnc_graph_input_count(graph); i++) {
+        nnc_shape shape;
+        if (wanted_shape(given, graph, i, &shape) != NNC_OK)
+            continue;
+        bool open = shape.rank < 0;
+        for (int64_t axis = 0; axis < shape.rank; axis++)
+            open = open || shape.dims[axis] < 0;
+        if (open)
+            return true;
+    }
+    return false;
+}
+
+/* A model that cannot be finalized still shows what it is made of, and then the reason. That is no
+ * failure if the model may only be waiting for its shapes. */
+static nnc_status inspect(json *out, const options *given, nnc_graph *graph) {
+    const nnc_report *report = NULL;
+    const nnc_status status = nnc_report_create(graph, &report);
+    if (status != NNC_OK)
+        fail("%s", nnc_last_error());
+    if (out)
+        json_begin_object(out, NULL);
+    show_interface(out, graph, report);
+    show_operators(out, graph);
+    if (report)
+        show_placement(out, report);
+    else if (out)
+        json_string(out, "reason", failure_message(TOOL_FAILED));
+    if (out)
+        json_end_object(out);
+    nnc_report_destroy(report);
+    if (status == NNC_OK)
+        return NNC_OK;
+    if ((status != NNC_ERROR_MODEL && status != NNC_ERROR_ARGUMENT) ||
+        !has_open_shape(given, graph))
+        return TOOL_FAILED;
+    fflush(stdout);
+    print_message("warning: give --shape to see where each node runs; with 1 for each open "
+                  "dimension, %s",
+                  failure_message(TOOL_FAILED));
+    return NNC_OK;
+}
+
+nnc_status command_inspect(const options *given, nnc_runtime *runtime) {
+    json out = {stdout};
+    nnc_graph *graph = NULL;
+    nnc_status status = open_model(given, runtime, &graph);
+    if (status == NNC_OK)
+        status = inspect(given->json ? &out : NULL, given, graph);
+    nnc_graph_destroy(graph);
+    return status;
+}

@@ -1,0 +1,28 @@
+/* The time of each task, over some runs. */
+#ifndef NNCORE_RUN_COMMANDS_PROFILE_H
+#define NNCORE_RUN_COMMANDS_PROFILE_H
+
+#include "support/failure.h"
+#include "support/json.h"
+
+typedef struct task_times task_times;
+
+typedef struct profile {
+    size_t run_count;
+    task_times *tasks; /* in the order in which they first ran */
+    size_t task_count;
+    size_t last_seen;
+    size_t index_limit; /* above that of every task seen */
+    json trace;         /* its stream is NULL if none is written */
+    uint64_t start_ns;
+} profile;
+
+/* Observes `run_count` runs. `trace_path` may be NULL. Release the profile whatever the outcome. */
+nnc_status profile_runs(nnc_context *context, size_t run_count, const char *trace_path,
+                        profile *result);
+void profile_release(profile *result);
+
+void profile_print(const profile *result);
+void profile_json(json *out, const profile *result);
+
+#endif
