@@ -25,12 +25,12 @@ enum { NNC_MEMORY_HOST = 0, NNC_HOST_ALIGNMENT = 64 };
 
 enum {
     NNC_BUFFER_WORKSPACE = 1 << 0, /* scratch of one task */
-    NNC_BUFFER_ZEROED = 1 << 1,    /* holds zeros when its first task starts */
+    NNC_BUFFER_ZEROED = 1 << 1,    /* holds zeros when its first task starts; not for images */
 };
 
 typedef struct nnc_buffer_spec {
     uint32_t struct_size;
-    uint32_t flags;
+    uint32_t flags;   /* NNC_BUFFER_* */
     const char *name; /* for plans and messages */
     uint32_t memory_type;
     uint64_t size;
@@ -41,22 +41,22 @@ typedef struct nnc_buffer_spec {
  * and contexts use them, and may load them from its cache instead of calling pack(). */
 typedef struct nnc_weights_spec {
     uint32_t struct_size;
-    uint32_t memory_type;
+    uint32_t memory_type; /* one of bytes, not of images */
     uint64_t size;
     uint64_t key; /* a hash of the constants' identities and of all else that decides the bytes */
     /* Writes all `size` bytes of aligned host memory, with no pointers among them. */
     nnc_status (*pack)(const nnc_host *host, const void *data, void *destination);
-    const void *data;
+    const void *data; /* for pack(); must live as long as the program */
 } nnc_weights_spec;
 
 enum { NNC_READ = 1 << 0, NNC_WRITE = 1 << 1 };
 
 typedef struct nnc_use {
     nnc_buffer buffer; /* may be zero, which keeps the positions of the others fixed */
-    uint32_t access;
-    /* For a write: a buffer that this task reads and that it still works if both start at one
-     * address. Either may be the larger. The core does so if this is that buffer's last use, and
-     * it pays. */
+    uint32_t access;   /* NNC_READ, NNC_WRITE or both */
+    /* For a write: a buffer that this task reads, if the task still works when both start at one
+     * address. Either may be the larger. The core puts them so if this is that buffer's last use,
+     * and it pays. */
     nnc_buffer may_overwrite;
 } nnc_use;
 
@@ -102,6 +102,10 @@ struct nnc_program_api {
      * inputs, its outputs and unpacked constants, and a simple backend every tensor. It is in the
      * backend's first memory type, or the host's if it has none, aligned to its elements. */
     nnc_status (*tensor_buffer)(nnc_program *program, const nnc_tensor *tensor, nnc_buffer *buffer);
+    /* As tensor_buffer() for a constant, but at any alignment, so that it is never copied out of
+     * the model's file: for a large table of which a run reads little. */
+    nnc_status (*table_buffer)(nnc_program *program, const nnc_tensor *constant,
+                               nnc_buffer *buffer);
     /* A buffer whose layout only the backend knows, at its memory type's alignment. One that no
      * task uses costs nothing. */
     nnc_status (*add_buffer)(nnc_program *program, const nnc_buffer_spec *spec, nnc_buffer *buffer);
@@ -113,10 +117,6 @@ struct nnc_program_api {
     int32_t (*try_alias)(nnc_program *program, nnc_buffer child, nnc_buffer parent,
                          uint64_t offset);
     nnc_status (*add_task)(nnc_program *program, const nnc_task_spec *spec);
-    /* As tensor_buffer() for a constant, but at any alignment, so that it is never copied out of
-     * the model's file: for a large table of which a run reads little. */
-    nnc_status (*table_buffer)(nnc_program *program, const nnc_tensor *constant,
-                               nnc_buffer *buffer);
 };
 
 /* How far a backend should trade speed for memory. A budget tries them in this order. */
@@ -130,7 +130,7 @@ enum {
 /* A convex set of nodes, in topological order. No node in it is constant. */
 typedef struct nnc_partition {
     uint32_t struct_size;
-    int32_t thrift;
+    int32_t thrift; /* NNC_THRIFT_* */
     uint32_t node_count;
     uint32_t output_count;
     uint32_t tensor_limit; /* above the index of every tensor in the graph */
@@ -140,27 +140,26 @@ typedef struct nnc_partition {
 
 /* ---- Devices: memory and queues that are not the host's ---- */
 
-enum { NNC_EXTENT_BYTES = 0, NNC_EXTENT_2D = 2, NNC_EXTENT_3D = 3 };
-
 typedef struct nnc_memory_type {
     uint32_t struct_size;
-    int32_t extent_kind; /* the first of a device's types is always of bytes */
+    int32_t size_kind; /* NNC_SIZE_*; the first of a device's types is always of bytes */
     const char *name;
-    uint64_t alignment;
-    uint64_t largest_allocation;
-    uint64_t texel_size;        /* of an image */
-    int32_t shares_host_memory; /* mapping copies nothing */
+    uint64_t alignment;          /* a power of two */
+    uint64_t largest_allocation; /* zero: no limit */
+    uint64_t texel_size;         /* in bytes, of an image */
 } nnc_memory_type;
 
 /* Work on one queue happens in order. Calls that take a queue only enqueue, but for map() and
- * finish(). Any thread may call; a queue is used by one at a time. */
+ * finish(). Any thread may call; a queue is used by one at a time. Every call is required unless
+ * it is marked optional. */
 typedef struct nnc_device {
     uint32_t struct_size;
-    uint32_t memory_type_count;
+    uint32_t memory_type_count; /* at least one */
     const nnc_memory_type *const *memory_types;
 
     nnc_status (*allocate)(void *backend, const nnc_buffer_spec *spec, void **handle);
-    /* Takes a reference to a caller's own handle, such as a cl_mem, of at least `size` bytes. */
+    /* Optional. Takes a reference to a caller's own handle, such as a cl_mem, of at least `size`
+     * bytes. */
     nnc_status (*import)(void *backend, void *native, uint64_t size, void **handle);
     void (*release)(void *backend, void *handle);
     /* Optional. An object of the device's own API, such as "cl_context"; NULL if there is none. */
@@ -206,7 +205,7 @@ typedef struct nnc_backend {
     uint32_t struct_size;
     int32_t device_kind; /* what it is meant for, known without opening it */
     int32_t priority;    /* among those of its kind, highest first; the reference backend has 0 */
-    const char *target;
+    const char *target;  /* lower-case letters, digits, '_' and '-'; neither "cpu" nor "gpu" */
     /* What it can run, as "Op" or "domain.Op", ending with NULL. Only these reach claim(). */
     const char *const *operators;
 
@@ -225,7 +224,7 @@ typedef struct nnc_backend {
 /* The shape rule of an operator that the core does not know. */
 typedef struct nnc_operator {
     uint32_t struct_size;
-    const char *domain;
+    const char *domain; /* "" for ONNX's own */
     const char *op;
     /* Checks the node's inputs and attributes, and gives each output's type and shape. The node's
      * own outputs do not exist yet. */

@@ -1,7 +1,9 @@
 /* Types that applications and plugins share.
  *
- * Structs that start with `struct_size` only ever grow at the end, and are passed by pointer.
- * The others are frozen. */
+ * A struct that starts with `struct_size` may gain fields at its end, and is passed by pointer. Set
+ * that field to the struct's sizeof and zero what you do not use: zero is every field's default.
+ * The elements of an array that comes with a stride may grow too. All other structs are frozen.
+ * Enumerations may gain values, so expect ones that you do not know. */
 #ifndef NNCORE_BASE_H
 #define NNCORE_BASE_H
 
@@ -36,7 +38,7 @@ enum {
     NNC_ERROR_LIMIT = 9,       /* past a configured limit, or a size that overflows */
     NNC_ERROR_NO_FIT = 10,     /* no plan within the budget or capacity */
     NNC_ERROR_DEVICE = 11,     /* a device or its driver failed */
-    NNC_ERROR_CANCELLED = 12,
+    NNC_ERROR_CANCELLED = 12,  /* by nnc_context_cancel() */
 };
 
 /* Element types, numbered as in ONNX's TensorProto. A bool is one byte, 0 or 1. */
@@ -79,6 +81,7 @@ typedef struct nnc_quantization {
     const int32_t *zero_points;
 } nnc_quantization;
 
+/* A level takes in those before it. */
 enum {
     NNC_LOG_ERROR = 0,
     NNC_LOG_WARNING = 1,

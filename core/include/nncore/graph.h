@@ -22,9 +22,9 @@ struct nnc_tensor {
     uint32_t struct_size;
     uint32_t index; /* dense within its graph, so that readers can keep tables */
     const char *name;
-    int32_t kind;
+    int32_t kind; /* NNC_TENSOR_COMPUTED, _INPUT or _CONSTANT */
     nnc_type type;
-    int32_t layout;
+    int32_t layout;        /* NNC_LAYOUT_* */
     uint32_t reader_count; /* uses as a node's input or as the graph's output */
     nnc_shape shape;
     nnc_quantization quantization;
@@ -45,7 +45,7 @@ enum {
 /* A single number or string is a list of one. */
 typedef struct nnc_attr {
     const char *name;
-    int32_t kind;
+    int32_t kind; /* NNC_ATTR_* */
     uint32_t count;
     union {
         const int64_t *ints;
@@ -64,7 +64,7 @@ struct nnc_node {
     const char *name;
     const char *domain; /* "" for ONNX's own operators */
     const char *op;
-    int32_t version;
+    int32_t version; /* of its opset */
     uint32_t input_count;
     uint32_t output_count;
     uint32_t attr_count;
@@ -86,7 +86,7 @@ enum {
 /* Describes a tensor to add. The graph copies everything, but for borrowed data. */
 typedef struct nnc_tensor_spec {
     uint32_t struct_size;
-    uint32_t flags;
+    uint32_t flags;   /* NNC_TENSOR_BORROW, _HAS_SHAPE and _SHAPE_HINT */
     const char *name; /* may be NULL */
     nnc_type type;    /* of a node's output: inferred, unless the output is quantized */
     int32_t layout;
@@ -138,7 +138,7 @@ enum { NNC_PHASE_BEFORE_TARGETS = 0, NNC_PHASE_AFTER_TARGETS = 1 };
  * known. It adds nodes and replaces tensors; whatever nobody reads any more is then dropped. */
 typedef struct nnc_pass {
     uint32_t struct_size;
-    int32_t phase;
+    int32_t phase; /* NNC_PHASE_* */
     const char *name;
     const char *before; /* the pass to run ahead of; NULL: last in its phase */
     nnc_status (*run)(void *user, const nnc_builder *builder, nnc_graph *graph);

@@ -13,11 +13,11 @@ NNC_BEGIN_DECLS
 typedef struct nnc_plugin_info {
     uint32_t struct_size;
     nnc_status status;   /* NNC_OK if it loaded */
+    int32_t disabled;    /* by the settings, which is no fault */
     const char *name;    /* until it has loaded, its file's or its section's */
     const char *version; /* "" unless it loaded */
     const char *path;    /* "" if there is no such file */
     const char *reason;  /* why it did not load; "" if it did */
-    int32_t disabled;    /* by the settings, which is no fault */
 } nnc_plugin_info;
 
 NNC_API const nnc_plugin_info *nnc_runtime_plugin(const nnc_runtime *runtime, size_t index);

@@ -38,8 +38,7 @@ NNC_API void nnc_net_output(nnc_net *net, const char *name, nnc_accessor consume
 NNC_API void nnc_net_hint(nnc_net *net, const char *key, const char *value);
 /* Names the next layer. Others are named by their operator and position, as in "Conv_3". */
 NNC_API void nnc_net_name(nnc_net *net, const char *name);
-/* Gives the next layer's result this shape, which must have as many elements as the inferred one.
- */
+/* Reshapes the next layer's result, keeping its number of elements. */
 NNC_API void nnc_net_shape(nnc_net *net, const nnc_shape *shape);
 
 /* ---- Layers ---- */
@@ -84,8 +83,7 @@ NNC_API const nnc_tensor *nnc_net_weights(nnc_net *net, const nnc_shape *shape,
 NNC_API void nnc_net_fork(nnc_net *net);
 /* Ends a branch, which may be empty, and starts the next at the fork. */
 NNC_API void nnc_net_branch(nnc_net *net);
-/* Ends the last branch, and joins all with an operator such as "Add", or by channel with "Concat".
- */
+/* Ends the last branch, and joins all with an operator such as "Add", or "Concat" by channel. */
 NNC_API const nnc_tensor *nnc_net_join(nnc_net *net, const char *op);
 
 NNC_END_DECLS

@@ -9,7 +9,9 @@
  *
  * Threading: a runtime may be used from any number of threads. A graph is changed by one thread
  * at a time; once finalized, any number may read it and create contexts. A context is used by one
- * thread at a time. */
+ * thread at a time. The child of a fork() must create a runtime of its own.
+ *
+ * Strings and structs that a call is given are copied, unless it says that it borrows them. */
 #ifndef NNCORE_NNCORE_H
 #define NNCORE_NNCORE_H
 
@@ -20,6 +22,7 @@ NNC_BEGIN_DECLS
 typedef struct nnc_runtime nnc_runtime;
 typedef struct nnc_context nnc_context;
 
+/* The library's own, as "MAJOR.MINOR.PATCH". */
 NNC_API const char *nnc_version(void);
 
 /* Why this thread's last failing call failed. Valid until its next call into nncore. */
@@ -27,7 +30,8 @@ NNC_API const char *nnc_last_error(void);
 
 /* ---- Runtimes ---- */
 
-/* Both calls may come from any thread. `alignment` is a power of two. */
+/* Both calls may come from any thread, until the runtime is destroyed. `size` is never zero and
+ * `alignment` is a power of two. allocate() returns NULL to fail; release() never gets NULL. */
 typedef struct nnc_allocator {
     void *(*allocate)(void *user, size_t size, size_t alignment);
     void (*release)(void *user, void *memory);
@@ -39,7 +43,8 @@ typedef struct nnc_runtime_options {
     const char *config_file;     /* read over the installed nncore.ini; NULL: $NNCORE_CONFIG */
     const char *const *settings; /* "section.key=value" over both files, ending with NULL */
     nnc_allocator allocator;     /* zeros: the C library's */
-    /* Gets one line at a time, up to log.level, from any thread. Without it, nothing is logged. */
+    /* Gets one line at a time, up to log.level, from any thread, and must not call nncore. Without
+     * it, nothing is logged. */
     void (*log)(void *user, int32_t level, const char *message);
     void *log_user;
     const char *settings_origin; /* what messages call `settings`, such as "command line" */
@@ -107,7 +112,8 @@ NNC_API nnc_status nnc_graph_set(nnc_graph *graph, const char *key, const char *
 
 /* The passes in the order in which they run, the core's and the plugins' too; NULL past the end. */
 NNC_API const nnc_pass *nnc_graph_pass(const nnc_graph *graph, size_t index);
-/* Copies the pass into this graph's list. It runs at each finalization, once for each stage. */
+/* Copies the pass into this graph's list. It runs at each finalization, and in a graph that runs in
+ * stages, once for each stage. */
 NNC_API nnc_status nnc_graph_add_pass(nnc_graph *graph, const nnc_pass *pass);
 
 /* ---- Finalizing ---- */
@@ -118,6 +124,10 @@ NNC_API nnc_status nnc_graph_finalize(nnc_graph *graph);
 /* Frees what finalizing made, so that the graph can be finalized again. Destroy other contexts
  * first. */
 NNC_API void nnc_graph_invalidate(nnc_graph *graph);
+/* Fills cache.directory with the packed weights and the plan, and checks every byte of what is
+ * there already. Unlike finalizing, fails if they cannot be stored. The graph must not be
+ * finalized, and is left so. */
+NNC_API nnc_status nnc_graph_compile(nnc_graph *graph);
 
 /* ---- Running ---- */
 
@@ -125,16 +135,21 @@ NNC_API void nnc_graph_invalidate(nnc_graph *graph);
 NNC_API nnc_context *nnc_graph_context(nnc_graph *graph);
 /* One more, with its own arenas and the same weights, for another thread. */
 NNC_API nnc_status nnc_context_create(nnc_graph *graph, nnc_context **context);
+/* Leaves the graph's own context alone. */
 NNC_API void nnc_context_destroy(nnc_context *context);
 
-/* Where to write an input; runs leave it as it is. NULL past the end. */
+/* Where to write an input: the context's own memory, which starts as zeros, or the host memory that
+ * is bound to it. Runs leave it as it is. NULL past the end. */
 NNC_API void *nnc_context_input(nnc_context *context, size_t index);
+/* Returns once the outputs are complete. A failure leaves them undefined, and the context usable.
+ */
 NNC_API nnc_status nnc_context_run(nnc_context *context);
 /* An output of the last run, valid until the next; NULL past the end. Unless it is NULL, `tensor`
  * gets its description, with the shape that this run gave it. */
 NNC_API const void *nnc_context_output(nnc_context *context, size_t index,
                                        const nnc_tensor **tensor);
 
+/* For nnc_context_run_loop() alone. NULL removes the accessor. */
 NNC_API nnc_status nnc_context_set_input_accessor(nnc_context *context, size_t index,
                                                   nnc_accessor accessor, void *user);
 NNC_API nnc_status nnc_context_set_output_accessor(nnc_context *context, size_t index,
@@ -165,7 +180,8 @@ NNC_API nnc_status nnc_context_bind_input(nnc_context *context, size_t index,
                                           const nnc_binding *binding);
 NNC_API nnc_status nnc_context_bind_output(nnc_context *context, size_t index,
                                            const nnc_binding *binding);
-/* An object of a target's own API, such as OpenCL's "cl_context" and "cl_device_id". */
+/* An object of a target's own API, such as OpenCL's "cl_context" and "cl_device_id". It is the
+ * runtime's. Opens the target if need be. */
 NNC_API nnc_status nnc_runtime_native(nnc_runtime *runtime, const char *target_name,
                                       const char *name, void **object);
 
@@ -174,7 +190,8 @@ NNC_API nnc_status nnc_runtime_native(nnc_runtime *runtime, const char *target_n
 NNC_API size_t nnc_context_arena_size(const nnc_context *context);
 /* Frees the context's own arena, and uses this one. */
 NNC_API nnc_status nnc_context_set_arena(nnc_context *context, void *memory, size_t size);
-/* The same for the context that later finalizations make, which then never has one of its own. */
+/* The same for the context that later finalizations make, which then never has one of its own.
+ * Finalizing checks the size and alignment. NULL takes the arena back. */
 NNC_API nnc_status nnc_graph_set_arena(nnc_graph *graph, void *memory, size_t size);
 
 /* ---- Shape profiles ---- */

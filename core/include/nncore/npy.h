@@ -11,8 +11,8 @@ NNC_BEGIN_DECLS
 NNC_API nnc_status nnc_npy_describe(const void *bytes, size_t size, nnc_type *type,
                                     nnc_shape *shape);
 
-/* Writes the elements densely, last axis fastest. `type` is the file's own, or float32 for a file
- * of float64. */
+/* Writes the elements densely, last axis fastest, to `data`, which has room for the file's shape.
+ * `type` is the file's own, or float32 for a file of float64. */
 NNC_API nnc_status nnc_npy_decode(const void *bytes, size_t size, nnc_type type, void *data);
 
 /* An nnc_accessor that fills a tensor from the file whose path is its user pointer. The shapes

@@ -13,9 +13,6 @@ NNC_BEGIN_DECLS
 
 /* ---- Problems ---- */
 
-/* How the buffers of a memory type are measured. The values match NNC_EXTENT_*. */
-enum { NNC_SIZE_BYTES = 0, NNC_SIZE_2D = 2, NNC_SIZE_3D = 3, NNC_SIZE_BHWC = 4 };
-
 enum {
     NNC_PLAN_WORKSPACE = 1 << 0, /* scratch, not an output */
     NNC_PLAN_FRESH = 1 << 1,     /* takes no used bytes */
@@ -35,17 +32,17 @@ typedef struct nnc_plan_buffer {
     const uint32_t *uses; /* the other tasks that touch it; they matter only with streams */
     uint32_t use_count;
     uint32_t memory_type;
-    uint32_t flags;
+    uint32_t flags;        /* NNC_PLAN_* */
+    uint32_t profile;      /* zero: common to all. No run uses two others, so those overlay */
     uint32_t alias;        /* one more than the index of a buffer that this one lies in */
     uint64_t alias_offset; /* the parent grows if this reaches past its end */
-    uint32_t group;        /* the members of a group lie side by side, by position, then index */
+    uint32_t group;        /* zero: none. Members lie side by side, by position, then index */
     uint32_t group_position;
-    uint32_t profile; /* no run uses two profiles, so they overlay, apart from the common buffers */
 } nnc_plan_buffer;
 
 typedef struct nnc_plan_memory {
     const char *name;
-    int32_t size_kind;
+    int32_t size_kind;           /* NNC_SIZE_* */
     uint64_t alignment;          /* a power of two; sizes are rounded up to it */
     uint64_t padding;            /* added to each size before that */
     uint64_t guard;              /* spare bytes before and after each group */
@@ -110,10 +107,10 @@ typedef struct nnc_plan {
                                    positional maximums */
     uint64_t naive_bytes;       /* with no sharing */
     uint64_t real_bytes;        /* with no sharing, padding or rounding */
-    uint64_t bound_bytes;       /* in the arenas that the caller's memory replaces */
-    double milliseconds;
-    int32_t objects; /* its arenas of bytes are shared objects */
-    int32_t optimal; /* it is proven that no plan is smaller */
+    uint64_t caller_bytes;      /* in the arenas that the caller's memory replaces */
+    double milliseconds;        /* that planning took */
+    int32_t objects;            /* its arenas of bytes are shared objects */
+    int32_t optimal;            /* it is proven that no plan is smaller */
 } nnc_plan;
 
 /* How far a slow planner has come. */
@@ -141,6 +138,7 @@ typedef struct nnc_plan_options {
  * with NNC_ERROR_UNSUPPORTED if the strategy cannot take a problem of this kind or size. */
 NNC_API nnc_status nnc_plan_create(nnc_runtime *runtime, const nnc_plan_problem *problem,
                                    const nnc_plan_options *options, nnc_plan **plan);
+/* Accepts NULL. A plan does not point into its problem, but must go before its runtime. */
 NNC_API void nnc_plan_destroy(nnc_plan *plan);
 
 /* ---- Planners ----
@@ -173,8 +171,8 @@ enum {
 typedef struct nnc_plan_request nnc_plan_request;
 struct nnc_plan_request {
     uint32_t struct_size;
-    uint32_t record_stride;
-    uint32_t record_count; /* at least one */
+    uint32_t record_stride; /* may exceed a record's size: use nnc_request_record() */
+    uint32_t record_count;  /* at least one */
     const nnc_record *records;
     int32_t size_kind;
     uint32_t stream_count; /* 1 unless the planner understands streams */
@@ -200,8 +198,8 @@ static inline const nnc_record *nnc_request_record(const nnc_plan_request *reque
  * makes offsets of objects by laying them end to end, and verifies every answer. */
 typedef struct nnc_planner {
     uint32_t struct_size;
-    uint32_t understands;
-    const char *name;
+    uint32_t understands; /* NNC_UNDERSTANDS_* */
+    const char *name;     /* lower-case letters, digits, '_' and '-'; not "auto" */
     const char *description;
     uint32_t size_kinds;   /* 1 << NNC_SIZE_*, for each kind besides bytes */
     uint32_t object_limit; /* the most records that plan_objects() takes; zero: no limit */

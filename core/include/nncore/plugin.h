@@ -17,6 +17,10 @@ enum { NNC_ABI_MAJOR = 1, NNC_ABI_MINOR = 0 };
 #define NNC_HAS_FIELD(pointer, type, field)                                                        \
     ((pointer)->struct_size >= offsetof(type, field) + sizeof(((type *)0)->field))
 
+/* How the buffers of a memory type are measured: in bytes, or by an extent of this many axes. A
+ * device's memory types cannot be of NNC_SIZE_BHWC. */
+enum { NNC_SIZE_BYTES = 0, NNC_SIZE_2D = 2, NNC_SIZE_3D = 3, NNC_SIZE_BHWC = 4 };
+
 /* Memory that is freed all at once. One thread at a time. */
 typedef struct nnc_pool nnc_pool;
 
@@ -31,13 +35,13 @@ typedef struct nnc_program_api nnc_program_api; /* backend.h */
 typedef struct nnc_host nnc_host;
 struct nnc_host {
     uint32_t struct_size;
-    uint32_t thread_count;
+    uint32_t thread_count; /* the most that parallel_for() uses, the caller included */
     const nnc_builder *builder;
     const nnc_program_api *program;
 
     /* Sets this thread's error message and returns `status`. */
     nnc_status (*fail)(nnc_status status, const char *format, ...) NNC_PRINTF(2);
-    /* Puts "text: " before this thread's error message and returns `status`. */
+    /* Puts "text: " before this thread's error message, unless `status` is NNC_OK. Returns it. */
     nnc_status (*explain)(nnc_status status, const char *format, ...) NNC_PRINTF(2);
     void (*log)(const nnc_host *host, int32_t level, const char *format, ...) NNC_PRINTF(3);
 
@@ -47,7 +51,8 @@ struct nnc_host {
     const char *(*option)(const nnc_host *host, const char *key);
 
     /* Allocations are zeroed and aligned for any basic type. On failure, or if count * size
-     * overflows, they return NULL with the message set: return NNC_ERROR_NO_MEMORY. */
+     * overflows, they return NULL with the message set: return NNC_ERROR_NO_MEMORY. release() and
+     * pool_destroy() accept NULL. */
     void *(*allocate)(const nnc_host *host, size_t count, size_t size);
     void (*release)(const nnc_host *host, void *memory);
     nnc_pool *(*pool_create)(const nnc_host *host);
@@ -62,7 +67,8 @@ struct nnc_host {
     void (*parallel_for)(const nnc_host *host, size_t count, nnc_work work, void *context);
 
     /* Small results worth keeping between processes, such as program binaries. Entries are written
-     * atomically and checked when read. A load returns memory to release(), or NULL on a miss. */
+     * atomically, checked when read, and may vanish at any time. Keys are private to this version
+     * of this plugin. A load returns memory to release(), or NULL on a miss. */
     void *(*cache_load)(const nnc_host *host, const char *key, size_t *size);
     nnc_status (*cache_store)(const nnc_host *host, const char *key, const void *data, size_t size);
 
@@ -98,7 +104,8 @@ typedef struct nnc_plugin {
     const char *const *options; /* the keys of its section, ending with NULL; may be NULL */
 } nnc_plugin;
 
-/* The one symbol that a plugin exports. It touches no device and may be called repeatedly. */
+/* The one symbol that a plugin exports. It touches no device and may be called repeatedly. NULL
+ * declines a host that the plugin cannot serve. */
 NNC_API const nnc_plugin *nnc_plugin_query(uint32_t host_abi_major, uint32_t host_abi_minor);
 
 /* Defines nnc_plugin_query() in C: NNC_PLUGIN(.name = "mine", .version = "1", .tables = tables) */

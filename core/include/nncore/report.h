@@ -11,7 +11,7 @@ typedef struct nnc_node_report {
     uint32_t struct_size;
     const nnc_node *node;
     const char *target; /* if fused or aliased, its partition's; NULL if folded or unused */
-    const char *reason;
+    const char *reason; /* for that target, or for having none */
 } nnc_node_report;
 
 typedef struct nnc_target_report {
@@ -27,8 +27,8 @@ typedef struct nnc_task_report {
     const char *name; /* of a node, or for a transfer of a tensor */
     const char *op;   /* "" for the core's own tasks */
     const char *target;
-    const char *kernel;
-    uint64_t flops;
+    const char *kernel; /* how it computes, such as "winograd_f43" or "upload" */
+    uint64_t flops;     /* of the direct method; zero if not counted */
 } nnc_task_report;
 
 typedef struct nnc_report {
@@ -55,15 +55,15 @@ typedef struct nnc_report {
     uint64_t weight_bytes;
 
     uint64_t host_arena_bytes; /* what nnc_graph_set_arena() needs */
-    double plan_ms;
-    const char *planner; /* the strategy whose plan this is */
+    double plan_ms;            /* zero for a plan from the cache */
+    const char *planner;       /* the strategy whose plan this is */
     const nnc_plan_problem *problem;
     const nnc_plan *plan;
 } nnc_report;
 
-/* Describes a finalized graph, by its profile with the largest arenas. One that is not is compiled
+/* Describes a graph by its profile with the largest arenas. One that is not finalized is compiled
  * and planned for the report alone, with nothing packed and no arena allocated. Destroy the report
- * before the graph is invalidated or destroyed. */
+ * before the graph is changed, invalidated or destroyed. */
 NNC_API nnc_status nnc_report_create(nnc_graph *graph, const nnc_report **report);
 NNC_API void nnc_report_destroy(const nnc_report *report);
 
@@ -74,11 +74,6 @@ typedef void (*nnc_observer)(void *user, const nnc_task_report *task, uint64_t s
 /* Times the tasks of later runs, or for NULL stops. Observed runs wait for a device after each of
  * its tasks. */
 NNC_API void nnc_context_observe(nnc_context *context, nnc_observer observer, void *user);
-
-/* Fills cache.directory with the packed weights and the plan, and checks every byte of what is
- * there already. Unlike finalizing, fails if they cannot be stored. The graph must not be
- * finalized, and is left so. */
-NNC_API nnc_status nnc_graph_compile(nnc_graph *graph);
 
 NNC_END_DECLS
 #endif

@@ -6,11 +6,13 @@
 #include <stdint.h>
 #include <string.h>
 
+/* A sort key, and the index of what it belongs to. */
 typedef struct nnc_keyed {
     uint64_t key;
     uint32_t index;
 } nnc_keyed;
 
+/* Insertion sort, for nnc_sort(). */
 static inline void nnc_sort_few(nnc_keyed *items, size_t count) {
     for (size_t i = 1; i < count; i++) {
         const nnc_keyed item = items[i];
@@ -28,6 +30,7 @@ static inline void nnc_sort(nnc_keyed *items, nnc_keyed *scratch, size_t count) 
         nnc_sort_few(items, count);
         return;
     }
+    /* Radix sort, eight bits a round, over only the bits in which keys differ. */
     uint64_t varying = 0;
     for (size_t i = 1; i < count; i++)
         varying |= items[i].key ^ items[0].key;

@@ -39,10 +39,30 @@
 
 /* Zero for a type that nncore does not have. */
 static inline size_t nnc_type_size(nnc_type type) {
-    static const uint8_t sizes[] = {0, 4, 1, 1, 2, 2, 4, 8, 0, 1, 2, 8, 4, 8, 0, 0, 2};
-    return (uint32_t)type < NNC_COUNT(sizes) ? sizes[type] : 0;
+    switch (type) {
+    case NNC_UINT8:
+    case NNC_INT8:
+    case NNC_BOOL:
+        return 1;
+    case NNC_UINT16:
+    case NNC_INT16:
+    case NNC_FLOAT16:
+    case NNC_BFLOAT16:
+        return 2;
+    case NNC_UINT32:
+    case NNC_INT32:
+    case NNC_FLOAT32:
+        return 4;
+    case NNC_UINT64:
+    case NNC_INT64:
+    case NNC_FLOAT64:
+        return 8;
+    default:
+        return 0;
+    }
 }
 
+/* Also names the types of ONNX that nncore does not have, for messages. */
 static inline const char *nnc_type_name(nnc_type type) {
     static const char *const names[] = {
         "unknown",        "float32",  "uint8",        "int8",           "uint16",
@@ -186,9 +206,9 @@ static inline uint16_t nnc_float_to_half(float value) {
     memcpy(&bits, &value, sizeof bits);
     const uint32_t sign = (bits >> 16) & 0x8000;
     bits &= 0x7fffffff;
-    if (bits >= 0x47800000)
+    if (bits >= 0x47800000) /* 65536 or more: infinity, or NaN */
         return (uint16_t)(sign | (bits > 0x7f800000 ? 0x7e00 : 0x7c00));
-    if (bits >= 0x38800000)
+    if (bits >= 0x38800000) /* normal: moves the bias, and rounds off 13 bits */
         return (uint16_t)(sign | (bits - 0x38000000 + 0xfff + ((bits >> 13) & 1)) >> 13);
     /* Adding a half leaves a subnormal's rounded steps in the low bits. */
     const float shifted = (sign ? -value : value) + 0.5F;

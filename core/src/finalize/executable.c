@@ -1,7 +1,7 @@
 #include "finalize/executable.h"
 
-#include "finalize/cache.h"
-#include "finalize/plan_cache.h"
+#include "cache/model_entries.h"
+#include "cache/plans.h"
 #include "finalize/weights.h"
 #include "memory/plan.h"
 #include "support/error.h"

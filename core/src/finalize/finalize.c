@@ -1,6 +1,6 @@
 #include "finalize/finalize.h"
 
-#include "finalize/cache.h"
+#include "cache/model_entries.h"
 #include "finalize/weights.h"
 #include "run/context.h"
 #include "run/stages/stages.h"

@@ -1,6 +1,6 @@
 #include "finalize/weights.h"
 
-#include "finalize/cache.h"
+#include "cache/model_entries.h"
 #include "graph/files.h"
 #include "graph/identity.h"
 #include "support/error.h"
@@ -205,12 +205,11 @@ static nnc_status build_batch(const schedule *s, cache_entry *entry, size_t miss
 static nnc_status add_batch(const schedule *s, cache_entry *entry, size_t missing,
                             weight_lease *lease) {
     graph_family *family = s->graph->family;
-    nnc_pool *pool = pool_create(runtime_allocator(family->runtime));
-    weight_batch *batch = pool ? POOL_NEW(pool, weight_batch, 1) : NULL;
-    if (!batch) {
-        pool_destroy(pool);
+    nnc_pool *pool = NULL;
+    weight_batch *batch =
+        pool_create_with(runtime_allocator(family->runtime), sizeof *batch, &pool);
+    if (!batch)
         return NNC_ERROR_NO_MEMORY;
-    }
     *batch = (weight_batch){.next = family->weights, .pool = pool};
     const nnc_status status = build_batch(s, entry, missing, batch);
     if (status != NNC_OK) {

@@ -3,7 +3,7 @@
 #ifndef CORE_FINALIZE_WEIGHTS_H
 #define CORE_FINALIZE_WEIGHTS_H
 
-#include "finalize/schedule.h"
+#include "finalize/schedule/schedule.h"
 
 /* The batches that a schedule uses. All zeros is none. */
 typedef struct weight_lease {

@@ -3,10 +3,11 @@
 
 #include "memory/strategy.h"
 #include "memory/verify.h"
+#include "support/clock.h"
 #include "support/error.h"
+#include "support/sized.h"
 
 #include <inttypes.h>
-#include <time.h>
 
 typedef struct owned_plan {
     nnc_plan plan;
@@ -14,17 +15,15 @@ typedef struct owned_plan {
 } owned_plan;
 
 static double seconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+    return (double)now_ns() * 1e-9;
 }
 
 static nnc_status make_wish(const nnc_runtime *runtime, const settings *layer,
                             const nnc_plan_options *given, plan_wish *wish) {
     *wish = (plan_wish){.runtime = runtime};
     const nnc_plan_options *options = &wish->options;
-    if (given)
-        memcpy(&wish->options, given, smaller_of(given->struct_size, sizeof *given));
+    if (given && !copy_sized(&wish->options, sizeof wish->options, given))
+        return error_set(NNC_ERROR_ARGUMENT, "nnc_plan_options.struct_size is not set");
     if (!(options->time_limit >= 0))
         return error_set(NNC_ERROR_ARGUMENT, "the time limit must not be negative");
     const char *assignment =
@@ -86,7 +85,7 @@ static nnc_status add_up(const plan_wish *wish, const plan_problem *problem, con
     for (size_t i = 0; i < problem->parts.count; i++) {
         const plan_part *part = &problem->parts.items[i];
         const uint64_t bytes = plans[i].layout.bytes;
-        uint64_t *total = is_counted(part) ? &plan->arena_bytes : &plan->bound_bytes;
+        uint64_t *total = is_counted(part) ? &plan->arena_bytes : &plan->caller_bytes;
         if ((*total += bytes) >= PLAN_SIZE_LIMIT)
             return error_set(NNC_ERROR_LIMIT, "the size of the arenas overflows");
         plan->arena_count += plans[i].layout.arena_count;
@@ -232,10 +231,11 @@ nnc_status nnc_plan_create(nnc_runtime *runtime, const nnc_plan_problem *problem
         return error_set(NNC_ERROR_ARGUMENT, "planning needs a runtime and a place for the plan");
     plan_wish wish;
     NNC_TRY(make_wish(runtime, runtime_settings(runtime), options, &wish));
-    nnc_pool *pool = pool_create(runtime_allocator(runtime));
-    owned_plan *owned = pool ? POOL_NEW(pool, owned_plan, 1) : NULL;
-    const nnc_status status =
-        owned ? make_plan(&wish, problem, pool, &owned->plan) : NNC_ERROR_NO_MEMORY;
+    nnc_pool *pool = NULL;
+    owned_plan *owned = pool_create_with(runtime_allocator(runtime), sizeof *owned, &pool);
+    if (!owned)
+        return NNC_ERROR_NO_MEMORY;
+    const nnc_status status = make_plan(&wish, problem, pool, &owned->plan);
     if (status != NNC_OK) {
         pool_destroy(pool);
         return status;

@@ -3,6 +3,7 @@
 
 #include "memory/streams.h"
 #include "support/error.h"
+#include "support/sized.h"
 
 #include <inttypes.h>
 
@@ -200,7 +201,7 @@ nnc_status problem_prepare(const nnc_plan_problem *given, nnc_pool *pool, plan_p
     *problem = (plan_problem){.pool = pool, .stream_count = 1};
     if (!given || !NNC_HAS_FIELD(given, nnc_plan_problem, buffers))
         return error_set(NNC_ERROR_ARGUMENT, "the problem is missing, or lacks its struct_size");
-    memcpy(&problem->given, given, smaller_of(given->struct_size, sizeof *given));
+    copy_sized(&problem->given, sizeof problem->given, given);
     NNC_TRY(problem_check(problem));
     problem->scratch = POOL_NEW(pool, nnc_keyed, 4 * (size_t)given->buffer_count);
     problem->shares = POOL_NEW(pool, plan_share, given->buffer_count);

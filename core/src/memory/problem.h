@@ -3,6 +3,7 @@
 #define CORE_MEMORY_PROBLEM_H
 
 #include "support/allocate.h"
+#include "support/numbers.h"
 
 #include <nncore/planner.h>
 #include <nncore/sort.h>
@@ -75,18 +76,6 @@ static inline uint32_t group_length(const plan_part *part, uint32_t head) {
     while (end < part->count && part->units[end].record.flags & NNC_RECORD_ADJOINS)
         end++;
     return end - head;
-}
-
-static inline uint64_t round_up_to(uint64_t value, uint64_t power_of_two) {
-    return (value + power_of_two - 1) & ~(power_of_two - 1);
-}
-
-static inline uint64_t larger_of(uint64_t a, uint64_t b) {
-    return a > b ? a : b;
-}
-
-static inline uint64_t smaller_of(uint64_t a, uint64_t b) {
-    return a < b ? a : b;
 }
 
 #endif

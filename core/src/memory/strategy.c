@@ -4,7 +4,6 @@
 #include "support/error.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 enum {
     DEFAULT_AUTO_LIMIT = 300,
@@ -40,14 +39,13 @@ nnc_status strategy_find(const nnc_runtime *runtime, const char *name, bool reus
     *planner = reuse ? NULL : &no_reuse;
     if (!reuse || strcmp(name, "auto") == 0)
         return NNC_OK;
-    char known[ERROR_CAPACITY / 2] = "auto";
-    for (size_t i = 0; (*planner = runtime_offer(runtime, NNC_TABLE_PLANNER, i)); i++) {
+    for (size_t i = 0; (*planner = runtime_offer(runtime, NNC_TABLE_PLANNER, i)); i++)
         if (strcmp(table_of(*planner)->name, name) == 0)
             return NNC_OK;
-        const size_t used = strlen(known);
-        snprintf(known + used, sizeof known - used, ", %s", table_of(*planner)->name);
-    }
-    return error_set(NNC_ERROR_CONFIG, "no planner '%s' is loaded; there are %s", name, known);
+    error_set(NNC_ERROR_CONFIG, "no planner '%s' is loaded; there are auto", name);
+    for (size_t i = 0; nnc_runtime_planner(runtime, i); i++)
+        error_append(", %s", nnc_runtime_planner(runtime, i)->name);
+    return NNC_ERROR_CONFIG;
 }
 
 /* Visits the planners by descending priority, then as they were loaded. `rank` starts at zero. */

@@ -63,8 +63,11 @@ static loaded_plugin *new_plugin(nnc_runtime *runtime, const char *path, const c
     if (!stem || !plugin)
         return NULL;
     *plugin = (loaded_plugin){.runtime = runtime, .file_stem = stem, .section = section};
-    plugin->info =
-        (nnc_plugin_info){sizeof plugin->info, NNC_OK, section ? section : stem, "", path, ""};
+    plugin->info = (nnc_plugin_info){.struct_size = sizeof plugin->info,
+                                     .name = section ? section : stem,
+                                     .version = "",
+                                     .path = path,
+                                     .reason = ""};
     host_fill(plugin);
     return plugin;
 }

@@ -1,5 +1,5 @@
 /* The table through which a plugin reaches its runtime. */
-#include "finalize/program.h"
+#include "finalize/schedule/program.h"
 #include "graph/graph.h"
 #include "plugins/state.h"
 #include "support/error.h"

@@ -1,40 +1,24 @@
 #include "config/values.h"
 #include "plugins/state.h"
-#include "support/error.h"
 
 #include <nncore/util.h>
 
 const nnc_plugin_info *nnc_runtime_plugin(const nnc_runtime *runtime, size_t index) {
-    return index < runtime->plugins.count ? &runtime->plugins.items[index]->info : NULL;
+    return runtime && index < runtime->plugins.count ? &runtime->plugins.items[index]->info : NULL;
 }
 
 const nnc_feature *nnc_runtime_feature(const nnc_runtime *runtime, size_t index) {
-    return index < runtime->offers.count ? &runtime->offers.items[index].feature : NULL;
-}
-
-nnc_status nnc_runtime_probe_target(nnc_runtime *runtime, const char *name,
-                                    const nnc_target_info **info) {
-    const offer *backend = NULL;
-    const target *opened = NULL;
-    *info = NULL;
-    for (size_t i = 0; (backend = runtime_offer(runtime, NNC_TABLE_BACKEND, i)); i++) {
-        const offer_entry *entry = (const offer_entry *)backend;
-        if (strcmp(entry->feature.name, name) != 0)
-            continue;
-        NNC_TRY(runtime_open_target(runtime, backend, &opened));
-        *info = &entry->target_info;
-        return NNC_OK;
-    }
-    return error_set(NNC_ERROR_UNSUPPORTED, "no plugin that loaded offers the target '%s'", name);
+    return runtime && index < runtime->offers.count ? &runtime->offers.items[index].feature : NULL;
 }
 
 uint32_t nnc_runtime_thread_count(const nnc_runtime *runtime) {
-    return threads_count(runtime->threads);
+    return runtime ? threads_count(runtime->threads) : 0;
 }
 
 const nnc_setting *nnc_runtime_setting(const nnc_runtime *runtime, size_t index) {
-    return index < runtime->settings_in_force.count ? &runtime->settings_in_force.items[index]
-                                                    : NULL;
+    return runtime && index < runtime->settings_in_force.count
+               ? &runtime->settings_in_force.items[index]
+               : NULL;
 }
 
 static nnc_status list_setting(nnc_runtime *runtime, const char *key) {

@@ -3,6 +3,7 @@
  * first, then probed with dlopen() for the true cause of a failure. */
 #include "plugins/state.h"
 #include "support/error.h"
+#include "support/sized.h"
 
 #include <nncore/util.h>
 

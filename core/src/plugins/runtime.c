@@ -1,6 +1,7 @@
 #include "config/sources.h"
 #include "plugins/state.h"
 #include "support/error.h"
+#include "support/sized.h"
 
 #include <nncore/util.h>
 
@@ -10,10 +11,8 @@ const char *nnc_version(void) {
 
 static nnc_status read_options(const nnc_runtime_options *given, nnc_runtime_options *options) {
     *options = (nnc_runtime_options){sizeof *options};
-    if (given && given->struct_size < sizeof given->struct_size)
+    if (given && !copy_sized(options, sizeof *options, given))
         return error_set(NNC_ERROR_ARGUMENT, "nnc_runtime_options.struct_size is not set");
-    if (given)
-        copy_sized(options, sizeof *options, given);
     if (!options->allocator.allocate != !options->allocator.release)
         return error_set(NNC_ERROR_ARGUMENT, "an allocator needs both allocate and release");
     if (!options->allocator.allocate)
@@ -84,52 +83,4 @@ const offer *runtime_offer(const nnc_runtime *runtime, const char *id, size_t in
         if (strcmp(runtime->offers.items[i].id, id) == 0 && index-- == 0)
             return &runtime->offers.items[i].offer;
     return NULL;
-}
-
-static nnc_status open_backend(offer_entry *entry) {
-    const offer *backend = &entry->offer;
-    target opened = {backend->table, backend->plugin, backend->host};
-    const nnc_backend_info *info = NULL;
-    NNC_TRY(opened.table->open(opened.host, &opened.backend, &info));
-    if (info)
-        copy_sized(&opened.info, sizeof opened.info, info);
-    if (!opened.info.description) {
-        opened.table->close(opened.backend);
-        return error_set(NNC_ERROR_PLUGIN, "target '%s' opened without describing its device",
-                         opened.table->target);
-    }
-    const int32_t kind = opened.info.device_kind;
-    entry->target = opened;
-    entry->target_info = (nnc_target_info){
-        .struct_size = sizeof(nnc_target_info),
-        .device_kind = kind == NNC_DEVICE_CPU   ? "cpu"
-                       : kind == NNC_DEVICE_GPU ? "gpu"
-                                                : "other",
-        .description = opened.info.description,
-        .family = opened.info.family,
-    };
-    entry->opened = true;
-    return NNC_OK;
-}
-
-/* Only "not available here" is remembered: any other failure may pass. */
-static nnc_status open_once(nnc_runtime *runtime, offer_entry *entry) {
-    if (entry->opened)
-        return NNC_OK;
-    if (entry->refusal)
-        return error_set(NNC_ERROR_UNSUPPORTED, "%s", entry->refusal);
-    const nnc_status status = open_backend(entry);
-    if (status != NNC_ERROR_UNSUPPORTED)
-        return status;
-    entry->refusal = pool_format(runtime->pool, "%s", nnc_last_error());
-    return entry->refusal ? status : NNC_ERROR_NO_MEMORY;
-}
-
-nnc_status runtime_open_target(nnc_runtime *runtime, const offer *backend, const target **opened) {
-    offer_entry *entry = (offer_entry *)backend;
-    pthread_mutex_lock(&runtime->opening);
-    const nnc_status status = open_once(runtime, entry);
-    pthread_mutex_unlock(&runtime->opening);
-    *opened = status == NNC_OK ? &entry->target : NULL;
-    return status;
 }

@@ -21,7 +21,7 @@ typedef struct target {
     const nnc_plugin *plugin;
     const nnc_host *host;
     void *backend;
-    nnc_backend_info info;
+    nnc_backend_info info; /* it, its device and their memory types are the core's checked copies */
 } target;
 
 const nnc_allocator *runtime_allocator(const nnc_runtime *runtime);
@@ -35,5 +35,8 @@ const offer *runtime_offer(const nnc_runtime *runtime, const char *id, size_t in
 /* Opens a backend on first use and remembers the outcome. NNC_ERROR_UNSUPPORTED means that it is
  * not available here, and the message says why. Thread-safe. */
 nnc_status runtime_open_target(nnc_runtime *runtime, const offer *backend, const target **opened);
+/* The same by a name that settings use: a backend's own, or "cpu" or "gpu" for the best of a kind.
+ */
+nnc_status runtime_open_target_named(nnc_runtime *runtime, const char *name, const target **opened);
 
 #endif

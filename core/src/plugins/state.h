@@ -55,8 +55,8 @@ nnc_status library_query(const char *path, nnc_plugin *descriptor);
 
 /* tables.c. Checks a plugin's tables and offers all of them, or none. */
 nnc_status offer_tables(loaded_plugin *plugin);
-/* Copies a sized struct from the other side of the ABI, padding or cutting it to `size`. */
-void copy_sized(void *copy, size_t size, const void *original);
+/* Replaces a backend's device with a checked copy in `pool`, at the core's own lengths. */
+nnc_status adopt_device(nnc_pool *pool, const nnc_device **device);
 
 /* host.c */
 void host_fill(loaded_plugin *plugin);

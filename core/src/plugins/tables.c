@@ -1,6 +1,7 @@
 /* The kinds of table that a plugin can offer, and what each must hold. */
 #include "plugins/state.h"
 #include "support/error.h"
+#include "support/sized.h"
 #include "support/text.h"
 
 #include <nncore/format.h>
@@ -27,6 +28,11 @@ typedef struct table_kind {
 
 /* Settings could never ask for any other. */
 static nnc_status check_name(const nnc_feature *feature) {
+    static const char *const reserved[] = {"", "cpu", "gpu", "auto"};
+    for (size_t i = 0; i < NNC_COUNT(reserved); i++)
+        if (strcmp(feature->name, reserved[i]) == 0)
+            return error_set(NNC_ERROR_PLUGIN, "its %s cannot be named '%s'", feature->kind,
+                             feature->name);
     if (!text_is_name(feature->name))
         return error_set(
             NNC_ERROR_PLUGIN,
@@ -88,18 +94,17 @@ static const table_kind kinds[] = {
      finish_pass},
 };
 
-void copy_sized(void *copy, size_t size, const void *original) {
-    const uint32_t own_size = (uint32_t)size;
-    const uint32_t their_size = *(const uint32_t *)original;
-    memset(copy, 0, size);
-    memcpy(copy, original, their_size < size ? their_size : size);
-    memcpy(copy, &own_size, sizeof own_size);
-}
-
 static const void *read_slot(const void *table, const slot *field) {
     const void *pointer = NULL;
     memcpy(&pointer, (const char *)table + field->offset, sizeof pointer);
     return pointer;
+}
+
+/* The name of the first of the slots, which end with a nameless one, that is NULL; else NULL. */
+static const char *missing_slot(const void *table, const slot *required) {
+    while (required->name && read_slot(table, required))
+        required++;
+    return required->name;
 }
 
 static int32_t priority_of(const offer_entry *entry) {
@@ -115,11 +120,11 @@ static nnc_status offer_table(loaded_plugin *plugin, const table_kind *kind, con
     if (!table)
         return NNC_ERROR_NO_MEMORY;
     copy_sized(table, kind->size, theirs);
-    for (const slot *field = kind->required; field->name; field++)
-        if (!read_slot(table, field))
-            return error_set(NNC_ERROR_PLUGIN,
-                             "its table %s (struct_size %u) lacks the required slot '%s'", kind->id,
-                             *(const uint32_t *)theirs, field->name);
+    const char *missing = missing_slot(table, kind->required);
+    if (missing)
+        return error_set(NNC_ERROR_PLUGIN,
+                         "its table %s (struct_size %u) lacks the required slot '%s'", kind->id,
+                         *(const uint32_t *)theirs, missing);
     offer_entry entry = {
         .offer = {table, &plugin->descriptor, &plugin->host},
         .id = kind->id,
@@ -154,4 +159,48 @@ nnc_status offer_tables(loaded_plugin *plugin) {
         runtime->offers.count = first_new;
     sort_by_priority(runtime->offers.items, first_new, runtime->offers.count);
     return status;
+}
+
+/* ---- Devices ---- */
+
+static const slot device_slots[] = {
+    SLOT(nnc_device, memory_types), SLOT(nnc_device, allocate),      SLOT(nnc_device, release),
+    SLOT(nnc_device, create_queue), SLOT(nnc_device, destroy_queue), SLOT(nnc_device, map),
+    SLOT(nnc_device, unmap),        SLOT(nnc_device, upload),        SLOT(nnc_device, download),
+    SLOT(nnc_device, zero),         SLOT(nnc_device, finish),        SLOT(nnc_device, signal),
+    SLOT(nnc_device, wait),         SLOT(nnc_device, release_fence), {NULL},
+};
+
+static nnc_status adopt_memory_types(nnc_pool *pool, nnc_device *device) {
+    nnc_memory_type *types = POOL_NEW(pool, nnc_memory_type, device->memory_type_count);
+    const nnc_memory_type **list =
+        POOL_NEW(pool, const nnc_memory_type *, device->memory_type_count);
+    if (!types || !list)
+        return NNC_ERROR_NO_MEMORY;
+    for (uint32_t i = 0; i < device->memory_type_count; i++) {
+        copy_sized(&types[i], sizeof types[i], device->memory_types[i]);
+        const int32_t kind = types[i].size_kind;
+        if (!types[i].name ||
+            (kind != NNC_SIZE_BYTES && kind != NNC_SIZE_2D && kind != NNC_SIZE_3D))
+            return error_set(
+                NNC_ERROR_PLUGIN,
+                "its memory type %u needs a name, and a size_kind of bytes, 2-D or 3-D", i + 1);
+        list[i] = &types[i];
+    }
+    if (device->memory_type_count == 0 || types[0].size_kind != NNC_SIZE_BYTES)
+        return error_set(NNC_ERROR_PLUGIN, "its device's first memory type must be of bytes");
+    device->memory_types = list;
+    return NNC_OK;
+}
+
+nnc_status adopt_device(nnc_pool *pool, const nnc_device **device) {
+    nnc_device *copy = POOL_NEW(pool, nnc_device, 1);
+    if (!copy)
+        return NNC_ERROR_NO_MEMORY;
+    copy_sized(copy, sizeof *copy, *device);
+    const char *missing = missing_slot(copy, device_slots);
+    if (missing)
+        return error_set(NNC_ERROR_PLUGIN, "its device lacks the required slot '%s'", missing);
+    *device = copy;
+    return adopt_memory_types(pool, copy);
 }

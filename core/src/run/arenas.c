@@ -1,6 +1,7 @@
 #include "run/arenas.h"
 
 #include "support/error.h"
+#include "support/numbers.h"
 #include "support/pages.h"
 
 #include <inttypes.h>
@@ -27,10 +28,6 @@ struct arenas {
     LIST(pages) ports;
 };
 
-static uint64_t larger(uint64_t a, uint64_t b) {
-    return a > b ? a : b;
-}
-
 uint64_t arenas_host_size(executable *const *all, size_t count) {
     uint64_t most = 0;
     for (size_t i = 0; i < count; i++) {
@@ -38,7 +35,7 @@ uint64_t arenas_host_size(executable *const *all, size_t count) {
         uint64_t size = 0;
         for (uint32_t a = 0; a < plan->arena_count; a++)
             size += plan->arenas[a].memory_type ? 0 : align_to_line(plan->arenas[a].size);
-        most = larger(most, size);
+        most = larger_of(most, size);
     }
     return most;
 }
@@ -72,9 +69,9 @@ static nnc_status make_room_on_devices(arenas *self, const schedule *s) {
         if (found->next == found->blocks.count)
             NNC_TRY(LIST_PUSH(self->pool, &found->blocks, empty));
         nnc_buffer_spec *spec = &found->blocks.items[found->next++].spec;
-        spec->size = larger(spec->size, arena->size);
+        spec->size = larger_of(spec->size, arena->size);
         for (size_t axis = 0; axis < NNC_COUNT(spec->extent); axis++)
-            spec->extent[axis] = larger(spec->extent[axis], arena->extent[axis]);
+            spec->extent[axis] = larger_of(spec->extent[axis], arena->extent[axis]);
     }
     return NNC_OK;
 }
@@ -99,7 +96,7 @@ static nnc_status allocate_ports(arenas *self, executable *const *all, size_t co
         uint64_t size = 0;
         for (size_t i = 0; i < count; i++) {
             const schedule *s = executable_schedule(all[i]);
-            size = larger(size, buffer_at(s, s->ports[index].host)->size);
+            size = larger_of(size, buffer_at(s, s->ports[index].host)->size);
         }
         NNC_TRY(LIST_PUSH(self->pool, &self->ports, (pages){0}));
         pages *block = &self->ports.items[index];
@@ -143,12 +140,10 @@ static nnc_status allocate_all(arenas *self, executable *const *all, size_t coun
 nnc_status arenas_create(executable *const *all, size_t count, void *host, size_t host_size,
                          arenas **result) {
     const nnc_allocator *allocator = runtime_allocator(executable_graph(all[0])->family->runtime);
-    nnc_pool *pool = pool_create(allocator);
-    arenas *self = *result = pool ? POOL_NEW(pool, arenas, 1) : NULL;
-    if (!self) {
-        pool_destroy(pool);
+    nnc_pool *pool = NULL;
+    arenas *self = *result = pool_create_with(allocator, sizeof *self, &pool);
+    if (!self)
         return NNC_ERROR_NO_MEMORY;
-    }
     *self = (arenas){.pool = pool, .allocator = allocator};
     const nnc_status status = allocate_all(self, all, count, host, host_size);
     if (status != NNC_OK) {

@@ -4,7 +4,7 @@
 #define CORE_RUN_ARENAS_H
 
 #include "finalize/executable.h"
-#include "finalize/schedule.h"
+#include "finalize/schedule/schedule.h"
 
 typedef struct arenas arenas;
 

@@ -6,6 +6,7 @@
 #include "run/instance.h"
 #include "run/stages/stages.h"
 #include "support/error.h"
+#include "support/sized.h"
 
 typedef struct port_accessor {
     nnc_accessor call;
@@ -268,9 +269,8 @@ static nnc_status bind_port(nnc_context *self, bool output, size_t index,
         output ? &self->working->outputs.items[index].view : self->working->inputs.items[index];
     nnc_binding binding = {0};
     nnc_status status = NNC_OK;
-    if (given)
-        memcpy(&binding, given,
-               given->struct_size < sizeof binding ? given->struct_size : sizeof binding);
+    if (given && !copy_sized(&binding, sizeof binding, given))
+        return error_set(NNC_ERROR_ARGUMENT, "nnc_binding.struct_size is not set");
     if (output && self->staged) {
         if (given && (!binding.data || binding.native))
             return error_set(NNC_ERROR_UNSUPPORTED,

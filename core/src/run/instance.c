@@ -143,12 +143,11 @@ static nnc_status set_up(instance *self) {
 }
 
 nnc_status instance_create_in(const executable *exe, arenas *memory, instance **result) {
-    nnc_pool *pool = pool_create(runtime_allocator(executable_graph(exe)->family->runtime));
-    instance *self = *result = pool ? POOL_NEW(pool, instance, 1) : NULL;
-    if (!self) {
-        pool_destroy(pool);
+    nnc_pool *pool = NULL;
+    instance *self = *result = pool_create_with(
+        runtime_allocator(executable_graph(exe)->family->runtime), sizeof *self, &pool);
+    if (!self)
         return NNC_ERROR_NO_MEMORY;
-    }
     *self = (instance){.schedule = executable_schedule(exe), .pool = pool, .memory = memory};
     const nnc_status status = set_up(self);
     if (status != NNC_OK) {

@@ -1,10 +1,9 @@
 /* Running an instance. */
 #include "run/steps.h"
 
+#include "support/clock.h"
 #include "support/error.h"
 #include "support/poison.h"
-
-#include <time.h>
 
 static _Thread_local run_control *current_control;
 
@@ -39,12 +38,6 @@ static nnc_status run_plain(instance *self, const run_control *control) {
 }
 
 /* ---- With devices, copies, an observer or AddressSanitizer ---- */
-
-static uint64_t now_ns(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
-}
 
 static void poison_arenas(const instance *self, bool dead) {
     const nnc_plan *plan = &self->schedule->plan;

@@ -5,6 +5,7 @@
 
 #include "run/cores.h"
 #include "support/allocate.h"
+#include "support/clock.h"
 #include "support/error.h"
 
 #include <nncore/util.h>
@@ -15,7 +16,6 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -102,12 +102,6 @@ static bool wait_a_little(const thread_pool *pool, uint64_t round) {
     return false;
 }
 
-static int64_t now_ns(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
-}
-
 static bool is_called(const share *own) {
     return !is_empty(atomic_load_explicit(&own->range, memory_order_relaxed)) ||
            atomic_load_explicit(&own->pool->stopping, memory_order_relaxed);
@@ -133,11 +127,11 @@ static void wake_sleepers(thread_pool *pool) {
 /* Returns early after a sleep, so that a worker whose share was stolen meanwhile stays awake for
  * the next job. */
 static void await_call(const share *own) {
-    int64_t idle_since = 0;
+    uint64_t idle_since = 0;
     for (uint64_t round = 0; !is_called(own); round++) {
         if (!wait_a_little(own->pool, round))
             continue;
-        const int64_t now = now_ns();
+        const uint64_t now = now_ns();
         const bool held = atomic_load_explicit(&own->pool->holds, memory_order_relaxed) > 0;
         idle_since = idle_since ? idle_since : now;
         if (now - idle_since > (held ? HELD_PATIENCE_NS : IDLE_PATIENCE_NS)) {

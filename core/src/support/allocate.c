@@ -1,6 +1,7 @@
 #include "support/allocate.h"
 
 #include "support/error.h"
+#include "support/numbers.h"
 #include "support/poison.h"
 
 #include <stdalign.h>
@@ -101,7 +102,7 @@ void *pool_allocate(nnc_pool *pool, size_t count, size_t size) {
     if (!array_size(count, size, &bytes))
         return NULL;
     const size_t unit = alignof(max_align_t);
-    const size_t rounded = bytes ? (bytes + unit - 1) / unit * unit : unit;
+    const size_t rounded = bytes ? round_up_to(bytes, unit) : unit;
     if (rounded > POOL_BLOCK_SIZE / 4)
         return add_block(pool, bytes);
     if (rounded > pool->free_size) {
@@ -115,6 +116,16 @@ void *pool_allocate(nnc_pool *pool, size_t count, size_t size) {
     pool->free_start += rounded;
     pool->free_size -= rounded;
     return memory;
+}
+
+void *pool_create_with(const nnc_allocator *allocator, size_t size, nnc_pool **pool) {
+    *pool = pool_create(allocator);
+    void *object = *pool ? pool_allocate(*pool, 1, size) : NULL;
+    if (!object) {
+        pool_destroy(*pool);
+        *pool = NULL;
+    }
+    return object;
 }
 
 void *pool_copy(nnc_pool *pool, const void *items, size_t count, size_t size) {

@@ -34,6 +34,14 @@ nnc_status error_explain(nnc_status status, const char *format, ...) {
     return error_set(status, "%s: %s", prefix, message);
 }
 
+void error_append(const char *format, ...) {
+    const size_t used = strlen(message);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message + used, sizeof message - used, format, arguments);
+    va_end(arguments);
+}
+
 shape_text format_shape(const nnc_shape *shape) {
     if (shape->rank < 0 || shape->rank > NNC_MAX_RANK)
         return (shape_text){"unknown"};

@@ -12,6 +12,9 @@ nnc_status error_set(nnc_status status, const char *format, ...) NNC_PRINTF(2);
 /* Puts "text: " before the message and returns `status`. Does nothing for NNC_OK. */
 nnc_status error_explain(nnc_status status, const char *format, ...) NNC_PRINTF(2);
 
+/* Adds to the end of the message, as far as there is room. */
+void error_append(const char *format, ...) NNC_PRINTF(1);
+
 /* A shape as "1x3x?x?" or "scalar", by value so that it can stand among a message's arguments. */
 typedef struct shape_text {
     char text[NNC_MAX_RANK * 21];

@@ -9,17 +9,13 @@
 /* A grain is a multiple of every ordinary page size. */
 enum { HUGE_PAGE = 2 << 20, GRAIN = 64 << 10, SMALLEST_MAPPED = 2 * GRAIN };
 
-static size_t round_up(size_t size, size_t unit) {
-    return (size + unit - 1) / unit * unit;
-}
-
 static void map_block(size_t size, pages *block) {
     const size_t slack = size >= HUGE_PAGE ? HUGE_PAGE : 0;
     char *area =
         mmap(NULL, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (area == MAP_FAILED)
         return;
-    const size_t lead = slack ? round_up((uintptr_t)area, slack) - (uintptr_t)area : 0;
+    const size_t lead = slack ? round_up_to((uintptr_t)area, slack) - (uintptr_t)area : 0;
     *block = (pages){area + lead, size};
     if (lead)
         munmap(area, lead);
@@ -36,9 +32,9 @@ nnc_status pages_allocate(const nnc_allocator *allocator, uint64_t size, bool la
         const size_t unit = lavish && size % HUGE_PAGE > HUGE_PAGE / 4 ? HUGE_PAGE : GRAIN;
         /* AddressSanitizer guards only what malloc() gives. */
         if (!POISONS && size >= SMALLEST_MAPPED && allocator->allocate == system_allocator.allocate)
-            map_block(round_up(size, unit), block);
+            map_block(round_up_to(size, unit), block);
         else
-            block->start = heap_allocate_aligned(allocator, size, align_to_line(1));
+            block->start = heap_allocate_aligned(allocator, size, LINE_SIZE);
     }
     if (block->start)
         return NNC_OK;

@@ -4,16 +4,19 @@
 #define CORE_SUPPORT_PAGES_H
 
 #include "support/allocate.h"
+#include "support/numbers.h"
 
 #include <stdbool.h>
 
+enum { LINE_SIZE = 64 };
+
 typedef struct pages {
-    char *start; /* aligned to 64 bytes */
+    char *start; /* aligned to a line */
     size_t mapped_size;
 } pages;
 
 static inline uint64_t align_to_line(uint64_t size) {
-    return (size + 63) & ~(uint64_t)63;
+    return round_up_to(size, LINE_SIZE);
 }
 
 /* Zeroed only if `mapped_size` comes out nonzero. A `lavish` block may end in a huge page that it

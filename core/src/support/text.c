@@ -1,6 +1,7 @@
 #include "support/text.h"
 
 #include "support/error.h"
+#include "support/numbers.h"
 
 #include <string.h>
 
@@ -37,10 +38,6 @@ bool text_is_name(const char *text) {
     return text[strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789_-")] == '\0';
 }
 
-static size_t least(size_t a, size_t b) {
-    return a < b ? a : b;
-}
-
 /* Levenshtein's, over the start of each word. */
 static size_t edit_distance(const char *a, const char *b) {
     enum { LONGEST = 64 };
@@ -54,7 +51,7 @@ static size_t edit_distance(const char *a, const char *b) {
         for (size_t j = 0; j < b_length; j++) {
             const size_t replaced = diagonal + (lower(a[i]) != lower(b[j]));
             diagonal = row[j + 1];
-            row[j + 1] = least(replaced, least(row[j], diagonal) + 1);
+            row[j + 1] = smaller_of(replaced, smaller_of(row[j], diagonal) + 1);
         }
     }
     return row[b_length];

@@ -168,14 +168,13 @@ void memory_describe(backend *b) {
         const bool is_image = types[i].texel_size > 0;
         b->memory_types[i] = (nnc_memory_type){
             .struct_size = sizeof(nnc_memory_type),
-            .extent_kind = is_image ? NNC_EXTENT_2D : NNC_EXTENT_BYTES,
+            .size_kind = is_image ? NNC_SIZE_2D : NNC_SIZE_BYTES,
             .name = types[i].name,
             .alignment = is_image                         ? 1
                          : alignment < NNC_HOST_ALIGNMENT ? NNC_HOST_ALIGNMENT
                                                           : alignment,
             .largest_allocation = largest < LARGEST_ARENA ? largest : LARGEST_ARENA,
-            .texel_size = types[i].texel_size,
-            .shares_host_memory = !is_image && b->device.shares_host_memory};
+            .texel_size = types[i].texel_size};
         b->memory_type_list[i] = &b->memory_types[i];
     }
     b->calls = calls;

@@ -44,3 +44,11 @@ TEST(frozen_structs_keep_their_sizes) {
     CU_ASSERT(sizeof(nnc_arena) == 64 && sizeof(nnc_placement) == 16 &&
               sizeof(nnc_plan_dependency) == 8);
 }
+
+#define ENDS_WITH(type, field) (sizeof(type) == offsetof(type, field) + sizeof(((type *)0)->field))
+
+/* A field that was added in tail padding would seem present in structs from older headers. */
+TEST(structs_that_may_grow_have_no_tail_padding) {
+    CU_ASSERT(ENDS_WITH(nnc_plugin_info, reason) && ENDS_WITH(nnc_memory_type, texel_size));
+    CU_ASSERT(ENDS_WITH(nnc_plan_buffer, group_position) && ENDS_WITH(nnc_plan, optimal));
+}

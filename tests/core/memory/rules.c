@@ -38,7 +38,7 @@ TEST(profiles_overlay_and_special_buffers_come_last) {
         CU_ASSERT_EQUAL(plan_address(plan, i), addresses[i]);
     const nnc_arena *zeroed = &plan->arenas[plan->placements[5].arena];
     CU_ASSERT(zeroed->flags == NNC_PLAN_ZEROED && zeroed->size == 8);
-    CU_ASSERT(plan->arena_bytes == 278 && plan->bound_bytes == 1000 && plan->optimal);
+    CU_ASSERT(plan->arena_bytes == 278 && plan->caller_bytes == 1000 && plan->optimal);
     CU_ASSERT_EQUAL(plan->placements[7].arena, NNC_NO_ARENA);
 }
 

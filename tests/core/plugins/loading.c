@@ -47,8 +47,8 @@ static void write_damaged_files(void) {
 }
 
 TEST(each_bad_plugin_gets_one_message_and_stops_no_other) {
-    static const char *const roles[] = {"future", "stunted", "tiny", "nameless",
-                                        "idle",   "aloof",   "Loud", "sound"};
+    static const char *const roles[] = {"future", "stunted", "tiny", "nameless", "idle",
+                                        "aloof",  "Loud",    "gpu",  "sound"};
     static const char *const faults[][2] = {
         {"future", "built for ABI 2.0, and this host has 1.0"},
         {"stunted", "lacks the required slot 'compile'"},
@@ -57,6 +57,7 @@ TEST(each_bad_plugin_gets_one_message_and_stops_no_other) {
         {"idle", "neither 'plan_offsets' nor 'plan_objects'"},
         {"aloof", "does not support this host's ABI"},
         {"Loud", "must be in lower case"},
+        {"gpu", "cannot be named 'gpu'"},
         {"truncated", "the file is truncated"},
         {"foreign", "another kind of processor"},
         {"text", "not a shared library"},
@@ -176,6 +177,17 @@ TEST(targets_open_once_and_only_when_asked) {
     nnc_runtime_destroy(runtime);
     CU_ASSERT_STRING_EQUAL(
         logged, "present opens\nabsent opens\nfaceless opens\nfaceless closes\npresent closes\n");
+}
+
+TEST(a_device_that_lacks_a_call_does_not_open) {
+    scratch_copy("bare/helpless.so", FIXTURE("actor"));
+    nnc_runtime *runtime = NULL;
+    const nnc_target_info *info = NULL;
+    REQUIRE_OK(start_with("plugins.path = bare", &runtime));
+    CHECK_FAILS(nnc_runtime_probe_target(runtime, "helpless", &info), NNC_ERROR_PLUGIN,
+                "target 'helpless': its device lacks the required slot 'allocate'");
+    CU_ASSERT_STRING_EQUAL(logged, "helpless opens\nhelpless closes\n");
+    nnc_runtime_destroy(runtime);
 }
 
 TEST(the_example_plugins_add_an_operator_and_a_planner) {

@@ -4,7 +4,7 @@
  * The first byte picks the file: the weights, the plan, or the plan under a correct checksum, which
  * leaves only the verifier to catch it. The second changes its length. Each three that follow are a
  * position and a mask to flip there. */
-#include "finalize/cache.h"
+#include "cache/model_entries.h"
 #include "core/run/mock/mock.h"
 #include "fuzz/fuzz.h"
 

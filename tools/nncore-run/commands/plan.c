@@ -93,8 +93,8 @@ static void show_plan(json *out, const subject *about) {
     show_bytes(out, "naive_bytes", "No reuse", plan->naive_bytes, "");
     if (out || plan->real_bytes != plan->naive_bytes)
         show_bytes(out, "real_bytes", "  unpadded", plan->real_bytes, "");
-    if (out || plan->bound_bytes)
-        show_bytes(out, "caller_bytes", "Caller's", plan->bound_bytes,
+    if (out || plan->caller_bytes)
+        show_bytes(out, "caller_bytes", "Caller's", plan->caller_bytes,
                    "bound, and not in the arenas");
 }
 

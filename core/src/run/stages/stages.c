@@ -141,12 +141,11 @@ static nnc_status rehearse(stages *self, const nnc_graph *entry) {
 }
 
 nnc_status stages_create(const nnc_graph *source, const nnc_graph *entry, stages **result) {
-    nnc_pool *pool = pool_create(runtime_allocator(source->family->runtime));
-    stages *self = *result = pool ? POOL_NEW(pool, stages, 1) : NULL;
-    if (!self) {
-        pool_destroy(pool);
+    nnc_pool *pool = NULL;
+    stages *self = *result =
+        pool_create_with(runtime_allocator(source->family->runtime), sizeof *self, &pool);
+    if (!self)
         return NNC_ERROR_NO_MEMORY;
-    }
     self->source = source;
     self->pool = pool;
     self->trip_limit = settings_number(source->family->settings, "limits.loop_trips");

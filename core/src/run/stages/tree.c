@@ -1,7 +1,7 @@
 /* Finding, making and freeing stages. */
 #include "run/stages/tree.h"
 
-#include "finalize/schedule.h"
+#include "finalize/schedule/schedule.h"
 #include "graph/build.h"
 #include "support/error.h"
 

@@ -43,6 +43,7 @@ typedef struct queue {
 
 struct mock_hardware {
     pthread_mutex_t lock;
+    bool shares_host_memory;
     nnc_memory_type types[2];
     const nnc_memory_type *type_list[2];
     nnc_device device;
@@ -54,7 +55,7 @@ struct mock_hardware {
 static void finish_unmapping(const struct mock_hardware *h, block *b, void *address) {
     b->mappings--;
     mock.live--;
-    if (h->types[0].shares_host_memory)
+    if (h->shares_host_memory)
         return;
     shadow *head = (shadow *)address - 1;
     if (head->access & NNC_WRITE)
@@ -191,7 +192,7 @@ static nnc_status map(void *backend, void *q, void *handle, uint64_t offset, uin
     struct mock_hardware *h = ((mock_backend *)backend)->hardware;
     NNC_TRY(finish(backend, q));
     *address = within(handle, offset, size);
-    if (!h->types[0].shares_host_memory) {
+    if (!h->shares_host_memory) {
         shadow *head = malloc(sizeof *head + size);
         if (!head)
             return NNC_ERROR_DEVICE;
@@ -252,10 +253,10 @@ nnc_status mock_open_hardware(mock_backend *self, bool shares_host_memory) {
     if (!h)
         return NNC_ERROR_NO_MEMORY;
     pthread_mutex_init(&h->lock, NULL);
-    h->types[0] = (nnc_memory_type){sizeof *h->types,  NNC_EXTENT_BYTES,        "bytes",
-                                    MOCK_ALIGNMENT,    MOCK_LARGEST_ALLOCATION, 0,
-                                    shares_host_memory};
-    h->types[1] = (nnc_memory_type){sizeof *h->types,        NNC_EXTENT_2D, "images", 1,
+    h->shares_host_memory = shares_host_memory;
+    h->types[0] = (nnc_memory_type){sizeof *h->types, NNC_SIZE_BYTES, "bytes", MOCK_ALIGNMENT,
+                                    MOCK_LARGEST_ALLOCATION};
+    h->types[1] = (nnc_memory_type){sizeof *h->types,        NNC_SIZE_2D,  "images", 1,
                                     MOCK_LARGEST_ALLOCATION, sizeof(float)};
     h->type_list[0] = &h->types[0];
     h->type_list[1] = &h->types[1];

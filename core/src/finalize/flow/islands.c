@@ -1,4 +1,4 @@
-#include "finalize/islands.h"
+#include "finalize/flow/islands.h"
 
 /* What crossing to a device and back costs, in multiply-adds that the CPU could do meanwhile. These
  * are rough: tens of microseconds for the wait, and memory speed for the bytes. */

@@ -1,6 +1,6 @@
 /* Deals tasks to lanes. With streams, a task follows a predecessor that is the last on its lane,
  * and otherwise starts a branch on the lane that has been idle longest. Fences order the rest. */
-#include "finalize/schedule.h"
+#include "finalize/schedule/schedule.h"
 
 enum { MOST_STREAMS = 16, LONGEST_SEARCH = 256 };
 

@@ -1,5 +1,5 @@
 /* What the planner is asked. Sub-tensors and overwrites are settled, so it sees only roots. */
-#include "finalize/schedule.h"
+#include "finalize/schedule/schedule.h"
 
 static nnc_status list_users(schedule *s) {
     for (nnc_buffer id = 0; id < s->buffers.count; id++) {
@@ -26,7 +26,7 @@ static nnc_plan_memory describe_space(const space *where) {
         return (nnc_plan_memory){.name = "host", .alignment = NNC_HOST_ALIGNMENT};
     const nnc_memory_type *type = space_memory(where);
     return (nnc_plan_memory){.name = type->name,
-                             .size_kind = type->extent_kind,
+                             .size_kind = type->size_kind,
                              .alignment = type->alignment,
                              .largest_allocation = type->largest_allocation,
                              .texel_size = type->texel_size};
@@ -46,7 +46,7 @@ static nnc_plan_buffer describe_buffer(const schedule *s, const buffer *b) {
     };
     const space *where = &s->spaces.items[b->space];
     for (int32_t axis = 0; !space_is_of_bytes(where) && axis < 3; axis++)
-        result.extent[axis] = axis < space_memory(where)->extent_kind ? b->extent[axis] : 0;
+        result.extent[axis] = axis < space_memory(where)->size_kind ? b->extent[axis] : 0;
     if (s->has_streams) {
         result.uses = b->users;
         result.use_count = b->use_count;

@@ -1,8 +1,6 @@
 /* Each node goes to the first backend that takes it: the one that its hint names, the graph's, then
  * the CPU backends by priority. */
-#include "finalize/targets.h"
-
-#include "finalize/islands.h"
+#include "finalize/flow/islands.h"
 #include "support/error.h"
 
 #include <stdio.h>
@@ -38,38 +36,6 @@ typedef struct choice {
     char reason[REASON_CAPACITY]; /* why each backend so far did not take it */
 } choice;
 
-static const offer *backend_offer(const nnc_runtime *runtime, size_t index) {
-    return runtime_offer(runtime, NNC_TABLE_BACKEND, index);
-}
-
-nnc_status target_open_by_name(nnc_runtime *runtime, const char *name, const target **opened) {
-    const bool gpu = strcmp(name, "gpu") == 0;
-    const bool by_kind = gpu || strcmp(name, "cpu") == 0;
-    const int32_t kind = gpu ? NNC_DEVICE_GPU : NNC_DEVICE_CPU;
-    char reason[REASON_CAPACITY] = ""; /* of the first, which is the likeliest to be meant */
-    const offer *candidate = NULL;
-    for (size_t i = 0; (candidate = backend_offer(runtime, i)); i++) {
-        const nnc_backend *table = candidate->table;
-        if (by_kind ? table->device_kind != kind : strcmp(table->target, name) != 0)
-            continue;
-        nnc_status status = runtime_open_target(runtime, candidate, opened);
-        if (status == NNC_OK && gpu && (*opened)->info.device_kind != NNC_DEVICE_GPU)
-            status = error_set(NNC_ERROR_UNSUPPORTED, "%s runs on %s, which is not a GPU",
-                               table->target, (*opened)->info.description);
-        if (status != NNC_ERROR_UNSUPPORTED)
-            return status;
-        if (!reason[0])
-            snprintf(reason, sizeof reason, "%s", nnc_last_error());
-    }
-    if (reason[0])
-        return error_set(NNC_ERROR_UNSUPPORTED, "%s", reason);
-    error_set(NNC_ERROR_UNSUPPORTED, "no plugin that loaded offers it; the targets are cpu, gpu");
-    for (size_t i = 0; (candidate = backend_offer(runtime, i)); i++)
-        error_set(NNC_ERROR_UNSUPPORTED, "%s, %s", nnc_last_error(),
-                  ((const nnc_backend *)candidate->table)->target);
-    return NNC_ERROR_UNSUPPORTED;
-}
-
 /* Says once for each name that it is not available. */
 static nnc_status look_up(chooser *c, const char *name, named_target *found) {
     for (size_t i = 0; i < c->names.count; i++) {
@@ -78,7 +44,7 @@ static nnc_status look_up(chooser *c, const char *name, named_target *found) {
             return NNC_OK;
     }
     *found = (named_target){.name = name};
-    const nnc_status status = target_open_by_name(c->runtime, name, &found->target);
+    const nnc_status status = runtime_open_target_named(c->runtime, name, &found->target);
     error_explain(status, "target %s is not available", name);
     /* The settings are at fault, not the model, which a caller might take as a reason to skip it.
      */
@@ -144,7 +110,8 @@ static nnc_status ask_by_name(chooser *c, choice *ch, size_t slot, const char *n
 /* Asks the CPU backends, or else the others that list the operator. */
 static nnc_status ask_in_turn(chooser *c, choice *ch, bool cpus) {
     const offer *next = NULL;
-    for (size_t i = 0; !ch->target && (next = backend_offer(c->runtime, i)); i++) {
+    for (size_t i = 0; !ch->target && (next = runtime_offer(c->runtime, NNC_TABLE_BACKEND, i));
+         i++) {
         const nnc_backend *table = next->table;
         if ((table->device_kind == NNC_DEVICE_CPU) != cpus ||
             (!cpus && !lists_operator(table, ch->node)))
@@ -204,23 +171,20 @@ static nnc_status choose(chooser *c, const nnc_node *node) {
 
 /* The operators come first, so that all of them show if the details are cut short. */
 static nnc_status report_refusals(const chooser *c) {
-    const nnc_status status = NNC_ERROR_UNSUPPORTED;
-    error_set(status,
+    error_set(NNC_ERROR_UNSUPPORTED,
               c->fallback ? "no backend can run" : "graph.fallback is off, and the target refuses");
     for (size_t i = 0; i < c->refusals.count; i++)
-        error_set(status, "%s%s %s", nnc_last_error(), i ? "," : "",
-                  c->refusals.items[i].nodes[0]->op);
+        error_append("%s %s", i ? "," : "", c->refusals.items[i].nodes[0]->op);
     for (size_t i = 0; i < c->refusals.count; i++) {
         const refusal *group = &c->refusals.items[i];
-        error_set(status, "%s. %s %s", nnc_last_error(), group->nodes[0]->op,
-                  group->count > 1 ? "nodes" : "node");
+        error_append(". %s %s", group->nodes[0]->op, group->count > 1 ? "nodes" : "node");
         for (size_t n = 0; n < group->count && n < NAMES_SHOWN; n++)
-            error_set(status, "%s%s %s", nnc_last_error(), n ? "," : "", group->nodes[n]->name);
+            error_append("%s %s", n ? "," : "", group->nodes[n]->name);
         if (group->count > NAMES_SHOWN)
-            error_set(status, "%s and %zu more", nnc_last_error(), group->count - NAMES_SHOWN);
-        error_set(status, "%s: %s", nnc_last_error(), node_state_of(group->nodes[0])->reason);
+            error_append(" and %zu more", group->count - NAMES_SHOWN);
+        error_append(": %s", node_state_of(group->nodes[0])->reason);
     }
-    return status;
+    return NNC_ERROR_UNSUPPORTED;
 }
 
 /* An island stays if a hint names a target for one of its nodes, or no CPU backend takes one. */
@@ -276,18 +240,4 @@ nnc_status flow_choose_targets(flow *self) {
     if (c.refusals.count)
         return report_refusals(&c);
     return chose_device && c.fallback ? leave_small_islands(&c) : NNC_OK;
-}
-
-nnc_status nnc_runtime_native(nnc_runtime *runtime, const char *target_name, const char *name,
-                              void **object) {
-    if (!runtime || !target_name || !name || !object)
-        return error_set(NNC_ERROR_ARGUMENT, "nnc_runtime_native: an argument is NULL");
-    const target *opened = NULL;
-    const nnc_status status = target_open_by_name(runtime, target_name, &opened);
-    if (status != NNC_OK || !opened)
-        return error_explain(status, "target %s is not available", target_name);
-    const nnc_device *device = opened->info.device;
-    *object = device && device->native ? device->native(opened->backend, name) : NULL;
-    return *object ? NNC_OK
-                   : error_set(NNC_ERROR_UNSUPPORTED, "target %s has no %s", target_name, name);
 }

@@ -1,5 +1,5 @@
 /* A topological sort that stays with one target for as long as it has a node ready. */
-#include "finalize/flow.h"
+#include "finalize/flow/flow.h"
 
 /* The positions of one target's ready nodes, as a heap with the earliest on top. */
 typedef struct ready_nodes {

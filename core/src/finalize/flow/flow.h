@@ -1,6 +1,6 @@
 /* The nodes of a working graph that a run computes, where they run, and in which order. */
-#ifndef CORE_FINALIZE_FLOW_H
-#define CORE_FINALIZE_FLOW_H
+#ifndef CORE_FINALIZE_FLOW_FLOW_H
+#define CORE_FINALIZE_FLOW_FLOW_H
 
 #include "graph/graph.h"
 

@@ -1,6 +1,6 @@
 /* Traces the working graphs' targets back to the nodes that the model or the application gave. */
-#ifndef CORE_FINALIZE_FATES_H
-#define CORE_FINALIZE_FATES_H
+#ifndef CORE_REPORT_FATES_H
+#define CORE_REPORT_FATES_H
 
 #include "run/stages/stages.h"
 

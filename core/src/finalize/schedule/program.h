@@ -1,6 +1,6 @@
 /* The calls through which backends compile, as nnc_host.program. */
-#ifndef CORE_FINALIZE_PROGRAM_H
-#define CORE_FINALIZE_PROGRAM_H
+#ifndef CORE_FINALIZE_SCHEDULE_PROGRAM_H
+#define CORE_FINALIZE_SCHEDULE_PROGRAM_H
 
 #include <nncore/backend.h>
 

@@ -1,9 +1,10 @@
 /* Compiling: gives each backend its partitions, and collects the buffers and tasks. */
-#include "finalize/program.h"
+#include "finalize/schedule/program.h"
 
-#include "finalize/schedule.h"
+#include "finalize/schedule/schedule.h"
 #include "graph/files.h"
 #include "support/error.h"
+#include "support/sized.h"
 
 #include <inttypes.h>
 
@@ -49,12 +50,6 @@ static nnc_status push_buffer(schedule *s, const buffer *b, nnc_buffer *id) {
 static bool reuse_is_off(const nnc_node *node) {
     const char *hint = node ? graph_node_hint(node, "reuse") : NULL;
     return hint && strcmp(hint, "off") == 0;
-}
-
-/* A sized struct from a plugin, at the core's own length. */
-static void copy_spec(void *to, size_t size, const void *from, uint32_t struct_size) {
-    memset(to, 0, size);
-    memcpy(to, from, struct_size < size ? struct_size : size);
 }
 
 /* ---- Tensors ---- */
@@ -171,7 +166,7 @@ static nnc_pool *program_pool(nnc_program *program) {
 
 static nnc_status add_buffer(nnc_program *program, const nnc_buffer_spec *given, nnc_buffer *id) {
     nnc_buffer_spec spec;
-    copy_spec(&spec, sizeof spec, given, given->struct_size);
+    copy_sized(&spec, sizeof spec, given);
     buffer b = {.flags = spec.flags, .size = spec.size};
     memcpy(b.extent, spec.extent, sizeof b.extent);
     b.name = pool_format(program->schedule->pool, "%s", spec.name ? spec.name : "scratch");
@@ -185,7 +180,7 @@ static nnc_status add_buffer(nnc_program *program, const nnc_buffer_spec *given,
 
 static nnc_status add_weights(nnc_program *program, const nnc_weights_spec *given, nnc_buffer *id) {
     buffer b = {.name = "weights", .role = BUFFER_WEIGHTS, .packer = program->target};
-    copy_spec(&b.weights, sizeof b.weights, given, given->struct_size);
+    copy_sized(&b.weights, sizeof b.weights, given);
     b.size = b.weights.size;
     if (!b.weights.pack)
         return error_set(NNC_ERROR_PLUGIN, "weights need a pack()");
@@ -227,7 +222,7 @@ static nnc_status fill_from_source(schedule *s, nnc_buffer id) {
 static nnc_status add_task(nnc_program *program, const nnc_task_spec *given) {
     schedule *s = program->schedule;
     task t = {.target = program->target, .device = program->space ? program->target : NULL};
-    copy_spec(&t.spec, sizeof t.spec, given, given->struct_size);
+    copy_sized(&t.spec, sizeof t.spec, given);
     if (!t.spec.run || (t.spec.use_count && !t.spec.uses))
         return error_set(NNC_ERROR_PLUGIN, "a task needs a run() and its uses");
     const nnc_node *node = t.spec.node;

@@ -1,6 +1,6 @@
 /* Each root counts the uses of itself and its sub-tensors, and lives from the first of them until
  * the count is spent. */
-#include "finalize/schedule.h"
+#include "finalize/schedule/schedule.h"
 
 #include "support/error.h"
 

@@ -1,7 +1,7 @@
 /* Orders nodes for a low peak. Chains, which backends fuse and tile, move as a whole. The better of
  * the given order and a depth-first one is improved around its peak, a window at a time, by an
  * exact search over the window's subsets. Sizes are doubles, so sums cannot overflow. */
-#include "finalize/flow.h"
+#include "finalize/flow/flow.h"
 
 #include <math.h>
 

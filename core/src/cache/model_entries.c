@@ -1,4 +1,4 @@
-#include "finalize/cache.h"
+#include "cache/model_entries.h"
 
 #include "support/error.h"
 

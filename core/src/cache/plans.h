@@ -1,8 +1,8 @@
 /* Plans in the cache, keyed by their problem, the planning settings and the planners' versions. */
-#ifndef CORE_FINALIZE_PLAN_CACHE_H
-#define CORE_FINALIZE_PLAN_CACHE_H
+#ifndef CORE_CACHE_PLANS_H
+#define CORE_CACHE_PLANS_H
 
-#include "finalize/schedule.h"
+#include "finalize/schedule/schedule.h"
 
 /* Fills s->plan if the cache has one that passes the verifier. */
 nnc_status plan_cache_load(schedule *s, bool *found);

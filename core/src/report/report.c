@@ -1,6 +1,6 @@
-#include "finalize/fates.h"
 #include "finalize/finalize.h"
-#include "finalize/schedule.h"
+#include "finalize/schedule/schedule.h"
+#include "report/fates.h"
 #include "run/arenas.h"
 #include "run/stages/stages.h"
 #include "support/error.h"
@@ -120,12 +120,11 @@ nnc_status nnc_report_create(nnc_graph *graph, const nnc_report **report) {
         return error_set(NNC_ERROR_ARGUMENT, "%s needs somewhere to put the report", __func__);
     *report = NULL;
     NNC_TRY(finalized_check_source(graph, __func__));
-    nnc_pool *pool = pool_create(runtime_allocator(graph->family->runtime));
-    owned_report *self = pool ? POOL_NEW(pool, owned_report, 1) : NULL;
-    if (!self) {
-        pool_destroy(pool);
+    nnc_pool *pool = NULL;
+    owned_report *self =
+        pool_create_with(runtime_allocator(graph->family->runtime), sizeof *self, &pool);
+    if (!self)
         return NNC_ERROR_NO_MEMORY;
-    }
     self->pool = pool;
     const nnc_status status = describe(self, graph);
     if (status == NNC_OK)

@@ -1,4 +1,4 @@
-#include "finalize/flow.h"
+#include "finalize/flow/flow.h"
 
 static bool is_variable(const nnc_tensor *tensor) {
     return tensor && !nnc_tensor_is_constant(tensor);

@@ -1,7 +1,7 @@
 /* The payload is a summary, the arenas and the placements. */
-#include "finalize/plan_cache.h"
+#include "cache/plans.h"
 
-#include "finalize/cache.h"
+#include "cache/model_entries.h"
 #include "graph/identity.h"
 #include "memory/plan.h"
 

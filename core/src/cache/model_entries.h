@@ -1,7 +1,7 @@
 /* The files in cache.directory that hold a model's packed weights and plans. Each is a header and a
  * payload, named after the model's path and a key, and stale once the model's files change. */
-#ifndef CORE_FINALIZE_CACHE_H
-#define CORE_FINALIZE_CACHE_H
+#ifndef CORE_CACHE_MODEL_ENTRIES_H
+#define CORE_CACHE_MODEL_ENTRIES_H
 
 #include "graph/graph.h"
 #include "support/files.h"

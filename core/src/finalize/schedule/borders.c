@@ -1,5 +1,5 @@
 /* The core's own tasks, which move bytes between the host and devices. */
-#include "finalize/schedule.h"
+#include "finalize/schedule/schedule.h"
 
 /* A root's mapping, within one run of host tasks. */
 typedef struct mapping {

@@ -1,9 +1,9 @@
 /* A schedule is what the backends compile a flow into: tasks in order, over buffers. The steps
  * below build it, in the order in which they are declared. */
-#ifndef CORE_FINALIZE_SCHEDULE_H
-#define CORE_FINALIZE_SCHEDULE_H
+#ifndef CORE_FINALIZE_SCHEDULE_SCHEDULE_H
+#define CORE_FINALIZE_SCHEDULE_SCHEDULE_H
 
-#include "finalize/flow.h"
+#include "finalize/flow/flow.h"
 
 #include <nncore/report.h>
 
@@ -154,7 +154,7 @@ static inline const nnc_memory_type *space_memory(const space *where) {
 }
 
 static inline bool space_is_of_bytes(const space *where) {
-    return !where->device || space_memory(where)->extent_kind == NNC_EXTENT_BYTES;
+    return !where->device || space_memory(where)->size_kind == NNC_SIZE_BYTES;
 }
 
 /* The buffer that holds this one's bytes. Afterwards its `offset` counts from that root. */

@@ -1,8 +1,8 @@
 /* An island is a connected set of nodes on one device that borders on nodes elsewhere. */
-#ifndef CORE_FINALIZE_ISLANDS_H
-#define CORE_FINALIZE_ISLANDS_H
+#ifndef CORE_FINALIZE_FLOW_ISLANDS_H
+#define CORE_FINALIZE_FLOW_ISLANDS_H
 
-#include "finalize/flow.h"
+#include "finalize/flow/flow.h"
 
 /* Gives each position in the flow a number: zero, or that of its island, counted from one and no
  * higher than the flow's count, if the island does too little to repay its transfers. */

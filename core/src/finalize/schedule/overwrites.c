@@ -1,7 +1,7 @@
 /* Buffers that overwrite one another become one, as large as the largest for the life of all. That
  * costs nothing between equal sizes. Between others it can raise the peak elsewhere, so it is done
  * only at tasks that would pass a cap without it, and the cap is found by bisection. */
-#include "finalize/schedule.h"
+#include "finalize/schedule/schedule.h"
 
 enum { BISECTIONS = 12 };
 

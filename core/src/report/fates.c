@@ -1,4 +1,4 @@
-#include "finalize/fates.h"
+#include "report/fates.h"
 
 #include "graph/build.h"
 
