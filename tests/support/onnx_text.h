@@ -13,21 +13,8 @@
 #ifndef TESTS_SUPPORT_ONNX_TEXT_H
 #define TESTS_SUPPORT_ONNX_TEXT_H
 
+#include "support/proto.h"
 #include "support/test.h"
-
-/* A protobuf message. All zeros is an empty one; free `bytes` afterwards. */
-typedef struct proto {
-    uint8_t *bytes;
-    size_t size;
-    size_t capacity;
-} proto;
-
-void proto_raw(proto *message, const void *bytes, size_t size);
-void proto_int(proto *message, int field, int64_t value);
-void proto_bytes(proto *message, int field, const void *bytes, size_t size);
-void proto_text(proto *message, int field, const char *text);
-/* Empties `inner`. */
-void proto_nest(proto *message, int field, proto *inner);
 
 /* `graph` may be NULL, or hold more fields of the GraphProto, and is emptied. If NNCORE_SEED_DIR
  * names a folder, the model is also saved there, for the fuzzer. */

@@ -1,8 +1,9 @@
-/* Loads a model, finalizes it and runs it twice, within limits that keep each attempt short.
- * The model's size chooses the backend and seeds the inputs. */
+/* Loads a model of any format, finalizes it and runs it twice, within limits that keep each attempt
+ * short. The model's size chooses the backend and seeds the inputs. */
 #include "fuzz/fuzz.h"
 
 #include <nncore/nncore.h>
+#include <nncore/report.h>
 #include <nncore/util.h>
 
 #include <stdlib.h>
@@ -12,7 +13,8 @@ static nnc_runtime *create_runtime(void) {
         .struct_size = sizeof options,
         .config_file = BUILD_DIR "/etc/nncore.ini",
         .settings = NNC_LIST(const char *, "limits.nodes=2000", "limits.tensor_bytes=16KiB",
-                             "limits.loop_trips=40", "limits.stages=6", "memory.budget=16MiB",
+                             "limits.folding_bytes=16KiB", "limits.loop_trips=40",
+                             "limits.stages=6", "memory.budget=16MiB",
                              "memory.planner=greedy_by_size", "run.threads=1", NULL)};
     nnc_runtime *runtime = NULL;
     if (nnc_runtime_create(&options, &runtime) != NNC_OK)
@@ -50,6 +52,15 @@ static nnc_status run(nnc_graph *graph, uint64_t *random) {
     return NNC_OK;
 }
 
+/* A model too large to run is still compiled and planned, which is where sizes would overflow. */
+static nnc_status plan_at_any_size(nnc_graph *graph) {
+    const nnc_report *report = NULL;
+    NNC_TRY(nnc_graph_set(graph, "limits.tensor_bytes", "16GiB"));
+    NNC_TRY(nnc_report_create(graph, &report));
+    nnc_report_destroy(report);
+    return NNC_OK;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static nnc_runtime *runtime;
     runtime = runtime ? runtime : create_runtime();
@@ -62,6 +73,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         status = nnc_graph_set(graph, "graph.optimize", size % 2 ? "speed" : "memory");
     if (status == NNC_OK)
         status = nnc_graph_finalize(graph);
+    if (status == NNC_ERROR_LIMIT && graph)
+        status = plan_at_any_size(graph);
     for (int i = 0; i < 2 && nnc_graph_context(graph); i++)
         status = run(graph, &random);
     /* Whatever the model, no plugin may break its contract, and a failure has a message. */
