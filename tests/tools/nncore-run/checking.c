@@ -54,11 +54,16 @@ TEST(tolerances_come_from_data_json) {
     CU_ASSERT(fails_with(RUN("check", folder), "(rtol 0.01, atol 1e-05)"));
     scratch_text("loose/data.json", "{\"atol\": null}");
     CU_ASSERT(fails_with(RUN("check", folder), "\"atol\" must be a number"));
+    scratch_text("loose/data.json", "rtol = 1");
+    CU_ASSERT(fails_with(RUN("check", folder), "expected a JSON object"));
 }
 
 TEST(a_folder_that_compares_nothing_fails) {
     write_model("bare/model.onnx", WORDS("Neg"), WORDS("y"));
     CU_ASSERT(fails_with(RUN("check", "bare"), "no test_data_set_N"));
+    scratch_text("bare/test_data_set_0/notes.txt", "");
+    CU_ASSERT(fails_with(RUN("check", "bare"), "there is no input_0.pb or .npy"));
+    CU_ASSERT(fails_with(RUN("check", "bare/test_data_set_0"), "neither model.onnx nor"));
     scratch_npy("bare/test_data_set_0/input_0.npy", "<f4", false, "1, 2", NNC_LIST(float, 0, 0), 8);
     CU_ASSERT(fails_with(RUN("check", "bare"), "there is no output_0.pb or .npy"));
     scratch_npy("bare/test_data_set_0/output_0.npy", "<f4", false, "2,", NNC_LIST(float, 0, 0), 8);

@@ -22,6 +22,7 @@ TEST(label_files_as_people_save_them_give_the_clean_result) {
         "cat\rcaf\xe9, au lait\rdog\r",
         "\n  cat \n\n\tcaf\xc3\xa9, au lait\n \ndog\n\n\n",
         "\"cat\";;\n\"caf\xc3\xa9, au lait\",\n'dog'\n",
+        "# Three classes\ncat  # the pet\n\"caf\xc3\xa9, au lait\"\t# a drink\ndog\n",
         "cat; caf\xc3\xa9, au lait; dog\n",
     };
     for (size_t i = 0; i < NNC_COUNT(variants); i++)
@@ -36,6 +37,8 @@ TEST(label_files_as_people_save_them_give_the_clean_result) {
 
 TEST(an_unnamed_class_keeps_its_place_and_nothing_is_guessed) {
     CU_ASSERT(text_contains(three_labels("a\n\n\"b \"\"c\"\"\"\n", 13), "<a||b \"c\">"));
+    CU_ASSERT(text_contains(three_labels(",\n#\n;\n", 6), "<,|#|;>"));
+    CU_ASSERT(text_contains(three_labels("F# major\n\"a # b\"\n#1", 19), "<F# major|a # b|#1>"));
     CU_ASSERT(text_contains(three_labels("title\na\nb\nc\n", 12), "no fit"));
     CU_ASSERT(text_contains(three_labels("ab\ncd\0", 6),
                             "labels.txt: line 2 holds bytes that are not text"));

@@ -4,6 +4,7 @@
 #include <nncore/npy.h>
 
 #include <glob.h>
+#include <math.h>
 
 static const char demo_model[] = DEMO "fashion.onnx";
 static const char demo_picture[] = DEMO "sample.png";
@@ -92,6 +93,29 @@ TEST(integers_are_printed_in_full) {
         prints(RUN(model, "--input", input, "--json"), "[-1234567890123, -9223372036854775806]"));
 }
 
+TEST(nan_is_counted_and_never_ranks) {
+    const char *model = write_model("one.onnx", WORDS("Neg"), WORDS("a"));
+    const char *labels = scratch_text("l.txt", "left\nright\n");
+    scratch_npy("some.npy", "<f4", false, "2, 2", NNC_LIST(float, NAN, 2, 4, NAN), 16);
+    scratch_npy("all.npy", "<f4", false, "1, 2", NNC_LIST(float, NAN, NAN), 8);
+    CU_ASSERT(prints(RUN(model, "--input", "some.npy"), "min -4, max -2 at 1, mean -3, 2 NaN"));
+    CU_ASSERT(prints(RUN(model, "--input", "some.npy", "--labels", labels),
+                     "right (class 1)\nBatch item 1:\n1.   -4.0000  left (class 0)\n"));
+    CU_ASSERT(prints(RUN(model, "--input", "all.npy", "--labels", labels), "Every score is NaN"));
+    CU_ASSERT(prints(RUN(model, "--input", "all.npy", "--json"),
+                     "\"max\": null, \"mean\": null, \"argmax\": null, \"nan_count\": 2"));
+}
+
+TEST(pb_and_raw_inputs_settle_open_dimensions_or_ask_for_them) {
+    const char *model = write_model_text("free.onnx", "in x:int8:h,w; y = Neg x; out y;");
+    scratch_text("x.pb", "\x08\x01\x08\x02\x10\x03\x4a\x02\x05\xff");
+    scratch_text("x.bin", "\x05\xff");
+    CU_ASSERT(prints(RUN(model, "--input", "x.pb"), "y: int8 1x2\n  min -5, max 1 at 1"));
+    CU_ASSERT(refuses(RUN(model, "--input", "x.bin"), 1, "give --shape"));
+    CU_ASSERT(prints(RUN(model, "--input", "x.bin", "--shape", "2x1"), "y: int8 2x1\n  min -5"));
+    CU_ASSERT(refuses(RUN(model, "--shape", "z=2x1"), 1, "the model's inputs are: x (int8 ?x?)"));
+}
+
 TEST(pixel_options_that_look_mistaken_get_a_warning) {
     CU_ASSERT(refuses(RUN(demo_model, "--input", demo_picture, "--mean", "0.5", "--std", "0.25"), 0,
                       "multiply both by 255"));
@@ -128,6 +152,8 @@ TEST(labels_name_the_top_five) {
         RUN(model, "--input", "rows.npy", "--labels",
             scratch_text("l.txt", "Sides\nleft\nright\n")),
         1, "it has 3 labels, but output 'a' (2x2) has 2 classes; if line 1, 'Sides', is a title"));
+    CU_ASSERT(refuses(RUN(model, "--input", "rows.npy", "--labels", scratch_text("l.txt", "right")),
+                      1, "background class, add a line"));
 }
 
 #define ODD_NAME "=\"x\"\\\n<b>\xc3\xa9"
@@ -171,6 +197,9 @@ TEST(names_cannot_steer_the_terminal) {
 
 TEST(compile_fills_the_cache_folder) {
     CU_ASSERT(prints(RUN("compile", demo_model, "--set", "cache.directory=kept"), "/kept"));
+    const cJSON *again =
+        json_of(RUN("compile", demo_model, "--set", "cache.directory=kept", "--json"));
+    CU_ASSERT(text_contains(json_at(again, "directory")->valuestring, "/kept"));
     glob_t found;
     CU_ASSERT(glob(scratch_path("kept/*"), 0, NULL, &found) == 0);
     globfree(&found);

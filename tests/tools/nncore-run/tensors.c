@@ -48,6 +48,9 @@ TEST(values_are_converted_quantized_or_refused) {
     CU_ASSERT(array_convert(&given, &input, stored) == NNC_OK);
     CU_ASSERT(stored[0] == -12 && stored[1] == -9 && stored[2] == 127);
     CU_ASSERT(element_real(&input, stored, 1) == 0.5);
+    input.quantization =
+        (nnc_quantization){3, 0, NNC_LIST(float, 1, 2, 4), NNC_LIST(int32_t, 0, 1, 0)};
+    CU_ASSERT(element_real(&input, stored, 1) == -20 && element_real(&input, stored, 2) == 508);
 
     int64_t large[] = {INT64_MAX - 1};
     uint64_t copy = 0;

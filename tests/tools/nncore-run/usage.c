@@ -43,6 +43,8 @@ TEST(wrong_usage_exits_with_two) {
     CU_ASSERT(refuses(RUN("m.onnx", "--repeat=3"), 2, "does not apply"));
     CU_ASSERT(refuses(RUN("m.onnx", "--std", "1,0,1"), 2, "divided by zero"));
     CU_ASSERT(refuses(RUN("m.onnx", "--mean", "0.5.5"), 2, "expected one number"));
+    CU_ASSERT(refuses(RUN("plan", "p.csv", "--csv", "-"), 2, "expected a path"));
+    CU_ASSERT(refuses(RUN(DEMO "fashion.onnx", "--input", "picture="), 2, "gives no file"));
     CU_ASSERT(refuses(RUN("plan", "p.csv", "--shape", "1x2"), 2, "--shape applies to a model"));
     CU_ASSERT(refuses(RUN("bench", "m.onnx", "--repeat", "0"), 2, "--repeat '0': expected"));
     CU_ASSERT(refuses(RUN("plan", "p.csv", "--capacity", "lots"), 2, "expected a size"));

@@ -145,6 +145,8 @@ static nnc_status read_input(const options *given, const nnc_graph *graph, size_
     const nnc_tensor *declared = nnc_graph_input(graph, index);
     if (inputs->paths[index])
         return fail_usage("input '%s' is given twice", printable(declared->name).text);
+    if (!*path)
+        return fail_usage("--input gives no file for '%s'", printable(declared->name).text);
     inputs->paths[index] = format_text("%s", path);
     nnc_tensor input = *declared;
     NNC_TRY(wanted_shape(given, graph, index, &input.shape));

@@ -15,6 +15,12 @@ static nnc_status read_word(const char *text, void *field) {
     return *text ? NNC_OK : fail_usage("expected a value");
 }
 
+static nnc_status read_output_path(const char *text, void *field) {
+    if (strcmp(text, "-") == 0)
+        return fail_usage("expected a path; standard output is for the result");
+    return read_word(text, field);
+}
+
 static nnc_status append_word(const char *text, void *field) {
     word_list *list = field;
     list->words = reallocate(list->words, list->count + 2, sizeof *list->words);
@@ -110,15 +116,17 @@ static const option_rule rules[] = {
     {"--bgr", NULL, OPTIONS_INPUT, NULL, FIELD(pixels.bgr), "feed pictures as blue, green, red"},
     {"--labels", "FILE", OPTIONS_RUN, read_word, FIELD(labels),
      "print the top five classes; one label a line"},
-    {"--output-dir", "DIR", OPTIONS_RUN, read_word, FIELD(output_dir),
+    {"--output-dir", "DIR", OPTIONS_RUN, read_output_path, FIELD(output_dir),
      "write output_0.npy, output_1.npy, ..."},
     {"--strict", NULL, OPTIONS_CHECK, NULL, FIELD(strict), "exit with 1 if any folder is skipped"},
     {"--repeat", "N", OPTIONS_BENCH, read_repeat, FIELD(repeat),
      "time N runs after the first (default: 20)"},
     {"--profile", NULL, OPTIONS_BENCH, NULL, FIELD(profile), "add a row for each task"},
-    {"--trace", "FILE", OPTIONS_BENCH, read_word, FIELD(trace), "write Chrome trace JSON"},
-    {"--csv", "OUT", OPTIONS_PLAN, read_word, FIELD(csv), "write the buffers and their offsets"},
-    {"--svg", "OUT", OPTIONS_PLAN, read_word, FIELD(svg), "draw the plan, time against address"},
+    {"--trace", "FILE", OPTIONS_BENCH, read_output_path, FIELD(trace), "write Chrome trace JSON"},
+    {"--csv", "OUT", OPTIONS_PLAN, read_output_path, FIELD(csv),
+     "write the buffers and their offsets"},
+    {"--svg", "OUT", OPTIONS_PLAN, read_output_path, FIELD(svg),
+     "draw the plan, time against address"},
     {"--compare", NULL, OPTIONS_PLAN, NULL, FIELD(compare), "try every strategy"},
     {"--capacity", "BYTES", OPTIONS_PLAN, read_bytes, FIELD(capacity),
      "accept any plan within this size, and fail if there is none"},

@@ -102,27 +102,35 @@ static size_t class_count(const output *scores) {
     return per_item > 1 ? per_item : scores->count;
 }
 
+/* The usual cause of a difference of one is ImageNet's optional background class. */
+static nnc_status fail_on_label_count(const char *path, const labels *names, const output *scores) {
+    const size_t count = names->count - names->blank_count;
+    const size_t classes = class_count(scores);
+    fail("%s: it has %zu label%s, but output '%s' (%s) has %zu classes", path, count, plural(count),
+         printable(scores->tensor->name).text, shape_text(&scores->tensor->shape).text, classes);
+    if (count + 1 == classes)
+        return fail("%s; if the first is a background class, add a line for it",
+                    failure_message(TOOL_FAILED));
+    if (count != classes + 1)
+        return TOOL_FAILED;
+    size_t first = 0;
+    while (!*names->names[first])
+        first++;
+    return fail("%s; if line %zu, '%s', is a title or a background class, remove it",
+                failure_message(TOOL_FAILED), first + 1, printable(names->names[first]).text);
+}
+
 static nnc_status find_scores(nnc_graph *graph, const char *path, labels *names, output *scores) {
     const size_t output_count = nnc_graph_output_count(graph);
+    if (output_count == 0)
+        return fail("the model has no output to label");
     for (size_t i = 0; i < output_count; i++) {
         *scores = output_at(graph, i);
         if (scores->count > 0 && labels_fit(names, class_count(scores)))
             return NNC_OK;
     }
-    if (output_count == 0)
-        return fail("the model has no output to label");
-    const output first = output_at(graph, 0);
-    const size_t count = names->count - names->blank_count;
-    size_t line = 0;
-    while (line + 1 < names->count && !*names->names[line])
-        line++;
-    fail("%s: it has %zu labels, but output '%s' (%s) has %zu classes", path, count,
-         printable(first.tensor->name).text, shape_text(&first.tensor->shape).text,
-         class_count(&first));
-    if (count == class_count(&first) + 1)
-        fail("%s; if line %zu, '%s', is a title or a background class, remove it",
-             failure_message(TOOL_FAILED), line + 1, printable(names->names[line]).text);
-    return TOOL_FAILED;
+    *scores = output_at(graph, 0);
+    return fail_on_label_count(path, names, scores);
 }
 
 /* The best classes of one batch item. */

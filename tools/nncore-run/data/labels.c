@@ -15,9 +15,24 @@ static char *strip(char *text, const char *leading, const char *trailing) {
     return text;
 }
 
+/* A comment starts at a '#' that has a blank after it, and a blank or nothing before it. */
+static void cut_comment(char *cell) {
+    const bool is_quoted = cell[0] == '"' || cell[0] == '\'';
+    char *from = is_quoted ? strrchr(cell, cell[0]) : cell;
+    for (char *mark = from; (mark = strstr(mark, "# ")); mark++)
+        if (mark == cell || mark[-1] == ' ' || mark[-1] == '\t') {
+            *mark = '\0';
+            return;
+        }
+}
+
 /* Spreadsheets end a row with separators, put quotes around a cell and double those within it. */
 static char *clean_label(char *cell) {
-    cell = strip(cell, " \t", " \t;,");
+    cell = strip(cell, " \t", " \t");
+    if (strlen(cell) == 1) /* the classes of a text recognizer include punctuation */
+        return cell;
+    cut_comment(cell);
+    cell = strip(cell, "", " \t;,");
     const size_t length = strlen(cell);
     const char quote = cell[0];
     if (length < 2 || (quote != '"' && quote != '\'') || cell[length - 1] != quote)

@@ -6,7 +6,7 @@
 
 typedef struct labels {
     char *text;
-    const char **names; /* without surrounding blanks and quotes */
+    const char **names; /* without comments, surrounding blanks and quotes */
     size_t count;
     size_t blank_count; /* of the names that are empty */
 } labels;
