@@ -1,8 +1,13 @@
 /* The schemas of If, Loop and Scan. */
+#include "graph/build.h"
 #include "graph/stage_graph.h"
 #include "support/error.h"
 
 #include <nncore/util.h>
+
+bool node_is_control_flow(const nnc_node *node) {
+    return nnc_node_is(node, "If") || nnc_node_is(node, "Loop") || nnc_node_is(node, "Scan");
+}
 
 static nnc_status check_body(const nnc_node *node, const char *name, size_t inputs,
                              size_t least_outputs) {
@@ -36,9 +41,10 @@ static nnc_status check_if(const nnc_node *node) {
 }
 
 static nnc_status check_loop(const nnc_node *node) {
-    const size_t inputs = larger(node->input_count, 2);
-    NNC_TRY(check_present(node, 2, 0));
-    return check_body(node, "body", inputs, 1 + larger(inputs - 2, node->output_count));
+    enum { FIRST_CARRIED = 2 }; /* after the trip count and the condition, which are optional */
+    const size_t inputs = larger(node->input_count, FIRST_CARRIED);
+    NNC_TRY(check_present(node, FIRST_CARRIED, 0));
+    return check_body(node, "body", inputs, 1 + larger(inputs - FIRST_CARRIED, node->output_count));
 }
 
 static nnc_status check_scan(const nnc_node *node) {

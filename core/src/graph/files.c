@@ -1,3 +1,4 @@
+/* Maps a model's files, and keeps it to its own folder. */
 #include "graph/files.h"
 
 #include "graph/identity.h"

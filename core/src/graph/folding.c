@@ -1,3 +1,4 @@
+/* Decides which tensors are constant, and computes one when it is first read. */
 #include "graph/folding.h"
 
 #include "graph/build.h"

@@ -133,7 +133,7 @@ nnc_status graph_require_unfinalized(const nnc_graph *graph) {
     return NNC_OK;
 }
 
-static bool shape_fits(const nnc_shape *shape, const nnc_shape *declared) {
+bool shape_fits(const nnc_shape *shape, const nnc_shape *declared) {
     if (declared->rank == NNC_UNKNOWN)
         return true;
     if (shape->rank != declared->rank)

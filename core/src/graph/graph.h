@@ -136,6 +136,9 @@ nnc_status graph_specialize(nnc_graph *source, const nnc_shape *input_shapes, nn
 nnc_status graph_specialize_inputs(nnc_graph *source, const nnc_shape *input_shapes,
                                    nnc_graph **working);
 
+/* Whether two shapes agree wherever both are known. */
+bool shape_fits(const nnc_shape *shape, const nnc_shape *declared);
+
 /* Runs one phase's passes, then drops dead nodes and brings order and reader counts up to date. */
 nnc_status graph_run_passes(nnc_graph *working, int32_t phase);
 

@@ -1,3 +1,4 @@
+/* Hashes of constants, and of the nodes that compute them. */
 #include "graph/identity.h"
 
 #include "graph/files.h"

@@ -197,7 +197,8 @@ nnc_status graph_tidy(nnc_graph *working) {
         return NNC_OK;
     const nnc_allocator *allocator = runtime_allocator(working->family->runtime);
     const size_t limit = working->node_limit;
-    ordering o = {.stack = heap_allocate(allocator, limit, sizeof(visit) + sizeof(void *) + 1)};
+    ordering o = {0};
+    o.stack = heap_allocate(allocator, limit, sizeof *o.stack + sizeof *o.order + sizeof *o.states);
     if (!o.stack)
         return NNC_ERROR_NO_MEMORY;
     o.order = (const nnc_node **)(o.stack + limit);

@@ -3,65 +3,69 @@
 #include "graph/stage_graph.h"
 #include "support/error.h"
 
+#include <nncore/sort.h>
 #include <nncore/util.h>
 
-#include <stdlib.h>
+/* The inputs' axes that have both a symbol and a size, sorted by the symbol's hash. An entry's
+ * index is its input's times NNC_MAX_RANK, plus its axis. */
+typedef struct sized_axes {
+    const nnc_graph *source;
+    LIST(nnc_keyed) entries;
+} sized_axes;
 
-typedef struct symbol_size {
-    const char *symbol;
-    int64_t size;
-    size_t order; /* of two sizes for one symbol, the first counts */
-} symbol_size;
-
-static int by_symbol(const void *a, const void *b) {
-    return strcmp(((const symbol_size *)a)->symbol, ((const symbol_size *)b)->symbol);
+static const char *symbol_of(const nnc_graph *source, size_t input, int64_t axis) {
+    return tensor_state_of(source->inputs.items[input])->dim_names[axis];
 }
 
-static int by_symbol_and_order(const void *a, const void *b) {
-    const int difference = by_symbol(a, b);
-    return difference                                                          ? difference
-           : ((const symbol_size *)a)->order < ((const symbol_size *)b)->order ? -1
-                                                                               : 1;
+static uint64_t hash_symbol(const char *symbol) {
+    return nnc_hash(NNC_HASH_SEED, symbol, strlen(symbol));
 }
 
-/* Lists the symbols whose size the application has set, each once, in order. */
-static nnc_status list_symbols(const nnc_graph *source, nnc_pool *pool, symbol_size **symbols,
-                               size_t *count) {
-    LIST(symbol_size) all = {0};
+static nnc_status list_sized_axes(sized_axes *axes, nnc_pool *pool) {
+    const nnc_graph *source = axes->source;
     for (size_t i = 0; i < source->inputs.count; i++) {
-        const tensor_state *input = tensor_state_of(source->inputs.items[i]);
-        const int64_t *dims = source->input_shapes.items[i].dims;
-        for (int64_t axis = 0; axis < input->view.shape.rank; axis++)
-            if (dims[axis] >= 0 && input->dim_names[axis])
-                NNC_TRY(LIST_PUSH(pool, &all,
-                                  (symbol_size){input->dim_names[axis], dims[axis], all.count}));
+        const nnc_shape *shape = &source->input_shapes.items[i];
+        for (int64_t axis = 0; axis < shape->rank; axis++) {
+            const char *symbol = symbol_of(source, i, axis);
+            const uint32_t index = (uint32_t)(i * NNC_MAX_RANK + (size_t)axis);
+            if (symbol && shape->dims[axis] >= 0)
+                NNC_TRY(LIST_PUSH(pool, &axes->entries, (nnc_keyed){hash_symbol(symbol), index}));
+        }
     }
-    if (all.count > 0)
-        qsort(all.items, all.count, sizeof *all.items, by_symbol_and_order);
-    *symbols = all.items;
-    for (size_t i = 0; i < all.count; i++)
-        if (*count == 0 || by_symbol(&all.items[*count - 1], &all.items[i]) != 0)
-            all.items[(*count)++] = all.items[i];
+    nnc_keyed *scratch = POOL_NEW(pool, nnc_keyed, axes->entries.count);
+    if (!scratch)
+        return NNC_ERROR_NO_MEMORY;
+    nnc_sort(axes->entries.items, scratch, axes->entries.count);
     return NNC_OK;
 }
 
+/* The size of the first axis that has this symbol, which may be NULL, and a size; else 1. */
+static int64_t size_for_symbol(const sized_axes *axes, const char *symbol) {
+    if (!symbol)
+        return 1;
+    const nnc_keyed *entries = axes->entries.items;
+    const size_t count = axes->entries.count;
+    const uint64_t key = hash_symbol(symbol);
+    for (size_t i = nnc_search(entries, count, key); i < count && entries[i].key == key; i++) {
+        const size_t input = entries[i].index / NNC_MAX_RANK;
+        const int64_t axis = entries[i].index % NNC_MAX_RANK;
+        if (strcmp(symbol_of(axes->source, input, axis), symbol) == 0)
+            return axes->source->input_shapes.items[input].dims[axis];
+    }
+    return 1;
+}
+
 static nnc_status choose_input_shapes(const nnc_graph *source, nnc_pool *pool, nnc_shape *shapes) {
-    symbol_size *symbols = NULL;
-    size_t count = 0;
-    NNC_TRY(list_symbols(source, pool, &symbols, &count));
+    sized_axes axes = {.source = source};
+    NNC_TRY(list_sized_axes(&axes, pool));
     for (size_t i = 0; i < source->inputs.count; i++) {
-        const tensor_state *input = tensor_state_of(source->inputs.items[i]);
         shapes[i] = source->input_shapes.items[i];
         if (shapes[i].rank == NNC_UNKNOWN)
             return error_set(NNC_ERROR_ARGUMENT, "input '%s' declares no shape, so give it one",
-                             input->view.name);
-        for (int64_t axis = 0; axis < shapes[i].rank; axis++) {
-            const symbol_size key = {input->dim_names[axis]};
-            const symbol_size *set =
-                key.symbol && count ? bsearch(&key, symbols, count, sizeof key, by_symbol) : NULL;
+                             source->inputs.items[i]->name);
+        for (int64_t axis = 0; axis < shapes[i].rank; axis++)
             if (shapes[i].dims[axis] < 0)
-                shapes[i].dims[axis] = set ? set->size : 1;
-        }
+                shapes[i].dims[axis] = size_for_symbol(&axes, symbol_of(source, i, axis));
     }
     return NNC_OK;
 }

@@ -1,3 +1,4 @@
+/* Walks a source graph, and adds to a working graph each node that can be given shapes now. */
 #include "graph/stage_graph.h"
 
 #include "graph/build.h"

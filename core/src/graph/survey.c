@@ -16,10 +16,6 @@ typedef struct survey {
     char unknown[ERROR_CAPACITY - 256]; /* ", A, B, " */
 } survey;
 
-bool node_is_control_flow(const nnc_node *node) {
-    return nnc_node_is(node, "If") || nnc_node_is(node, "Loop") || nnc_node_is(node, "Scan");
-}
-
 static void note_if_unknown(survey *s, const nnc_node *node) {
     if (node_is_control_flow(node) ||
         ops_known(s->runtime, node->domain, node->op, node->version) == NNC_OK)
@@ -71,6 +67,13 @@ static void find_unknown(survey *s, const nnc_graph *graph) {
     }
 }
 
+static nnc_status report_unknown(survey *s) {
+    s->unknown[strlen(s->unknown) - strlen(", ")] = '\0';
+    return error_set(NNC_ERROR_UNSUPPORTED, "unsupported operator%s: %s%s",
+                     s->unknown_count > 1 ? "s" : "", s->unknown + strlen(", "),
+                     s->overflowed ? " and more" : "");
+}
+
 nnc_status graph_survey(nnc_graph *source) {
     NNC_TRY(nnc_graph_status(source));
     if (source->unused_nodes)
@@ -85,9 +88,7 @@ nnc_status graph_survey(nnc_graph *source) {
     find_unused(&s, source);
     find_unknown(&s, source);
     if (s.unknown_count > 0)
-        return error_set(NNC_ERROR_UNSUPPORTED, "unsupported operator%s: %.*s%s",
-                         s.unknown_count > 1 ? "s" : "", (int)strlen(s.unknown) - 4, s.unknown + 2,
-                         s.overflowed ? " and more" : "");
+        return report_unknown(&s);
     source->unused_nodes = s.unused_nodes;
     return NNC_OK;
 }

@@ -18,31 +18,29 @@ static nnc_status append(emitter *e, uint32_t count, const result *results, bool
         NNC_TRY(expect_size(e, &results[i].shape));
         *spec = (nnc_tensor_spec){
             .struct_size = sizeof *spec, .type = results[i].type, .shape = results[i].shape};
-        if (are_outputs && e->wanted && i < e->node.output_count && e->wanted[i])
-            spec->name = e->wanted[i]->name;
+        const nnc_tensor_spec *wanted =
+            are_outputs && e->wanted && i < e->node.output_count ? e->wanted[i] : NULL;
+        if (wanted)
+            spec->name = wanted->name;
         /* Only a plugin's operator gets here with quantized outputs. */
-        if (are_outputs && e->wanted && i < e->node.output_count && e->wanted[i] &&
-            e->wanted[i]->quantization.count) {
-            spec->type = e->wanted[i]->type;
-            spec->quantization = e->wanted[i]->quantization;
+        if (wanted && wanted->quantization.count) {
+            spec->type = wanted->type;
+            spec->quantization = wanted->quantization;
         }
         pointers[i] = spec;
     }
     nnc_attr attrs[MAX_ATTRS];
-    nnc_node_spec spec = {.struct_size = sizeof spec,
-                          .version = e->node.version,
-                          .name = e->node.name,
-                          .domain = e->node.domain,
-                          .op = e->node.op,
-                          .input_count = e->node.input_count,
-                          .output_count = count,
-                          .attr_count = e->rule ? 0 : e->node.attr_count,
-                          .inputs = e->node.inputs,
-                          .outputs = pointers,
-                          .attrs = e->rule ? attrs : e->node.attrs};
-    for (uint32_t i = 0; e->rule && i < e->node.attr_count; i++)
-        if (e->attrs[i].kind)
-            attrs[spec.attr_count++] = e->attrs[i];
+    const nnc_node_spec spec = {.struct_size = sizeof spec,
+                                .version = e->node.version,
+                                .name = e->node.name,
+                                .domain = e->node.domain,
+                                .op = e->node.op,
+                                .input_count = e->node.input_count,
+                                .output_count = count,
+                                .attr_count = e->rule ? list_attrs(e, attrs) : e->node.attr_count,
+                                .inputs = e->node.inputs,
+                                .outputs = pointers,
+                                .attrs = e->rule ? attrs : e->node.attrs};
     return e->status = graph_append(e->graph, &spec, made);
 }
 

@@ -1,30 +1,5 @@
 /* Finds a node's rule and runs it. */
-#include "ops/quantized.h"
-
-extern const op_family elementwise_family, layout_family, indexing_family, generator_family,
-    window_family, matrix_family, reduction_family, normalization_family, quantization_family,
-    runtime_quantization_family, sampling_family, search_family, recurrent_family, signal_family,
-    attention_family, packing_family, fused_family, fused_attention_family;
-
-const op_family *const op_families[] = {&elementwise_family,
-                                        &layout_family,
-                                        &indexing_family,
-                                        &generator_family,
-                                        &window_family,
-                                        &matrix_family,
-                                        &reduction_family,
-                                        &normalization_family,
-                                        &sampling_family,
-                                        &quantization_family,
-                                        &runtime_quantization_family,
-                                        &search_family,
-                                        &recurrent_family,
-                                        &signal_family,
-                                        &attention_family,
-                                        &packing_family,
-                                        &fused_family,
-                                        &fused_attention_family,
-                                        NULL};
+#include "ops/quantized/quantized.h"
 
 static const char *plain_domain(const char *domain) {
     return !domain || strcmp(domain, "ai.onnx") == 0 ? "" : domain;
@@ -139,6 +114,20 @@ static nnc_status run_plugin_rule(emitter *e, const nnc_node_spec *spec, const o
     return emit_all(e, count, results);
 }
 
+/* An output that is trimmed at each run has no producer, and no shape to check yet. */
+static nnc_status check_stated_shapes(emitter *e) {
+    for (uint32_t i = 0; e->wanted && i < e->node.output_count; i++) {
+        const nnc_tensor_spec *stated = e->wanted[i];
+        const nnc_tensor *y = e->outputs[i];
+        const bool is_trimmed = y->kind == NNC_TENSOR_COMPUTED && !y->producer;
+        if (stated && stated->flags & NNC_TENSOR_HAS_SHAPE && !is_trimmed)
+            EXPECT(e, shape_fits(&y->shape, &stated->shape),
+                   "output %u is %s, but was stated to be %s", i, format_shape(&y->shape).text,
+                   format_shape(&stated->shape).text);
+    }
+    return NNC_OK;
+}
+
 nnc_status ops_emit(nnc_graph *working, const nnc_node_spec *spec, const nnc_tensor **outputs) {
     const nnc_runtime *runtime = working->family->runtime;
     const char *domain = plain_domain(spec->domain);
@@ -169,6 +158,7 @@ nnc_status ops_emit(nnc_graph *working, const nnc_node_spec *spec, const nnc_ten
         e.rule = NULL;
         NNC_TRY(run_plugin_rule(&e, spec, find_plugin_rule(runtime, domain, spec->op)));
     }
+    NNC_TRY(check_stated_shapes(&e));
     for (uint32_t i = 0; i < spec->output_count; i++)
         outputs[i] = e.outputs[i];
     return NNC_OK;

@@ -10,6 +10,7 @@
 #ifndef CORE_OPS_RULE_H
 #define CORE_OPS_RULE_H
 
+#include "ops/forms.h"
 #include "ops/ops.h"
 #include "support/error.h"
 
@@ -157,6 +158,12 @@ static inline bool type_in(nnc_type type, uint32_t types) {
     return (uint32_t)type < 32 && (types >> type & 1);
 }
 
+static inline int64_t clamp(int64_t value, int64_t low, int64_t high) {
+    if (value > high)
+        return high;
+    return value < low ? low : value;
+}
+
 /* A negative axis counts from the end. */
 static inline int64_t dim(const nnc_tensor *x, int64_t axis) {
     return x->shape.dims[axis < 0 ? x->shape.rank + axis : axis];
@@ -175,7 +182,7 @@ static inline float real_attr(const emitter *e, const char *name) {
 }
 
 static inline bool attr_is(const emitter *e, const char *name, const char *choice) {
-    return strcmp(nnc_attr_string(&e->node, name, ""), choice) == 0;
+    return node_attr_is(&e->node, name, choice);
 }
 
 static inline bool op_is(const emitter *e, const char *op) {
@@ -190,6 +197,8 @@ void set_reals(emitter *e, const char *name, int64_t count, const float *values)
 void set_strings(emitter *e, const char *name, int64_t count, const char *const *values);
 void set_string(emitter *e, const char *name, const char *value);
 void drop_attr(emitter *e, const char *name);
+/* Copies the attributes that have not been dropped, and returns their number. */
+uint32_t list_attrs(const emitter *e, nnc_attr attrs[MAX_ATTRS]);
 /* Drops every input after the first `count`. */
 void keep_inputs(emitter *e, uint32_t count);
 

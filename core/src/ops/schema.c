@@ -132,6 +132,14 @@ void drop_attr(emitter *e, const char *name) {
         e->attrs[found - e->attrs] = (nnc_attr){.name = ""};
 }
 
+uint32_t list_attrs(const emitter *e, nnc_attr attrs[MAX_ATTRS]) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < e->node.attr_count; i++)
+        if (e->attrs[i].kind)
+            attrs[count++] = e->attrs[i];
+    return count;
+}
+
 static nnc_status take_attr(emitter *e, const op_attr *schema, const nnc_attr *attr) {
     static const char *const kinds[] = {"", "integers", "floats", "text", "a tensor", "a graph"};
     const bool empty_list = schema->use == ATTR_LIST && attr->count == 0;

@@ -4,12 +4,9 @@
 nnc_status expect_rank(emitter *e, const nnc_tensor *x, const char *role, int64_t low,
                        int64_t high) {
     const int64_t rank = x->shape.rank;
+    const char *bound = rank < low ? "at least " : "at most ";
     EXPECT(e, rank >= low && rank <= high, "%s is %s, but must have %s%" PRId64 " axes", role,
-           format_shape(&x->shape).text,
-           low == high  ? ""
-           : rank < low ? "at least "
-                        : "at most ",
-           rank < low ? low : high);
+           format_shape(&x->shape).text, low == high ? "" : bound, rank < low ? low : high);
     return NNC_OK;
 }
 
@@ -41,14 +38,11 @@ static nnc_status read_list(emitter *e, const char *name, uint32_t index, nnc_ty
     const nnc_attr *attr = find_attr(e, name);
     const nnc_tensor *x = input(e, index);
     const void *data = attr ? attr->ints : NULL;
-    *list = (value_list){.given = attr || x, .count = attr ? attr->count : x ? count_of(x) : 0};
-    /* A list has at most two entries for each axis, or one for each output. A longer one is refused
-     * unread, since it may be a huge constant that is not folded yet. */
-    if (!attr && list->count > MAX_LISTED && list->count > e->node.output_count)
-        return FAIL(e, NNC_ERROR_LIMIT, "%s has %" PRId64 " values, too many for limits.rank", name,
-                    list->count);
-    if (!attr && x && list->count > 0)
+    *list = (value_list){.given = attr || x, .count = attr ? attr->count : 0};
+    if (!attr && x && count_of(x) > 0) {
+        list->count = count_of(x);
         NNC_TRY(read_value(e, x, type, &data));
+    }
     list->ints = data;
     list->reals = data;
     return NNC_OK;

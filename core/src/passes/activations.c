@@ -98,6 +98,22 @@ static bool is_about_all(const polynomial *p, polynomial expected) {
     return true;
 }
 
+/* Whether `form` of the node over the polynomial `p` is a multiple of HardSwish's gate. */
+static bool recognize_hard_gate(const nnc_node *node, polynomial p, const affine_form *form,
+                                activation *found) {
+    double top = 1;
+    if (nnc_node_is(node, "HardSigmoid")) {
+        multiply(p, (polynomial){{nnc_attr_float(node, "alpha", 0)}}, &p);
+        p.terms[0] += nnc_attr_float(node, "beta", 0);
+    } else if (nnc_node_is(node, "Clip") && nnc_attr_float(node, "min", 0) == 0) {
+        top = nnc_attr_float(node, "max", 0);
+    } else {
+        return false;
+    }
+    *found = (activation){"HardSwish", form->scale * top};
+    return form->shift == 0 && isfinite(top) && is_about_all(&p, (polynomial){{top / 2, top / 6}});
+}
+
 /* Whether x * gate is an activation of x. */
 static bool recognize_gate(const nnc_tensor *x, const nnc_tensor *gate, activation *found) {
     const double gelu_slope = sqrt(2 / M_PI);
@@ -124,17 +140,7 @@ static bool recognize_gate(const nnc_tensor *x, const nnc_tensor *gate, activati
         *found = (activation){"Swish", form.scale, (float)p.terms[1]};
         return form.shift == 0 && is_about_all(&p, (polynomial){{0, p.terms[1]}});
     }
-    double top = 1;
-    if (nnc_node_is(node, "HardSigmoid")) {
-        multiply(p, (polynomial){{nnc_attr_float(node, "alpha", 0)}}, &p);
-        p.terms[0] += nnc_attr_float(node, "beta", 0);
-    } else if (nnc_node_is(node, "Clip") && nnc_attr_float(node, "min", 0) == 0) {
-        top = nnc_attr_float(node, "max", 0);
-    } else {
-        return false;
-    }
-    *found = (activation){"HardSwish", form.scale * top};
-    return form.shift == 0 && isfinite(top) && is_about_all(&p, (polynomial){{top / 2, top / 6}});
+    return recognize_hard_gate(node, p, &form, found);
 }
 
 /* The product, with factors `x` and `gate` as one activation. */

@@ -6,6 +6,7 @@
 
 #include <math.h>
 
+/* In bytes: larger weights are not scaled when memory matters most. */
 enum { LARGEST_FRUGAL_FOLD = 1 << 20 };
 
 /* A node whose second input scales its output's channels, and whose third is added to them. */
@@ -125,19 +126,6 @@ static int64_t varying_axis(const nnc_tensor *y, const nnc_tensor *constant) {
     return -1;
 }
 
-/* The axis of a Transpose's or a Reshape's input that becomes this one of its output, or -1. */
-static int64_t axis_before(const nnc_node *mover, int64_t axis) {
-    const nnc_shape *from = &mover->inputs[0]->shape;
-    const nnc_shape *to = &mover->outputs[0]->shape;
-    if (nnc_node_is(mover, "Transpose"))
-        return nnc_attr_ints(mover, "perm")[axis];
-    for (int64_t i = 0; i < from->rank; i++)
-        if (from->dims[i] == to->dims[axis] &&
-            nnc_shape_span(from, 0, i) == nnc_shape_span(to, 0, axis))
-            return i;
-    return -1;
-}
-
 /* Exporters put a change of layout between a layer and its bias or scale. */
 static const nnc_tensor *fold_through_mover(nnc_graph *graph, const nnc_node *node,
                                             const nnc_tensor *y, const nnc_tensor *constant) {
@@ -146,7 +134,7 @@ static const nnc_tensor *fold_through_mover(nnc_graph *graph, const nnc_node *no
         return fold(graph, node, y, constant);
     const nnc_tensor *x = mover->inputs[0];
     const int64_t after = varying_axis(y, constant);
-    const int64_t before = after < 0 ? -1 : axis_before(mover, after);
+    const int64_t before = after < 0 ? -1 : axis_before_move(mover, after);
     if (before < 0 || !find_layer(x).node)
         return NULL;
     nnc_shape spread = {x->shape.rank - before, {1, 1, 1, 1, 1, 1, 1, 1}};
@@ -157,10 +145,9 @@ static const nnc_tensor *fold_through_mover(nnc_graph *graph, const nnc_node *no
 }
 
 const nnc_tensor *fold_affine(nnc_graph *graph, const nnc_node *node) {
-    const bool commutes = nnc_node_is(node, "Add") || nnc_node_is(node, "Mul");
-    if ((!commutes && !nnc_node_is(node, "Sub") && !nnc_node_is(node, "Div")) ||
-        !computes_floats(node))
+    if (!NODE_IS_ANY(node, "Add", "Sub", "Mul", "Div") || !computes_floats(node))
         return NULL;
+    const bool commutes = NODE_IS_ANY(node, "Add", "Mul");
     const int first = commutes && nnc_tensor_is_constant(node->inputs[0]);
     const nnc_tensor *y = node->inputs[first];
     const nnc_tensor *constant = node->inputs[1 - first];

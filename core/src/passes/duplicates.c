@@ -10,7 +10,9 @@ typedef struct seen_node {
 } seen_node;
 
 static uint64_t key_of(const nnc_tensor *tensor) {
-    return !tensor ? 0 : nnc_tensor_is_constant(tensor) ? tensor->identity : tensor->index + 1;
+    if (!tensor)
+        return 0;
+    return nnc_tensor_is_constant(tensor) ? tensor->identity : tensor->index + 1;
 }
 
 /* Attributes go by their hash, as constants do. */

@@ -46,6 +46,9 @@ static const nnc_tensor *spread_channels(nnc_graph *graph, const nnc_node *node)
 }
 
 const nnc_tensor *simplify_layer(nnc_graph *graph, const nnc_node *node) {
+    /* Exporters leave indices that nobody reads, and the tuned kernels do not give them. */
+    if (nnc_node_is(node, "MaxPool") && node->output_count > 1)
+        return rebuild(graph, node, NNC_INPUTS(node->inputs[0]), NULL);
     if (nnc_node_is(node, "AveragePool"))
         return average_globally(graph, node);
     return nnc_node_is(node, "ConvTranspose") ? spread_channels(graph, node) : NULL;

@@ -1,3 +1,4 @@
+/* Matching and building, for the passes. */
 #include "passes/match.h"
 
 #include "graph/build.h"
@@ -16,14 +17,7 @@ bool computes_floats(const nnc_node *node) {
 }
 
 bool same_quantization(const nnc_tensor *a, const nnc_tensor *b) {
-    const nnc_quantization *p = &a->quantization;
-    const nnc_quantization *q = &b->quantization;
-    if (a->type != b->type || p->count != q->count || (p->count > 1 && p->axis != q->axis))
-        return false;
-    for (size_t i = 0; i < p->count; i++)
-        if (p->scales[i] != q->scales[i] || p->zero_points[i] != q->zero_points[i])
-            return false;
-    return true;
+    return a->type == b->type && quantization_equal(&a->quantization, &b->quantization);
 }
 
 const nnc_node *made_by(const nnc_tensor *tensor, const char *op) {
@@ -38,9 +32,9 @@ const nnc_node *made_only_by(const nnc_tensor *tensor, const char *op) {
 const nnc_tensor *other_operand(const nnc_node *node, const nnc_tensor *known) {
     if (!node || !known)
         return NULL;
-    return node->inputs[0] == known   ? node->inputs[1]
-           : node->inputs[1] == known ? node->inputs[0]
-                                      : NULL;
+    if (node->inputs[0] == known)
+        return node->inputs[1];
+    return node->inputs[1] == known ? node->inputs[0] : NULL;
 }
 
 bool read_scalar(const nnc_tensor *tensor, double *value) {

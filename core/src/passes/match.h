@@ -4,6 +4,7 @@
 #define CORE_PASSES_MATCH_H
 
 #include "graph/graph.h"
+#include "ops/forms.h"
 
 #include <nncore/util.h>
 

@@ -14,37 +14,40 @@ typedef struct demand {
     const nnc_tensor *narrowed;
 } demand;
 
-static bool is_one_of(const nnc_node *node, const char *const *ops) {
-    while (*ops && !nnc_node_is(node, *ops))
-        ops++;
-    return *ops != NULL;
+/* Only if it cuts one axis, and without gaps. */
+static part part_sliced(const nnc_node *slice) {
+    const nnc_shape *shape = &slice->inputs[0]->shape;
+    part kept = {0};
+    for (int64_t axis = 0; axis < shape->rank; axis++) {
+        const int64_t count = slice->outputs[0]->shape.dims[axis];
+        const bool cuts = count != shape->dims[axis];
+        if (nnc_attr_ints(slice, "steps")[axis] != 1 || count == 0 || (cuts && kept.count))
+            return (part){0};
+        if (cuts)
+            kept = (part){axis, nnc_attr_ints(slice, "starts")[axis], count};
+    }
+    return kept;
 }
 
-/* What a Slice along one axis, or a Gather of one constant index, keeps. */
-static part part_kept(const nnc_node *node) {
-    const bool slices = nnc_node_is(node, "Slice");
-    if ((!slices && !nnc_node_is(node, "Gather")) || node->inputs[0]->type != NNC_FLOAT32)
-        return (part){0};
-    const nnc_shape *shape = &node->inputs[0]->shape;
-    part kept = {0};
-    for (int64_t axis = 0; slices && axis < shape->rank; axis++) {
-        const int64_t count = node->outputs[0]->shape.dims[axis];
-        if (nnc_attr_ints(node, "steps")[axis] != 1 || count == 0 ||
-            (kept.count && count != shape->dims[axis]))
-            return (part){0};
-        if (count != shape->dims[axis])
-            kept = (part){axis, nnc_attr_ints(node, "starts")[axis], count};
-    }
-    const nnc_tensor *index = nnc_node_input(node, 1);
+/* Only if it has one constant index. */
+static part part_gathered(const nnc_node *gather) {
+    const nnc_tensor *index = gather->inputs[1];
     const void *data = NULL;
-    if (slices || !nnc_tensor_is_constant(index) || index->type != NNC_INT64 ||
+    if (!nnc_tensor_is_constant(index) || index->type != NNC_INT64 ||
         nnc_shape_count(&index->shape) != 1 || graph_read_constant(index, &data) != NNC_OK)
-        return kept;
-    kept = (part){nnc_attr_int(node, "axis", 0), 0, 1};
+        return (part){0};
+    part kept = {nnc_attr_int(gather, "axis", 0), 0, 1};
     memcpy(&kept.start, data, sizeof kept.start);
-    const int64_t size = shape->dims[kept.axis];
+    const int64_t size = gather->inputs[0]->shape.dims[kept.axis];
     kept.start += kept.start < 0 ? size : 0;
     return size > 1 && kept.start >= 0 && kept.start < size ? kept : (part){0};
+}
+
+/* What a Slice or a Gather keeps of its input. */
+static part part_kept(const nnc_node *node) {
+    if (!NODE_IS_ANY(node, "Slice", "Gather") || node->inputs[0]->type != NNC_FLOAT32)
+        return (part){0};
+    return nnc_node_is(node, "Slice") ? part_sliced(node) : part_gathered(node);
 }
 
 /* The axis of an input that alone decides this axis of the output, position by position; or -1 if
@@ -52,15 +55,8 @@ static part part_kept(const nnc_node *node) {
 static int64_t source_axis(const nnc_node *node, uint32_t input, int64_t axis) {
     const nnc_shape *from = &node->inputs[input]->shape;
     const nnc_shape *to = &node->outputs[0]->shape;
-    if (nnc_node_is(node, "Transpose"))
-        return nnc_attr_ints(node, "perm")[axis];
-    if (nnc_node_is(node, "Reshape")) {
-        for (int64_t own = 0; own < from->rank; own++)
-            if (from->dims[own] == to->dims[axis] &&
-                nnc_shape_span(from, 0, own) == nnc_shape_span(to, 0, axis))
-                return own;
-        return -1;
-    }
+    if (NODE_IS_ANY(node, "Transpose", "Reshape"))
+        return axis_before_move(node, axis);
     if (nnc_node_is(node, "MatMul") && input > 0 && axis == to->rank - 2)
         return -1;
     const int64_t own = axis - (to->rank - from->rank);
@@ -69,9 +65,6 @@ static int64_t source_axis(const nnc_node *node, uint32_t input, int64_t axis) {
 
 /* Whether the node can compute some positions of this axis by themselves. */
 static bool is_separable(const nnc_node *node, int64_t axis) {
-    static const char *const anywhere[] = {"Add",   "Sub",        "Mul",       "Div",  "Relu",
-                                           "Clip",  "Gelu",       "Tanh",      "Sqrt", "Sigmoid",
-                                           "Swish", "Reciprocal", "Transpose", NULL};
     if (!computes_floats(node) || nnc_tensor_is_constant(node->outputs[0]) ||
         nnc_shape_count(&node->outputs[0]->shape) == 0)
         return false;
@@ -81,7 +74,8 @@ static bool is_separable(const nnc_node *node, int64_t axis) {
         return axis < node->outputs[0]->shape.rank - 1;
     if (nnc_node_is(node, "LayerNormalization") || nnc_node_is(node, "Softmax"))
         return axis < nnc_attr_int(node, "axis", 0);
-    return is_one_of(node, anywhere);
+    return NODE_IS_ANY(node, "Add", "Sub", "Mul", "Div", "Relu", "Clip", "Gelu", "Tanh", "Sqrt",
+                       "Sigmoid", "Swish", "Reciprocal", "Transpose");
 }
 
 /* The part of the node's output to compute, if every reader agrees on one. */

@@ -1,5 +1,5 @@
 /* Arithmetic that changes nothing, and work that an operator does anyway. Operators that only move
- * elements, and move none, never become nodes: see ops/layout.c. */
+ * elements, and move none, never become nodes: see ops/rules/layout.c. */
 #include "passes/match.h"
 #include "passes/passes.h"
 

@@ -5,27 +5,15 @@
 
 static const nnc_tensor *absorb_pad(nnc_graph *graph, const nnc_node *conv) {
     const nnc_node *pad = conv->inputs[0]->producer;
-    if (!nnc_node_is(pad, "Pad") || nnc_node_input(pad, 1) ||
-        strcmp(nnc_attr_string(pad, "mode", ""), "constant") != 0 ||
-        !same_quantization(pad->inputs[0], pad->outputs[0]) ||
-        nnc_shape_count(&pad->inputs[0]->shape) == 0)
-        return NULL;
-    const int64_t rank = pad->inputs[0]->shape.rank;
-    const int64_t *added = nnc_attr_ints(pad, "pads");
-    const int64_t *own = nnc_attr_ints(conv, "pads");
     int64_t pads[2 * NNC_MAX_RANK];
-    int64_t count = 0;
-    for (int64_t i = 0; i < 2 * rank; i++) {
-        if (i % rank < 2 ? added[i] != 0 : own[count] + added[i] > INT32_MAX)
-            return NULL;
-        if (i % rank >= 2) {
-            pads[count] = own[count] + added[i];
-            count++;
-        }
-    }
+    if (!nnc_node_is(pad, "Pad") || !node_attr_is(pad, "mode", "constant") ||
+        nnc_node_input(pad, 1) || !same_quantization(pad->inputs[0], pad->outputs[0]) ||
+        !join_pads(pad, conv, pads))
+        return NULL;
+    const int64_t spatial_rank = pad->inputs[0]->shape.rank - 2;
     return rebuild(graph, conv,
                    NNC_INPUTS(pad->inputs[0], conv->inputs[1], nnc_node_input(conv, 2)),
-                   &NNC_INT_ARRAY("pads", count, pads));
+                   &NNC_INT_ARRAY("pads", 2 * spatial_rank, pads));
 }
 
 static const nnc_tensor *absorb_transpose(nnc_graph *graph, const nnc_node *matmul) {
@@ -35,9 +23,11 @@ static const nnc_tensor *absorb_transpose(nnc_graph *graph, const nnc_node *matm
         return NULL;
     const int64_t rank = transpose->inputs[0]->shape.rank;
     const int64_t *order = nnc_attr_ints(transpose, "perm");
-    for (int64_t axis = 0; axis < rank; axis++)
-        if (order[axis] != (axis < rank - 2 ? axis : 2 * rank - 3 - axis))
+    for (int64_t axis = 0; axis < rank - 2; axis++)
+        if (order[axis] != axis)
             return NULL;
+    if (order[rank - 2] != rank - 1)
+        return NULL;
     return rebuild(graph, matmul,
                    NNC_INPUTS(matmul->inputs[0], transpose->inputs[0], nnc_node_input(matmul, 2)),
                    &NNC_INTS("transB", !nnc_attr_int(matmul, "transB", 0)));

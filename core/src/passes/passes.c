@@ -1,3 +1,4 @@
+/* A graph's list of passes, and running them. */
 #include "passes/passes.h"
 
 #include "graph/build.h"
@@ -30,17 +31,23 @@ static const own_pass own_passes[] = {
     {"narrowing", .run = narrow_products},
 };
 
+static bool only_first_output_is_read(const nnc_node *node) {
+    for (uint32_t i = 1; i < node->output_count; i++)
+        if (node->outputs[i]->reader_count > 0)
+            return false;
+    return node->output_count > 0 && node->outputs[0]->reader_count > 0;
+}
+
 static nnc_status rewrite_each(nnc_graph *graph, rewriter *rewrite) {
     for (size_t n = 0; n < graph->nodes.count && graph->status == NNC_OK; n++) {
         const nnc_node *node = graph->nodes.items[n];
-        const nnc_tensor *output = node->output_count == 1 ? node->outputs[0] : NULL;
-        if (!output || node->domain[0] || output->reader_count == 0 ||
-            nnc_tensor_is_constant(output))
+        if (node->domain[0] || !only_first_output_is_read(node) ||
+            nnc_tensor_is_constant(node->outputs[0]))
             continue;
         graph->origin = node_state_of(node)->origin;
         const nnc_tensor *replacement = rewrite(graph, node);
         if (replacement)
-            nnc_graph_replace(graph, output, replacement);
+            nnc_graph_replace(graph, node->outputs[0], replacement);
     }
     graph->origin = NULL;
     return nnc_graph_status(graph);

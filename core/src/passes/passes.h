@@ -7,8 +7,9 @@
 /* Gives a new source graph the core's passes and the plugins'. */
 nnc_status passes_list_defaults(nnc_graph *source);
 
-/* Most passes are one function, which is shown each node that is not constant. It returns what
- * replaces the node's one output, or NULL. Its failures stick to the graph. */
+/* Most passes are one function, which is shown each node that is not constant and of which only
+ * the first output is read. It returns what replaces that, or NULL. Its failures stick to the
+ * graph. */
 typedef const nnc_tensor *rewriter(nnc_graph *graph, const nnc_node *node);
 
 rewriter drop_neutral_operation;              /* neutral.c */

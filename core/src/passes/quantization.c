@@ -1,6 +1,6 @@
 /* Groups of float nodes between Dequantize and Quantize, and the arithmetic around integer
  * products. */
-#include "ops/quantized.h"
+#include "ops/quantized/quantized.h"
 #include "passes/passes.h"
 
 #include "graph/build.h"

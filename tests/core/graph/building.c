@@ -70,6 +70,28 @@ TEST(outputs_keep_their_names_whatever_they_stand_for) {
     nnc_runtime_destroy(runtime);
 }
 
+TEST(a_stated_output_shape_is_enforced) {
+    nnc_runtime *runtime = test_runtime(NULL);
+    trial t = trial_begin(runtime, 1);
+    const nnc_tensor *x = trial_input(&t, NNC_SHAPE(-1, -1));
+    const nnc_tensor_spec stated = {sizeof stated, NNC_TENSOR_HAS_SHAPE, "y",
+                                    .shape = NNC_SHAPE(-1, 2)};
+    const nnc_node_spec node = {.struct_size = sizeof node,
+                                .op = "Neg",
+                                .input_count = 1,
+                                .inputs = &x,
+                                .output_count = 1,
+                                .outputs = NNC_LIST(const nnc_tensor_spec *, &stated)};
+    const nnc_tensor *y = NULL;
+    REQUIRE_OK(nnc_graph_add_node(t.graph, &node, &y));
+    REQUIRE_OK(nnc_graph_add_output(t.graph, y, NULL));
+    CHECK_FAILS(nnc_graph_finalize(t.graph), NNC_ERROR_MODEL,
+                "node 'y' (Neg): output 0 is 1x1, but was stated to be ?x2");
+    CU_ASSERT(gives(t.graph, "1,2:3,4", "1,2:-3,-4"));
+    trial_end(&t);
+    nnc_runtime_destroy(runtime);
+}
+
 TEST(open_dimensions_follow_their_symbols) {
     nnc_runtime *runtime = test_runtime(NULL);
     nnc_graph *graph = load_text(runtime, "in a:float32:n,3 b:float32:n,-1 c:float32:n; "

@@ -12,13 +12,14 @@
 static bool same_attr(const nnc_attr *a, const nnc_attr *b) {
     if (!b || a->count != b->count)
         return false;
-    for (uint32_t i = 0; i < a->count; i++) {
-        if (a->kind == NNC_ATTR_STRINGS ? strcmp(a->strings[i], b->strings[i]) != 0
-            : a->kind == NNC_ATTR_INTS
-                ? a->ints[i] != b->ints[i]
-                : a->floats[i] != b->floats[i] && !(isnan(a->floats[i]) && isnan(b->floats[i])))
+    if (a->kind == NNC_ATTR_INTS)
+        return memcmp(a->ints, b->ints, a->count * sizeof(int64_t)) == 0;
+    if (a->kind == NNC_ATTR_FLOATS)
+        return memcmp((const void *)a->floats, (const void *)b->floats, a->count * sizeof(float)) ==
+               0;
+    for (uint32_t i = 0; i < a->count; i++)
+        if (strcmp(a->strings[i], b->strings[i]) != 0)
             return false;
-    }
     return true;
 }
 
@@ -35,12 +36,23 @@ static bool same_node(const nnc_node *a, const nnc_node *b) {
     return same;
 }
 
+/* Those of docs/quantization.md are made by folding, and the builder does not take them. */
+static bool is_integer_form(const nnc_node *node) {
+    return nnc_tensor_is_quantized(nnc_node_input(node, 0)) ||
+           nnc_tensor_is_quantized(nnc_node_input(node, 1)) ||
+           nnc_tensor_is_quantized(node->outputs[0]) || nnc_node_is(node, "DynamicQuantizeLinear");
+}
+
+static size_t nodes_added_again;
+
 static nnc_status add_nodes_again(void *user, const nnc_builder *builder, nnc_graph *graph) {
     size_t count = 0;
     const nnc_node *node = NULL;
     while ((node = builder->next_node(graph, node)))
         count++;
     for (; count > 0 && (node = builder->next_node(graph, node)); count--) {
+        if (is_integer_form(node))
+            continue;
         const nnc_tensor *outputs[8] = {0};
         const nnc_node_spec spec = {.struct_size = sizeof spec,
                                     .op = node->op,
@@ -50,6 +62,7 @@ static nnc_status add_nodes_again(void *user, const nnc_builder *builder, nnc_gr
                                     .inputs = node->inputs,
                                     .attrs = node->attrs};
         const nnc_status status = builder->add_node(graph, &spec, outputs);
+        nodes_added_again++;
         if (status == NNC_OK && same_node(node, outputs[0]->producer))
             continue;
         sample_print(user);
@@ -146,13 +159,22 @@ static void damage(sample *s, test_random *random) {
 
 /* ---- Tests ---- */
 
+/* Turning rewrites off would skip the pass that is added afterwards, too. */
+static void disable_present_passes(nnc_graph *graph) {
+    char names[512] = "";
+    const nnc_pass *pass = NULL;
+    for (size_t i = 0; (pass = nnc_graph_pass(graph, i)); i++)
+        snprintf(names + strlen(names), sizeof names - strlen(names), "%s,", pass->name);
+    REQUIRE_OK(nnc_graph_set(graph, "graph.disable_passes", names));
+}
+
 static nnc_status run_on(nnc_runtime *runtime, const sample *s, uint64_t seed, bool plain) {
     const nnc_pass again = {
         .struct_size = sizeof again, .name = "again", .run = add_nodes_again, .user = (void *)s};
     trial t = trial_begin(runtime, seed);
     if (plain) {
         REQUIRE_OK(nnc_graph_set(t.graph, "graph.target", "reference"));
-        REQUIRE_OK(nnc_graph_set(t.graph, "graph.rewrites", "off"));
+        disable_present_passes(t.graph);
         REQUIRE_OK(nnc_graph_add_pass(t.graph, &again));
     }
     sample_build(s, &t);
@@ -188,6 +210,7 @@ TEST(samples_run_alike_on_the_reference_and_the_cpu) {
             sample_print(&s);
         trial_end(&t);
     }
+    CU_ASSERT(nodes_added_again > sample_count());
     nnc_runtime_destroy(runtime);
 }
 

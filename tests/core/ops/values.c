@@ -39,6 +39,31 @@ TEST(a_pad_may_crop_one_end_and_reflect_the_other_many_times) {
     CU_ASSERT(example_gives(&x, y, NNC_SHAPE(8), VALUES(1, 2, 3, 2, 1, 2, 3, 2)));
 }
 
+TEST(a_pool_whose_window_overhangs_by_less_than_a_stride_gives_one_cell) {
+    static const struct {
+        const char *op;
+        double cells[2];
+    } cases[] = {{"MaxPool", {9, 11}}, {"AveragePool", {5, 7}}};
+    for (size_t i = 0; i < NNC_COUNT(cases); i++) {
+        example x = example_begin();
+        const nnc_tensor *y = example_apply(
+            &x, cases[i].op, 19, NNC_INPUTS(example_ramp(&x, NNC_SHAPE(1, 1, 2, 6), 1, 1)),
+            NNC_ATTRS(NNC_INTS("kernel_shape", 3, 3), NNC_INTS("strides", 2, 2)));
+        CU_ASSERT(example_gives(&x, y, NNC_SHAPE(1, 1, 1, 2), 2, cases[i].cells));
+    }
+    /* Two of three taps fall on the input, and one could also start at the second cell. */
+    example x = example_begin();
+    const nnc_tensor *y = example_apply(
+        &x, "MaxPool", 19, NNC_INPUTS(example_ramp(&x, NNC_SHAPE(1, 1, 6), 1, 1)),
+        NNC_ATTRS(NNC_INTS("kernel_shape", 3), NNC_INTS("dilations", 3), NNC_INTS("strides", 2)));
+    CU_ASSERT(example_gives(&x, y, NNC_SHAPE(1, 1, 1), VALUES(4)));
+
+    x = example_begin();
+    y = example_apply(&x, "MaxPool", 19, NNC_INPUTS(example_ramp(&x, NNC_SHAPE(1, 1, 2), 1, 1)),
+                      NNC_ATTRS(NNC_INTS("kernel_shape", 3)));
+    CU_ASSERT(example_fails(&x, y, NNC_ERROR_MODEL, "the window is larger than the padded input"));
+}
+
 TEST(max_unpool_indexes_the_shape_that_it_is_given) {
     example x = example_begin();
     const nnc_tensor *values = example_ramp(&x, NNC_SHAPE(1, 2, 1), 5, 1);

@@ -46,6 +46,28 @@ TEST(layers_in_disguise) {
         {"2,3,4,5", "y = ConvTranspose x <3,2,3,3> strides=2,3;", "ConvTranspose"});
 }
 
+static nnc_status count_first_outputs(void *count, const nnc_builder *builder, nnc_graph *graph) {
+    *(uint32_t *)count = builder->next_node(graph, NULL)->output_count;
+    return NNC_OK;
+}
+
+TEST(indices_that_nobody_reads_are_not_computed) {
+    static const char *const outputs[] = {"y", "y i"};
+    nnc_runtime *runtime = test_runtime(NULL);
+    for (uint32_t i = 0; i < NNC_COUNT(outputs); i++) {
+        char text[128];
+        snprintf(text, sizeof text, "in x:float32:1,1,4; y i = MaxPool x kernel_shape=2; out %s;", outputs[i]);
+        nnc_graph *graph = load_text(runtime, text);
+        uint32_t count = 0;
+        const nnc_pass probe = {sizeof probe, .name = "probe", .run = count_first_outputs, .user = &count};
+        REQUIRE_OK(nnc_graph_add_pass(graph, &probe));
+        CU_ASSERT(gives(graph, "1,1,4:1,3,2,0", i ? "1,1,3:3,3,2 1,1,3:1,1,2" : "1,1,3:3,3,2"));
+        CU_ASSERT_EQUAL(count, i + 1);
+        nnc_graph_destroy(graph);
+    }
+    nnc_runtime_destroy(runtime);
+}
+
 TEST(neutral_operations_go) {
     CHECK_CASES(
         {"2,3", "a = Mul 1 x; b = Add a 0; c = Div b 1; d = Sub c 0; e = Pow d 1; y = Exp e;", "Exp"},

@@ -18,13 +18,16 @@ static inline encoding encoding_of(const nnc_tensor *x) {
     return (encoding){x->type, x->quantization};
 }
 
+static inline bool has_encoding(const nnc_tensor *x, const encoding *wanted) {
+    return x->type == wanted->type && quantization_equal(&x->quantization, &wanted->q);
+}
+
 static inline bool is_byte_type(nnc_type type) {
     return type == NNC_INT8 || type == NNC_UINT8;
 }
 
 /* ---- encoding.c. After a failure, the calls that return a tensor return the one given. ---- */
 
-bool has_encoding(const nnc_tensor *x, const encoding *wanted);
 /* Whether the scales are positive and finite, and the zero points are values of the type. */
 bool encoding_is_valid(const encoding *given);
 
@@ -46,6 +49,8 @@ const nnc_tensor *quantize(emitter *e, const nnc_tensor *x, const encoding *want
  * before `axis`. */
 void quantize_dynamically(emitter *e, const nnc_tensor *x, int64_t axis, bool symmetric,
                           const nnc_tensor *made[3]);
+
+/* ---- spell_out.c ---- */
 
 /* Whether a node is one for emit_quantized(), which takes the place of its rule. */
 bool has_quantized_tensors(const nnc_node_spec *spec);

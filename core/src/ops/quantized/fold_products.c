@@ -1,11 +1,11 @@
 /* Folds convolutions and matrix products whose weights are quantized. */
-#include "ops/quantized.h"
+#include "ops/quantized/quantized.h"
 
 #include <float.h>
 #include <math.h>
 
 int64_t channel_axis(const nnc_node *product) {
-    if (strncmp(product->op, "MatMul", strlen("MatMul")) == 0)
+    if (NODE_IS_ANY(product, "MatMul", "MatMulInteger"))
         return product->inputs[1]->shape.rank - (nnc_attr_int(product, "transB", 0) ? 2 : 1);
     return nnc_node_is(product, "ConvTranspose");
 }
@@ -51,28 +51,20 @@ static const nnc_tensor *fold_bias(emitter *e, const nnc_tensor *bias, const nnc
     return stored && has_scales(stored, &wanted) ? stored : quantize(e, bias, &wanted);
 }
 
-static bool pads_images_with_zero(emitter *e, const nnc_node *pad) {
+static bool is_pad_with_zeros(emitter *e, const nnc_node *node) {
     const void *filler = NULL;
-    if (!nnc_node_is(pad, "Pad") || !nnc_tensor_is_constant(nnc_node_input(pad, 1)))
+    if (!nnc_node_is(node, "Pad") || !nnc_tensor_is_constant(nnc_node_input(node, 1)))
         return false;
-    const int64_t *pads = nnc_attr_ints(pad, "pads");
-    const int64_t rank = pad->inputs[0]->shape.rank;
-    if (pads[0] || pads[1] || pads[rank] || pads[rank + 1] || count_of(pad->inputs[0]) == 0 ||
-        (e->status = graph_read_constant(pad->inputs[1], &filler)) != NNC_OK)
-        return false;
-    return *(const uint8_t *)filler == (uint8_t)pad->outputs[0]->quantization.zero_points[0];
+    if (e->status == NNC_OK)
+        e->status = graph_read_constant(node->inputs[1], &filler);
+    return filler &&
+           *(const uint8_t *)filler == (uint8_t)node->outputs[0]->quantization.zero_points[0];
 }
 
-/* A convolution pads with zeros at no cost. */
-static const nnc_tensor *append_absorbing_pad(emitter *e, const nnc_node *conv,
-                                              const nnc_tensor **inputs, const encoding *wanted) {
-    const nnc_node *pad = inputs[0]->producer;
-    const int64_t spatial = inputs[0]->shape.rank - 2;
-    int64_t pads[MAX_LISTED];
+/* The convolution again, with other pads. */
+static const nnc_tensor *append_padded(emitter *e, const nnc_node *conv, const int64_t *pads,
+                                       const nnc_tensor *const inputs[3], const encoding *wanted) {
     nnc_attr attrs[MAX_ATTRS];
-    for (int64_t i = 0; i < 2 * spatial; i++)
-        pads[i] =
-            nnc_attr_ints(conv, "pads")[i] + nnc_attr_ints(pad, "pads")[i + (i < spatial ? 2 : 4)];
     for (uint32_t i = 0; i < conv->attr_count; i++) {
         attrs[i] = conv->attrs[i];
         if (strcmp(attrs[i].name, "pads") == 0)
@@ -80,7 +72,6 @@ static const nnc_tensor *append_absorbing_pad(emitter *e, const nnc_node *conv,
     }
     nnc_node model = *conv;
     model.attrs = attrs;
-    inputs[0] = pad->inputs[0];
     return append_like(e, &model, 3, inputs, wanted);
 }
 
@@ -91,15 +82,20 @@ const nnc_tensor *fold_product(emitter *e, const nnc_node *node, const encoding 
     if (!x)
         return NULL;
     const nnc_tensor *inputs[] = {x, w, bias ? fold_bias(e, bias, x, w) : NULL};
-    if (e->status == NNC_OK && nnc_node_is(node, "Conv") && pads_images_with_zero(e, x->producer))
-        return append_absorbing_pad(e, node, inputs, wanted);
+    int64_t pads[MAX_LISTED];
+    /* A convolution pads with zeros at no cost. */
+    if (nnc_node_is(node, "Conv") && is_pad_with_zeros(e, x->producer) &&
+        join_pads(x->producer, node, pads)) {
+        inputs[0] = x->producer->inputs[0];
+        return append_padded(e, node, pads, inputs, wanted);
+    }
     return append_like(e, node, NNC_COUNT(inputs), inputs, wanted);
 }
 
 const nnc_tensor *append_integer_product(emitter *e, const nnc_node *model,
                                          const nnc_tensor *const inputs[PRODUCT_INPUTS]) {
     nnc_node renamed = *model;
-    renamed.op = model->op[0] == 'C' ? "ConvInteger" : "MatMulInteger";
+    renamed.op = NODE_IS_ANY(model, "Conv", "ConvInteger") ? "ConvInteger" : "MatMulInteger";
     return append_like(e, &renamed, PRODUCT_INPUTS, inputs,
                        &(encoding){inputs[PRODUCT_SCALE] ? NNC_FLOAT32 : NNC_INT32});
 }

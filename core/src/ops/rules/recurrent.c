@@ -1,7 +1,6 @@
 /* Operators that carry a state along a sequence. */
 #include "ops/rule.h"
-
-#include <strings.h>
+#include "support/text.h"
 
 typedef struct activation {
     const char *name;
@@ -25,7 +24,7 @@ static const activation activations[] = {
 
 static const activation *find_activation(const char *name) {
     for (size_t i = 0; i < NNC_COUNT(activations); i++)
-        if (strcasecmp(activations[i].name, name) == 0)
+        if (text_equal_folded(activations[i].name, name))
             return &activations[i];
     return NULL;
 }
@@ -76,8 +75,14 @@ static nnc_status emit_recurrence(emitter *e, bool batch_first, int64_t directio
     return e->status;
 }
 
+static int64_t gate_count(const emitter *e) {
+    if (op_is(e, "LSTM"))
+        return 4;
+    return op_is(e, "GRU") ? 3 : 1;
+}
+
 static nnc_status recurrence(emitter *e) {
-    const int64_t gates = op_is(e, "LSTM") ? 4 : op_is(e, "GRU") ? 3 : 1;
+    const int64_t gates = gate_count(e);
     const int64_t directions = attr_is(e, "direction", "bidirectional") ? 2 : 1;
     const bool batch_first = int_attr(e, "layout");
     NNC_TRY(expect_rank(e, input(e, X), "X", 3, 3));

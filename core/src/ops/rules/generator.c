@@ -24,7 +24,7 @@ static nnc_status constant_of_shape(emitter *e) {
 }
 
 static int64_t clamp_axis(int64_t axis, int64_t rank) {
-    return axis < -rank ? 0 : axis < 0 ? axis + rank : axis > rank ? rank : axis;
+    return clamp(axis < 0 ? axis + rank : axis, 0, rank);
 }
 
 static nnc_status shape_rule(emitter *e) {

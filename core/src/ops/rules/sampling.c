@@ -84,28 +84,35 @@ static nnc_status emit_resize(emitter *e) {
     return emit(e, e->type, r.shape);
 }
 
+static const nnc_tensor *resize_asymmetrically(emitter *e, const nnc_tensor *x,
+                                               const char *rounding, const float *scales) {
+    const char *mode = attr_is(e, "mode", "nearest") ? "nearest" : "linear";
+    return apply(e, "Resize", NNC_INPUTS(x),
+                 NNC_ATTRS(NNC_STRING("mode", mode),
+                           NNC_STRING("coordinate_transformation_mode", "asymmetric"),
+                           NNC_STRING("nearest_mode", rounding),
+                           NNC_FLOAT_ARRAY("scales", input(e, 0)->shape.rank, scales)));
+}
+
 /* Upsample, and Resize of opset 10, round down where they enlarge and up where they shrink. */
 static nnc_status upsample(emitter *e) {
     const nnc_tensor *x = input(e, 0);
-    const char *mode = attr_is(e, "mode", "nearest") ? "nearest" : "linear";
-    float factors[2][NNC_MAX_RANK];
+    float down[NNC_MAX_RANK] = {0}, up[NNC_MAX_RANK] = {0};
     bool shrinks = false, grows = false;
     value_list scales;
     NNC_TRY(read_reals(e, "scales", 1, &scales));
     EXPECT(e, scales.count == x->shape.rank, "scales must have a value for each axis");
     for (int64_t axis = 0; axis < scales.count; axis++) {
         const bool smaller = scales.reals[axis] < 1;
-        factors[0][axis] = smaller ? scales.reals[axis] : 1;
-        factors[1][axis] = smaller ? 1 : scales.reals[axis];
+        down[axis] = smaller ? scales.reals[axis] : 1;
+        up[axis] = smaller ? 1 : scales.reals[axis];
         shrinks = shrinks || smaller;
-        grows = grows || factors[1][axis] != 1;
+        grows = grows || up[axis] != 1;
     }
-    for (int step = !shrinks; step <= (grows || !shrinks); step++)
-        x = apply(e, "Resize", NNC_INPUTS(x),
-                  NNC_ATTRS(NNC_STRING("mode", mode),
-                            NNC_STRING("coordinate_transformation_mode", "asymmetric"),
-                            NNC_STRING("nearest_mode", step ? "floor" : "ceil"),
-                            NNC_FLOAT_ARRAY("scales", scales.count, factors[step])));
+    if (shrinks)
+        x = resize_asymmetrically(e, x, "ceil", down);
+    if (grows || !shrinks)
+        x = resize_asymmetrically(e, x, "floor", up);
     return give(e, 0, x);
 }
 

@@ -74,11 +74,23 @@ static void share_padding(const emitter *e, window *w, int64_t axis, int64_t tot
     w->pads[w->rank + axis] = total - w->pads[axis];
 }
 
+/* A pool's window that overhangs the padded input by less than a stride gives one cell, as in
+ * ONNX's shape inference. It is cut to fit, so that backends do not see the case. */
+static void cut_overhang(window *w, int64_t axis, int64_t padded) {
+    const int64_t overhang = reach(w, axis) - padded, dilation = w->dilations[axis];
+    if (overhang <= 0 || overhang >= w->strides[axis])
+        return;
+    w->kernel[axis] = (padded - 1) / dilation + 1;
+    if (w->strides[axis] < dilation)
+        w->strides[axis] = dilation;
+}
+
 /* Settles the padding, stores the window, and gives the output's shape. */
 static nnc_status slide(emitter *e, window *w, int64_t channels, nnc_shape *shape) {
     *shape = input(e, 0)->shape;
     shape->dims[1] = channels;
-    if (pads_to_same(e) && find_attr(e, "ceil_mode"))
+    const bool is_pool = find_attr(e, "ceil_mode");
+    if (is_pool && pads_to_same(e))
         set_int(e, "ceil_mode", 0);
     const bool rounds_up = int_attr(e, "ceil_mode");
     for (int64_t i = 0; i < w->rank; i++) {
@@ -88,12 +100,15 @@ static nnc_status slide(emitter *e, window *w, int64_t channels, nnc_shape *shap
         else if (attr_is(e, "auto_pad", "VALID"))
             share_padding(e, w, i, 0);
         const int64_t padded = size + w->pads[i] + w->pads[w->rank + i];
+        if (is_pool && !rounds_up && size > 0)
+            cut_overhang(w, i, padded);
         const int64_t travel = padded - reach(w, i) + (rounds_up ? stride - 1 : 0);
         EXPECT(e, travel >= 0 && size > 0, "the window is larger than the padded input, %s",
                format_shape(&input(e, 0)->shape).text);
         /* Rounding up adds no window that starts in the padding after the input. */
-        const bool past_end = rounds_up && travel / stride * stride >= size + w->pads[i];
-        shape->dims[2 + i] = travel / stride + !past_end;
+        const int64_t steps = travel / w->strides[i];
+        const bool past_end = rounds_up && steps * stride >= size + w->pads[i];
+        shape->dims[2 + i] = past_end ? steps : steps + 1;
     }
     return store_window(e, w);
 }

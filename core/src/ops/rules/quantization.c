@@ -1,7 +1,7 @@
 /* ONNX's operators on quantized data, and ONNX Runtime's. Their tensors are plain integers, with
  * scales and zero points as further inputs. Where those are constants they become an encoding, so
  * that the integer forms apply; otherwise the definition is spelt out in ordinary arithmetic. */
-#include "ops/quantized.h"
+#include "ops/quantized/quantized.h"
 
 enum { BYTES = 1 << NNC_INT8 | 1 << NNC_UINT8, STORED = BYTES | 1 << NNC_INT16 | 1 << NNC_UINT16 };
 
@@ -164,10 +164,7 @@ static nnc_status dynamic_quantize(emitter *e) {
 static const nnc_tensor *apply_real(emitter *e, const char *op, uint32_t count,
                                     const nnc_tensor *const *inputs) {
     nnc_attr attrs[MAX_ATTRS];
-    uint32_t attr_count = 0;
-    for (uint32_t i = 0; i < e->node.attr_count; i++)
-        if (e->attrs[i].kind)
-            attrs[attr_count++] = e->attrs[i];
+    const uint32_t attr_count = list_attrs(e, attrs);
     return apply(e, op, count, inputs, attr_count, attrs);
 }
 
@@ -188,6 +185,13 @@ static nnc_status qlinear_product(emitter *e) {
     return give_stored(e, y, parameters_at(e, 6, -2), NNC_UINT8);
 }
 
+/* A depthwise layer's few products add up exactly in float32, whose kernels suit it better. */
+static bool is_small_depthwise(const emitter *e, const nnc_tensor *w) {
+    enum { MOST_EXACT_TAPS = 256 }; /* of 16 bits each, in 24 */
+    return w->shape.rank > 2 && dim(w, 0) > 1 && dim(w, 0) == int_attr(e, "group") &&
+           dim(w, 1) == 1 && count_of(w) / dim(w, 0) <= MOST_EXACT_TAPS;
+}
+
 /* ConvInteger and MatMulInteger. */
 static nnc_status integer_product(emitter *e) {
     const bool is_conv = op_is(e, "ConvInteger");
@@ -199,10 +203,7 @@ static nnc_status integer_product(emitter *e) {
     expect_stored(e, x, &of_x, BYTES);
     expect_stored(e, w, &of_w, BYTES);
     NNC_TRY(e->status);
-    /* A depthwise layer's few products add up exactly in float32, whose kernels suit it better. */
-    const bool depthwise = is_conv && w->shape.rank > 2 && dim(w, 0) > 1 &&
-                           dim(w, 0) == int_attr(e, "group") && count_of(w) / dim(w, 0) <= 256 &&
-                           dim(w, 1) == 1;
+    const bool depthwise = is_conv && is_small_depthwise(e, w);
     if (!depthwise && x->shape.rank >= 2 && w->shape.rank >= 2 && count_of(x) > 0 &&
         count_of(w) > 0 && (!of_x.zero_point || count_of(of_x.zero_point) == 1) &&
         constant_encoding(e, w, of_w, w->type, &steps)) {
@@ -216,7 +217,8 @@ static nnc_status integer_product(emitter *e) {
         if (nnc_node_is(y->producer, op))
             return give(e, 0, append_integer_product(e, y->producer, inputs));
     }
-    const nnc_type exact = depthwise ? NNC_FLOAT32 : is_conv ? NNC_FLOAT64 : NNC_INT32;
+    const nnc_type exact_real = depthwise ? NNC_FLOAT32 : NNC_FLOAT64;
+    const nnc_type exact = is_conv ? exact_real : NNC_INT32;
     const nnc_tensor *y =
         apply_real(e, op, NNC_INPUTS(centred(e, x, &of_x, exact), centred(e, w, &of_w, exact)));
     return give(e, 0, cast(e, y, NNC_INT32));
@@ -249,9 +251,10 @@ static nnc_status qlinear_unary(emitter *e) {
         set_int(e, "axis", 1);
     }
     const nnc_tensor *y = apply_real(e, real_op(e), NNC_INPUTS(x));
-    y = channels_last ? transpose(e, y, NNC_SHAPE(0, 2, 3, 1))
-        : flattens    ? reshape(e, y, shape)
-                      : y;
+    if (channels_last)
+        y = transpose(e, y, NNC_SHAPE(0, 2, 3, 1));
+    else if (flattens)
+        y = reshape(e, y, shape);
     return give_stored(e, y, parameters_at(e, 3, 0), input(e, 0)->type);
 }
 

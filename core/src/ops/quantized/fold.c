@@ -1,7 +1,7 @@
 /* Finds integer nodes that stand for float nodes between Dequantize and Quantize. Each search walks
  * back from the Quantize, a bounded number of steps. One that fails may leave nodes without
  * readers, which are dropped like any others. */
-#include "ops/quantized.h"
+#include "ops/quantized/quantized.h"
 
 #include <float.h>
 
@@ -13,30 +13,17 @@ typedef struct walk {
     bool forked; /* a Concat was passed: a second could make the walk exponential */
 } walk;
 
-static bool is_any(const nnc_node *node, const char *const *ops) {
-    for (; *ops; ops++)
-        if (nnc_node_is(node, *ops))
-            return true;
-    return false;
-}
-
-#define IS_ANY(node, ...) is_any(node, NNC_LIST(const char *, __VA_ARGS__, NULL))
-
-static bool attr_equals(const nnc_node *node, const char *name, const char *text) {
-    return strcmp(nnc_attr_string(node, name, ""), text) == 0;
-}
-
 static bool resizes_by(const nnc_node *node, const char *mode) {
-    return nnc_node_is(node, "Resize") && attr_equals(node, "mode", mode) &&
+    return nnc_node_is(node, "Resize") && node_attr_is(node, "mode", mode) &&
            !nnc_attr_int(node, "antialias", 0) &&
-           !attr_equals(node, "coordinate_transformation_mode", "tf_crop_and_resize");
+           !node_attr_is(node, "coordinate_transformation_mode", "tf_crop_and_resize");
 }
 
-/* Whether each result is one of the inputs' values, chosen in a way that rounding does not alter.
- */
+/* Whether each result is one of the inputs' values, and rounding does not alter which. */
 static bool picks_values(const nnc_node *node) {
     return node && node->output_count == 1 &&
-           (IS_ANY(node, "Reshape", "Transpose", "Slice", "Expand", "Gather", "Concat", "Pad") ||
+           (NODE_IS_ANY(node, "Reshape", "Transpose", "Slice", "Expand", "Gather", "Concat",
+                        "Pad") ||
             resizes_by(node, "nearest"));
 }
 
@@ -46,26 +33,16 @@ static bool is_scalar_constant(const nnc_tensor *x) {
 
 /* ---- Moving stored values ---- */
 
-/* Where the axis of the input's scales is in the output; negative if it is gone. */
-static int64_t moved_axis(const nnc_node *node, int64_t axis) {
-    const nnc_shape *in = &node->inputs[0]->shape, *out = &node->outputs[0]->shape;
-    for (int64_t at = 0; at < out->rank; at++) {
-        if (nnc_node_is(node, "Transpose") && nnc_attr_ints(node, "perm")[at] == axis)
-            return at;
-        if (nnc_node_is(node, "Reshape") && out->dims[at] == in->dims[axis] &&
-            nnc_shape_span(out, 0, at) == nnc_shape_span(in, 0, axis))
-            return at;
-    }
-    return -1;
-}
-
 /* The node again, over a stored first input. Backends get a Pad's value even if it is zero. */
 static const nnc_tensor *move_stored(emitter *e, const nnc_node *node, const nnc_tensor *x) {
     encoding moved = encoding_of(x);
     const nnc_tensor *second = nnc_node_input(node, 1);
-    if (moved.q.count > 1 && (moved.q.axis = moved_axis(node, moved.q.axis)) < 0)
-        return NULL;
-    if (nnc_node_is(node, "Pad") && attr_equals(node, "mode", "constant"))
+    if (moved.q.count > 1) {
+        moved.q.axis = axis_after_move(node, moved.q.axis);
+        if (moved.q.axis < 0)
+            return NULL;
+    }
+    if (nnc_node_is(node, "Pad") && node_attr_is(node, "mode", "constant"))
         second = quantize(e, second ? second : scalar(e, NNC_FLOAT32, 0), &moved);
     return append_like(e, node, NNC_INPUTS(x, second), &moved);
 }
@@ -96,8 +73,8 @@ static const nnc_tensor *join_stored(walk w, const nnc_node *node, const encodin
     return append_like(w.e, node, node->input_count, parts, &common);
 }
 
-static bool takes_maximum(const nnc_node *node) {
-    return IS_ANY(node, "MaxPool", "ReduceMax", "ReduceMin") && node->output_count == 1;
+static bool takes_extreme(const nnc_node *node) {
+    return NODE_IS_ANY(node, "MaxPool", "ReduceMax", "ReduceMin") && node->output_count == 1;
 }
 
 static const nnc_tensor *exactly(walk w, const nnc_tensor *x) {
@@ -105,12 +82,12 @@ static const nnc_tensor *exactly(walk w, const nnc_tensor *x) {
     if (nnc_node_is(node, "Dequantize"))
         return node->inputs[0];
     if (w.steps++ == MAX_STEPS || w.e->status != NNC_OK ||
-        !(picks_values(node) || takes_maximum(node)))
+        !(picks_values(node) || takes_extreme(node)))
         return NULL;
     if (nnc_node_is(node, "Concat"))
         return join_stored(w, node, NULL);
     const nnc_tensor *source = exactly(w, node->inputs[0]);
-    if (!source || (takes_maximum(node) && !is_byte_type(source->type)))
+    if (!source || (takes_extreme(node) && !is_byte_type(source->type)))
         return NULL;
     if (nnc_node_is(node, "Pad") && node->input_count > 1) {
         const nnc_tensor *filler = exactly((walk){w.e, MAX_STEPS - 2, true}, node->inputs[1]);
@@ -139,11 +116,11 @@ typedef struct tabulation {
 } tabulation;
 
 static bool maps_elements(const nnc_node *node) {
-    return IS_ANY(node, "Abs", "Add", "Ceil", "Celu", "Clip", "Cos", "Div", "Elu", "Erf", "Exp",
-                  "Floor", "Gelu", "HardSigmoid", "HardSwish", "LeakyRelu", "Log", "Max", "Min",
-                  "Mish", "Mul", "Neg", "Pow", "PRelu", "Reciprocal", "Relu", "Round", "Selu",
-                  "Sigmoid", "Sign", "Sin", "Softplus", "Softsign", "Sqrt", "Sub", "Swish", "Tanh",
-                  "ThresholdedRelu");
+    return NODE_IS_ANY(node, "Abs", "Add", "Ceil", "Celu", "Clip", "Cos", "Div", "Elu", "Erf",
+                       "Exp", "Floor", "Gelu", "HardSigmoid", "HardSwish", "LeakyRelu", "Log",
+                       "Max", "Min", "Mish", "Mul", "Neg", "Pow", "PRelu", "Reciprocal", "Relu",
+                       "Round", "Selu", "Sigmoid", "Sign", "Sin", "Softplus", "Softsign", "Sqrt",
+                       "Sub", "Swish", "Tanh", "ThresholdedRelu");
 }
 
 /* The real value of each of the source's bytes, in the order of their unsigned values. */
@@ -162,8 +139,10 @@ static const nnc_tensor *tabulate(tabulation *t, const nnc_tensor *x) {
         return reshape(t->e, x, (nnc_shape){0});
     if (nnc_node_is(node, "Dequantize")) {
         const nnc_tensor *source = node->inputs[0];
-        if (!t->source && is_byte_type(source->type) && source->quantization.count == 1)
-            t->ramp = ramp_for(t->e, t->source = source);
+        if (!t->source && is_byte_type(source->type) && source->quantization.count == 1) {
+            t->source = source;
+            t->ramp = ramp_for(t->e, source);
+        }
         return source == t->source ? t->ramp : NULL;
     }
     if (t->nodes_left-- <= 0 || !maps_elements(node))
@@ -197,9 +176,10 @@ static const nnc_tensor *clamp_stored(walk w, const nnc_node *node, const encodi
     if (!x || w.e->status != NNC_OK)
         return NULL;
     const float bounds[] = {nnc_attr_float(node, "min", 0), nnc_attr_float(node, "max", FLT_MAX)};
-    const double lowest = (x->type == NNC_INT8 ? -128 : 0) - x->quantization.zero_points[0];
+    const double lowest = (x->type == NNC_INT8 ? INT8_MIN : 0) - x->quantization.zero_points[0];
     const double scale = x->quantization.scales[0];
-    if (bounds[0] / scale < lowest + 0.49 && bounds[1] / scale > lowest + 254.51)
+    const double highest = lowest + UINT8_MAX, under_half = 0.49;
+    if (bounds[0] / scale < lowest + under_half && bounds[1] / scale > highest - under_half)
         return x;
     nnc_node model = *node;
     model.op = "Clip";
@@ -233,14 +213,14 @@ static bool resizes_image_linearly(const nnc_node *node) {
 
 static const nnc_tensor *compute_stored(emitter *e, const nnc_node *node, const encoding *wanted) {
     const nnc_tensor *a = NULL, *b = NULL;
-    if (IS_ANY(node, "Conv", "ConvTranspose", "MatMul"))
+    if (NODE_IS_ANY(node, "Conv", "ConvTranspose", "MatMul"))
         return fold_product(e, node, wanted);
     if (nnc_node_is(node, "Softmax")) {
         a = softmax_input(e, node->inputs[0]);
-    } else if (IS_ANY(node, "Add", "Sub", "Mul", "PRelu")) {
+    } else if (NODE_IS_ANY(node, "Add", "Sub", "Mul", "PRelu")) {
         b = fold_to_bytes(e, node->inputs[1]);
         a = b ? fold_to_bytes(e, node->inputs[0]) : NULL;
-    } else if (IS_ANY(node, "AveragePool", "ReduceMean", "ReduceSum") ||
+    } else if (NODE_IS_ANY(node, "AveragePool", "ReduceMean", "ReduceSum") ||
                resizes_image_linearly(node)) {
         a = fold_to_bytes(e, node->inputs[0]);
     }
@@ -260,12 +240,12 @@ static const nnc_tensor *into(walk w, const nnc_tensor *x, const encoding *wante
         return NULL;
     if (nnc_node_is(node, "Concat"))
         return join_stored(w, node, wanted);
-    if (picks_values(node) || takes_maximum(node)) {
+    if (picks_values(node) || takes_extreme(node)) {
         const nnc_tensor *source = into(w, node->inputs[0], wanted);
         return source ? move_stored(w.e, node, source) : NULL;
     }
-    const nnc_tensor *y = IS_ANY(node, "Relu", "Clip") ? clamp_stored(w, node, wanted)
-                                                       : compute_stored(w.e, node, wanted);
+    const nnc_tensor *y = NODE_IS_ANY(node, "Relu", "Clip") ? clamp_stored(w, node, wanted)
+                                                            : compute_stored(w.e, node, wanted);
     return y ? y : look_up(w.e, x, wanted);
 }
 

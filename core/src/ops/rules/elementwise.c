@@ -43,10 +43,9 @@ static nnc_status power(emitter *e) {
     const nnc_tensor *exponent = input(e, 1);
     if (exponent->type == e->type)
         return arithmetic(e);
-    const bool fractional = nnc_type_is_float(exponent->type) && !nnc_type_is_float(e->type);
-    const nnc_type type = fractional                   ? NNC_FLOAT64
-                          : nnc_type_is_float(e->type) ? e->type
-                                                       : NNC_INT64;
+    nnc_type type = e->type;
+    if (!nnc_type_is_float(type))
+        type = nnc_type_is_float(exponent->type) ? NNC_FLOAT64 : NNC_INT64;
     const nnc_tensor *base = cast(e, input(e, 0), type);
     return give(e, 0, cast(e, binary(e, "Pow", base, cast(e, exponent, type)), e->type));
 }

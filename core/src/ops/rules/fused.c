@@ -21,14 +21,12 @@ static nnc_status fused_conv(emitter *e) {
         y = binary(e, "Add", y, input(e, 3));
     if (attr_is(e, "activation", "Identity"))
         return give(e, 0, y);
-    const bool clips = attr_is(e, "activation", "Clip");
+    static const char *const bounds[] = {"min", "max"}, *const factors[] = {"alpha", "beta"};
+    const char *const *names = attr_is(e, "activation", "Clip") ? bounds : factors;
     NNC_TRY(read_reals(e, "activation_params", NO_INPUT, &values));
     NNC_TRY(expect_range(e, "the number of activation_params", values.count, 0, 2));
     for (int64_t i = 0; i < values.count; i++)
-        attrs[i] = NNC_FLOAT_ARRAY(clips ? i ? "max" : "min"
-                                   : i   ? "beta"
-                                         : "alpha",
-                                   1, &values.reals[i]);
+        attrs[i] = NNC_FLOAT_ARRAY(names[i], 1, &values.reals[i]);
     return lower(e, nnc_attr_string(&e->node, "activation", ""), NNC_INPUTS(y),
                  (uint32_t)values.count, attrs);
 }
@@ -52,7 +50,9 @@ static nnc_status fused_gemm(emitter *e) {
 static const nnc_tensor *batch_to_front(emitter *e, const nnc_tensor *x) {
     nnc_shape order = {.rank = x->shape.rank};
     for (int64_t axis = 0; axis < order.rank; axis++)
-        order.dims[axis] = axis < order.rank - 2 ? axis + 1 : axis == order.rank - 2 ? 0 : axis;
+        order.dims[axis] = axis < order.rank - 2 ? axis + 1 : axis;
+    if (order.rank >= 2)
+        order.dims[order.rank - 2] = 0;
     return transpose(e, x, order);
 }
 
@@ -87,7 +87,8 @@ static nnc_status quick_gelu(emitter *e) {
 static nnc_status skip_normalization(emitter *e) {
     const bool centres = op_is(e, "SkipLayerNormalization");
     const nnc_tensor *sum = plus(e, plus(e, input(e, 0), input(e, centres ? 4 : 3)), input(e, 1));
-    const uint32_t count = e->node.output_count == 1 ? 1 : centres ? 3 : 2;
+    const uint32_t with_statistics = centres ? 3 : 2;
+    const uint32_t count = e->node.output_count == 1 ? 1 : with_statistics;
     const nnc_tensor *made[3] = {0};
     apply_all(e, centres ? "LayerNormalization" : "SimplifiedLayerNormalization",
               NNC_INPUTS(sum, input(e, 2), centres ? input(e, 3) : NULL), 1,

@@ -81,7 +81,7 @@ static nnc_status non_max_suppression(emitter *e) {
     int64_t most = limit ? dim(scores, 2) : 0;
     if (padded || nnc_tensor_is_constant(limit))
         NNC_TRY(read_int(e, "max_output_boxes_per_class", 2, &most));
-    most = most < 0 ? 0 : most > dim(scores, 2) && !padded ? dim(scores, 2) : most;
+    most = clamp(most, 0, padded ? INT64_MAX : dim(scores, 2));
     const result results[] = {
         {NNC_INT64, NNC_SHAPE(times(dim(scores, 0) * dim(scores, 1), most), 3)}, counter};
     return padded ? emit_all(e, 2, results) : emit_bounded(e, 2, results, NNC_LIST(int64_t, 0));

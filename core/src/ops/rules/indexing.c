@@ -19,7 +19,8 @@ static nnc_status emit_scatter(emitter *e) {
     if (!attr_is(e, "reduction", "mean"))
         return emit(e, e->type, data->shape);
     const bool real = nnc_type_is_float(e->type);
-    const nnc_type type = real ? NNC_FLOAT64 : e->type == NNC_UINT64 ? NNC_UINT64 : NNC_INT64;
+    const nnc_type widest_integer = e->type == NNC_UINT64 ? NNC_UINT64 : NNC_INT64;
+    const nnc_type type = real ? NNC_FLOAT64 : widest_integer;
     EXPECT(e, e->type != NNC_BOOL, "cannot take the mean of bool");
     set_string(e, "reduction", "add");
     const nnc_tensor *terms = cast(e, updates, type), *ones = filled(e, type, updates->shape, 1);

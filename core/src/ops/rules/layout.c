@@ -28,6 +28,14 @@ static nnc_status dropout(emitter *e) {
     return give(e, 0, x);
 }
 
+/* The product of the sizes that are not zero. */
+static int64_t filled_count(const nnc_shape *shape) {
+    int64_t count = 1;
+    for (int64_t axis = 0; axis < shape->rank; axis++)
+        count *= shape->dims[axis] ? shape->dims[axis] : 1;
+    return count;
+}
+
 static nnc_status reshape_rule(emitter *e) {
     const nnc_tensor *x = input(e, 0);
     const bool zero_is_empty = int_attr(e, "allowzero") || (e->version >= 5 && !input(e, 1));
@@ -50,15 +58,9 @@ static nnc_status reshape_rule(emitter *e) {
         shape.dims[open] = count_of(x) / known;
     EXPECT(e, nnc_shape_count(&shape) == count_of(x) && (open < 0 || known > 0 || !zero_is_empty),
            "cannot reshape %s to %s", format_shape(&x->shape).text, format_shape(&asked).text);
-    if (open >= 0 && known == 0) {
-        /* Axes that were copied cancel out, even empty ones. */
-        int64_t sizes[] = {1, 1};
-        for (int64_t axis = 0; axis < NNC_MAX_RANK; axis++) {
-            sizes[0] *= axis < x->shape.rank && dim(x, axis) ? dim(x, axis) : 1;
-            sizes[1] *= axis < shape.rank && shape.dims[axis] ? shape.dims[axis] : 1;
-        }
-        shape.dims[open] = sizes[0] / sizes[1];
-    }
+    /* Axes that were copied cancel out, even empty ones. */
+    if (open >= 0 && known == 0)
+        shape.dims[open] = filled_count(&x->shape) / filled_count(&shape);
     keep_inputs(e, 1);
     drop_attr(e, "allowzero");
     set_ints(e, "shape", shape.rank, shape.dims);
@@ -152,18 +154,14 @@ static nnc_status move_blocks(emitter *e) {
     return lower_to_reshape(e, x, NNC_SHAPE(n, depth, times(h, block), times(w, block)));
 }
 
-static int64_t clamp(int64_t value, int64_t low, int64_t high) {
-    return value > high ? high : value < low ? low : value;
-}
-
 /* Clamps one axis of a Slice so that it means the same when read again, and returns its size. */
 static int64_t clamp_slice(int64_t size, int64_t *start, int64_t *end, int64_t *step) {
     const bool forward = *step > 0;
     const int64_t stride = forward ? clamp(*step, 1, size + 1) : -clamp(*step, -size - 1, -1);
     *start = clamp(*start < 0 ? *start + size : *start, 0, forward ? size : size - 1);
     *end = clamp(*end < 0 ? *end + size : *end, forward ? 0 : -1, forward ? size : size - 1);
-    const int64_t distance = size == 0 ? 0 : forward ? *end - *start : *start - *end;
-    const int64_t count = distance > 0 ? (distance - 1) / stride + 1 : 0;
+    const int64_t distance = forward ? *end - *start : *start - *end;
+    const int64_t count = size > 0 && distance > 0 ? (distance - 1) / stride + 1 : 0;
     if (count <= 1) {
         *start = count ? *start : 0;
         *end = *start + count;
