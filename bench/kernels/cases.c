@@ -1,3 +1,4 @@
+/* The calls that are checked and timed, and what each must give. */
 #include "cases.h"
 
 #include <math.h>
@@ -76,8 +77,8 @@ static double run_winograd(const workbench *w, const int64_t *sizes) {
     const winograd_kernels *transform = &w->kernels->winograd[sizes[0]];
     const winograd_form f = transform->form;
     const int64_t channels = sizes[1];
-    const int n_x = f.m_x + f.r_x - 1;
-    const int points = (f.m_y + f.r_y - 1) * n_x;
+    const int n_x = winograd_width(f);
+    const int points = winograd_height(f) * n_x;
     const float *pixels[WINOGRAD_MOST_POINTS];
     float *rows[WINOGRAD_MOST_POINTS];
     for (int i = 0; i < points; i++) {
@@ -103,7 +104,7 @@ static double expect_winograd(const workbench *w, const int64_t *sizes, int64_t 
     const int64_t x = index / sizes[1] % f.m_x;
     double sum = w->b[channel];
     for (int tap = 0; tap < f.r_y * f.r_x; tap++) {
-        const int64_t pixel = (y + tap / f.r_x) * (f.m_x + f.r_x - 1) + x + tap % f.r_x;
+        const int64_t pixel = (y + tap / f.r_x) * winograd_width(f) + x + tap % f.r_x;
         sum += (double)w->a[pixel * sizes[1] + channel] * w->b[tap * sizes[1] + channel];
     }
     return y < f.m_y ? sum : NAN;
@@ -136,12 +137,9 @@ static double expect_transpose(const workbench *w, const int64_t *sizes, int64_t
     return index < sizes[0] * sizes[1] ? w->a[index % sizes[0] * sizes[1] + index / sizes[0]] : NAN;
 }
 
-#define CASE(kind, text, ...)                                                                      \
-    {                                                                                              \
-#kind " " text, run_##kind, expect_##kind, {                                               \
-            __VA_ARGS__                                                                            \
-        }                                                                                          \
-    }
+// clang-format off
+#define CASE(kind, text, ...) {#kind " " text, run_##kind, expect_##kind, {__VA_ARGS__}}
+// clang-format on
 
 const kernel_case kernel_cases[] = {
     CASE(gemm, "96x128, depth 256", 96, 128, 256),

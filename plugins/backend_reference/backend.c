@@ -1,13 +1,13 @@
 /* The reference backend: a task for each node, and a buffer for each tensor. */
 #include "kernel.h"
 
-#include <inttypes.h>
 #include <stdatomic.h>
 
 static const kernel *const families[] = {
-    elementwise_kernels, layout_kernels,    indexing_kernels,  product_kernels,
-    pool_kernels,        reduction_kernels, sampling_kernels,  generator_kernels,
-    encoding_kernels,    search_kernels,    recurrent_kernels, fourier_kernels,
+    elementwise_kernels, layout_kernels,           indexing_kernels,  product_kernels,
+    pool_kernels,        reduction_kernels,        sampling_kernels,  generator_kernels,
+    encoding_kernels,    search_kernels,           recurrent_kernels, fourier_kernels,
+    determinant_kernels, linear_attention_kernels,
 };
 
 enum { MAX_OPERATORS = 255 };
@@ -38,21 +38,6 @@ static bool has_quantized_tensor(const nnc_node *node) {
 
 static const kernel *kernel_for(const nnc_node *node) {
     return has_quantized_tensor(node) ? find_quantized_kernel(node->op) : find_kernel(node->op);
-}
-
-view input(const kernel_call *call, uint32_t index) {
-    const nnc_tensor *x = nnc_node_input(call->node, index);
-    return x ? (view){x->type, &x->shape, (void *)call->inputs[index]} : (view){0};
-}
-
-nnc_status check_index(const kernel_call *call, int64_t size, int64_t *index) {
-    if (*index < -size || *index >= size)
-        return call->host->fail(NNC_ERROR_ARGUMENT,
-                                "index %" PRId64 " is out of range for an axis of size %" PRId64,
-                                *index, size);
-    if (*index < 0)
-        *index += size;
-    return NNC_OK;
 }
 
 static bool gives_nothing(const nnc_node *node) {

@@ -1,3 +1,4 @@
+/* Loads, stores and compares elements of each type. */
 #include "elements.h"
 
 #include <math.h>

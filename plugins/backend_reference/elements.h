@@ -94,8 +94,7 @@ static inline line line_along(view x, int64_t axis, int64_t index) {
     return (line){index / stride * count * stride + index % stride, stride, count};
 }
 
-/* Steps to the next position within `shape`, last axis fastest. False, and zeros, after the last.
- */
+/* Steps to the next position in `shape`, last axis fastest. False, and zeros, after the last. */
 static inline bool next_position(const nnc_shape *shape, int64_t *position) {
     for (int64_t axis = shape->rank - 1; axis >= 0; axis--) {
         if (++position[axis] < shape->dims[axis])

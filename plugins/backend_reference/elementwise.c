@@ -2,20 +2,13 @@
 #include "functions.h"
 #include "kernel.h"
 
-#include "common/strides.h"
-
 /* Replaces the first input's values by the results. */
 typedef void (*chunk_work)(number values[][CHUNK], int64_t count, const void *context);
 
 static void for_each_chunk(const kernel_call *call, domain results, chunk_work work,
                            const void *context) {
     const view y = output(call, 0);
-    loop_nest nest = {.shape = *y.shape, .operand_count = (int)call->node->input_count};
-    for (int i = 0; i < nest.operand_count; i++) {
-        int64_t strides[NNC_MAX_RANK];
-        dense_strides(input(call, i).shape, strides);
-        broadcast_strides(input(call, i).shape, strides, y.shape, nest.strides[i]);
-    }
+    loop_nest nest = broadcast_inputs(call, (int)call->node->input_count);
     loop_nest_simplify(&nest);
     const int64_t last = nest.shape.rank - 1, width = nest.shape.dims[last];
     const int64_t rows = count_of(y) / width;

@@ -1,3 +1,4 @@
+/* The formula of each function, in each domain that it has. */
 #include "functions.h"
 
 #include <math.h>

@@ -2,8 +2,6 @@
 #include "functions.h"
 #include "kernel.h"
 
-#include "common/strides.h"
-
 static nnc_status gather(const kernel_call *call) {
     const view x = input(call, 0), indices = input(call, 1);
     const int64_t axis = int_attr(call, "axis"), size = dim(x, axis), width = stride_of(x, axis);

@@ -5,6 +5,8 @@
 
 #include "elements.h"
 
+#include "common/strides.h"
+
 #include <nncore/backend.h>
 
 typedef struct kernel_call {
@@ -25,7 +27,8 @@ typedef struct kernel {
 /* Each family is an array that ends with a NULL `op`, and is listed in backend.c. */
 extern const kernel elementwise_kernels[], layout_kernels[], indexing_kernels[], product_kernels[],
     pool_kernels[], reduction_kernels[], sampling_kernels[], generator_kernels[],
-    encoding_kernels[], search_kernels[], recurrent_kernels[], fourier_kernels[];
+    encoding_kernels[], search_kernels[], recurrent_kernels[], fourier_kernels[],
+    determinant_kernels[], linear_attention_kernels[];
 
 /* The kernel for plain tensors; NULL if there is none. */
 const kernel *find_kernel(const char *op);
@@ -49,6 +52,10 @@ static inline double real_attr(const kernel_call *call, const char *name) {
 static inline bool attr_is(const kernel_call *call, const char *name, const char *choice) {
     return strcmp(nnc_attr_string(call->node, name, ""), choice) == 0;
 }
+
+/* A loop nest over the first output, with the strides at which the first `count` inputs broadcast
+ * to it. */
+loop_nest broadcast_inputs(const kernel_call *call, int count);
 
 /* Counts a negative index from the end, and fails unless it then is below `size`. */
 nnc_status check_index(const kernel_call *call, int64_t size, int64_t *index);

@@ -1,8 +1,6 @@
 /* Operators that copy elements by a fixed rule. */
 #include "kernel.h"
 
-#include "common/strides.h"
-
 static inline void copy_sized(char *to, const char *from, line at, size_t size) {
     for (int64_t i = 0; i < at.count; i++)
         memcpy(to + i * size, from + (at.start + i * at.stride) * size, size);
@@ -68,10 +66,8 @@ static nnc_status slice(const kernel_call *call) {
 }
 
 static nnc_status expand(const kernel_call *call) {
-    int64_t own[NNC_MAX_RANK], strides[NNC_MAX_RANK] = {0};
-    dense_strides(input(call, 0).shape, own);
-    broadcast_strides(input(call, 0).shape, own, output(call, 0).shape, strides);
-    return copy_strided(call, 0, strides);
+    const loop_nest nest = broadcast_inputs(call, 1);
+    return copy_strided(call, 0, nest.strides[0]);
 }
 
 static nnc_status concat(const kernel_call *call) {

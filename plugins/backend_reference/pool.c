@@ -20,9 +20,8 @@ typedef struct pool {
 
 static void visit(pool *p, int64_t axis, int64_t outer) {
     const window_axis *w = &p->axes[axis];
-    const int64_t origin = outer * w->input + p->cell[axis] * w->stride - w->pad_begin;
     for (int64_t tap = p->ranges[axis].first; tap < p->ranges[axis].end; tap++) {
-        const int64_t offset = origin + tap * w->dilation;
+        const int64_t offset = outer * w->input + tap_position(w, p->cell[axis], tap);
         if (axis + 1 < p->rank) {
             visit(p, axis + 1, offset);
             continue;
@@ -59,18 +58,17 @@ static nnc_status run_pool(const kernel_call *call) {
         cells.dims[i] = p.axes[i].output;
     }
     for (int64_t cell = 0; cell < cell_count; cell++, next_position(&cells, p.cell)) {
-        int64_t divisor = 1;
+        double divisor = 1;
         for (int64_t i = 0; i < p.rank; i++) {
             p.ranges[i] = window_taps(&p.axes[i], p.cell[i]);
-            divisor *= counts_padding ? window_padded_count(&p.axes[i], p.cell[i])
-                                      : p.ranges[i].end - p.ranges[i].first;
+            divisor *= (double)window_divisor(&p.axes[i], p.cell[i], counts_padding);
         }
         for (int64_t plane = 0, at = cell; plane < planes; plane++, at += cell_count) {
             p.sum = 0;
             p.best = -INFINITY;
             p.best_offset = -1;
             visit(&p, 0, plane);
-            set_nearest(y, at, !averages ? p.best : divisor ? p.sum / (double)divisor : 0);
+            set_nearest(y, at, averages ? p.sum / divisor : p.best);
             if (call->node->output_count > 1)
                 ((int64_t *)call->outputs[1])[at] = reverses && p.best_offset >= 0
                                                         ? column_major(&p, p.best_offset)

@@ -3,10 +3,7 @@
 #include "kernel.h"
 #include "taps.h"
 
-#include "common/strides.h"
 #include "common/window.h"
-
-#include <math.h>
 
 enum { TILE_ROWS = 64, TILE_COLUMNS = 16, TILE_DEPTH = 64 };
 
@@ -99,12 +96,7 @@ static void sum_matmul_tile(const product *p, tile *t) {
 
 static nnc_status matmul(const kernel_call *call) {
     const view y = output(call, 0);
-    loop_nest batches = {.shape = *y.shape, .operand_count = 2};
-    for (int i = 0; i < 2; i++) {
-        int64_t strides[NNC_MAX_RANK];
-        dense_strides(input(call, i).shape, strides);
-        broadcast_strides(input(call, i).shape, strides, y.shape, batches.strides[i]);
-    }
+    const loop_nest batches = broadcast_inputs(call, 2);
     return multiply((product){call, dim(y, -2), dim(y, -1), sum_matmul_tile, &batches});
 }
 
@@ -146,7 +138,7 @@ static double deformed_value(const product *p, int64_t plane, int64_t column, co
     double point[NNC_MAX_RANK];
     for (int64_t i = 0; i < c->kernel.rank; i++) {
         const window_axis *w = &c->axes[i];
-        point[i] = (double)(cell[i] * w->stride + tap[i] * w->dilation - w->pad_begin) +
+        point[i] = (double)tap_position(w, cell[i], tap[i]) +
                    get_real(offsets, (field * c->kernel.rank + i) * p->columns + column);
     }
     return sample_linear(x, plane, point) *
@@ -213,47 +205,10 @@ static nnc_status convolve(const kernel_call *call) {
         (product){call, dim(y, 1) / c.groups, stride_of(y, 1), sum_convolution_tile, &c});
 }
 
-/* ---- Det, by elimination with partial pivoting ---- */
-
-static size_t determinant_scratch(const nnc_node *node) {
-    const nnc_shape *shape = &node->inputs[0]->shape;
-    return (size_t)nnc_shape_span(shape, shape->rank - 2, shape->rank) * sizeof(double);
-}
-
-static double eliminate(double *m, int64_t n) {
-    double determinant = 1;
-    for (int64_t k = 0; k < n && determinant != 0; k++) {
-        int64_t pivot = k;
-        for (int64_t i = k + 1; i < n; i++)
-            if (fabs(m[i * n + k]) > fabs(m[pivot * n + k]))
-                pivot = i;
-        for (int64_t j = k; j < n; j++) {
-            const double held = m[k * n + j];
-            m[k * n + j] = m[pivot * n + j];
-            m[pivot * n + j] = held;
-        }
-        determinant *= pivot == k ? m[k * n + k] : -m[k * n + k];
-        for (int64_t i = k + 1; i < n; i++)
-            for (int64_t j = k + 1; j < n; j++)
-                m[i * n + j] -= m[i * n + k] / m[k * n + k] * m[k * n + j];
-    }
-    return determinant;
-}
-
-static nnc_status determinant(const kernel_call *call) {
-    const view x = input(call, 0), y = output(call, 0);
-    const int64_t n = dim(x, -1);
-    double *matrix = call->scratch;
-    for (int64_t batch = 0; batch < count_of(y); batch++) {
-        for (int64_t i = 0; i < n * n; i++)
-            matrix[i] = get_real(x, batch * n * n + i);
-        set_real(y, batch, eliminate(matrix, n));
-    }
-    return NNC_OK;
-}
-
 const kernel product_kernels[] = {
-    {"Conv", convolve},       {"ConvTranspose", convolve},
-    {"DeformConv", convolve}, {"Det", determinant, determinant_scratch},
-    {"MatMul", matmul},       {NULL},
+    {"Conv", convolve},
+    {"ConvTranspose", convolve},
+    {"DeformConv", convolve},
+    {"MatMul", matmul},
+    {NULL},
 };

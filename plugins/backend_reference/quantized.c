@@ -1,7 +1,6 @@
 /* The integer forms of docs/quantization.md, but for the products. */
 #include "quantized.h"
 
-#include "common/strides.h"
 #include "common/window.h"
 
 int32_t centred(const kernel_call *call, uint32_t index, int64_t at) {
@@ -92,12 +91,7 @@ static nnc_status binary(const kernel_call *call) {
     const bool rectifies = nnc_node_is(node, "PRelu"),
                multiplies = rectifies || nnc_node_is(node, "Mul");
     const addition sum = addition_of(node);
-    loop_nest nest = {.shape = *y.shape, .operand_count = 2};
-    for (int i = 0; i < 2; i++) {
-        int64_t strides[NNC_MAX_RANK];
-        dense_strides(input(call, i).shape, strides);
-        broadcast_strides(input(call, i).shape, strides, y.shape, nest.strides[i]);
-    }
+    loop_nest nest = broadcast_inputs(call, 2);
     loop_nest_simplify(&nest);
     for (int64_t i = 0, count = count_of(y); i < count; i++) {
         int64_t at[MAX_OPERANDS];
@@ -150,17 +144,15 @@ static nnc_status average_pool(const kernel_call *call) {
             const window_axis w = window_axis_of(call->node, axis);
             const tap_range taps = window_taps(&w, cell[2 + axis]);
             box.shape.dims[axis] = taps.end - taps.first;
-            divisor *= (double)(int_attr(call, "count_include_pad")
-                                    ? window_padded_count(&w, cell[2 + axis])
-                                    : taps.end - taps.first);
+            divisor *=
+                (double)window_divisor(&w, cell[2 + axis], int_attr(call, "count_include_pad"));
             if (taps.end == taps.first)
                 continue;
             box.strides[0][axis] =
                 (taps.end - taps.first > 1 ? w.dilation : 0) * stride_of(x, 2 + axis);
-            origin += (cell[2 + axis] * w.stride - w.pad_begin + taps.first * w.dilation) *
-                      stride_of(x, 2 + axis);
+            origin += tap_position(&w, cell[2 + axis], taps.first) * stride_of(x, 2 + axis);
         }
-        store_sum(call, i, sum_box(call, &box, origin), mean_factor(call->node, fmax(divisor, 1)));
+        store_sum(call, i, sum_box(call, &box, origin), mean_factor(call->node, divisor));
     }
     return NNC_OK;
 }
@@ -168,7 +160,7 @@ static nnc_status average_pool(const kernel_call *call) {
 static nnc_status softmax(const kernel_call *call) {
     const view x = input(call, 0);
     const int64_t axis = int_attr(call, "axis");
-    int32_t weights[256];
+    int32_t weights[SOFTMAX_WEIGHTS];
     softmax_weights(scale_of(call->node->inputs[0], 0), weights);
     for (int64_t n = 0; n < line_count(x, axis); n++) {
         const line at = line_along(x, axis, n);

@@ -53,14 +53,11 @@ static nnc_status find_sums(const kernel_call *call, const char *op, double **su
 nnc_status integer_product(const kernel_call *call) {
     const nnc_node *node = call->node;
     const view y = output(call, 0), bias = input(call, BIAS);
-    const bool is_matrix = node->op[0] == 'M';
+    const bool is_matrix = nnc_node_is(node, "MatMul") || nnc_node_is(node, "MatMulInteger");
     const int64_t axis = is_matrix ? y.shape->rank - 1 : 1, stride = stride_of(y, axis);
     double *sums = NULL;
-    NNC_TRY(find_sums(call,
-                      is_matrix                            ? "MatMul"
-                      : nnc_node_is(node, "ConvTranspose") ? node->op
-                                                           : "Conv",
-                      &sums));
+    const char *convolution = nnc_node_is(node, "ConvTranspose") ? "ConvTranspose" : "Conv";
+    NNC_TRY(find_sums(call, is_matrix ? "MatMul" : convolution, &sums));
     for (int64_t i = 0, count = count_of(y); i < count; i++) {
         const int64_t channel = i / stride % dim(y, axis);
         const int32_t sum = (int32_t)(uint32_t)(int64_t)sums[i];

@@ -2,8 +2,6 @@
 #include "functions.h"
 #include "kernel.h"
 
-#include "common/strides.h"
-
 #include <math.h>
 
 /* The function that a reduction or a running total combines with, and its result for no elements.

@@ -1,13 +1,8 @@
-/* Vectors of sixteen floats, on AVX-512. cpu/kernels/simd.h gives the contract. Tests define
- * EMULATE_AVX512 to run these kernels through SIMDe on any x86-64 processor with AVX2. */
+/* Vectors of sixteen floats, on AVX-512. cpu/kernels/simd.h gives the contract. */
 #ifndef BACKEND_X86_AVX512_H
 #define BACKEND_X86_AVX512_H
 
-#ifdef EMULATE_AVX512
-#include "avx512_emulation.h"
-#else
-#include <immintrin.h>
-#endif
+#include "backend_x86/intrinsics.h"
 
 #define ISA(name) name##_avx512
 #define FMA_BY_LANE 0

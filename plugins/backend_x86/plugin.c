@@ -12,10 +12,12 @@ void fill_product_avx512vnni(product_kernels *kernels);
 
 /* Not every compiler's __builtin_cpu_supports() knows it. */
 static bool has_avx_vnni(void) {
-    unsigned a = 0, b = 0, c = 0, d = 0;
-    return __get_cpuid_count(7, 1, &a, &b, &c, &d) && (a >> 4 & 1);
+    enum { FEATURES_LEAF = 7, SUBLEAF = 1, AVX_VNNI = 1 << 4 };
+    unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+    return __get_cpuid_count(FEATURES_LEAF, SUBLEAF, &eax, &ebx, &ecx, &edx) && (eax & AVX_VNNI);
 }
 
+/* __builtin_cpu_supports() also asks XGETBV whether the system saves the wide registers. */
 static nnc_status open_x86(const nnc_host *host, void **backend, const nnc_backend_info **info) {
     const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
     const bool avx512 = avx2 && __builtin_cpu_supports("avx512f");

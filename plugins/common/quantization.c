@@ -1,3 +1,4 @@
+/* The ranges, weights and encodings that every backend must work out alike. */
 #include "common/quantization.h"
 
 #include <float.h>
@@ -46,8 +47,8 @@ linear_taps linear_taps_of(const resize_axis *axis, int64_t cell) {
     return taps;
 }
 
-void softmax_weights(float scale, int32_t weights[256]) {
-    for (int distance = 0; distance < 256; distance++)
+void softmax_weights(float scale, int32_t weights[SOFTMAX_WEIGHTS]) {
+    for (int distance = 0; distance < SOFTMAX_WEIGHTS; distance++)
         weights[distance] = (int32_t)lrint(exp(-(double)scale * distance) * 0x1p23);
 }
 

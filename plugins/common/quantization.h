@@ -85,7 +85,8 @@ typedef struct linear_taps {
 linear_taps linear_taps_of(const resize_axis *axis, int64_t cell);
 
 /* Softmax weighs a value by the entry for its distance below the largest. */
-void softmax_weights(float scale, int32_t weights[256]);
+enum { SOFTMAX_WEIGHTS = UINT8_MAX + 1 };
+void softmax_weights(float scale, int32_t weights[SOFTMAX_WEIGHTS]);
 
 static inline float softmax_factor(int64_t total, float output_scale) {
     return sum_factor(1 / (double)total, output_scale);

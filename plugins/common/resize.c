@@ -1,3 +1,4 @@
+/* Works out Resize's taps, for each of its modes and coordinate transformations. */
 #include "common/resize.h"
 
 #include <math.h>

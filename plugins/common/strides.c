@@ -1,3 +1,4 @@
+/* Dense and broadcast strides, and loop nests over them. */
 #include "common/strides.h"
 
 void dense_strides(const nnc_shape *shape, int64_t *strides) {

@@ -1,4 +1,7 @@
+/* Reads a node's window, and finds which of its taps lie in the input. */
 #include "common/window.h"
+
+#include "common/integers.h"
 
 window_axis window_axis_of(const nnc_node *node, int64_t axis) {
     const nnc_shape *input = &node->inputs[0]->shape;
@@ -13,15 +16,17 @@ window_axis window_axis_of(const nnc_node *node, int64_t axis) {
 }
 
 static int64_t taps_before(const window_axis *axis, int64_t cell, int64_t position) {
-    const int64_t distance = position - (cell * axis->stride - axis->pad_begin);
+    const int64_t distance = position - tap_position(axis, cell, 0);
     const int64_t count = distance <= 0 ? 0 : (distance - 1) / axis->dilation + 1;
-    return count < axis->kernel ? count : axis->kernel;
+    return lesser(count, axis->kernel);
 }
 
 tap_range window_taps(const window_axis *axis, int64_t cell) {
     return (tap_range){taps_before(axis, cell, 0), taps_before(axis, cell, axis->input)};
 }
 
-int64_t window_padded_count(const window_axis *axis, int64_t cell) {
-    return taps_before(axis, cell, axis->input + axis->pad_end);
+int64_t window_divisor(const window_axis *axis, int64_t cell, bool counts_padding) {
+    const int64_t first = counts_padding ? 0 : taps_before(axis, cell, 0);
+    const int64_t limit = axis->input + (counts_padding ? axis->pad_end : 0);
+    return greater(taps_before(axis, cell, limit) - first, 1);
 }

@@ -19,6 +19,11 @@ typedef struct window_axis {
 /* Spatial axis `axis`, counted from zero, of a canonical node. */
 window_axis window_axis_of(const nnc_node *node, int64_t axis);
 
+/* The input cell that a tap of an output cell reads, which may be in the padding. */
+static inline int64_t tap_position(const window_axis *axis, int64_t cell, int64_t tap) {
+    return cell * axis->stride - axis->pad_begin + tap * axis->dilation;
+}
+
 /* From `first` up to `end`, which is never below it. */
 typedef struct tap_range {
     int64_t first;
@@ -28,7 +33,8 @@ typedef struct tap_range {
 /* The taps of an output cell that lie in the input. */
 tap_range window_taps(const window_axis *axis, int64_t cell);
 
-/* How many lie in the input or its padding: what `count_include_pad` divides by. */
-int64_t window_padded_count(const window_axis *axis, int64_t cell);
+/* What an average divides by along this axis: the taps in the input, and with `counts_padding`
+ * those in its padding too. It is at least one, so that an average of nothing is zero. */
+int64_t window_divisor(const window_axis *axis, int64_t cell, bool counts_padding);
 
 #endif

@@ -8,6 +8,8 @@
 
 #include <nncore/util.h>
 
+enum { CACHE_LINE_BYTES = 64, CACHE_LINE_FLOATS = CACHE_LINE_BYTES / sizeof(float) };
+
 typedef enum unary_op {
     UNARY_NONE,
     UNARY_LEAKY_RELU,   /* x < 0 ? alpha x : x */
@@ -131,7 +133,16 @@ typedef struct winograd_form {
     int m_y, r_y, m_x, r_x;
 } winograd_form;
 
-enum { WINOGRAD_MOST_POINTS = 36 };
+enum { WINOGRAD_MOST_POINTS = 36, WINOGRAD_LONGEST_SIDE = 8 };
+
+/* The sides of a tile of inputs, and so of its points. */
+static inline int winograd_height(winograd_form form) {
+    return form.m_y + form.r_y - 1;
+}
+
+static inline int winograd_width(winograd_form form) {
+    return form.m_x + form.r_x - 1;
+}
 
 /* One tile's results, from the products at its points. */
 typedef struct winograd_output {
@@ -167,6 +178,10 @@ typedef enum line_op {
     LINE_NORMALIZE,
     LINE_COUNT
 } line_op;
+
+static inline bool line_op_reduces(line_op op) {
+    return op < LINE_SOFTMAX;
+}
 
 /* Work on `count` lines of `length` elements. Kernels run either along lines, whose elements are
  * neighbours and which are a stride apart, or across them, where it is the other way round. The

@@ -1,6 +1,6 @@
 /* The inner loop of a product, for every x86 instruction set: each step broadcasts four bytes of
- * each row against vectors of weights. The header that includes this one defines load_weights(),
- * broadcast() and add_products(), and for widening kernels stage_block(). */
+ * each row against vectors of weights. The header that includes this one defines load_weights()
+ * and add_products(). */
 #ifndef X86_INT8_ACCUMULATE_H
 #define X86_INT8_ACCUMULATE_H
 
@@ -45,12 +45,5 @@ INLINE void accumulate(ivec sums[TILE_ROWS][TILE_VECTORS], const int rows, const
         offset += 4;
     } while (offset < end);
 }
-
-#if !WIDENS
-INLINE void stage_block(uint8_t *to, const uint8_t *from, uint8_t flip) {
-    _mm_storeu_si128((__m128i *)to, _mm_xor_si128(_mm_loadu_si128((const __m128i *)from),
-                                                  _mm_set1_epi8((char)flip)));
-}
-#endif
 
 #endif

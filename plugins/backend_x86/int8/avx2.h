@@ -1,5 +1,6 @@
 /* Products with AVX2. Its multiplication of bytes saturates, so both factors are widened. */
-#include "backend_x86/int8/ymm.h"
+#define VECTOR_BITS 256
+#include "backend_x86/int8/vectors.h"
 
 #define ISA(name) name##_avx2
 #define ISA_NAME "avx2"
@@ -19,10 +20,6 @@ INLINE void stage_block(uint8_t *to, const uint8_t *from, uint8_t flip) {
 INLINE ivec load_weights(const int8_t *from, const ivec *zero_points) {
     const __m256i words = _mm256_cvtepi8_epi16(_mm_load_si128((const __m128i *)from));
     return (ivec)(zero_points ? _mm256_sub_epi16(words, (__m256i)*zero_points) : words);
-}
-
-INLINE ivec broadcast(int32_t word) {
-    return (ivec)_mm256_set1_epi32(word);
 }
 
 /* Compilers would hoist the multiplications, and run out of registers. */

@@ -1,6 +1,7 @@
 /* Blocks of channels with AVX2. Sums lie in the order that unpacking words leaves, and that packing
  * undoes. */
-#include "backend_x86/int8/ymm.h"
+#define VECTOR_BITS 256
+#include "backend_x86/int8/vectors.h"
 
 #define ISA(name) name##_avx2
 #define INTERLEAVES_TAPS true

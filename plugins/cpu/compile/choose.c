@@ -13,6 +13,8 @@
 #define CYCLES_PER_DISTANT_WEIGHT (1.0 / 24)
 #define CYCLES_PER_NEAR_WEIGHT (1.0 / 256)
 
+enum { BISECTIONS = 9 }; /* of the cap on memory */
+
 /* The share of time that each level of thrift gives up for memory. */
 static const double slack[] = {0.004, 0.02, 0.06, 1e6};
 
@@ -35,7 +37,7 @@ typedef struct demand {
 typedef struct draft {
     const compiler *c;
     int64_t last, bands;
-    demand demands[LONGEST_CHAIN * STEP_OPERANDS];
+    demand *demands; /* room for every operand of the longest chain */
     int demand_count;
     int64_t start_by; /* every writer of a ring must be in the chain */
     double work, weight_reads, weight_bytes;
@@ -54,13 +56,19 @@ static void widen(row_range *range, row_range by) {
     *range = (row_range){lesser(range->begin, by.begin), greater(range->end, by.end)};
 }
 
+/* Zero up to `low`, one from `high` on, and linear between. */
+static double ramp(double x, double low, double high) {
+    return fmin(fmax((x - low) / (high - low), 0), 1);
+}
+
+/* The cycles that a whole tensor spends on its way between caches. */
 static double traffic(const compiler *c, const view *v) {
     if (!v->storage || v->shape.rank == 0)
         return 0;
     const double bytes = fmin((double)nnc_shape_count(&v->shape) * (double)nnc_type_size(v->type),
                               (double)v->storage->bytes);
     const double share_of_l2 = bytes / (double)(c->threads * c->cpu->l2_bytes);
-    return bytes * (CYCLES_PER_DISTANT_BYTE * fmin(fmax(2 * share_of_l2 - 0.5, 0), 1) +
+    return bytes * (CYCLES_PER_DISTANT_BYTE * ramp(share_of_l2, 0.25, 0.75) +
                     (c->threads > 1 ? CYCLES_PER_SHARED_BYTE : 0));
 }
 
@@ -72,7 +80,7 @@ static void add_demands(draft *d, const step *s, row_range turn_rows, row_range 
         if (!v->storage)
             continue;
         demand *input = demand_for(d, v->storage);
-        input->by_rows = input->by_rows && (s->row_operands >> k & 1) && view_follows_rows(v);
+        input->by_rows = input->by_rows && takes_by_rows(s, k) && view_follows_rows(v);
         if (!input->by_rows)
             continue;
         const row_range above = rows_needed(s, k, (row_range){0, greater(border.end, 1)});
@@ -85,20 +93,42 @@ static void add_demands(draft *d, const step *s, row_range turn_rows, row_range 
     }
 }
 
+/* Whether a step can take turns, in a chain that ends with `last`. */
+static bool can_take_turns(const step *s, const step *last) {
+    return s->kind->run_rows && takes_by_rows(s, 0) && !s->kind->begin && step_height(s) >= 2 &&
+           step_height(s) <= INT32_MAX &&
+           s->operands[0].shape.dims[AXIS_N] == last->operands[0].shape.dims[AXIS_N];
+}
+
+/* `border` is the rows that are computed twice where two bands meet. */
+static void add_costs(draft *d, const step *s, row_range border, bool whole) {
+    const view *out = &s->operands[0];
+    const int64_t height = step_height(s);
+    const double repeated = (double)(greater(border.end - border.begin, 0) * (d->bands - 1));
+    const double turns = (double)(out->shape.dims[AXIS_N] * d->bands *
+                                  divide_up(divide_up(height, d->bands), s->granule));
+    d->work += s->cycles * (1 + repeated / (double)height) + turns * TURN_CYCLES;
+    /* A ring's reader has counted traffic that there will not be. */
+    d->work += whole ? traffic(d->c, out) : -traffic(d->c, out);
+    for (int k = 1; k < s->operand_count; k++)
+        d->work += traffic(d->c, &s->operands[k]);
+    d->weight_reads += (turns - 1) * (double)s->weight_bytes;
+    d->weight_bytes += (double)s->weight_bytes;
+    d->scratch_bytes = fmax(d->scratch_bytes, (double)s->scratch_bytes);
+}
+
 /* False if the step, and so any earlier one, cannot join. */
 static bool prepend(draft *d, int64_t position) {
-    const compiler *c = d->c;
-    const step *s = c->steps[position];
+    const step *s = d->c->steps[position];
     const view *out = &s->operands[0];
-    if (!s->kind->run_rows || !(s->row_operands & 1) || s->kind->begin || step_height(s) < 2 ||
-        step_height(s) > INT32_MAX ||
-        out->shape.dims[AXIS_N] != c->steps[d->last]->operands[0].shape.dims[AXIS_N])
+    if (!can_take_turns(s, d->c->steps[d->last]))
         return false;
     demand *wanted = demand_for(d, out->storage);
     const bool read = wanted->held.begin != INT64_MAX || !wanted->by_rows;
     const bool whole = escapes(out->storage, position, d->last);
     if (read && !(wanted->by_rows && view_follows_rows(out)))
         return false;
+    /* A whole tensor has no rows computed twice, so a band can read only those that it wrote. */
     if ((!read && !whole) || (read && whole && d->bands > 1 && !wanted->same_rows))
         return false;
 
@@ -115,18 +145,7 @@ static bool prepend(draft *d, int64_t position) {
     wanted->written = true;
     add_demands(d, s, (row_range){greater(head - s->granule, 0), head}, border,
                 whole || wanted->same_rows);
-
-    const double repeated = (double)(greater(border.end - border.begin, 0) * (d->bands - 1));
-    const double turns = (double)(out->shape.dims[AXIS_N] * d->bands *
-                                  divide_up(divide_up(height, d->bands), s->granule));
-    d->work += s->cycles * (1 + repeated / (double)height) + turns * TURN_CYCLES;
-    /* A ring's reader has counted traffic that there will not be. */
-    d->work += whole ? traffic(c, out) : -traffic(c, out);
-    for (int k = 1; k < s->operand_count; k++)
-        d->work += traffic(c, &s->operands[k]);
-    d->weight_reads += (turns - 1) * (double)s->weight_bytes;
-    d->weight_bytes += (double)s->weight_bytes;
-    d->scratch_bytes = fmax(d->scratch_bytes, (double)s->scratch_bytes);
+    add_costs(d, s, border, whole);
     return true;
 }
 
@@ -145,7 +164,7 @@ static estimate estimate_chain(const draft *d, int64_t first) {
     const double share = (double)(divide_up(items, c->threads) * divide_up(units, d->bands)) /
                          (double)(last->operands[0].shape.dims[AXIS_N] * units);
     const double cached = d->ring_bytes + d->weight_bytes + d->scratch_bytes;
-    const double overflow = fmin(fmax(cached / (double)c->cpu->l2_bytes - 0.6, 0) * 1.5, 1);
+    const double overflow = ramp(cached / (double)c->cpu->l2_bytes, 0.6, 0.6 + 2.0 / 3);
     const double work =
         d->work + d->weight_reads * (CYCLES_PER_NEAR_WEIGHT + overflow * CYCLES_PER_DISTANT_WEIGHT);
     const double workspace = (double)lesser(items, c->threads) * (d->ring_bytes + d->scratch_bytes);
@@ -155,7 +174,7 @@ static estimate estimate_chain(const draft *d, int64_t first) {
 
 static estimate estimate_alone(const compiler *c, int64_t position, double live_bytes) {
     const step *s = c->steps[position];
-    const double threads = (double)lesser(greater(s->parts, 1), c->threads);
+    const double threads = (double)clamped(s->parts, 1, c->threads);
     double work = s->cycles;
     for (int k = 0; k < s->operand_count; k++)
         work += traffic(c, &s->operands[k]);
@@ -186,26 +205,34 @@ typedef struct ending {
     int64_t length; /* of the last chain in that cut */
 } ending;
 
-static void estimate_all(const compiler *c, draft *d, ending *endings) {
+/* Grows a chain backwards from the step `last`, for as long as steps can join it. */
+static void estimate_chains(const compiler *c, int64_t last, double live_bytes, ending *e) {
+    demand demands[LONGEST_CHAIN * STEP_OPERANDS];
+    draft d = {.c = c,
+               .last = last,
+               .bands = band_count_for(c, c->steps[last]),
+               .demands = demands,
+               .start_by = last,
+               .live_bytes = live_bytes};
+    if (!prepend(&d, last))
+        return;
+    for (int64_t first = last - 1; first >= 0 && last - first < LONGEST_CHAIN; first--) {
+        d.live_bytes += bytes_turning(c->steps[first], first, false);
+        if (!prepend(&d, first))
+            return;
+        e->chains[e->count++] = estimate_chain(&d, first);
+    }
+}
+
+static void estimate_all(const compiler *c, ending *endings) {
     double live = 0;
     for (int64_t last = 0; last < (int64_t)c->step_count; last++) {
         ending *e = &endings[last];
         live += bytes_turning(c->steps[last], last, true);
         e->chains[0] = estimate_alone(c, last, live);
         e->count = 1;
-        if (c->steps[last]->row_operands & 1) {
-            memset(&d->demand_count, 0, sizeof *d - offsetof(draft, demand_count));
-            d->last = d->start_by = last;
-            d->bands = band_count_for(c, c->steps[last]);
-            d->live_bytes = live;
-            for (int64_t first = last; first >= 0 && last - first < LONGEST_CHAIN; first--) {
-                d->live_bytes += first < last ? bytes_turning(c->steps[first], first, false) : 0;
-                if (!prepend(d, first))
-                    break;
-                if (first < last)
-                    e->chains[e->count++] = estimate_chain(d, first);
-            }
-        }
+        if (takes_by_rows(c->steps[last], 0))
+            estimate_chains(c, last, live, e);
         live -= bytes_turning(c->steps[last], last, false);
     }
 }
@@ -231,15 +258,18 @@ static double cut(ending *endings, int64_t count, double cap) {
 
 static void cut_thriftily(const compiler *c, ending *endings) {
     const int64_t count = (int64_t)c->step_count;
-    const int64_t level = lesser(greater(c->thrift, 0), NNC_THRIFT_UTMOST);
+    const int64_t level = clamped(c->thrift, NNC_THRIFT_NONE, NNC_THRIFT_UTMOST);
     const double allowed = cut(endings, count, INFINITY) * (1 + slack[level]);
     double enough = 0;
     for (int64_t last = count - 1; last >= 0; last -= endings[last].length)
         enough = fmax(enough, endings[last].chains[endings[last].length - 1].bytes);
     double too_little = 0;
-    for (int round = 0; round < 9; round++) {
+    for (int round = 0; round < BISECTIONS; round++) {
         const double cap = (too_little + enough) / 2;
-        *(cut(endings, count, cap) <= allowed ? &enough : &too_little) = cap;
+        if (cut(endings, count, cap) <= allowed)
+            enough = cap;
+        else
+            too_little = cap;
     }
     cut(endings, count, enough);
 }
@@ -247,13 +277,11 @@ static void cut_thriftily(const compiler *c, ending *endings) {
 const int64_t *choose_chains(compiler *c) {
     ending *endings = c->host->pool_allocate(c->scratch, c->step_count, sizeof *endings);
     int64_t *lengths = c->host->pool_allocate(c->scratch, c->step_count, sizeof *lengths);
-    draft *d = c->host->pool_allocate(c->scratch, 1, sizeof *d);
-    if (!endings || !lengths || !d) {
+    if (!endings || !lengths) {
         compiler_ok(c, NNC_ERROR_NO_MEMORY);
         return NULL;
     }
-    d->c = c;
-    estimate_all(c, d, endings);
+    estimate_all(c, endings);
     cut_thriftily(c, endings);
     for (int64_t last = (int64_t)c->step_count - 1; last >= 0; last -= endings[last].length)
         lengths[last + 1 - endings[last].length] = endings[last].length;

@@ -13,12 +13,30 @@ bool compiler_ok(compiler *c, nnc_status status) {
     return c->status == NNC_OK;
 }
 
+/* The table's size follows the partition's, not the graph's, which may have many partitions. */
+static void create_values(compiler *c) {
+    size_t tensors = 0;
+    for (uint32_t i = 0; i < c->partition->node_count; i++)
+        tensors +=
+            (size_t)c->partition->nodes[i]->input_count + c->partition->nodes[i]->output_count;
+    c->value_slots = 1;
+    while (c->value_slots <= 2 * tensors)
+        c->value_slots *= 2;
+    c->values = c->host->pool_allocate(c->scratch, c->value_slots, sizeof *c->values);
+    compiler_ok(c, c->values ? NNC_OK : NNC_ERROR_NO_MEMORY);
+}
+
 value *value_of(compiler *c, const nnc_tensor *tensor) {
-    value **slot = &c->values[tensor->index];
-    if (!*slot && c->status == NNC_OK)
-        *slot = c->host->pool_allocate(c->scratch, 1, sizeof **slot);
-    if (*slot)
-        return *slot;
+    const size_t mask = c->value_slots - 1;
+    size_t at = nnc_hash(NNC_HASH_SEED, &tensor->index, sizeof tensor->index) & mask;
+    while (c->values[at] && c->values[at]->tensor != tensor)
+        at = (at + 1) & mask;
+    if (!c->values[at] && c->status == NNC_OK)
+        c->values[at] = c->host->pool_allocate(c->scratch, 1, sizeof(value));
+    if (c->values[at]) {
+        c->values[at]->tensor = tensor;
+        return c->values[at];
+    }
     compiler_ok(c, NNC_ERROR_NO_MEMORY);
     c->spare_value = (value){0};
     return &c->spare_value;
@@ -37,7 +55,7 @@ int64_t parts_for(const compiler *c, double cycles, int64_t most) {
     const int64_t rounds = cycles > 4 * threads * fine_part   ? 4
                            : cycles > 2 * threads * fine_part ? 2
                                                               : 1;
-    return lesser(most, c->threads * greater(lesser(rounds, most / c->threads), 1));
+    return lesser(most, c->threads * clamped(most / c->threads, 1, rounds));
 }
 
 void add_step(compiler *c, const step *s) {
@@ -109,8 +127,8 @@ nnc_status cpu_compile(void *backend, const nnc_partition *partition, nnc_progra
                   .scratch = host->pool_create(host)};
     if (!c.scratch)
         return NNC_ERROR_NO_MEMORY;
-    c.values = host->pool_allocate(c.scratch, partition->tensor_limit, sizeof *c.values);
-    if (compiler_ok(&c, c.values ? NNC_OK : NNC_ERROR_NO_MEMORY)) {
+    create_values(&c);
+    if (c.status == NNC_OK) {
         survey_tensors(&c);
         recognize_patterns(&c);
         lower_nodes(&c);

@@ -9,6 +9,7 @@
 
 /* What is known of a tensor. */
 typedef struct value {
+    const nnc_tensor *tensor;
     view view;              /* where it is, or will be; no storage until that is decided */
     view converted;         /* its latest copy in another layout */
     view delivered;         /* the core's buffer for it, if it leaves */
@@ -33,7 +34,8 @@ typedef struct compiler {
     int64_t threads;
     int32_t thrift;
     const nnc_node *node; /* being lowered */
-    value **values;       /* by tensor index, made on first use */
+    value **values;       /* a hash table, filled on first use */
+    size_t value_slots;   /* a power of two */
     nnc_pool *scratch;    /* lives as long as the compiler */
     step **steps;
     size_t step_count, step_capacity;
@@ -48,6 +50,7 @@ typedef struct compiler {
 void *compiler_allocate(compiler *c, size_t count, size_t size);
 /* Keeps the first failure, and tells whether there has been none. */
 bool compiler_ok(compiler *c, nnc_status status);
+/* Of an input or an output of one of the partition's nodes. */
 value *value_of(compiler *c, const nnc_tensor *tensor);
 
 /* ---- Views: place.c ---- */
@@ -66,6 +69,8 @@ view temporary(compiler *c, nnc_type type, nnc_shape shape, layout wanted);
 view conformed(compiler *c, view v, layout wanted);
 /* Channels-last if convolutions will read the tensor, else row-major. Any strides will do. */
 layout preferred_layout(compiler *c, const nnc_tensor *tensor);
+/* As preferred_layout(), but otherwise in the order of `like`. */
+layout following_layout(compiler *c, const nnc_tensor *tensor, const view *like);
 /* Finds each tensor's readers and home, before anything is lowered. */
 void survey_tensors(compiler *c);
 /* Marks the outputs of the node just lowered available, and delivers those that leave. */
@@ -121,6 +126,10 @@ static inline float packing_float(const char *data, int64_t index) {
 const nnc_node *sole_reader(compiler *c, const nnc_tensor *tensor);
 /* In recognize(): the node of the partition that computes this tensor for one reader, or NULL. */
 const nnc_node *sole_producer(compiler *c, const nnc_tensor *tensor);
+/* The other input of a node with two. */
+static inline const nnc_tensor *other_input(const nnc_node *node, const nnc_tensor *one) {
+    return node->inputs[node->inputs[0] == one ? 1 : 0];
+}
 /* The first element of a float constant. */
 float scalar_value(compiler *c, const nnc_tensor *constant);
 /* Takes another node into the current one's steps, and returns its output. */
@@ -143,7 +152,7 @@ epilogue absorb_epilogue(compiler *c, const nnc_tensor *tensor, bool adds);
 /* ---- Rules: ops/ ---- */
 
 typedef struct cpu_rule {
-    /* Why it cannot run the node, or NULL if it can. */
+    /* Optional. Why it cannot run the node, or NULL if it can. */
     const char *(*refusal)(const nnc_node *node);
     void (*lower)(compiler *c, const nnc_node *node);
     bool reads_pixels; /* it wants its first input channels-last */

@@ -71,7 +71,7 @@ bool append_activation(activation *then, const nnc_node *node) {
         {"Ceil", UNARY_CEIL},
         {"Round", UNARY_ROUND},
     };
-    if (!node || then->op != UNARY_NONE || unless_float(node))
+    if (!node || then->op != UNARY_NONE || node->input_count != 1 || unless_float(node))
         return false;
     if (nnc_node_is(node, "Relu"))
         return append_clamp(then, 0, INFINITY);
@@ -95,13 +95,13 @@ epilogue absorb_epilogue(compiler *c, const nnc_tensor *tensor, bool adds) {
     epilogue e = {tensor, NULL, NO_ACTIVATION};
     const nnc_node *next = sole_reader(c, tensor);
     if (adds && nnc_node_is(next, "Add") && !unless_float(next)) {
-        const nnc_tensor *other = next->inputs[next->inputs[0] == tensor];
+        const nnc_tensor *other = other_input(next, tensor);
         if (nnc_shape_equal(&other->shape, &tensor->shape) && is_available(c, other)) {
             e.addend = other;
             e.result = absorb(c, next);
         }
     }
-    while (next = sole_reader(c, e.result), append_activation(&e.then, next))
-        e.result = absorb(c, next);
+    while (append_activation(&e.then, sole_reader(c, e.result)))
+        e.result = absorb(c, sole_reader(c, e.result));
     return e;
 }

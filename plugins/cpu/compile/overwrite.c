@@ -22,7 +22,7 @@ static bool read_only_by_rows(const compiler *c, int64_t first, int64_t last,
         for (int k = 1; k < c->steps[i]->operand_count; k++) {
             const view *operand = &c->steps[i]->operands[k];
             if (operand->storage == input &&
-                !((c->steps[i]->row_operands >> k & 1) && view_follows_rows(operand)))
+                !(takes_by_rows(c->steps[i], k) && view_follows_rows(operand)))
                 return false;
         }
     return true;

@@ -2,8 +2,9 @@
 #include "cpu/compile/compiler.h"
 
 enum {
-    DEEPEST_HOME = 256, /* bounds the recursion through nested concatenations */
-    LINE_BYTES = 64,
+    DEEPEST_HOME = 256,       /* bounds the recursion through nested concatenations */
+    LEAST_PADDED_VECTORS = 3, /* padding fewer would waste too much */
+    CONFLICTING_STRIDE = 32 * CACHE_LINE_BYTES, /* its multiples fall in the same cache sets */
 };
 
 static storage *new_storage(compiler *c, const char *name, int64_t bytes) {
@@ -18,10 +19,17 @@ static storage *new_storage(compiler *c, const char *name, int64_t bytes) {
  * the rows of a GEMM's tile in the same few cache sets, so it gets one line more. */
 static int64_t padded_run(const compiler *c, int64_t count, int64_t element) {
     const int64_t unit = c->kernels->lanes;
-    if (element != sizeof(float) || count < 3 * unit)
+    if (element != sizeof(float) || count < LEAST_PADDED_VECTORS * unit)
         return count;
     count = round_up(count, unit);
-    return count * element % (32 * LINE_BYTES) == 0 ? count + LINE_BYTES / element : count;
+    return count * element % CONFLICTING_STRIDE == 0 ? count + CACHE_LINE_FLOATS : count;
+}
+
+/* Whether the order is channels-last, but for axes of size one, and pixels may be padded. */
+static bool is_image_layout(const nnc_shape *shape, const layout *wanted) {
+    return shape->rank == 4 && wanted->demand != LAYOUT_DENSE && wanted->order[3] == AXIS_C &&
+           (shape->dims[AXIS_N] == 1 || wanted->order[0] == AXIS_N) &&
+           (wanted->order[2] != AXIS_Y || shape->dims[AXIS_X] == 1);
 }
 
 static view allocate(compiler *c, const char *name, nnc_type type, const nnc_shape *shape,
@@ -29,9 +37,7 @@ static view allocate(compiler *c, const char *name, nnc_type type, const nnc_sha
     view v = {.type = type, .shape = *shape};
     const int64_t rank = shape->rank;
     const layout pixels = layout_pixels(4);
-    const bool image = rank == 4 && wanted->demand != LAYOUT_DENSE && wanted->order[3] == AXIS_C &&
-                       (shape->dims[AXIS_N] == 1 || wanted->order[0] == AXIS_N) &&
-                       (wanted->order[2] != AXIS_Y || shape->dims[AXIS_X] == 1);
+    const bool image = is_image_layout(shape, wanted);
     const int64_t *order = image ? pixels.order : wanted->order;
     const int64_t element = (int64_t)nnc_type_size(type);
     int64_t stride = 1;
@@ -101,6 +107,13 @@ layout preferred_layout(compiler *c, const nnc_tensor *tensor) {
     return result;
 }
 
+layout following_layout(compiler *c, const nnc_tensor *tensor, const view *like) {
+    layout result =
+        value_of(c, tensor)->wants_pixels ? layout_pixels(tensor->shape.rank) : layout_of(like);
+    result.demand = LAYOUT_ANY;
+    return result;
+}
+
 /* Where a tensor that leaves the partition must end up. */
 static view delivery(compiler *c, const nnc_tensor *tensor) {
     value *known = value_of(c, tensor);
@@ -147,17 +160,15 @@ static bool destination(compiler *c, const nnc_tensor *tensor, const layout *wan
         return false;
     if (nnc_node_is(home, "Reshape"))
         return view_reshape(&seen, &tensor->shape, result);
-    const int64_t *perm = nnc_attr_ints(home, "perm");
-    int64_t inverse[NNC_MAX_RANK] = {0};
-    for (int64_t axis = 0; axis < tensor->shape.rank; axis++)
-        inverse[perm[axis]] = axis;
-    *result = view_permute(&seen, inverse);
+    *result = view_unpermute(&seen, nnc_attr_ints(home, "perm"));
     return true;
 }
 
 void set_output(compiler *c, const nnc_tensor *tensor, view v) {
     value_of(c, tensor)->view = v;
-    if (c->fresh_count < STEP_OPERANDS)
+    /* A rule may place an output again, when its first place turns out not to suit. */
+    const bool listed = c->fresh_count > 0 && c->fresh[c->fresh_count - 1] == tensor;
+    if (!listed && c->fresh_count < STEP_OPERANDS)
         c->fresh[c->fresh_count++] = tensor;
 }
 

@@ -14,8 +14,7 @@ typedef struct player {
 } player;
 
 static bool reads_rows_of(const step *reader, int operand, const storage *s) {
-    return operand > 0 && (reader->row_operands >> operand & 1) &&
-           reader->operands[operand].storage == s;
+    return operand > 0 && takes_by_rows(reader, operand) && reader->operands[operand].storage == s;
 }
 
 /* The rows of `s` that steps from `first` on have yet to read. Empty if none. */

@@ -62,6 +62,19 @@ struct step {
     .operand_count = NNC_LIST_COUNT(view, __VA_ARGS__), .operands = NNC_LIST(view, __VA_ARGS__)
 #define PARAMS(value) .params = &(value), .params_size = sizeof(value)
 
+static inline bool takes_by_rows(const step *s, int operand) {
+    return s->row_operands >> operand & 1;
+}
+
+/* The `row_operands` of a step that takes one image to another. */
+enum { IMAGE_TO_IMAGE = 1 << 0 | 1 << 1 };
+
+/* The granule of a step that does little for each element: rows enough to repay a turn. */
+static inline int64_t light_granule(const view *out) {
+    enum { GRANULE_ELEMENTS = 2048 };
+    return GRANULE_ELEMENTS / (out->shape.dims[AXIS_C] * out->shape.dims[AXIS_X]);
+}
+
 /* The first element of an image operand's row. */
 static inline void *frame_row(const step *s, const frame *f, int operand, int64_t y) {
     const view *v = &s->operands[operand];
@@ -82,7 +95,7 @@ static inline int64_t frame_even_rows(const step *s, const frame *f, int64_t y, 
 static inline frame frame_for_image(const step *s, const frame *f, int64_t image) {
     frame moved = *f;
     for (int i = 0; i < s->operand_count; i++)
-        if (s->row_operands >> i & 1 && !f->ring[i])
+        if (takes_by_rows(s, i) && !f->ring[i])
             moved.data[i] += image * s->operands[i].strides[AXIS_N] *
                              (int64_t)nnc_type_size(s->operands[i].type);
     return moved;

@@ -188,7 +188,7 @@ void add_task(compiler *c, int64_t first, int64_t length) {
             b.schedule.overwritable->buffer;
     const nnc_node *node = c->steps[first]->node;
     if (t->share_bytes) {
-        const int64_t shares = lesser(greater(t->parts, 1), c->threads);
+        const int64_t shares = clamped(t->parts, 1, c->threads);
         b.uses[0] =
             (nnc_use){new_buffer(c, node->name, shares * t->share_bytes, NNC_BUFFER_WORKSPACE),
                       NNC_READ | NNC_WRITE};

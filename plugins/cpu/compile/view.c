@@ -1,3 +1,4 @@
+/* Layouts, and the changes of view that move no element. */
 #include "cpu/compile/view.h"
 
 #include <stdlib.h>
@@ -68,6 +69,13 @@ view view_permute(const view *v, const int64_t *perm) {
         result.strides[axis] = v->strides[perm[axis]];
     }
     return result;
+}
+
+view view_unpermute(const view *v, const int64_t *perm) {
+    int64_t inverse[NNC_MAX_RANK] = {0};
+    for (int64_t axis = 0; axis < v->shape.rank; axis++)
+        inverse[perm[axis]] = axis;
+    return view_permute(v, inverse);
 }
 
 view view_slice(const view *v, int64_t axis, int64_t start, int64_t count, int64_t step) {

@@ -55,6 +55,8 @@ bool view_conforms(const view *v, const layout *wanted);
 bool view_equal(const view *a, const view *b);
 
 view view_permute(const view *v, const int64_t *perm);
+/* Undoes view_permute(). */
+view view_unpermute(const view *v, const int64_t *perm);
 view view_slice(const view *v, int64_t axis, int64_t start, int64_t count, int64_t step);
 view view_broadcast(const view *v, const nnc_shape *shape);
 /* False if no strides give the same elements, in the same order, in this shape. */

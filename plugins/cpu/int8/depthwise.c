@@ -3,8 +3,6 @@
 
 #include <stdlib.h>
 
-enum { GRANULE_ELEMENTS = 4096 };
-
 typedef struct depthwise_params {
     window_axis y, x;
     row_range inner;
@@ -92,8 +90,7 @@ void add_byte_depthwise(compiler *c, const conv_layer *layer) {
     const view weights = add_packed_blocks(c, layer, &filter);
     add_step(c,
              &(step){&kind, "int8_depthwise", PARAMS(p), OPERANDS(layer->out, layer->in, weights),
-                     .row_operands = 1 << BYTES_OUT | 1 << BYTES_IN,
-                     .granule = GRANULE_ELEMENTS / (channels * layer->x.output),
+                     .row_operands = IMAGE_TO_IMAGE, .granule = light_granule(&layer->out),
                      .scratch_bytes =
                          (layer->y.kernel + taps) * (int64_t)sizeof(void *) + p.row_span + channels,
                      .weight_bytes = weights.storage->bytes,

@@ -5,6 +5,16 @@
 
 #include "common/quantization.h"
 
+/* Toggling this bit turns a uint8 into the int8 that is 128 less, and back. */
+enum { SIGN_BIT = 0x80 };
+
+static inline uint8_t flip_to_int8(nnc_type type) {
+    return type == NNC_UINT8 ? SIGN_BIT : 0;
+}
+
+/* Any rounded result beyond this many steps saturates, whatever the zero point. */
+enum { SATURATING_STEPS = 512 };
+
 /* Where results go: an output's range as int8, and what turns those bytes into its own type. */
 typedef struct byte_range {
     int8_t zero_point, low, high;
@@ -12,7 +22,7 @@ typedef struct byte_range {
 } byte_range;
 
 static inline byte_range byte_range_of(nnc_type type, stored_range range) {
-    const int shift = type == NNC_UINT8 ? 128 : 0;
+    const int shift = flip_to_int8(type);
     return (byte_range){(int8_t)(range.zero_point - shift), (int8_t)(range.low - shift),
                         (int8_t)(range.high - shift), (uint8_t)shift};
 }
@@ -28,6 +38,8 @@ enum {
     PANEL_BIAS,       /* float, for wide results */
     PANEL_HEADERS
 };
+
+enum { COLUMN_HEADER_BYTES = PANEL_HEADERS * sizeof(int32_t) };
 
 /* Of a product with int32 or float results, whose input's encoding is known only at run time. */
 typedef struct wide_result {

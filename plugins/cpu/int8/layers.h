@@ -5,13 +5,23 @@
 #include "cpu/int8/bytes.h"
 #include "cpu/ops/conv.h"
 
+/* ---- encodings.c ---- */
+
+/* Whether it is quantized to 8 bits, with one scale for all of it. */
+bool has_one_scale(const nnc_tensor *x);
+/* As absorb_clips(), for results that are already held to `stored`. */
+const nnc_tensor *absorb_clips_after(compiler *c, const nnc_tensor *tensor, stored_range stored,
+                                     byte_range *range);
+/* Fills in what a map needs to know of one input. */
+void describe_input(map_encoding *e, int index, const nnc_tensor *x);
 /* Refusals, by the first input. */
 const char *unless_bytes(const nnc_node *node);
 const char *unless_quantized(const nnc_node *node);
 
 /* ---- product.c ---- */
 
-/* A product's operands. The last two are the input's, where the graph computes them. */
+/* A product's operands. The last two are the input's, where the graph computes them, and have the
+ * same places among the node's inputs. */
 enum { BYTES_OUT, BYTES_IN, BYTES_WEIGHTS, BYTES_ZERO_POINT, BYTES_SCALE, BYTES_OPERANDS };
 
 /* A convolution as a product, whose filter is the layer's constant unless `factor` has storage.
@@ -61,10 +71,6 @@ static inline row_range inner_cells(const window_axis *x) {
     const int64_t room = x->input + x->pad_begin - (x->kernel - 1) * x->dilation;
     return (row_range){begin,
                        greater(begin, lesser(divide_up(greater(room, 0), x->stride), x->output))};
-}
-
-static inline int64_t tap_position(const window_axis *axis, int64_t cell, int64_t tap) {
-    return cell * axis->stride - axis->pad_begin + tap * axis->dilation;
 }
 
 #endif

@@ -23,7 +23,7 @@ bool has_large_factors(const byte_filter *f, const nnc_tensor *weights) {
 
 /* Weights are packed as int8. */
 static int32_t signed_zero_point(const nnc_tensor *weights, int64_t channel) {
-    return zero_point_of(weights, channel) - (weights->type == NNC_UINT8 ? 128 : 0);
+    return zero_point_of(weights, channel) - flip_to_int8(weights->type);
 }
 
 bool has_offset_weights(const nnc_tensor *weights) {
@@ -49,7 +49,7 @@ panel_layout panel_layout_of(const product_kernels *kernels, const byte_filter *
     const int64_t depth = f->run_count * f->run_steps * kernels->step_depth;
     const bool has_ones = !kernels->widens && has_offset_weights(weights);
     panel_layout sizes = {has_ones ? round_up(depth * kernels->lanes, NNC_HOST_ALIGNMENT) : 0,
-                          PANEL_HEADERS * 4 + depth};
+                          COLUMN_HEADER_BYTES + depth};
     sizes.group_bytes = round_up(sizes.column_bytes * round_up(f->shape.outputs, kernels->lanes),
                                  NNC_HOST_ALIGNMENT);
     sizes.bytes = sizes.ones_bytes + f->shape.groups * sizes.group_bytes;
@@ -120,9 +120,9 @@ static void pack_panel(const product_kernels *kernels, const byte_filter *f,
     for (int64_t i = 0; i < from->count; i++) {
         const int64_t channel = from->channel + i;
         const int32_t zero_point = signed_zero_point(from->weights, channel);
-        const column c = {panel + PANEL_HEADERS * 4 * width + i * kernels->step_depth,
+        const column c = {panel + COLUMN_HEADER_BYTES * width + i * kernels->step_depth,
                           width * kernels->step_depth, from->elements + i * s->output_stride,
-                          from->weights->type == NNC_UINT8 ? 128 : 0,
+                          flip_to_int8(from->weights->type),
                           kernels->widens ? (uint8_t)zero_point : 0};
         const int64_t sum =
             pack_column(kernels, f, s, c) - zero_point * s->inputs * s->height * s->width;

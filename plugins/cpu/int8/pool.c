@@ -1,23 +1,13 @@
 /* Pooling, means and resizing of bytes. */
 #include "cpu/int8/layers.h"
 
-enum { GRANULE_ELEMENTS = 4096, MOST_POOL_ROWS = 4096 };
-
-static view image_input(compiler *c, const nnc_tensor *tensor) {
-    const view v = input_in(c, tensor, layout_pixels(tensor->shape.rank));
-    return view_as_image(&v);
-}
-
-static view image_output(compiler *c, const nnc_tensor *tensor) {
-    const view v = output_in(c, tensor, layout_pixels(tensor->shape.rank));
-    return view_as_image(&v);
-}
+enum { MOST_POOL_ROWS = 4096 };
 
 /* Completes and adds a step that goes from one image to another, row by row. */
 static void add_image_step(compiler *c, step *s, double cycles_per_block) {
     const nnc_shape *shape = &s->operands[0].shape;
-    s->row_operands = 1 << BYTES_OUT | 1 << BYTES_IN;
-    s->granule = GRANULE_ELEMENTS / (shape->dims[AXIS_C] * shape->dims[AXIS_X]);
+    s->row_operands = IMAGE_TO_IMAGE;
+    s->granule = light_granule(&s->operands[0]);
     s->cycles = (double)nnc_shape_count(shape) * cycles_per_block /
                 (double)lesser(shape->dims[AXIS_C], BLOCK);
     add_step(c, s);
@@ -25,9 +15,10 @@ static void add_image_step(compiler *c, step *s, double cycles_per_block) {
 
 /* Makes a job sum its cells less their zero point, and divide by `divisor`. */
 static void set_mean(box_job *job, const nnc_node *node, double divisor) {
-    const int64_t zero_point = zero_point_of(node->inputs[0], 0) - (job->is_unsigned ? 128 : 0);
+    const int64_t zero_point =
+        zero_point_of(node->inputs[0], 0) - (job->is_unsigned ? SIGN_BIT : 0);
     job->start = (int32_t)(uint32_t)(-zero_point * job->row_count * job->pixels);
-    job->factor = mean_factor(node, fmax(divisor, 1));
+    job->factor = mean_factor(node, divisor);
 }
 
 /* ---- Pooling ---- */
@@ -37,11 +28,6 @@ typedef struct pool_params {
     bool averages, counts_padding;
     box_job job;
 } pool_params;
-
-static double cell_count(const pool_params *p, const window_axis *axis, int64_t cell,
-                         int64_t inside) {
-    return (double)(p->counts_padding ? window_padded_count(axis, cell) : inside);
-}
 
 static void pool_rows(const step *s, const frame *f, row_range rows) {
     const pool_params *p = s->params;
@@ -64,8 +50,8 @@ static void pool_rows(const step *s, const frame *f, row_range rows) {
             job.out = (uint8_t *)frame_row(s, f, BYTES_OUT, y) + x * job.out_stride;
             if (p->averages)
                 set_mean(&job, s->node,
-                         cell_count(p, &p->y, y, job.row_count) *
-                             cell_count(p, &p->x, x, job.pixels));
+                         (double)window_divisor(&p->y, y, p->counts_padding) *
+                             (double)window_divisor(&p->x, x, p->counts_padding));
             (p->averages ? s->kernels->int8.sum_boxes : s->kernels->int8.max_boxes)(&job);
         }
     }
@@ -76,11 +62,8 @@ static row_range pool_input_rows(const step *s, row_range rows) {
 }
 
 static const char *pool_refusal(const nnc_node *node) {
-    if (node->inputs[0]->shape.rank > 4)
-        return "it has more than two spatial axes";
-    if (image_axis(node, AXIS_Y).kernel > MOST_POOL_ROWS)
-        return "its window is too tall";
-    return node->output_count > 1 ? "it also gives indices" : unless_bytes(node);
+    const char *refusal = pool_shape_refusal(node, MOST_POOL_ROWS);
+    return refusal ? refusal : unless_bytes(node);
 }
 
 static void lower_pool(compiler *c, const nnc_node *node) {
@@ -112,7 +95,7 @@ typedef struct reduce_params {
 } reduce_params;
 
 static uint8_t sum_one_box(const box_job *job) {
-    const uint8_t flip = job->is_unsigned ? 128 : 0;
+    const uint8_t flip = job->is_unsigned ? SIGN_BIT : 0;
     const byte_range *range = &job->range;
     int64_t sum = job->start;
     for (int64_t row = 0; row < job->row_count; row++)

@@ -247,7 +247,7 @@ static void plan_staging(const compiler *c, const conv_layer *layer, product_par
         c->thrift >= NNC_THRIFT_MUCH ? 4 * kernels->tile_rows : LEAST_BAND_PIXELS, p->x.output);
     const int64_t wanted = greater(lesser(fitting, MOST_BAND_PIXELS / p->x.output), least);
     p->band_rows = divide_up(p->y.output, divide_up(p->y.output, wanted));
-    p->flip = (layer->in.type == NNC_UINT8) == kernels->unsigned_input ? 0 : 128;
+    p->flip = (layer->in.type == NNC_UINT8) == kernels->unsigned_input ? 0 : SIGN_BIT;
 }
 
 /* A row of the window is one run, unless its taps have gaps between them. */
@@ -306,17 +306,19 @@ void add_byte_product(compiler *c, const conv_layer *layer, view factor) {
 
     const view weights = factor.storage ? add_repacking(c, layer, &filter, factor, p.sizes.bytes)
                                         : add_packed_panels(c, layer, &filter);
-    const view zero_points = encoding_view(c, 3), scales = encoding_view(c, 4);
-    if (zero_points.storage && nnc_shape_count(&zero_points.shape) > 1)
-        *(nnc_node_is(c->node, "ConvInteger") ? &p.image_encodings : &p.row_encodings) = 1;
+    const view zero_points = encoding_view(c, BYTES_ZERO_POINT);
+    const view scales = encoding_view(c, BYTES_SCALE);
+    if (zero_points.storage && nnc_shape_count(&zero_points.shape) > 1) {
+        p.image_encodings = nnc_node_is(c->node, "ConvInteger");
+        p.row_encodings = !p.image_encodings;
+    }
     const double pixels = (double)(layer->out.shape.dims[AXIS_N] * p.y.output * p.x.output);
     const double columns = (double)(p.groups * round_up(p.outputs, kernels->lanes));
     step s = {&kind,
               "int8_gemm",
               PARAMS(p),
               OPERANDS(layer->out, layer->in, weights, zero_points, scales),
-              .row_operands =
-                  factor.storage || zero_points.storage ? 0 : 1 << BYTES_OUT | 1 << BYTES_IN,
+              .row_operands = factor.storage || zero_points.storage ? 0 : IMAGE_TO_IMAGE,
               .granule = lesser(divide_up(LEAST_BAND_PIXELS, p.x.output), p.band_rows),
               .scratch_bytes = table_bytes(&p) +
                                staged_extent(&p.staged_y, p.band_rows) * p.row_bytes + STAGE_SLACK,
@@ -326,49 +328,4 @@ void add_byte_product(compiler *c, const conv_layer *layer, view factor) {
                        (uint64_t)(p.inputs * p.y.kernel * p.x.kernel)};
     plan_parts(c, &p, &s);
     add_step(c, &s);
-}
-
-const char *byte_convolution_refusal(const nnc_node *node) {
-    /* Padding is staged, so a window far larger than its image would take too much room. */
-    for (int axis = AXIS_Y; axis <= AXIS_X; axis++) {
-        const window_axis a = image_axis(node, axis);
-        if (greater((a.kernel - 1) * a.dilation, a.pad_begin + a.pad_end) >
-            4 * (a.input + a.kernel) + 64)
-            return "its window lies mostly in the padding";
-    }
-    return NULL;
-}
-
-/* Where an element of a Transpose's output, or a step between two, is in its input. */
-static int64_t untransposed(const nnc_node *transpose, int64_t offset) {
-    const nnc_shape *shape = &transpose->outputs[0]->shape;
-    const int64_t *perm = nnc_attr_ints(transpose, "perm");
-    int64_t strides[NNC_MAX_RANK], result = 0;
-    dense_strides(&transpose->inputs[0]->shape, strides);
-    for (int64_t axis = shape->rank - 1; axis >= 0; offset /= shape->dims[axis--])
-        result += offset % shape->dims[axis] * strides[perm[axis]];
-    return result;
-}
-
-/* A filter that the file has in another order is packed straight from there. */
-static void skip_transpose(conv_layer *layer) {
-    const nnc_node *transpose = layer->weights->producer;
-    filter_shape *f = &layer->filter;
-    int64_t *offsets[] = {&f->offset,       &f->group_stride, &f->output_stride,
-                          &f->input_stride, &f->y_stride,     &f->x_stride};
-    if (!nnc_node_is(transpose, "Transpose"))
-        return;
-    for (size_t i = 0; i < NNC_COUNT(offsets); i++)
-        *offsets[i] = untransposed(transpose, *offsets[i]);
-    layer->weights = transpose->inputs[0];
-}
-
-void add_byte_convolution(compiler *c, const conv_layer *given) {
-    conv_layer own = *given;
-    conv_layer *layer = &own;
-    skip_transpose(layer);
-    if (suits_byte_depthwise(layer))
-        add_byte_depthwise(c, layer);
-    else
-        add_byte_product(c, layer, (view){0});
 }

@@ -1,3 +1,4 @@
+/* Unary functions and binary operators on rows of floats. */
 #include "cpu/kernels/functions.h"
 
 INLINE vec hard_sigmoid(vec x, vec alpha, vec beta) {

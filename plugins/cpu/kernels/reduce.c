@@ -144,7 +144,7 @@ INLINE void transform(const line_job *job, const series *s, const line_op op, co
 }
 
 INLINE void run_series(const line_job *job, const series *s, const line_op op, const bool along) {
-    if (op >= LINE_SOFTMAX) {
+    if (!line_op_reduces(op)) {
         transform(job, s, op, along);
         return;
     }
@@ -180,9 +180,16 @@ INLINE void run_across(const line_job *shared, const line_op op) {
         run_series(&job, &s, op, false);
 }
 
-#define EACH_LINE_OP(X)                                                                            \
-    X(LINE_SUM)                                                                                    \
-    X(LINE_LARGEST) X(LINE_SMALLEST) X(LINE_SOFTMAX) X(LINE_LOG_SOFTMAX) X(LINE_NORMALIZE)
+// clang-format off
+#define EACH_LINE_OP(X)     \
+    X(LINE_SUM)             \
+    X(LINE_LARGEST)         \
+    X(LINE_SMALLEST)        \
+    X(LINE_SOFTMAX)         \
+    X(LINE_LOG_SOFTMAX)     \
+    X(LINE_NORMALIZE)
+// clang-format on
+
 #define DEFINE_LINES(op)                                                                           \
     static void along_##op(const line_job *job) {                                                  \
         run_along(job, op);                                                                        \

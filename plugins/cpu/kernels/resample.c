@@ -8,8 +8,8 @@ INLINE void blend_vector(const float *const *from, const float *weights, int64_t
     vec sum = vec_load_upto(from[0] + i, lanes);
     if (count > 1)
         sum = vec_mul(sum, vec_splat(weights[0]));
-    _Pragma("GCC unroll 4") for (int64_t k = 1; k < count; k++) sum =
-        vec_fma(vec_load_upto(from[k] + i, lanes), vec_splat(weights[k]), sum);
+    PARTLY_UNROLLED_FOR (int64_t k = 1; k < count; k++)
+        sum = vec_fma(vec_load_upto(from[k] + i, lanes), vec_splat(weights[k]), sum);
     vec_store_upto(out + i, sum, lanes);
 }
 
@@ -18,7 +18,7 @@ INLINE void blend_row(const resample_job *shared, int64_t rows, int64_t taps, co
                       float *weights) {
     const resample_job job = *shared; /* a copy that stores cannot alias */
     for (int64_t x = 0; x < job.width; x++) {
-        _Pragma("GCC unroll 4") for (int64_t k = 0; k < rows * taps; k++) {
+        PARTLY_UNROLLED_FOR (int64_t k = 0; k < rows * taps; k++) {
             from[k] = job.rows[k / taps] + job.x.indices[x * taps + k % taps] * job.in_stride;
             weights[k] = job.row_weights[k / taps] * job.x.weights[x * taps + k % taps];
         }

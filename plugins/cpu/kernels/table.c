@@ -1,3 +1,4 @@
+/* Gathers one instruction set's float kernels into its table. */
 #include "cpu/kernels/simd.h"
 
 void ISA(fill_kernels)(cpu_kernels *kernels) {

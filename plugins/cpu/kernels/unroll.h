@@ -12,4 +12,7 @@
 #define UNROLLED_FOR _Pragma("GCC unroll 64") for
 #endif
 
+/* For a loop whose count may be known only at run time. */
+#define PARTLY_UNROLLED_FOR _Pragma("GCC unroll 4") for
+
 #endif

@@ -2,7 +2,11 @@
  * input is loaded once for all the windows that cover it. */
 #include "cpu/kernels/simd.h"
 
-enum { STRIP = 8, WIDEST = 7 };
+enum {
+    STRIP = 8,     /* output pixels at a time */
+    WIDEST = 7,    /* of the windows that get code of their own */
+    ANY_WIDTH = 0, /* stands for any other window, which is taken tap by tap */
+};
 
 INLINE vec combine(vec sum, vec value, vec weight, const window_op op) {
     if (op == WINDOW_WEIGHTED)
@@ -17,7 +21,7 @@ INLINE vec neutral(const window_op op) {
 /* Bit i is set if column `first + i * step` is inside the image. */
 INLINE uint32_t columns_inside(int64_t first, int64_t step, const int count, int64_t width) {
     if (step == 1) {
-        const int64_t begin = lesser(greater(-first, 0), count);
+        const int64_t begin = clamped(-first, 0, count);
         const int64_t end = greater(lesser(width - first, count), begin);
         return (1U << end) - (1U << begin);
     }
@@ -27,9 +31,9 @@ INLINE uint32_t columns_inside(int64_t first, int64_t step, const int count, int
     return inside;
 }
 
-/* What a strip's code is specialised for. A `width` of zero stands for any window, taken tap by
- * tap. A `ragged` strip may have any columns outside the image, and too few outputs; in
- * the others only the outer half of the first and last window can be outside. */
+/* What a strip's code is specialised for. A `ragged` strip may have any columns outside the image,
+ * and too few outputs; in the others only the outer half of the first and last window can be
+ * outside. */
 typedef struct strip_form {
     window_op op;
     int width, stride, outputs;
@@ -147,6 +151,8 @@ INLINE void compute_row(const window_job *shared, const window_op op, const int 
     for (int64_t phase = 0; phase < lesser(spacing, job.out_width); phase++) {
         const int64_t count =
             spacing == 1 ? job.out_width : divide_up(job.out_width - phase, spacing);
+        /* Images are often a multiple of seven wide, which strips of eight would cover wastefully.
+         */
         const bool shorter = round_up(count, STRIP - 1) < round_up(count, STRIP) || count < STRIP;
         if (width && count >= STRIP - 1 &&
             (shorter ? compute_whole_strips(&job, phase, count,
@@ -163,15 +169,21 @@ INLINE void compute_row(const window_job *shared, const window_op op, const int 
     }
 }
 
-/* The windows that get code of their own: X(op, width, stride). */
-#define EACH_WINDOW(X)                                                                             \
-    X(WINDOW_WEIGHTED, 3, 1)                                                                       \
-    X(WINDOW_WEIGHTED, 3, 2)                                                                       \
-    X(WINDOW_WEIGHTED, 5, 1)                                                                       \
-    X(WINDOW_WEIGHTED, 5, 2)                                                                       \
-    X(WINDOW_WEIGHTED, 7, 1)                                                                       \
-    X(WINDOW_SUM, 2, 2)                                                                            \
-    X(WINDOW_SUM, 3, 1) X(WINDOW_MAX, 2, 2) X(WINDOW_MAX, 3, 1) X(WINDOW_MAX, 3, 2)
+/* The windows that get code of their own. */
+// clang-format off
+#define EACH_WINDOW(X)          \
+    /* op, width, stride */     \
+    X(WINDOW_WEIGHTED, 3, 1)    \
+    X(WINDOW_WEIGHTED, 3, 2)    \
+    X(WINDOW_WEIGHTED, 5, 1)    \
+    X(WINDOW_WEIGHTED, 5, 2)    \
+    X(WINDOW_WEIGHTED, 7, 1)    \
+    X(WINDOW_SUM,      2, 2)    \
+    X(WINDOW_SUM,      3, 1)    \
+    X(WINDOW_MAX,      2, 2)    \
+    X(WINDOW_MAX,      3, 1)    \
+    X(WINDOW_MAX,      3, 2)
+// clang-format on
 
 #define DEFINE_ROW(op, width, stride)                                                              \
     __attribute__((noinline)) static void row_##op##_##width##_##stride(const window_job *job) {   \
@@ -179,15 +191,23 @@ INLINE void compute_row(const window_job *shared, const window_op op, const int 
     }
 EACH_WINDOW(DEFINE_ROW)
 
-INLINE void choose_row(const window_job *job, const window_op wanted) {
-#define TRY_ROW(op, width, step)                                                                   \
-    if (wanted == (op) && job->channels >= LANES && job->kernel_width == (width) &&                \
-        job->stride == (step) && (job->dilation == 1 || (step) == 1)) {                            \
-        row_##op##_##width##_##step(job);                                                          \
-        return;                                                                                    \
+#define LIST_ROW(op, width, stride) {op, width, stride, row_##op##_##width##_##stride},
+static const struct {
+    window_op op;
+    int width, stride;
+    void (*compute)(const window_job *job);
+} special_rows[] = {EACH_WINDOW(LIST_ROW)};
+
+INLINE void choose_row(const window_job *job, const window_op op) {
+    const bool regular = job->channels >= LANES && (job->dilation == 1 || job->stride == 1);
+    UNROLLED_FOR (size_t i = 0; i < NNC_COUNT(special_rows); i++) {
+        if (regular && special_rows[i].op == op && special_rows[i].width == job->kernel_width &&
+            special_rows[i].stride == job->stride) {
+            special_rows[i].compute(job);
+            return;
+        }
     }
-    EACH_WINDOW(TRY_ROW)
-    compute_row(job, wanted, 0, 1);
+    compute_row(job, op, ANY_WIDTH, 1);
 }
 
 static void weighted_row(const window_job *job) {

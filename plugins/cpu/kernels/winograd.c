@@ -5,7 +5,7 @@
  * done during a run. An axis with one point is left as it is. */
 #include "cpu/kernels/simd.h"
 
-enum { MOST = 8, MOST_PAIRS = 3 };
+enum { MOST = WINOGRAD_LONGEST_SIDE, MOST_PAIRS = MOST / 2 - 1 };
 
 INLINE int pair_count(const int n) {
     return n / 2 - 1;
@@ -122,7 +122,9 @@ INLINE void input_vector(const float *const *pixels, int64_t channel, int64_t la
 }
 
 INLINE void input_tile(const float *const *pixels, int64_t channels, float *points,
-                       int64_t point_stride, const int n_y, const int n_x) {
+                       int64_t point_stride, const winograd_form f) {
+    const int n_y = winograd_height(f);
+    const int n_x = winograd_width(f);
     int64_t channel = 0;
     for (; channel + LANES <= channels; channel += LANES)
         input_vector(pixels, channel, LANES, points, point_stride, n_y, n_x);
@@ -139,19 +141,19 @@ INLINE void weights_row(const float *taps, int64_t tap_stride, int64_t count, fl
         UNROLLED_FOR (int x = 0; x < f.r_x; x++) {
             UNROLLED_FOR (int y = 0; y < f.r_y; y++)
                 line[y] = vec_load(taps + (y * f.r_x + x) * tap_stride + i);
-            transform_weights(line, result, f.m_y + f.r_y - 1, f.r_y);
+            transform_weights(line, result, winograd_height(f), f.r_y);
             across[x] = result[row];
         }
-        transform_weights(across, result, f.m_x + f.r_x - 1, f.r_x);
-        UNROLLED_FOR (int x = 0; x < f.m_x + f.r_x - 1; x++)
+        transform_weights(across, result, winograd_width(f), f.r_x);
+        UNROLLED_FOR (int x = 0; x < winograd_width(f); x++)
             vec_store(points + x * point_stride + i, result[x]);
     }
 }
 
 INLINE void output_vector(const winograd_output *job, int64_t channel, int64_t lanes,
                           int64_t height, int64_t width, const winograd_form f) {
-    const int n_y = f.m_y + f.r_y - 1;
-    const int n_x = f.m_x + f.r_x - 1;
+    const int n_y = winograd_height(f);
+    const int n_x = winograd_width(f);
     vec rows[MOST][MOST];
     vec line[MOST];
     vec result[MOST][MOST];
@@ -191,35 +193,38 @@ INLINE void output_tile(const winograd_output *shared, const winograd_form f) {
         output_vector(&job, channel, job.channels - channel, job.height, job.width, f);
 }
 
-/* X(m_y, r_y, m_x, r_x) */
-#define EACH_FORM(X)                                                                               \
-    X(4, 3, 4, 3)                                                                                  \
-    X(2, 3, 2, 3)                                                                                  \
-    X(2, 5, 2, 5)                                                                                  \
-    X(1, 1, 4, 3) X(4, 3, 1, 1) X(1, 1, 4, 5) X(1, 1, 2, 7) X(2, 7, 1, 1) X(4, 5, 1, 1)
+/* A name, then F(m, r) down and F(m, r) across. F(1, 1) leaves an axis as it is. */
+// clang-format off
+#define EACH_FORM(X)                \
+    X(large_3x3, 4, 3,  4, 3)       \
+    X(small_3x3, 2, 3,  2, 3)       \
+    X(small_5x5, 2, 5,  2, 5)       \
+    X(across_3,  1, 1,  4, 3)       \
+    X(down_3,    4, 3,  1, 1)       \
+    X(across_5,  1, 1,  4, 5)       \
+    X(across_7,  1, 1,  2, 7)       \
+    X(down_7,    2, 7,  1, 1)       \
+    X(down_5,    4, 5,  1, 1)
+// clang-format on
 
-#define DEFINE_FORM(m_y, r_y, m_x, r_x)                                                            \
-    static void input_##m_y##r_y##m_x##r_x(const float *const *pixels, int64_t channels,           \
-                                           float *points, int64_t point_stride) {                  \
-        input_tile(pixels, channels, points, point_stride, m_y + r_y - 1, m_x + r_x - 1);          \
+#define DEFINE_FORM(name, ...)                                                                     \
+    static void input_##name(const float *const *pixels, int64_t channels, float *points,          \
+                             int64_t point_stride) {                                               \
+        input_tile(pixels, channels, points, point_stride, (winograd_form){__VA_ARGS__});          \
     }                                                                                              \
-    static void weights_##m_y##r_y##m_x##r_x(const float *taps, int64_t tap_stride, int64_t count, \
-                                             int row, float *points, int64_t point_stride) {       \
-        UNROLLED_FOR (int y = 0; y < m_y + r_y - 1; y++)                                           \
+    static void weights_##name(const float *taps, int64_t tap_stride, int64_t count, int row,      \
+                               float *points, int64_t point_stride) {                              \
+        const winograd_form form = {__VA_ARGS__};                                                  \
+        UNROLLED_FOR (int y = 0; y < winograd_height(form); y++)                                   \
             if (row == y)                                                                          \
-                weights_row(taps, tap_stride, count, points, point_stride, y,                      \
-                            (winograd_form){m_y, r_y, m_x, r_x});                                  \
+                weights_row(taps, tap_stride, count, points, point_stride, y, form);               \
     }                                                                                              \
-    static void output_##m_y##r_y##m_x##r_x(const winograd_output *job) {                          \
-        output_tile(job, (winograd_form){m_y, r_y, m_x, r_x});                                     \
+    static void output_##name(const winograd_output *job) {                                        \
+        output_tile(job, (winograd_form){__VA_ARGS__});                                            \
     }
 EACH_FORM(DEFINE_FORM)
 
-#define FORM_ENTRY(m_y, r_y, m_x, r_x)                                                             \
-    {{m_y, r_y, m_x, r_x},                                                                         \
-     input_##m_y##r_y##m_x##r_x,                                                                   \
-     weights_##m_y##r_y##m_x##r_x,                                                                 \
-     output_##m_y##r_y##m_x##r_x},
+#define FORM_ENTRY(name, ...) {{__VA_ARGS__}, input_##name, weights_##name, output_##name},
 
 void ISA(fill_winograd)(cpu_kernels *kernels) {
     static const winograd_kernels forms[] = {EACH_FORM(FORM_ENTRY)};

@@ -11,10 +11,19 @@ window_axis image_axis(const nnc_node *node, int axis) {
 }
 
 row_range window_rows(const window_axis *y, row_range rows) {
-    const int64_t begin = rows.begin * y->stride - y->pad_begin;
-    const int64_t end =
-        (rows.end - 1) * y->stride - y->pad_begin + (y->kernel - 1) * y->dilation + 1;
-    return (row_range){lesser(greater(begin, 0), y->input), greater(lesser(end, y->input), 0)};
+    const int64_t begin = tap_position(y, rows.begin, 0);
+    const int64_t end = tap_position(y, rows.end - 1, y->kernel - 1) + 1;
+    return (row_range){clamped(begin, 0, y->input), clamped(end, 0, y->input)};
+}
+
+view image_input(compiler *c, const nnc_tensor *tensor) {
+    const view v = tensor ? input_in(c, tensor, layout_pixels(tensor->shape.rank)) : (view){0};
+    return view_as_image(&v);
+}
+
+view image_output(compiler *c, const nnc_tensor *tensor) {
+    const view v = output_in(c, tensor, layout_pixels(tensor->shape.rank));
+    return view_as_image(&v);
 }
 
 step conv_step(const conv_layer *layer, view *operands, view weights) {
@@ -44,11 +53,6 @@ static const char *conv_refusal(const nnc_node *node) {
     return holds_bytes(node->inputs[1]) ? byte_convolution_refusal(node) : unless_float(node);
 }
 
-static view image_in(compiler *c, const nnc_tensor *tensor) {
-    const view v = tensor ? input_in(c, tensor, layout_pixels(tensor->shape.rank)) : (view){0};
-    return view_as_image(&v);
-}
-
 /* All but the filter's channels, which Conv and ConvTranspose lay out differently. */
 static conv_layer begin_layer(compiler *c, const nnc_node *node, bool adds, bool any_layout) {
     const epilogue e = absorb_epilogue(c, node->outputs[0], adds && !holds_bytes(node->inputs[1]));
@@ -57,12 +61,10 @@ static conv_layer begin_layer(compiler *c, const nnc_node *node, bool adds, bool
                         .weights = node->inputs[1],
                         .bias = nnc_node_input(node, 2),
                         .then = e.then};
-    layer.in = any_layout ? input_view(c, node->inputs[0]) : image_in(c, node->inputs[0]);
+    layer.in = any_layout ? input_view(c, node->inputs[0]) : image_input(c, node->inputs[0]);
     layer.in = view_as_image(&layer.in);
-    layer.addend = image_in(c, e.addend);
-    layer.out =
-        output_in(c, absorb_clips(c, e.result, &layer.range), layout_pixels(e.result->shape.rank));
-    layer.out = view_as_image(&layer.out);
+    layer.addend = image_input(c, e.addend);
+    layer.out = image_output(c, absorb_clips(c, e.result, &layer.range));
     const int64_t groups = nnc_attr_int(node, "group", 1);
     layer.filter = (filter_shape){.groups = groups,
                                   .outputs = layer.out.shape.dims[AXIS_C] / groups,

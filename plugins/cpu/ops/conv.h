@@ -52,6 +52,11 @@ void add_depthwise_convolution(compiler *c, const conv_layer *layer);
 window_axis image_axis(const nnc_node *node, int axis);
 /* The input rows that these output rows' windows reach, inside the image. */
 row_range window_rows(const window_axis *y, row_range rows);
+/* A tensor of rank 3 or 4 as a channels-last image. An input may be left out. */
+view image_input(compiler *c, const nnc_tensor *tensor);
+view image_output(compiler *c, const nnc_tensor *tensor);
+/* Why a pool of any type cannot run here, or NULL: window.c. */
+const char *pool_shape_refusal(const nnc_node *node, int64_t most_rows);
 /* Starts the step of a layer. Its parameters and kind are left to the method. */
 step conv_step(const conv_layer *layer, view *operands, view weights);
 

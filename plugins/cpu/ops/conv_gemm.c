@@ -6,7 +6,7 @@
 
 enum {
     TABLE_ENTRIES = 2048,
-    MOST_BLOCK_PIXELS = 192,
+    GRANULE_PIXELS = 48,     /* of a turn in a chain; half as many where memory is short */
     LEAST_SHARE_PIXELS = 20, /* to repay reading every weight */
 };
 
@@ -19,7 +19,7 @@ typedef struct gemm_conv {
     int64_t block_pixels;
     int64_t pixel_parts, column_parts;
     filter_layout at;
-    bool streams;
+    bool prefetches; /* each panel, while the one before it is in use */
     activation then;
 } gemm_conv;
 
@@ -35,11 +35,11 @@ static void fill_table(const step *s, const frame *f, int64_t y, int64_t x, int6
         run = lesser(count - done, p->x.output - x);
         const float **entry = table + done;
         for (int64_t ky = 0; ky < p->y.kernel; ky++) {
-            const int64_t in_y = y * p->y.stride - p->y.pad_begin + ky * p->y.dilation;
+            const int64_t in_y = tap_position(&p->y, y, ky);
             const float *row =
                 in_y >= 0 && in_y < p->y.input ? frame_row(s, f, CONV_IN, in_y) : NULL;
             for (int64_t kx = 0; kx < p->taps_x; kx++, entry += count) {
-                int64_t in_x = x * stride - p->x.pad_begin + kx * p->x.dilation;
+                int64_t in_x = tap_position(&p->x, x, kx);
                 for (int64_t i = 0; i < run; i++, in_x += stride)
                     entry[i] = row && (uint64_t)in_x < width ? row + in_x * pixel : zeros;
             }
@@ -83,7 +83,7 @@ static void multiply_block(const step *s, const frame *f, int64_t y, int64_t x, 
         job.a = in ? in + job.run_offset : NULL;
         job.bias = packed + p->at.biases + group * p->at.bias_size + column;
         job.b = packed + p->at.panels + group * p->at.panels_size + column * job.taps * job.depth;
-        job.ahead = p->streams ? job.b + job.ahead_floats : NULL;
+        job.ahead = p->prefetches ? job.b + job.ahead_floats : NULL;
         job.addend = addend ? addend + group * p->outputs + column : NULL;
         job.c = out + group * p->outputs + column;
         s->kernels->gemm(&job);
@@ -168,7 +168,7 @@ static void widen_input(compiler *c, conv_layer *layer) {
         return;
     layer->in = temporary(c, NNC_FLOAT32, shape, layout_pixels(4));
     add_step(c, &(step){&kind, "widen", PARAMS(x->pad_begin), OPERANDS(layer->in, in),
-                        .row_operands = 3, .cycles = (double)nnc_shape_count(&shape)});
+                        .row_operands = IMAGE_TO_IMAGE, .cycles = (double)nnc_shape_count(&shape)});
     x->input = shape.dims[AXIS_X];
     x->pad_begin = 0;
 }
@@ -185,10 +185,10 @@ double gemm_convolution_cycles(const compiler *c, const conv_layer *layer) {
     const double pixels = outputs / (double)(f->groups * f->outputs);
     const double vectors = (double)(f->groups * divide_up(f->outputs, c->kernels->lanes));
     const double depth = (double)(f->inputs * f->height * f->width);
-    const double arithmetic =
-        pixels * vectors *
-        (depth + 4 + (f->groups > 1 ? 3.0 * (double)(f->height * f->width) : 0)) *
-        GEMM_CYCLES_PER_FMA;
+    /* Starting and storing a sum takes about 4 multiply-adds, and a small group's turn to a tap 3.
+     */
+    const double overhead = 4 + (f->groups > 1 ? 3.0 * (double)(f->height * f->width) : 0);
+    const double arithmetic = pixels * vectors * (depth + overhead) * GEMM_CYCLES_PER_FMA;
     const double fetching = vectors * (double)c->kernels->lanes * depth * CYCLES_PER_COLD_FLOAT;
     return fmax(arithmetic, fetching) + outputs * activation_cycles(&layer->then);
 }
@@ -196,16 +196,15 @@ double gemm_convolution_cycles(const compiler *c, const conv_layer *layer) {
 /* As many pixels as keep their inputs in L2 while all the panels pass, or in L1 where the panels
  * are few enough to stay in L2. */
 static int64_t block_pixels(const compiler *c, const gemm_conv *p, int64_t weight_bytes) {
+    enum { LEAST_IN_L1 = 48, MOST_IN_L1 = 96, LEAST_IN_L2 = 54, MOST_IN_L2 = 204 };
     const int64_t taps = p->y.kernel * p->taps_x;
     const int64_t reach = lesser(taps, 2 * p->y.stride * p->x.stride);
     const int64_t pixel_bytes = reach * p->groups * p->depth * (int64_t)sizeof(float);
     int64_t pixels = weight_bytes < c->cpu->l2_bytes / 4
-                         ? greater(c->cpu->l1_bytes / 2 / pixel_bytes, 48)
-                         : greater(c->cpu->l2_bytes / 2 / pixel_bytes, 54);
-    pixels = lesser(pixels, weight_bytes < c->cpu->l2_bytes / 4 ? MOST_BLOCK_PIXELS / 2
-                                                                : MOST_BLOCK_PIXELS + 12);
+                         ? clamped(c->cpu->l1_bytes / 2 / pixel_bytes, LEAST_IN_L1, MOST_IN_L1)
+                         : clamped(c->cpu->l2_bytes / 2 / pixel_bytes, LEAST_IN_L2, MOST_IN_L2);
     if (!p->pointwise)
-        pixels = greater(lesser(pixels, TABLE_ENTRIES / taps), 1);
+        pixels = clamped(TABLE_ENTRIES / taps, 1, pixels);
     const int64_t tile = c->kernels->gemm_rows;
     return pixels < tile ? pixels : pixels / tile * tile;
 }
@@ -220,9 +219,8 @@ static int64_t split_work(const compiler *c, gemm_conv *p, const step *s) {
     const int64_t wanted =
         divide_up(parts_for(c, s->cycles, images * divide_up(pixels, least) * units), images);
     const int64_t whole_blocks = pixels / p->block_pixels / c->threads * c->threads;
-    p->pixel_parts =
-        lesser(wanted, greater(lesser(greater(pixels / least, 1), c->threads), whole_blocks));
-    p->column_parts = lesser(greater(wanted / p->pixel_parts, 1), units);
+    p->pixel_parts = lesser(wanted, greater(clamped(pixels / least, 1, c->threads), whole_blocks));
+    p->column_parts = clamped(wanted / p->pixel_parts, 1, units);
     return images * p->pixel_parts * p->column_parts;
 }
 
@@ -259,14 +257,14 @@ void add_gemm_convolution(compiler *c, const conv_layer *given) {
     view operands[CONV_OPERANDS];
     step s = conv_step(&layer, operands, add_packed_filter(c, &layer, NULL, 0));
     p.block_pixels = block_pixels(c, &p, s.weight_bytes);
-    p.streams = s.weight_bytes > c->cpu->l1_bytes;
+    p.prefetches = s.weight_bytes > c->cpu->l1_bytes;
     s.kind = rows_match ? &same_rows : &windowed;
     s.kernel = p.pointwise ? "gemm" : "conv_gemm";
     s.params = &p;
     s.params_size = sizeof p;
     s.cycles = gemm_convolution_cycles(c, &layer);
     s.parts = split_work(c, &p, &s);
-    s.granule = divide_up(c->thrift >= NNC_THRIFT_MUCH ? 24 : 48, x->output);
+    s.granule = divide_up(GRANULE_PIXELS / (c->thrift >= NNC_THRIFT_MUCH ? 2 : 1), x->output);
     if (!p.pointwise)
         s.scratch_bytes = y->kernel * p.taps_x * lesser(p.block_pixels, y->output * x->output) *
                           (int64_t)sizeof(float *);

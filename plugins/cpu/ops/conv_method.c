@@ -1,5 +1,4 @@
-/* Chooses how to compute a convolution: by its hint, by the cost model, or by timing the methods.
- */
+/* Chooses how to compute a convolution: by its hint, by the cost model, or by timing. */
 #include "cpu/ops/conv.h"
 
 #include "cpu/int8/bytes.h"

@@ -9,11 +9,21 @@
 #include <math.h>
 
 enum {
-    LINE_FLOATS = NNC_HOST_ALIGNMENT / sizeof(float),
-    MOST_ROWS = 8,       /* of a tile's inputs */
-    BLOCK_CHANNELS = 32, /* of small groups, transformed together */
-    LIVE_FLOATS = 5376   /* weights made at a time: they stay in L1 */
+    BLOCK_CHANNELS = 32,      /* of small groups, transformed together */
+    LIVE_FLOATS = 5376,       /* weights made at a time: they stay in L1 */
+    CONFLICTING_FLOATS = 256, /* rows a multiple of this apart share few cache sets */
 };
+
+/* The model, in cycles. All but the first two are for one vector at one point. */
+#define CALL_CYCLES 25.0 /* of a GEMM */
+#define POINT_CYCLES 3.0 /* for each point of each tile */
+#define INPUT_CYCLES 3.2
+#define OUTPUT_CYCLES 2.8
+#define STORE_CYCLES (6 * GEMM_CYCLES_PER_FMA) /* starting and storing a product */
+#define LIVE_WEIGHT_CYCLES 2.4
+#define STORED_WEIGHT_CYCLES 0.3
+/* The share of the shorter of multiplying and fetching that the longer does not hide. */
+#define UNHIDDEN_SHARE 0.3
 
 typedef struct winograd_conv {
     const winograd_kernels *transform;
@@ -45,7 +55,7 @@ static void transform_inputs(const step *s, const frame *f, const tile_block *bl
     const int64_t pixel = s->operands[CONV_IN].strides[AXIS_X];
     /* A tile that overhangs the rows wanted must not read rows that a chain has yet to make. */
     const int64_t end_y = window_rows(&p->y, block->rows).end;
-    const float *rows[MOST_ROWS] = {0};
+    const float *rows[WINOGRAD_LONGEST_SIDE] = {0};
     int64_t tile_y = block->first / p->tiles_x;
     int64_t tile_x = block->first % p->tiles_x;
     for (int64_t i = 0; i < block->count; i++) {
@@ -71,50 +81,39 @@ static void transform_inputs(const step *s, const frame *f, const tile_block *bl
     }
 }
 
-/* The products at every point, for the panel of a group that starts at `column`. */
-static void multiply_panel(const step *s, const frame *f, int64_t tiles, int64_t group,
-                           int64_t column, const float *inputs, float *products) {
+/* `job` is for the first point. */
+static void multiply_stored(const step *s, gemm_job job) {
     const winograd_conv *p = s->params;
-    const int64_t width = gemm_panel_width(s->kernels, p->outputs - column);
-    const int64_t run = p->inputs * width;
-    const int64_t taps = p->makes_weights ? p->y.kernel * p->x.kernel : p->n_y * p->n_x;
-    const float *panel = (const float *)f->data[CONV_WEIGHTS] + p->at.panels +
-                         group * p->at.panels_size + column * taps * p->inputs;
-    gemm_job job = {tiles,
-                    width,
-                    1,
-                    p->inputs,
-                    .a_stride = p->input_width,
-                    .addend_stride = p->product_width,
-                    .c_stride = p->product_width,
-                    .min = -INFINITY,
-                    .max = INFINITY};
-    if (!p->makes_weights) {
-        for (int64_t point = 0; point < taps; point++) {
-            job.a = inputs + point * p->input_point;
-            job.b = panel + point * run;
-            job.c = products + point * p->product_point;
-            job.ahead = job.b + run;
-            job.ahead_floats = run;
-            s->kernels->gemm(&job);
-        }
-        return;
+    const int64_t run = p->inputs * job.columns;
+    job.ahead_floats = run;
+    for (int64_t point = 0; point < p->n_y * p->n_x; point++) {
+        job.ahead = job.b + run;
+        s->kernels->gemm(&job);
+        job.a += p->input_point;
+        job.b += run;
+        job.c += p->product_point;
     }
+}
 
-    float *made = (float *)f->scratch + p->weights_at;
-    const int64_t made_point = p->slab * width + LINE_FLOATS;
+/* As multiply_stored(), where `first->b` is not yet transformed. That is done for one slab of
+ * inputs and one row of points at a time, into `made`. */
+static void multiply_live(const step *s, const gemm_job *first, float *made) {
+    const winograd_conv *p = s->params;
+    const int64_t taps = p->y.kernel * p->x.kernel;
+    const int64_t made_point = p->slab * first->columns + CACHE_LINE_FLOATS;
+    gemm_job job = *first;
     for (int64_t k = 0; k < p->inputs; k += p->slab) {
-        const float *slab = panel + k * taps * width;
+        const float *slab = first->b + k * taps * job.columns;
         job.depth = lesser(p->slab, p->inputs - k);
-        const int64_t count = job.depth * width;
+        const int64_t count = job.depth * job.columns;
         job.ahead = slab + taps * count;
         job.ahead_floats = taps * count / (p->n_y * p->n_x);
         for (int row = 0; row < p->n_y; row++) {
             p->transform->weights(slab, count, count, row, made, made_point);
             for (int64_t x = 0; x < p->n_x; x++, job.ahead += job.ahead_floats) {
-                job.a = inputs + (row * p->n_x + x) * p->input_point + k;
+                job.a = first->a + (row * p->n_x + x) * p->input_point + k;
                 job.b = made + x * made_point;
-                job.c = products + (row * p->n_x + x) * p->product_point;
+                job.c = first->c + (row * p->n_x + x) * p->product_point;
                 job.addend = k ? job.c : NULL;
                 s->kernels->gemm(&job);
             }
@@ -122,12 +121,37 @@ static void multiply_panel(const step *s, const frame *f, int64_t tiles, int64_t
     }
 }
 
+/* The products at every point, for the panel of a group that starts at `column`. */
+static void multiply_panel(const step *s, const frame *f, int64_t tiles, int64_t group,
+                           int64_t column, const float *inputs, float *products) {
+    const winograd_conv *p = s->params;
+    const int64_t taps = p->makes_weights ? p->y.kernel * p->x.kernel : p->n_y * p->n_x;
+    const float *panels =
+        (const float *)f->data[CONV_WEIGHTS] + p->at.panels + group * p->at.panels_size;
+    const gemm_job job = {.rows = tiles,
+                          .columns = gemm_panel_width(s->kernels, p->outputs - column),
+                          .taps = 1,
+                          .depth = p->inputs,
+                          .a = inputs,
+                          .a_stride = p->input_width,
+                          .b = panels + column * taps * p->inputs,
+                          .addend_stride = p->product_width,
+                          .c = products,
+                          .c_stride = p->product_width,
+                          .min = -INFINITY,
+                          .max = INFINITY};
+    if (p->makes_weights)
+        multiply_live(s, &job, (float *)f->scratch + p->weights_at);
+    else
+        multiply_stored(s, job);
+}
+
 static void transform_outputs(const step *s, const frame *f, const tile_block *block,
                               row_range columns) {
     const winograd_conv *p = s->params;
     const winograd_form *form = &p->transform->form;
-    float *rows[MOST_ROWS];
-    const float *addend_rows[MOST_ROWS];
+    float *rows[WINOGRAD_LONGEST_SIDE];
+    const float *addend_rows[WINOGRAD_LONGEST_SIDE];
     winograd_output job = {.channels = columns.end - columns.begin,
                            .points = (float *)f->scratch + p->products_at,
                            .point_stride = p->product_point,
@@ -229,7 +253,17 @@ static row_range input_rows(const step *s, row_range rows) {
 
 /* An odd number of lines, so that a tile's points fall in different cache sets. */
 static int64_t spread(int64_t floats) {
-    return (divide_up(floats, LINE_FLOATS) | 1) * LINE_FLOATS;
+    return (divide_up(floats, CACHE_LINE_FLOATS) | 1) * CACHE_LINE_FLOATS;
+}
+
+/* A block's points stay in L2 if they can, but a GEMM needs rows enough to repay its weights. */
+static int64_t tiles_in_block(const compiler *c, const winograd_conv *p) {
+    const int64_t tiles = tile_count(p, p->y.output);
+    const int64_t tile_bytes =
+        p->n_y * p->n_x * (p->input_width + p->product_width) * (int64_t)sizeof(float);
+    const int64_t fitting = c->cpu->l2_bytes * 3 / 4 / tile_bytes;
+    const int64_t most = clamped(fitting, 3 * c->kernels->gemm_rows, 8 * c->kernels->gemm_rows);
+    return divide_up(tiles, divide_up(tiles, most));
 }
 
 static winograd_conv plan(const compiler *c, const conv_layer *layer, size_t variant) {
@@ -243,29 +277,23 @@ static winograd_conv plan(const compiler *c, const conv_layer *layer, size_t var
                        layer->filter.groups,
                        layer->filter.outputs,
                        layer->filter.inputs,
-                       .n_y = form->m_y + form->r_y - 1,
-                       .n_x = form->m_x + form->r_x - 1,
+                       .n_y = winograd_height(*form),
+                       .n_x = winograd_width(*form),
                        .tiles_x = divide_up(layer->x.output, form->m_x),
                        .makes_weights = makes_weights,
                        .block_groups = lesser(divide_up(BLOCK_CHANNELS, layer->filter.outputs),
                                               layer->filter.groups),
                        .then = layer->then};
     const int64_t points = p.n_y * p.n_x;
-    const int64_t tiles = tile_count(&p, p.y.output);
     p.at = filter_layout_of(k, &layer->filter, makes_weights ? form->r_y * form->r_x : points);
-    p.input_width =
-        round_up(p.block_groups * p.inputs, k->lanes) + (p.inputs % 256 ? 0 : LINE_FLOATS);
+    const int64_t gap = p.inputs % CONFLICTING_FLOATS == 0 ? CACHE_LINE_FLOATS : 0;
+    p.input_width = round_up(p.block_groups * p.inputs, k->lanes) + gap;
     const int64_t last_panel = gemm_panel_start(k, p.outputs, gemm_panel_count(k, p.outputs) - 1);
     p.product_width = p.groups > 1 ? p.block_groups * p.outputs
                                    : greater(gemm_panel_width(k, p.outputs - last_panel),
                                              last_panel ? k->panel_width : 0);
 
-    /* A block's points stay in L2 if they can, but a GEMM needs rows enough to repay its weights.
-     */
-    const int64_t tile_bytes = points * (p.input_width + p.product_width) * (int64_t)sizeof(float);
-    const int64_t most =
-        lesser(greater(c->cpu->l2_bytes * 6 / 8 / tile_bytes, 3 * k->gemm_rows), 8 * k->gemm_rows);
-    p.block_tiles = divide_up(tiles, divide_up(tiles, most));
+    p.block_tiles = tiles_in_block(c, &p);
     p.input_point = spread(p.block_tiles * p.input_width);
     p.product_point = spread(p.block_tiles * p.product_width);
     p.products_at = points * p.input_point;
@@ -274,7 +302,7 @@ static winograd_conv plan(const compiler *c, const conv_layer *layer, size_t var
     const int64_t slab =
         layer->filter.merged > 1 ? p.inputs : LIVE_FLOATS / (p.n_x * k->panel_width) / 4 * 4;
     p.slab = makes_weights ? slab : 0;
-    p.scratch_floats = p.weights_at + p.n_x * (p.slab * k->widest_panel + LINE_FLOATS);
+    p.scratch_floats = p.weights_at + p.n_x * (p.slab * k->widest_panel + CACHE_LINE_FLOATS);
     return p;
 }
 
@@ -289,13 +317,15 @@ static double cycles_of(const compiler *c, const conv_layer *layer, const winogr
     const double calls =
         points * blocks * (double)(p->groups * gemm_panel_count(c->kernels, p->outputs));
     const double products =
-        points * tiles * vectors * (inputs + 6) * GEMM_CYCLES_PER_FMA + calls * 25;
+        points * tiles * vectors * (inputs * GEMM_CYCLES_PER_FMA + STORE_CYCLES) +
+        calls * CALL_CYCLES;
+    const double input_vectors = ceil((double)p->groups * inputs / lanes);
     const double transforms =
-        points * tiles * (ceil((double)p->groups * inputs / lanes) * 3.2 + vectors * 2.8 + 3);
+        points * tiles * (input_vectors * INPUT_CYCLES + vectors * OUTPUT_CYCLES + POINT_CYCLES);
     const double multiplying =
-        products + (p->makes_weights ? blocks * filter * 2.4 : blocks * filter * 0.3);
+        products + blocks * filter * (p->makes_weights ? LIVE_WEIGHT_CYCLES : STORED_WEIGHT_CYCLES);
     const double fetching = (double)p->at.end * CYCLES_PER_COLD_FLOAT;
-    return fmax(multiplying, fetching) + 0.3 * fmin(multiplying, fetching) + transforms +
+    return fmax(multiplying, fetching) + UNHIDDEN_SHARE * fmin(multiplying, fetching) + transforms +
            (double)nnc_shape_count(&layer->out.shape) * activation_cycles(&layer->then);
 }
 

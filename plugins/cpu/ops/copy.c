@@ -1,4 +1,5 @@
 /* Copying between any two views. */
+#include "cpu/kernels/unroll.h"
 #include "cpu/ops/walk.h"
 
 /* The inner loop takes the rows if they are very short. */
@@ -12,7 +13,7 @@ static inline void copy_elements(const plane *p, const int64_t size) {
     for (int64_t line = 0; line < (turned ? p->columns : p->rows); line++) {
         char *to = p->data[0] + line * outer[0] * size;
         const char *from = p->data[1] + line * outer[1] * size;
-        _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; i++)
+        PARTLY_UNROLLED_FOR (int64_t i = 0; i < count; i++)
             memcpy(to + i * to_step, from + i * from_step, (size_t)size);
     }
 }

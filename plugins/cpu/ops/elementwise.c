@@ -81,6 +81,16 @@ view elementwise_operand(compiler *c, const nnc_tensor *tensor, const nnc_shape 
     return view_broadcast(&in, shape);
 }
 
+/* A full-sized input, preferably one that nothing else reads; or zero. */
+int elementwise_in_place(const nnc_tensor *result, const nnc_tensor *const *inputs, int count) {
+    int chosen = 0;
+    for (int i = count - 1; i >= 0; i--)
+        if (nnc_shape_equal(&inputs[i]->shape, &result->shape) &&
+            (!chosen || inputs[i]->reader_count == 1))
+            chosen = i + 1;
+    return chosen;
+}
+
 static void add_map(compiler *c, const nnc_tensor *result, const nnc_tensor *const *inputs,
                     int count, map_params *map) {
     const layout order = elementwise_layout(c, result, inputs, count);
@@ -91,10 +101,7 @@ static void add_map(compiler *c, const nnc_tensor *result, const nnc_tensor *con
     map->walk.visit = map_any_plane;
     step s = {
         .kernel = "elementwise", PARAMS(*map), .operand_count = count + 1, .operands = operands};
-    for (int i = count; i > 0; i--)
-        if (nnc_shape_equal(&inputs[i - 1]->shape, &result->shape) &&
-            (!s.in_place || inputs[i - 1]->reader_count == 1))
-            s.in_place = i;
+    s.in_place = elementwise_in_place(result, inputs, count);
     add_walk(c, &s, &map->walk, 0.2 + activation_cycles(&map->then));
 }
 
@@ -121,9 +128,9 @@ static void lower_binary(compiler *c, const nnc_node *node) {
     const nnc_node *next = sole_reader(c, result);
     if (op == BINARY_MUL && nnc_node_is(next, "Add") &&
         nnc_shape_equal(&next->outputs[0]->shape, &result->shape) &&
-        is_available(c, next->inputs[next->inputs[0] == result]) && !unless_float(next)) {
+        is_available(c, other_input(next, result)) && !unless_float(next)) {
         op = BINARY_MUL_ADD;
-        inputs[2] = next->inputs[next->inputs[0] == result];
+        inputs[2] = other_input(next, result);
         result = absorb(c, next);
     }
     const epilogue e = absorb_epilogue(c, result, false);

@@ -15,10 +15,12 @@ static const char *gather_refusal(const nnc_node *node) {
 static int64_t index_at(const char *indices, nnc_type type, int64_t i, int64_t size) {
     int64_t index = 0;
     int32_t narrow = 0;
-    if (type == NNC_INT32)
-        index = *(int32_t *)memcpy(&narrow, indices + i * (int64_t)sizeof narrow, sizeof narrow);
-    else
+    if (type == NNC_INT32) {
+        memcpy(&narrow, indices + i * (int64_t)sizeof narrow, sizeof narrow);
+        index = narrow;
+    } else {
         memcpy(&index, indices + i * (int64_t)sizeof index, sizeof index);
+    }
     return index < 0 && index >= -size ? index + size : index;
 }
 

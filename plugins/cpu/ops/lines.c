@@ -23,7 +23,7 @@ static void run_short_lines(const step *s, line_op op, const line_job *all) {
         s->kernels->transpose(all->in + first * all->in_stride, all->in_stride, job.count,
                               job.length, tile, TILE_LINES);
         s->kernels->across[op](&job);
-        s->kernels->transpose(tile, TILE_LINES, op < LINE_SOFTMAX ? 1 : job.length, job.count,
+        s->kernels->transpose(tile, TILE_LINES, line_op_reduces(op) ? 1 : job.length, job.count,
                               all->out + first * all->out_stride, all->out_stride);
     }
 }
@@ -31,7 +31,7 @@ static void run_short_lines(const step *s, line_op op, const line_job *all) {
 static void visit_lines(const step *s, const plane *p) {
     const lines *l = s->params;
     const int64_t in_step = s->operands[IN].strides[l->axis];
-    const int64_t out_step = l->op < LINE_SOFTMAX ? 1 : s->operands[OUT].strides[l->axis];
+    const int64_t out_step = line_op_reduces(l->op) ? 1 : s->operands[OUT].strides[l->axis];
     const bool along = in_step == 1 && out_step == 1;
     const bool together = along || (p->column_strides[IN] == 1 && p->column_strides[OUT] == 1);
     line_job job = {.count = together ? p->columns : 1,
@@ -55,7 +55,7 @@ static void visit_lines(const step *s, const plane *p) {
 
 static void add_lines(compiler *c, const char *kernel, lines l, int count, const view *operands) {
     l.walk = (walk){visit_lines, .whole_axes = 1U << l.axis};
-    const bool reduces = l.op < LINE_SOFTMAX;
+    const bool reduces = line_op_reduces(l.op);
     step s = {.kernel = kernel,
               PARAMS(l),
               .operand_count = count,
@@ -175,4 +175,4 @@ static const char *reduction_refusal(const nnc_node *node) {
 
 const cpu_rule softmax_rule = {unless_float, lower_softmax, .keeps_axes = true};
 const cpu_rule normalization_rule = {unless_float, lower_normalization};
-const cpu_rule reduce_lines_rule = {reduction_refusal, lower_reduction};
+const cpu_rule reduce_rule = {reduction_refusal, lower_reduction};

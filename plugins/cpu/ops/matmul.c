@@ -2,7 +2,6 @@
 #include "cpu/ops/matrix.h"
 
 static const int64_t channels_second[] = {0, 3, 1, 2};
-static const int64_t channels_last[] = {0, 2, 3, 1};
 
 static nnc_shape pixels_shape(const nnc_shape *shape) {
     const int64_t last = shape->rank - 1;
@@ -39,7 +38,7 @@ view new_pixels(compiler *c, const nnc_shape *shape, view *rows) {
     const nnc_shape own = pixels_shape(shape);
     const view image = temporary(
         c, NNC_FLOAT32, NNC_SHAPE(1, own.dims[3], own.dims[1], own.dims[2]), layout_pixels(4));
-    *rows = view_permute(&image, channels_last);
+    *rows = view_unpermute(&image, channels_second);
     view_reshape(rows, shape, rows);
     return image;
 }
@@ -99,11 +98,8 @@ static void place_through(compiler *c, const nnc_node *move, const epilogue *e, 
                           view *addend) {
     const nnc_shape *shape = &move->inputs[0]->shape;
     const int64_t *perm = nnc_attr_ints(move, "perm");
-    int64_t inverse[NNC_MAX_RANK] = {0};
-    for (int64_t axis = 0; axis < e->result->shape.rank; axis++)
-        inverse[perm ? perm[axis] : axis] = axis;
     const view other = input_view(c, e->addend);
-    *addend = conformed_pixels(c, view_permute(&other, inverse), shape);
+    *addend = conformed_pixels(c, perm ? view_unpermute(&other, perm) : other, shape);
     view rows;
     *out = new_pixels(c, shape, &rows);
     if (perm)

@@ -17,7 +17,7 @@ view new_pixels(compiler *c, const nnc_shape *shape, view *rows);
 /* Multiplies each pixel by a matrix in a constant, [outputs][inputs] if `transposed`. */
 conv_layer dense_layer(view out, view in, const nnc_tensor *weights, bool transposed);
 
-/* ---- Matrices that are computed: product.c ---- */
+/* ---- Matrices that are computed: batched_matmul.c ---- */
 
 /* Its strides count elements. */
 typedef struct matrix {

@@ -69,9 +69,7 @@ static bool gather_inputs(compiler *c, const nnc_node *node, const view *whole, 
 static void lower_concat(compiler *c, const nnc_node *node) {
     const nnc_tensor *result = node->outputs[0];
     view whole = input_view(c, node->inputs[0]);
-    layout order =
-        value_of(c, result)->wants_pixels ? preferred_layout(c, result) : layout_of(&whole);
-    order.demand = LAYOUT_ANY;
+    const layout order = following_layout(c, result, &whole);
     whole.shape = result->shape;
     if (!value_of(c, result)->view.storage && gather_inputs(c, node, &whole, false)) {
         set_output(c, result, whole);

@@ -1,10 +1,8 @@
 /* Packs filters in the order in which kernels read them. */
 #include "cpu/ops/conv.h"
 
-enum {
-    LINE_FLOATS = NNC_HOST_ALIGNMENT / sizeof(float),
-    GIVE_BACK_BYTES = 512 << 10,
-};
+/* The model file's pages are given back whenever this much of a filter has been packed. */
+enum { GIVE_BACK_BYTES = 512 << 10 };
 
 typedef struct filter_params {
     filter_shape filter;
@@ -15,9 +13,9 @@ typedef struct filter_params {
 filter_layout filter_layout_of(const cpu_kernels *kernels, const filter_shape *f, int64_t points) {
     const int64_t columns = round_up(f->outputs, kernels->lanes);
     const int64_t run = f->inputs * (filter_is_narrow(f) ? f->width : f->groups);
-    filter_layout at = {round_up(run, LINE_FLOATS), columns,
+    filter_layout at = {round_up(run, CACHE_LINE_FLOATS), columns,
                         .panels_size = columns * points * f->inputs};
-    at.panels = at.biases + round_up(f->groups * columns, LINE_FLOATS);
+    at.panels = at.biases + round_up(f->groups * columns, CACHE_LINE_FLOATS);
     at.end = at.panels + f->groups * at.panels_size;
     return at;
 }
@@ -82,7 +80,7 @@ static void pack_merged_panel(const filter_shape *f, const char *source, int64_t
 static int64_t point_count(const filter_shape *f, const winograd_kernels *transform) {
     if (!transform)
         return f->height * f->width;
-    return (transform->form.m_y + f->height - 1) * (transform->form.m_x + f->width - 1);
+    return winograd_height(transform->form) * winograd_width(transform->form);
 }
 
 /* A matrix whose output channels lie side by side is packed a band of its rows at a time, and
@@ -124,7 +122,7 @@ static void pack_panels(const packing *p, const char *weights, int64_t group,
             pack_slabs(p, weights + at, lesser(width, f->outputs - n), width,
                        transform ? untransformed : to);
         const int64_t run = f->inputs * width;
-        const int rows = transform ? transform->form.m_y + transform->form.r_y - 1 : 0;
+        const int rows = transform ? winograd_height(transform->form) : 0;
         for (int row = 0; row < rows; row++)
             transform->weights(untransformed, run, run, row, to + row * (points / rows) * run, run);
     }

@@ -72,9 +72,7 @@ static void pad_from(compiler *c, const nnc_node *node, view out, view in, int64
 static void lower_pad(compiler *c, const nnc_node *node) {
     const nnc_tensor *result = node->outputs[0];
     const view in = input_view(c, node->inputs[0]);
-    layout order = value_of(c, result)->wants_pixels ? preferred_layout(c, result) : layout_of(&in);
-    order.demand = LAYOUT_ANY;
-    pad_from(c, node, output_in(c, result, order), in, 0);
+    pad_from(c, node, output_in(c, result, following_layout(c, result, &in)), in, 0);
 }
 
 const cpu_rule pad_rule = {pad_refusal, lower_pad, .keeps_axes = true};

@@ -30,15 +30,23 @@ static int64_t gates_of(const nnc_node *node) {
                                       : RNN_GATES;
 }
 
-static const char *recurrent_refusal(const nnc_node *node) {
+/* An RNN has Tanh, or else Relu, in each direction. Other cells have a Sigmoid, then Tanh. */
+static bool has_usual_activations(const nnc_node *node) {
     const nnc_attr *names = nnc_node_attr(node, "activations", NNC_ATTR_STRINGS);
     const int64_t each = greater(gates_of(node) - 1, 1);
     const bool rectifies = each == 1 && strcmp(names->strings[0], "Relu") == 0;
-    for (uint32_t i = 0; i < names->count; i++)
-        if (strcmp(names->strings[i], each > 1 && i % each == 0 ? "Sigmoid"
-                                      : rectifies               ? "Relu"
-                                                                : "Tanh") != 0)
-            return "its activations are not the usual ones";
+    for (uint32_t i = 0; i < names->count; i++) {
+        const bool is_gate = each > 1 && i % each == 0;
+        const char *usual = is_gate ? "Sigmoid" : rectifies ? "Relu" : "Tanh";
+        if (strcmp(names->strings[i], usual) != 0)
+            return false;
+    }
+    return true;
+}
+
+static const char *recurrent_refusal(const nnc_node *node) {
+    if (!has_usual_activations(node))
+        return "its activations are not the usual ones";
     if (nnc_node_input(node, PEEPHOLES) || nnc_node_attr(node, "clip", NNC_ATTR_FLOATS) ||
         nnc_attr_int(node, "input_forget", 0))
         return "it has peepholes, a clip or coupled gates";
@@ -153,21 +161,29 @@ static void advance(const sweep *w) {
     }
 }
 
-/* Moves states between the sweep and an operand's matrix `index`, from sequence `first` on. A
- * source that is left out stands for zeros. */
-static void move_states(const step *s, const frame *f, int operand, int64_t index, int64_t first,
+/* Reads the states of the sequences from `first` on, from an operand's matrix `index`. One that is
+ * left out stands for zeros. */
+static void load_states(const step *s, const frame *f, int operand, int64_t index, int64_t first,
                         const matrix *state) {
     const size_t bytes = (size_t)state->columns * sizeof(float);
     if (!f->data[operand]) {
-        if (operand >= FIRST_H)
-            memset(matrix_row(state, 0), 0, (size_t)state->rows * bytes);
+        memset(matrix_row(state, 0), 0, (size_t)state->rows * bytes);
         return;
     }
-    const matrix outer = matrix_at(s, f, operand, index);
-    for (int64_t i = 0; i < state->rows; i++) {
-        float *ends[] = {matrix_row(&outer, first + i), matrix_row(state, i)};
-        memcpy(ends[operand >= FIRST_H], ends[operand < FIRST_H], bytes);
-    }
+    const matrix from = matrix_at(s, f, operand, index);
+    for (int64_t i = 0; i < state->rows; i++)
+        memcpy(matrix_row(state, i), matrix_row(&from, first + i), bytes);
+}
+
+/* The other way round. */
+static void store_states(const step *s, const frame *f, int operand, int64_t index, int64_t first,
+                         const matrix *state) {
+    if (!f->data[operand])
+        return;
+    const matrix to = matrix_at(s, f, operand, index);
+    for (int64_t i = 0; i < state->rows; i++)
+        memcpy(matrix_row(&to, first + i), matrix_row(state, i),
+               (size_t)state->columns * sizeof(float));
 }
 
 static int64_t length_of(const step *s, const frame *f, int64_t sequence) {
@@ -189,8 +205,8 @@ static void run_sequences(const step *s, const frame *f, int64_t direction, row_
         .hidden = {(const char *)scratch, count, size, size},
         .memory = {(const char *)(scratch + count * size), count, size, size},
         .gates = {(const char *)(scratch + 2 * count * size), count, 0, r->cell.gates * size}};
-    move_states(s, f, FIRST_H, direction, sequences.begin, &w.hidden);
-    move_states(s, f, FIRST_C, direction, sequences.begin, &w.memory);
+    load_states(s, f, FIRST_H, direction, sequences.begin, &w.hidden);
+    load_states(s, f, FIRST_C, direction, sequences.begin, &w.memory);
     for (int64_t i = 0; i < length; i++) {
         const int64_t time = r->reverse || direction == 1 ? length - 1 - i : i;
         w.projected = matrix_at(s, f, PROJECTED, time);
@@ -198,16 +214,16 @@ static void run_sequences(const step *s, const frame *f, int64_t direction, row_
                                           direction * w.gates.row_stride);
         w.projected.rows = count;
         advance(&w);
-        move_states(s, f, Y, time * r->cell.directions + direction, sequences.begin, &w.hidden);
+        store_states(s, f, Y, time * r->cell.directions + direction, sequences.begin, &w.hidden);
     }
     const size_t bytes = 2 * (size_t)(count * size) * sizeof(float);
     if (length == 0)
         memset(f->scratch, 0, bytes);
-    move_states(s, f, LAST_H, direction, sequences.begin, &w.hidden);
-    move_states(s, f, LAST_C, direction, sequences.begin, &w.memory);
+    store_states(s, f, LAST_H, direction, sequences.begin, &w.hidden);
+    store_states(s, f, LAST_C, direction, sequences.begin, &w.memory);
     memset(f->scratch, 0, bytes);
     for (int64_t time = length; time < r->steps; time++)
-        move_states(s, f, Y, time * r->cell.directions + direction, sequences.begin, &w.hidden);
+        store_states(s, f, Y, time * r->cell.directions + direction, sequences.begin, &w.hidden);
 }
 
 static void run(const step *s, const frame *f, int64_t part) {

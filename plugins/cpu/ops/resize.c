@@ -217,7 +217,7 @@ static void lower_resize(compiler *c, const nnc_node *node) {
     }
     const view pixels = conformed(c, in, layout_pixels(4));
     add_step(c, &(step){floats ? &blending : &repeating, "resize", PARAMS(r), OPERANDS(out, pixels),
-                        .row_operands = 3, .cycles = cycles});
+                        .row_operands = IMAGE_TO_IMAGE, .cycles = cycles});
 }
 
 const cpu_rule resize_rule = {resize_refusal, lower_resize, .keeps_axes = true};

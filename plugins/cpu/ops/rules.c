@@ -1,7 +1,8 @@
 /* The operators that CPU backends run, and the rule for each. */
 #include "cpu/compile/compiler.h"
 
-/* X(operator, rule). The rules are defined in this folder. */
+/* X(operator, rule). An operator may be listed with several rules, of which the first to accept a
+ * node takes it. The rules are defined in this folder and in int8/. */
 #define EACH_OPERATOR(X)                                                                           \
     X("Conv", conv_rule)                                                                           \
     X("ConvTranspose", conv_transpose_rule)                                                        \
@@ -27,15 +28,15 @@
     X("MaxPool", pool_rule)                                                                        \
     X("AveragePool", pool_rule)                                                                    \
     X("MatMul", matmul_rule)                                                                       \
+    X("ReduceMean", global_pool_rule)                                                              \
+    X("ReduceSum", global_pool_rule)                                                               \
+    X("MatMul", batched_matmul_rule)                                                               \
     X("ReduceMean", reduce_rule)                                                                   \
     X("ReduceSum", reduce_rule)                                                                    \
-    X("MatMul", product_rule)                                                                      \
-    X("ReduceMean", reduce_lines_rule)                                                             \
-    X("ReduceSum", reduce_lines_rule)                                                              \
-    X("ReduceMax", reduce_lines_rule)                                                              \
-    X("ReduceMin", reduce_lines_rule)                                                              \
-    X("ArgMax", extreme_rule)                                                                      \
-    X("ArgMin", extreme_rule)                                                                      \
+    X("ReduceMax", reduce_rule)                                                                    \
+    X("ReduceMin", reduce_rule)                                                                    \
+    X("ArgMax", arg_max_rule)                                                                      \
+    X("ArgMin", arg_max_rule)                                                                      \
     X("Softmax", softmax_rule)                                                                     \
     X("LogSoftmax", softmax_rule)                                                                  \
     X("LayerNormalization", normalization_rule)                                                    \
@@ -142,11 +143,10 @@ const cpu_rule *rule_for(const nnc_node *node, const char **refusal) {
         return NULL;
     }
     *refusal = "there is no tuned kernel for it";
-    /* An operator may be listed with several rules, of which the first to accept is taken. */
     for (size_t i = 0; i < NNC_COUNT(rules); i++) {
         if (!nnc_node_is(node, cpu_operators[i]))
             continue;
-        *refusal = rules[i]->refusal(node);
+        *refusal = rules[i]->refusal ? rules[i]->refusal(node) : NULL;
         if (!*refusal)
             return rules[i];
     }

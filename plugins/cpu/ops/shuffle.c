@@ -1,3 +1,4 @@
+/* Finds channel shuffles, and lowers each to one pass. */
 #include "cpu/ops/shuffle.h"
 
 #include "cpu/ops/walk.h"

@@ -1,6 +1,5 @@
+/* Orders the loops of a walk, shares them among threads, and visits their planes. */
 #include "cpu/ops/walk.h"
-
-enum { GRANULE_ELEMENTS = 2048 };
 
 static void move_axis(loop_nest *nest, int64_t from, int64_t to) {
     for (int i = -1; i < nest->operand_count; i++) {
@@ -63,7 +62,7 @@ static void run(const step *s, const frame *f, int64_t part) {
     }
     loop_nest nest = w->nest;
     const int64_t axis = w->shared_axis;
-    const int64_t unit = nest.strides[0][axis] == 1 ? NNC_HOST_ALIGNMENT / sizeof(float) : 1;
+    const int64_t unit = nest.strides[0][axis] == 1 ? CACHE_LINE_FLOATS : 1;
     const row_range share = share_of(nest.shape.dims[axis], unit, part, s->parts);
     char *data[MAX_OPERANDS] = {0};
     nest.shape.dims[axis] = share.end - share.begin;
@@ -148,7 +147,7 @@ void add_walk(compiler *c, step *s, walk *w, double cycles_per_element) {
     s->parts = parts_for(c, s->cycles, dims[w->shared_axis]);
     if (shape->rank == 4 && !(w->whole_axes & (1 << AXIS_N | 1 << AXIS_Y))) {
         s->row_operands = (1U << s->operand_count) - 1;
-        s->granule = GRANULE_ELEMENTS / (shape->dims[AXIS_C] * shape->dims[AXIS_X]);
+        s->granule = light_granule(&s->operands[0]);
     }
     add_step(c, s);
 }

@@ -24,11 +24,13 @@ typedef struct walk {
 /* Completes and adds a step that has its operands, kernel and parameters, which start with `w`. */
 void add_walk(compiler *c, step *s, walk *w, double cycles_per_element);
 
-/* For an elementwise step: its result's layout, and each input as its kernel needs it. */
+/* For an elementwise step: its result's layout, each input as its kernel needs it, and the operand
+ * that the result can best replace. All in elementwise.c. */
 layout elementwise_layout(compiler *c, const nnc_tensor *result, const nnc_tensor *const *inputs,
                           int count);
 view elementwise_operand(compiler *c, const nnc_tensor *tensor, const nnc_shape *shape,
                          const layout *order, bool may_repeat);
+int elementwise_in_place(const nnc_tensor *result, const nnc_tensor *const *inputs, int count);
 
 /* Shows `visit` a plane of any strides as contiguous runs of at most RUN_ELEMENTS, in whole
  * multiples of RUN_BLOCK, by way of copies where need be. */

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { GRANULE_ELEMENTS = 2048, MOST_PADDED_TAPS = 4096 };
+enum { MOST_PADDED_TAPS = 4096 };
 
 typedef struct window_params {
     window_op op;
@@ -12,11 +12,8 @@ typedef struct window_params {
     activation then;
 } window_params;
 
-/* The reciprocal of how many cells an average along this axis has. */
 static float share_of_cell(const window_params *p, const window_axis *axis, int64_t cell) {
-    const tap_range taps = window_taps(axis, cell);
-    return 1.0F /
-           (float)(p->counts_padding ? window_padded_count(axis, cell) : taps.end - taps.first);
+    return 1.0F / (float)window_divisor(axis, cell, p->counts_padding);
 }
 
 /* Turns a row of sums into averages. */
@@ -57,8 +54,7 @@ static void run_rows(const step *s, const frame *f, row_range rows) {
         const tap_range taps = window_taps(&p->y, y);
         job.kernel_rows = taps.end - taps.first;
         for (int64_t ky = taps.first; ky < taps.end; ky++)
-            in[ky - taps.first] =
-                frame_row(s, f, CONV_IN, y * p->y.stride - p->y.pad_begin + ky * p->y.dilation);
+            in[ky - taps.first] = frame_row(s, f, CONV_IN, tap_position(&p->y, y, ky));
         if (job.bias)
             job.weights = job.bias + round_up(job.channels, lanes) +
                           lesser(taps.first, p->y.kernel) * p->x.kernel * lanes;
@@ -83,7 +79,7 @@ static void add_window(compiler *c, step *s, const window_params *p) {
     s->params_size = sizeof *p;
     s->cycles = (double)nnc_shape_count(shape) *
                 ((0.6 * taps + 2) / (double)c->kernels->lanes + activation_cycles(&p->then));
-    s->granule = GRANULE_ELEMENTS / (shape->dims[AXIS_C] * shape->dims[AXIS_X]);
+    s->granule = light_granule(&s->operands[0]);
     add_step(c, s);
 }
 
@@ -94,29 +90,34 @@ void add_depthwise_convolution(compiler *c, const conv_layer *layer) {
     add_window(c, &s, &(window_params){WINDOW_WEIGHTED, layer->y, layer->x, .then = layer->then});
 }
 
-static const char *pool_refusal(const nnc_node *node) {
+const char *pool_shape_refusal(const nnc_node *node, int64_t most_rows) {
     if (node->inputs[0]->shape.rank > 4)
         return "it has more than two spatial axes";
-    if (image_axis(node, AXIS_Y).kernel > WINDOW_MOST_ROWS)
+    if (image_axis(node, AXIS_Y).kernel > most_rows)
         return "its window is too tall";
+    return node->output_count > 1 ? "it also gives indices" : NULL;
+}
+
+static const char *pool_refusal(const nnc_node *node) {
+    const char *refusal = pool_shape_refusal(node, WINDOW_MOST_ROWS);
+    if (refusal)
+        return refusal;
     /* The kernel steps through a row's taps even where they lie in the padding. */
     const window_axis x = image_axis(node, AXIS_X);
-    if (x.kernel > x.input + MOST_PADDED_TAPS)
-        return "its window is far wider than its input";
-    return node->output_count > 1 ? "it also gives indices" : unless_float(node);
+    return x.kernel > x.input + MOST_PADDED_TAPS ? "its window is far wider than its input"
+                                                 : unless_float(node);
 }
 
 static void lower_pool(compiler *c, const nnc_node *node) {
-    const layout pixels = layout_pixels(node->inputs[0]->shape.rank);
     const epilogue e = absorb_epilogue(c, node->outputs[0], false);
     const window_params p = {nnc_node_is(node, "MaxPool") ? WINDOW_MAX : WINDOW_SUM,
                              image_axis(node, AXIS_Y), image_axis(node, AXIS_X),
                              nnc_attr_int(node, "count_include_pad", 0) != 0, e.then};
-    const view in = input_in(c, node->inputs[0], pixels);
-    const view out = output_in(c, e.result, pixels);
+    const view in = image_input(c, node->inputs[0]);
+    const view out = image_output(c, e.result);
     step s = {.kernel = p.op == WINDOW_MAX ? "max_pool" : "average_pool",
-              OPERANDS(view_as_image(&out), view_as_image(&in)),
-              .row_operands = 3,
+              OPERANDS(out, in),
+              .row_operands = IMAGE_TO_IMAGE,
               .scratch_bytes = p.op == WINDOW_SUM ? p.x.output * (int64_t)sizeof(float) : 0};
     add_window(c, &s, &p);
 }

@@ -92,16 +92,22 @@ TEST(depthwise_convolutions_match_the_reference) {
 
 static const nnc_tensor *pooling_layer(trial *t) {
     const image x = random_image(t, pick(t, 1, 40));
-    window w = random_window(t, &x, 4);
-    /* A dilated window can miss the image altogether, and then has no value. */
-    for (int side = 0; side < 4; side++)
-        if (w.dilations[side % 2] > (side % 2 ? x.width : x.height))
-            w.dilations[side % 2] = 1;
+    const window w = random_window(t, &x, 4);
     return activate(t, pool(t, x, pick(t, 0, 1) ? "MaxPool" : "AveragePool", w)).tensor;
 }
 
 TEST(pools_match_the_reference) {
     run_rounds(&(rounds){120, pooling_layer, .kernel = "average_pool"});
+}
+
+/* The window's two taps fall on either side of the only column. */
+static const nnc_tensor *average_of_nothing(trial *t) {
+    const window w = {{1, 2}, .dilations = {1, 2}, .pads = {0, 1, 0, 1}};
+    return pool(t, image_input(t, 1, 9, 3, 1), "AveragePool", w).tensor;
+}
+
+TEST(an_average_of_padding_alone_is_zero) {
+    run_rounds(&(rounds){8, average_of_nothing, .kernel = "average_pool"});
 }
 
 static const nnc_tensor *pool_of_padding(trial *t) {

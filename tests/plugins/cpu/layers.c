@@ -1,3 +1,4 @@
+/* Builds layers with seeded weights and windows. */
 #include "layers.h"
 
 #include <math.h>

@@ -72,5 +72,5 @@ static const nnc_tensor *extreme(trial *t) {
 }
 
 TEST(positions_of_extremes_match_the_reference) {
-    run_rounds(&(rounds){60, extreme, .kernel = "extreme"});
+    run_rounds(&(rounds){60, extreme, .kernel = "arg_max"});
 }

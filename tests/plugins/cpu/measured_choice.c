@@ -1,3 +1,4 @@
+/* `choice = measured`: convolution methods that are timed, and kept in the cache. */
 #include "layers.h"
 
 #include "support/scratch.h"

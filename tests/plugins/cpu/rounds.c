@@ -1,3 +1,4 @@
+/* Runs seeded graphs on the CPU backend, and compares them with the reference. */
 #include "rounds.h"
 
 #include <nncore/report.h>

@@ -1,3 +1,4 @@
+/* Builds tensors of seeded shapes and layouts. */
 #include "tensors.h"
 
 nnc_shape random_shape(trial *t, int64_t rank, int64_t most) {

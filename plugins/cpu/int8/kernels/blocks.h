@@ -53,7 +53,8 @@ INLINE fvec to_floats(ivec x) {
 /* Too large a product would round to the lowest integer. */
 INLINE ivec round_product(ivec sum, fvec factor, const bool may_overflow) {
     const fvec product = to_floats(sum) * factor;
-    return round_ivec(may_overflow ? smaller_fvec(product, (fvec){0} + 512) : product);
+    return round_ivec(may_overflow ? smaller_fvec(product, (fvec){0} + (float)SATURATING_STEPS)
+                                   : product);
 }
 
 INLINE bytes round_block(sums total, float factor, const narrowing *how) {

@@ -97,7 +97,8 @@ INLINE bytes quantize_block(const void *in, float scale, const narrowing *how) {
     UNROLLED_FOR (int i = 0; i < PARTS; i++) {
         const fvec quotient = load_floats(in, i) / scale;
         steps.part[i] =
-            round_ivec(smaller_fvec(larger_fvec(quotient, (fvec){0} - 512), (fvec){0} + 512));
+            round_ivec(smaller_fvec(larger_fvec(quotient, (fvec){0} - (float)SATURATING_STEPS),
+                                    (fvec){0} + (float)SATURATING_STEPS));
     }
     return narrow_block(reorder(steps), how);
 }

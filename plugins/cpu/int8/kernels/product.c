@@ -96,8 +96,9 @@ static void store_bytes(const product_job *job, const panel *p, int vectors, int
     ivec rounded[4] = {0};
     uint8_t bytes[4 * LANES];
     for (int v = 0; v < vectors; v++)
-        rounded[v] = round_ivec(limit_fvec(
-            to_floats(sums[v]) * (fvec)p->header[PANEL_FACTOR * vectors + v], -512, 512));
+        rounded[v] =
+            round_ivec(limit_fvec(to_floats(sums[v]) * (fvec)p->header[PANEL_FACTOR * vectors + v],
+                                  -(float)SATURATING_STEPS, (float)SATURATING_STEPS));
     const narrowing how = narrowing_for(job->range);
     store_quarters(bytes, narrow(rounded, &how), 0, 4);
     memcpy(p->out + row * job->out_stride, bytes, (size_t)p->columns);
@@ -233,7 +234,7 @@ INLINE int64_t sum_rows(const product_job *job, int64_t first, const int rows) {
 }
 
 static void multiply(const product_job *job) {
-    const int64_t column_bytes = PANEL_HEADERS * 4 + job->run_count * job->run_steps * STEP_DEPTH;
+    const int64_t column_bytes = COLUMN_HEADER_BYTES + job->run_count * job->run_steps * STEP_DEPTH;
     if (!WIDENS && job->offset_weights)
         sum_rows(job, sum_rows(job, 0, TILE_ROWS), 1);
     for (int64_t column = 0; column < job->columns;) {

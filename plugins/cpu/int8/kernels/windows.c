@@ -28,9 +28,10 @@ INLINE bytes convolve_block(const depthwise_case is, const uint8_t *const *taps,
     int64_t tap = 0;
     UNROLLED_FOR (int i = 0; i < PARTS; i++)
         total.part[i] = ((const ivec *)header->starts)[i];
-    _Pragma("GCC unroll 4") for (; tap + 1 < is.tap_count; tap += 2) total = add_pair(
-        total, load_tap(taps[tap] + offset, is.split, gap, is.is_unsigned),
-        load_tap(taps[tap + 1] + offset, is.split, gap, is.is_unsigned), weights + tap * BLOCK);
+    PARTLY_UNROLLED_FOR (; tap + 1 < is.tap_count; tap += 2)
+        total = add_pair(total, load_tap(taps[tap] + offset, is.split, gap, is.is_unsigned),
+                         load_tap(taps[tap + 1] + offset, is.split, gap, is.is_unsigned),
+                         weights + tap * BLOCK);
     if (tap < is.tap_count)
         total = add_single(total, load_tap(taps[tap] + offset, is.split, gap, is.is_unsigned),
                            weights + tap * BLOCK);

@@ -152,4 +152,5 @@ static void lower_product(compiler *c, const nnc_node *node) {
                         .flops = 2 * (uint64_t)nnc_shape_count(shape) * (uint64_t)depth});
 }
 
-const cpu_rule product_rule = {unless_float, lower_product, .recognize = recognize_attention};
+const cpu_rule batched_matmul_rule = {unless_float, lower_product,
+                                      .recognize = recognize_attention};

@@ -2,7 +2,7 @@
  * that while the row is in cache, and so that threads give the same result as one. */
 #include "cpu/compile/compiler.h"
 
-static const char *reduce_refusal(const nnc_node *node) {
+static const char *global_pool_refusal(const nnc_node *node) {
     const nnc_attr *axes = nnc_node_attr(node, "axes", NNC_ATTR_INTS);
     if (node->inputs[0]->shape.rank != 4 || axes->count != 2 || axes->ints[0] != AXIS_Y)
         return "it does not reduce an image's pixels";
@@ -24,7 +24,7 @@ static void sum_row_sums(const step *s, const frame *f, int64_t image) {
                          (float *)f->data[0] + image * s->operands[0].strides[AXIS_N]);
 }
 
-static void lower_reduce(compiler *c, const nnc_node *node) {
+static void lower_global_pool(compiler *c, const nnc_node *node) {
     static const step_kind by_row = {.run_rows = sum_each_row};
     static const step_kind by_image = {.run = sum_row_sums};
     const view in = input_in(c, node->inputs[0], layout_pixels(4));
@@ -33,7 +33,7 @@ static void lower_reduce(compiler *c, const nnc_node *node) {
         nnc_node_is(node, "ReduceMean") ? 1.0F / (float)(dims[AXIS_Y] * dims[AXIS_X]) : 1;
     const view sums = temporary(
         c, NNC_FLOAT32, NNC_SHAPE(dims[AXIS_N], dims[AXIS_C], dims[AXIS_Y], 1), layout_pixels(4));
-    add_step(c, &(step){&by_row, "row_sums", OPERANDS(sums, in), .row_operands = 3,
+    add_step(c, &(step){&by_row, "row_sums", OPERANDS(sums, in), .row_operands = IMAGE_TO_IMAGE,
                         .cycles = 0.15 * (double)nnc_shape_count(&in.shape)});
     add_step(c,
              &(step){&by_image, "global_pool", PARAMS(scale),
@@ -41,4 +41,4 @@ static void lower_reduce(compiler *c, const nnc_node *node) {
                      .parts = dims[AXIS_N], .cycles = 0.15 * (double)nnc_shape_count(&sums.shape)});
 }
 
-const cpu_rule reduce_rule = {reduce_refusal, lower_reduce, .reads_pixels = true};
+const cpu_rule global_pool_rule = {global_pool_refusal, lower_global_pool, .reads_pixels = true};

@@ -58,10 +58,10 @@ static void lower_extreme(compiler *c, const nnc_node *node) {
                  nnc_node_is(node, "ArgMax") ? 1 : -1,
                  nnc_attr_int(node, "select_last_index", 0) != 0};
     e.walk.whole_axes = 1U << e.axis;
-    step s = {.kernel = "extreme",
+    step s = {.kernel = e.sign > 0 ? "arg_max" : "arg_min",
               PARAMS(e),
               OPERANDS(output_in(c, node->outputs[0], preferred_layout(c, node->outputs[0])), in)};
     add_walk(c, &s, &e.walk, 3 * (double)in.shape.dims[e.axis]);
 }
 
-const cpu_rule extreme_rule = {extreme_refusal, lower_extreme};
+const cpu_rule arg_max_rule = {extreme_refusal, lower_extreme};

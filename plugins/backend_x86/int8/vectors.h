@@ -1,0 +1,87 @@
+/* Rounding and storing sums, in vectors of VECTOR_BITS: 256 or 512. */
+#ifndef X86_INT8_VECTORS_H
+#define X86_INT8_VECTORS_H
+
+#include "backend_x86/intrinsics.h"
+
+/* MM(name) is the intrinsic of that name for this width. */
+#if VECTOR_BITS == 256
+#define MM(name) _mm256_##name
+typedef __m256 native_floats;
+typedef __m256i byte_vector;
+#else
+#define MM(name) _mm512_##name
+typedef __m512 native_floats;
+typedef __m512i byte_vector;
+#endif
+
+#define LANES (VECTOR_BITS / 32)
+
+typedef int32_t ivec __attribute__((vector_size(VECTOR_BITS / 8), may_alias));
+typedef float fvec __attribute__((vector_size(VECTOR_BITS / 8), may_alias));
+
+typedef struct narrowing {
+    byte_vector zero_point, low, high, flip;
+} narrowing;
+
+INLINE narrowing narrowing_for(byte_range range) {
+    return (narrowing){MM(set1_epi16)(range.zero_point), MM(set1_epi8)(range.low),
+                       MM(set1_epi8)(range.high), MM(set1_epi8)((char)range.flip)};
+}
+
+INLINE ivec broadcast(int32_t word) {
+    return (ivec)MM(set1_epi32)(word);
+}
+
+INLINE ivec round_ivec(fvec x) {
+    return (ivec)MM(cvtps_epi32)((native_floats)x);
+}
+
+INLINE fvec limit_fvec(fvec x, float low, float high) {
+    return (fvec)MM(min_ps)(MM(set1_ps)(high), MM(max_ps)(MM(set1_ps)(low), (native_floats)x));
+}
+
+/* These two pack within each 128 bits. */
+INLINE byte_vector narrow_to_words(ivec a, ivec b, const narrowing *how) {
+    return MM(adds_epi16)(MM(packs_epi32)((byte_vector)a, (byte_vector)b), how->zero_point);
+}
+
+INLINE byte_vector narrow_to_bytes(byte_vector a, byte_vector b, const narrowing *how) {
+    return MM(min_epi8)(MM(max_epi8)(MM(packs_epi16)(a, b), how->low), how->high) ^ how->flip;
+}
+
+INLINE byte_vector narrow(const ivec rounded[4], const narrowing *how) {
+    const byte_vector bytes = narrow_to_bytes(narrow_to_words(rounded[0], rounded[1], how),
+                                              narrow_to_words(rounded[2], rounded[3], how), how);
+#if VECTOR_BITS == 256
+    return _mm256_permutevar8x32_epi32(bytes, (byte_vector)(ivec){0, 4, 1, 5, 2, 6, 3, 7});
+#else
+    const ivec order = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+    return _mm512_permutexvar_epi32((byte_vector)order, bytes);
+#endif
+}
+
+typedef char unaligned_whole __attribute__((vector_size(VECTOR_BITS / 8), aligned(1), may_alias));
+typedef char unaligned_half __attribute__((vector_size(VECTOR_BITS / 16), aligned(1), may_alias));
+
+/* Stores `count` quarters of a vector, from the quarter `first` on: one, an aligned two, or all. */
+INLINE void store_quarters(uint8_t *to, byte_vector bytes, const int first, const int count) {
+#if VECTOR_BITS == 256
+    const __m128i half =
+        first < 2 ? _mm256_castsi256_si128(bytes) : _mm256_extracti128_si256(bytes, 1);
+    const __m128i quarter = first % 2 ? _mm_unpackhi_epi64(half, half) : half;
+#else
+    const __m256i half =
+        first < 2 ? _mm512_castsi512_si256(bytes) : _mm512_extracti64x4_epi64(bytes, 1);
+    const __m128i quarter =
+        first % 2 ? _mm256_extracti128_si256(half, 1) : _mm256_castsi256_si128(half);
+#endif
+    if (count == 4)
+        *(unaligned_whole *)to = (unaligned_whole)bytes;
+    else if (count == 2)
+        *(unaligned_half *)to = (unaligned_half)half;
+    else
+        memcpy(to, &quarter, sizeof bytes / 4);
+}
+
+#endif
