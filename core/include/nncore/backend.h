@@ -185,6 +185,11 @@ typedef struct nnc_device {
     /* Holds later work on `queue` back until the fence, one of this device's, is passed. */
     nnc_status (*wait)(void *backend, void *queue, void *fence);
     void (*release_fence)(void *backend, void *fence);
+
+    /* Optional, for a device that works in the host's memory. Gives a handle, to release(), of the
+     * first memory type, whose bytes are these. Both numbers are multiples of NNC_HOST_ALIGNMENT.
+     * upload() and download() are still called between the two, and need copy nothing. */
+    nnc_status (*wrap)(void *backend, void *address, uint64_t size, void **handle);
 } nnc_device;
 
 /* ---- Backends ---- */

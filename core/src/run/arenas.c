@@ -18,6 +18,13 @@ typedef struct shelf {
     size_t next; /* during a walk over a plan */
 } shelf;
 
+/* An input or an output. */
+typedef struct port_block {
+    pages memory;
+    const target *device; /* one that can work in that memory, through `handle`; else NULL */
+    void *handle;
+} port_block;
+
 struct arenas {
     nnc_pool *pool;
     const nnc_allocator *allocator;
@@ -25,7 +32,7 @@ struct arenas {
     char *host;
     pages own_host;
     LIST(shelf) shelves;
-    LIST(pages) ports;
+    LIST(port_block) ports;
 };
 
 uint64_t arenas_host_size(executable *const *all, size_t count) {
@@ -91,18 +98,46 @@ static nnc_status allocate_on_devices(arenas *self) {
     return NNC_OK;
 }
 
+/* The device that uses a copy of a port, if it could use the port itself. */
+static const target *sharing_device(const schedule *s, size_t index) {
+    const buffer *copy = buffer_at(s, s->ports[index].device);
+    const target *device = copy->use_count && copy->size ? buffer_device(s, copy) : NULL;
+    return device && device->info.device->wrap ? device : NULL;
+}
+
+static nnc_status wrap_port(port_block *block, executable *const *all, size_t count, size_t index) {
+    const target *device = NULL;
+    uint64_t size = 0;
+    for (size_t i = 0; i < count; i++) {
+        const schedule *s = executable_schedule(all[i]);
+        const target *own = sharing_device(s, index);
+        if (own && (!device || own == device)) {
+            device = own;
+            size = larger_of(size, buffer_at(s, s->ports[index].host)->size);
+        }
+    }
+    if (!device)
+        return NNC_OK;
+    const nnc_status status = device->info.device->wrap(device->backend, block->memory.start,
+                                                        align_to_line(size), &block->handle);
+    block->device = status == NNC_OK ? device : NULL;
+    return error_explain(status, "an input or output on %s", device->table->target);
+}
+
 static nnc_status allocate_ports(arenas *self, executable *const *all, size_t count) {
     for (size_t index = 0; index < executable_schedule(all[0])->port_count; index++) {
         uint64_t size = 0;
         for (size_t i = 0; i < count; i++) {
             const schedule *s = executable_schedule(all[i]);
-            size = larger_of(size, buffer_at(s, s->ports[index].host)->size);
+            const uint64_t own = buffer_at(s, s->ports[index].host)->size;
+            size = larger_of(size, sharing_device(s, index) ? align_to_line(own) : own);
         }
-        NNC_TRY(LIST_PUSH(self->pool, &self->ports, (pages){0}));
-        pages *block = &self->ports.items[index];
-        NNC_TRY(pages_allocate(self->allocator, size, false, block));
-        if (!block->mapped_size)
-            memset(block->start, 0, size);
+        NNC_TRY(LIST_PUSH(self->pool, &self->ports, (port_block){0}));
+        port_block *block = &self->ports.items[index];
+        NNC_TRY(pages_allocate(self->allocator, size, false, &block->memory));
+        if (!block->memory.mapped_size)
+            memset(block->memory.start, 0, size);
+        NNC_TRY(wrap_port(block, all, count, index));
     }
     return NNC_OK;
 }
@@ -162,8 +197,12 @@ void arenas_destroy(arenas *self) {
         for (size_t k = 0; k < next->blocks.count && next->blocks.items[k].handle; k++)
             owner->info.device->release(owner->backend, next->blocks.items[k].handle);
     }
-    for (size_t i = 0; i < self->ports.count; i++)
-        pages_release(self->allocator, &self->ports.items[i]);
+    for (size_t i = 0; i < self->ports.count; i++) {
+        port_block *block = &self->ports.items[i];
+        if (block->device)
+            block->device->info.device->release(block->device->backend, block->handle);
+        pages_release(self->allocator, &block->memory);
+    }
     pages_release(self->allocator, &self->own_host);
     pool_destroy(self->pool);
 }
@@ -180,5 +219,10 @@ void arenas_locate(arenas *self, const schedule *s, void **bases) {
 }
 
 void *arenas_port(const arenas *self, size_t index) {
-    return self->ports.items[index].start;
+    return self->ports.items[index].memory.start;
+}
+
+void *arenas_port_handle(const arenas *self, const schedule *s, size_t index) {
+    const port_block *block = &self->ports.items[index];
+    return block->device && block->device == sharing_device(s, index) ? block->handle : NULL;
 }

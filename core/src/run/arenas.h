@@ -23,5 +23,7 @@ nnc_status arenas_replace_host(arenas *self, void *host, size_t host_size);
 void arenas_locate(arenas *self, const schedule *s, void **bases);
 /* In the order of schedule.ports. */
 void *arenas_port(const arenas *self, size_t index);
+/* The same memory as the schedule's device sees it; NULL if that needs a copy. */
+void *arenas_port_handle(const arenas *self, const schedule *s, size_t index);
 
 #endif

@@ -60,6 +60,24 @@ static void place_planned(instance *self, nnc_buffer id) {
                              : (location){nothing};
 }
 
+/* A device's copy of a port is the caller's handle, else the port's own memory if that is in use
+ * and the device can share it, else where the plan says. */
+static void place_port_copy(instance *self, size_t index) {
+    const port *p = &self->schedule->ports[index];
+    const site *host = &self->sites[p->host];
+    void *handle = NULL;
+    if (host->replaced)
+        handle = self->bindings[index].native;
+    else if (host->at.base == arenas_port(self->memory, index))
+        handle = arenas_port_handle(self->memory, self->schedule, index);
+    site *copy = &self->sites[p->device];
+    if (handle)
+        copy->at = (location){handle};
+    else if (copy->replaced)
+        place_planned(self, p->device);
+    copy->replaced = handle != NULL;
+}
+
 /* Maps a host task's device buffers once, so that it can be bound before the first run. */
 static nnc_status learn_mappings(instance *self, size_t index) {
     const schedule *s = self->schedule;
@@ -135,8 +153,10 @@ static nnc_status set_up(instance *self) {
         const target *owner = s->lanes.items[self->open_lanes].device;
         NNC_TRY(owner->info.device->create_queue(owner->backend, &self->queues[self->open_lanes]));
     }
-    for (size_t i = 0; i < s->port_count; i++)
+    for (size_t i = 0; i < s->port_count; i++) {
         self->sites[s->ports[i].host].at.base = arenas_port(self->memory, i);
+        place_port_copy(self, i);
+    }
     self->plain = s->lanes.count == 1;
     NNC_TRY(create_steps(self));
     return instance_relocate(self);
@@ -243,14 +263,10 @@ nnc_status instance_bind(instance *self, size_t index, const nnc_binding *bindin
     site *host = &self->sites[p->host];
     host->at.base = fresh.data && !fresh.row_size ? fresh.data : arenas_port(self->memory, index);
     host->replaced = fresh.native && buffer_at(s, p->device)->use_count && p->device;
+    place_port_copy(self, index);
     nnc_status status = refresh_users(self, p->host);
-    if (p->device && (fresh.native || old.native)) {
-        self->sites[p->device].replaced = host->replaced;
-        self->sites[p->device].at = (location){fresh.native};
-        if (!host->replaced)
-            place_planned(self, p->device);
-        status = status == NNC_OK ? refresh_users(self, p->device) : status;
-    }
+    if (status == NNC_OK)
+        status = refresh_users(self, p->device);
     release_handle(s, index, old.native);
     return status;
 }

@@ -18,7 +18,7 @@ typedef struct site {
     location at;
     char *mapping; /* of a device's: where the host last saw it */
     bool open;     /* it is mapped now */
-    bool replaced; /* a caller's handle stands for this buffer of a port */
+    bool replaced; /* a handle from outside the plan stands for this buffer of a port */
 } site;
 
 struct instance {

@@ -54,11 +54,13 @@ static bool has_kernel_type(nnc_type type) {
            type == NNC_INT8 || type == NNC_UINT8 || type == NNC_BOOL;
 }
 
-/* As quads, a tensor of few channels takes up to four times its own size. */
+/* Quantized weights become floats, and a tensor of few channels is padded to quads. */
 static uint64_t largest_form(const nnc_tensor *tensor) {
-    return can_be_quads(tensor) && !nnc_tensor_is_constant(tensor)
-               ? quad_count(quad_shape_of(&tensor->shape)) * quad_bytes(false)
-               : nnc_tensor_bytes(tensor);
+    if (nnc_tensor_is_quantized(tensor))
+        return (uint64_t)nnc_shape_count(&tensor->shape) * sizeof(float);
+    if (can_be_quads(tensor) && !nnc_tensor_is_constant(tensor))
+        return quad_count(quad_shape_of(&tensor->shape)) * quad_bytes(false);
+    return nnc_tensor_bytes(tensor);
 }
 
 static nnc_status claim_tensor(const backend *b, const nnc_tensor *tensor) {

@@ -12,11 +12,11 @@ const gpu_family gpu_families[FAMILY_COUNT] = {
     [FAMILY_BIFROST] = {"mali-bifrost", 32, 192, 32},
     [FAMILY_VALHALL] = {"mali-valhall", 64, 256, 32},
     [FAMILY_ADRENO] = {"adreno", 128, 512, 32, .likes_images = true},
-    [FAMILY_INTEL] = {"intel", 64, 56, 32, .stages = true},
+    [FAMILY_INTEL] = {"intel", 64, 56, 32, .stages = true, .wraps = true},
     [FAMILY_NVIDIA] = {"nvidia", 128, 256, 64, .stages = true},
-    [FAMILY_AMD] = {"amd", 128, 256, 64, .stages = true},
+    [FAMILY_AMD] = {"amd", 128, 256, 64, .stages = true, .wraps = true},
     [FAMILY_GENERIC] = {"generic", 64, 128, 32},
-    [FAMILY_CPU] = {"cpu", 64, 1, 96, .is_cpu = true},
+    [FAMILY_CPU] = {"cpu", 64, 1, 96, .wraps = true, .is_cpu = true},
 };
 
 /* The first whose text is in the device's name or vendor decides. */

@@ -11,6 +11,7 @@ typedef struct gpu_family {
     int largest_tile;   /* sums that a work item can keep in registers */
     bool stages;        /* local memory is faster than the cache */
     bool likes_images;  /* the texture cache is faster than the other */
+    bool wraps;         /* a built-in one works in any host memory, not just the driver's own */
     bool is_cpu;        /* a group is a loop on one core */
 } gpu_family;
 

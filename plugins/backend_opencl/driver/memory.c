@@ -55,6 +55,15 @@ static nnc_status import(void *self, void *native, uint64_t size, void **handle)
     return NNC_OK;
 }
 
+/* OpenCL lets a read or a write name the buffer's own host memory, and then only synchronizes. */
+static nnc_status wrap(void *self, void *address, uint64_t size, void **handle) {
+    const backend *b = self;
+    cl_int code = CL_SUCCESS;
+    *handle = b->cl.clCreateBuffer(b->context, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, size,
+                                   address, &code);
+    return cl_check(b, code, "clCreateBuffer");
+}
+
 static void release(void *self, void *handle) {
     const backend *b = self;
     b->cl.clReleaseMemObject(handle);
@@ -180,4 +189,6 @@ void memory_describe(backend *b) {
     b->calls = calls;
     b->calls.memory_type_count = b->uses_images ? MEMORY_TYPE_COUNT : 1;
     b->calls.memory_types = b->memory_type_list;
+    if (b->device.shares_host_memory && b->family->wraps)
+        b->calls.wrap = wrap;
 }

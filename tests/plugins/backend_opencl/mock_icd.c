@@ -19,6 +19,7 @@ typedef struct object {
     void *context;             /* of memory */
     char *bytes;               /* of memory, or a program's source */
     size_t size;
+    bool borrows; /* the bytes are the host's */
     cl_ulong duration;
 } object;
 
@@ -57,7 +58,7 @@ static cl_int release(void *handle) {
     object *o = handle;
     if (--o->references == 0) {
         mock_live_objects--;
-        free(o->bytes);
+        free(o->borrows ? NULL : o->bytes);
         free(o);
     }
     return CL_SUCCESS;
@@ -170,9 +171,15 @@ static cl_command_queue CreateCommandQueue(cl_context context, cl_device_id devi
 static cl_mem CreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *data,
                            cl_int *result) {
     const bool fits = size > 0 && size <= OR(((object *)context)->device->largest_allocation, size);
+    const bool borrows = flags & CL_MEM_USE_HOST_PTR;
     object *memory = create(fits ? outcome(__func__) : misuse(CL_INVALID_BUFFER_SIZE), result);
     if (memory)
-        *memory = (object){&table, 1, .context = context, .bytes = calloc(size, 1), .size = size};
+        *memory = (object){&table,
+                           1,
+                           .context = context,
+                           .bytes = borrows ? data : calloc(size, 1),
+                           .size = size,
+                           .borrows = borrows};
     return (cl_mem)memory;
 }
 
@@ -302,13 +309,18 @@ static char *bytes_of(const char *call, cl_mem handle, size_t offset, size_t siz
     return *code ? NULL : memory->bytes + offset;
 }
 
+static void copy(void *to, const void *from, size_t size) {
+    mock.copies += to != from;
+    memmove(to, from, size);
+}
+
 static cl_int EnqueueWriteBuffer(cl_command_queue queue, cl_mem memory, cl_bool blocks,
                                  size_t offset, size_t size, const void *from, EVENTS) {
     cl_int code = CL_SUCCESS;
     char *to = bytes_of(__func__, memory, offset, size, &code);
     mock.waits += blocks;
     if (to)
-        memcpy(to, from, size);
+        copy(to, from, size);
     return code;
 }
 
@@ -318,7 +330,7 @@ static cl_int EnqueueReadBuffer(cl_command_queue queue, cl_mem memory, cl_bool b
     const char *from = bytes_of(__func__, memory, offset, size, &code);
     mock.waits += blocks;
     if (from)
-        memcpy(to, from, size);
+        copy(to, from, size);
     return code;
 }
 

@@ -36,7 +36,7 @@ typedef struct mock_state {
     long calls;
     const char *failed_call;
     int source_builds, half_math_builds, exact_division_builds;
-    int launches, fastest_launches, waits, images, argument_sets;
+    int launches, fastest_launches, waits, copies, images, argument_sets;
     int misuses; /* calls that a real driver would refuse */
 } mock_state;
 

@@ -137,6 +137,32 @@ TEST(a_run_binds_nothing_and_waits_once) {
     nnc_runtime_destroy(runtime);
 }
 
+static int copies_in_a_run(nnc_graph *graph) {
+    mock.copies = 0;
+    REQUIRE_OK(nnc_context_run(nnc_graph_context(graph)));
+    return mock.copies;
+}
+
+TEST(inputs_and_outputs_are_not_copied_where_the_device_can_use_host_memory) {
+    static const struct {
+        mock_device device;
+        int copies;
+    } cases[] = {{{"Intel UHD", .shares_host_memory = true}, 0},
+                 {{"Intel Arc"}, 2},
+                 {{"Mali-G57", .shares_host_memory = true}, 2}};
+    for (size_t i = 0; i < NNC_COUNT(cases); i++) {
+        mock_reset();
+        mock.devices[0][0] = cases[i].device;
+        nnc_runtime *runtime = logging_runtime(ALL_ON_OPENCL);
+        trial t = trial_begin(runtime, 1);
+        build_small_network(&t);
+        REQUIRE_OK(start_graph(t.graph));
+        CU_ASSERT_EQUAL(copies_in_a_run(t.graph), cases[i].copies);
+        trial_end(&t);
+        nnc_runtime_destroy(runtime);
+    }
+}
+
 TEST(halves_are_computed_in_only_where_the_device_can) {
     mock_reset();
     REQUIRE_OK(start_small_network(SETTINGS(OPTION("precision=fp16"))));

@@ -3,9 +3,13 @@
 
 #include "support/rationed.h"
 
+/* The tests' GPU is a card, unless one says otherwise for a while. */
+static mock_device device = {"Mock GPU"};
+
 /* Fails the call of this number. False once there are no more calls than that. */
 static bool survives(long call, const char *const *settings, bool must_report) {
     mock_reset();
+    mock.devices[0][0] = device;
     nnc_runtime *runtime = logging_runtime(settings);
     trial t = trial_begin(runtime, 1);
     build_small_network(&t);
@@ -55,6 +59,43 @@ TEST(every_call_with_images_and_two_queues) {
 
 TEST(every_call_with_borders) {
     fail_each_call(SETTINGS("op.Concat.target=reference"));
+}
+
+TEST(every_call_on_a_device_that_shares_host_memory) {
+    const mock_device card = device;
+    device = (mock_device){"Intel UHD", .shares_host_memory = true};
+    fail_each_call(NULL);
+    device = card;
+}
+
+TEST(every_call_that_binds_a_callers_cl_mem) {
+    mock_reset();
+    nnc_runtime *runtime = logging_runtime(ALL_ON_OPENCL);
+    trial t = trial_begin(runtime, 1);
+    expose(&t, APPLY(&t, "Abs", trial_input(&t, NNC_SHAPE(5))));
+    REQUIRE_OK(start_graph(t.graph));
+    nnc_context *context = nnc_graph_context(t.graph);
+    void *ours = NULL;
+    REQUIRE_OK(nnc_runtime_native(runtime, "opencl", "cl_context", &ours));
+    const nnc_binding binding = {.struct_size = sizeof binding,
+                                 .native = clCreateBuffer(ours, 0, 5 * sizeof(float), NULL, NULL)};
+    mock.failure = CL_OUT_OF_RESOURCES;
+    long call = 0;
+    do {
+        mock.failed_call = NULL;
+        mock.fail_at = mock.calls + ++call;
+        const nnc_status status = nnc_context_bind_input(context, 0, &binding);
+        mock.fail_at = 0;
+        CU_ASSERT(mock.failed_call ? test_status_is(status, NNC_ERROR_DEVICE, mock.failed_call)
+                                   : status == NNC_OK);
+        REQUIRE_OK(nnc_context_run(context));
+        REQUIRE_OK(nnc_context_bind_input(context, 0, NULL));
+    } while (mock.failed_call);
+    CU_ASSERT(call > 5);
+    clReleaseMemObject(binding.native);
+    trial_end(&t);
+    nnc_runtime_destroy(runtime);
+    mock_reset();
 }
 
 /* A cache that fails only costs a build, and a launch that fails only drops out of the tuning. */

@@ -152,6 +152,38 @@ TEST(a_callers_cl_mem_is_read_and_written_in_place) {
     nnc_runtime_destroy(runtime);
 }
 
+static float first_output(nnc_context *context) {
+    REQUIRE_OK(nnc_context_run(context));
+    return *(const float *)nnc_context_output(context, 0, NULL);
+}
+
+/* A device that shares the host's memory works in the context's own, but not in the caller's. */
+TEST(a_callers_host_memory_and_the_contexts_own_take_turns) {
+    nnc_runtime *runtime = opencl_runtime(ALL_ON_OPENCL);
+    trial t = trial_begin(runtime, 1);
+    expose(&t, APPLY(&t, "Abs", trial_input(&t, NNC_SHAPE(5))));
+    REQUIRE_OK(nnc_graph_finalize(t.graph));
+    nnc_context *context = nnc_graph_context(t.graph);
+    float *own = nnc_context_input(context, 0);
+    own[0] = -1;
+    CU_ASSERT_EQUAL(first_output(context), 1);
+
+    float input[5] = {-2}, output[5] = {0};
+    REQUIRE_OK(nnc_context_bind_input(
+        context, 0, &(nnc_binding){sizeof(nnc_binding), .data = input, .size = sizeof input}));
+    CU_ASSERT_EQUAL(first_output(context), 2);
+    REQUIRE_OK(nnc_context_bind_output(
+        context, 0, &(nnc_binding){sizeof(nnc_binding), .data = output, .size = sizeof output}));
+    REQUIRE_OK(nnc_context_bind_input(context, 0, NULL));
+    CU_ASSERT(first_output(context) == 1 && output[0] == 1);
+
+    REQUIRE_OK(nnc_context_bind_output(context, 0, NULL));
+    own[0] = -3;
+    CU_ASSERT(first_output(context) == 3 && output[0] == 1);
+    trial_end(&t);
+    nnc_runtime_destroy(runtime);
+}
+
 TEST(an_index_out_of_range_is_an_error_if_constant_and_else_gives_zeros) {
     nnc_runtime *runtime = opencl_runtime(ALL_ON_OPENCL);
     trial t = trial_begin(runtime, 1);

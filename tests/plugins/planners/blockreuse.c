@@ -96,6 +96,16 @@ TEST(another_stream_nests_only_after_a_dependency) {
     CU_ASSERT_EQUAL(rig_objects(problem, "blockreuse")->arena_count, 2);
 }
 
+TEST(too_many_blocks_to_nest_are_refused) {
+    static nnc_plan_buffer buffers[20002];
+    for (size_t i = 0; i < NNC_COUNT(buffers); i++)
+        buffers[i] = (nnc_plan_buffer){LIVES(i % 2 ? 1024 : 2048, 0, 0)};
+    rig_runtime(NULL);
+    const nnc_plan_problem problem = ALL_OF(buffers);
+    CHECK_FAILS(rig_try(&problem, (nnc_plan_options){.planner = "blockreuse"}, NULL),
+                NNC_ERROR_UNSUPPORTED, "at most 20000 blocks, and there are 20002");
+}
+
 TEST(reuse_flags_hold) {
     rig_runtime(NULL);
     const nnc_plan_buffer buffers[] = {{LIVES(512, 0, 0)},
