@@ -12,8 +12,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { LINE = 64, SUMS = 4 };
-
 typedef struct header {
     char magic[24];
     uint64_t key;
@@ -23,10 +21,14 @@ typedef struct header {
     uint64_t header_sum; /* of the fields above */
 } header;
 
-_Static_assert(sizeof(header) == LINE, "the payload stays aligned");
+_Static_assert(sizeof(header) == LINE_SIZE, "the payload stays aligned");
+
+static const char *folder_of(const graph_family *family) {
+    return settings_text(family->settings, "cache.directory");
+}
 
 bool cache_is_on(const graph_family *family) {
-    const char *folder = settings_text(family->settings, "cache.directory");
+    const char *folder = folder_of(family);
     return folder && strcmp(folder, "none") != 0 && family->file_identity;
 }
 
@@ -40,9 +42,9 @@ uint64_t cache_hash_plugin(uint64_t key, const nnc_plugin *plugin) {
 
 /* Four independent chains, so that it runs at about the speed of memory. Every step is one to one,
  * so no change within a single word goes unseen. */
-static void add_lines(uint64_t sums[SUMS], const char *data, size_t size) {
-    for (size_t at = 0; at < size; at += SUMS * sizeof *sums)
-        for (size_t i = 0; i < SUMS; i++) {
+static void add_lines(uint64_t sums[CACHE_SUMS], const char *data, size_t size) {
+    for (size_t at = 0; at < size; at += CACHE_SUMS * sizeof *sums)
+        for (size_t i = 0; i < CACHE_SUMS; i++) {
             uint64_t word = 0;
             memcpy(&word, data + at + i * sizeof word, sizeof word);
             word = (sums[i] + word + 1) * UINT64_C(0x9e3779b97f4a7c15);
@@ -50,8 +52,8 @@ static void add_lines(uint64_t sums[SUMS], const char *data, size_t size) {
         }
 }
 
-static uint64_t fold_sums(const uint64_t sums[SUMS]) {
-    return nnc_hash(NNC_HASH_SEED, sums, SUMS * sizeof *sums);
+static uint64_t fold_sums(const uint64_t sums[CACHE_SUMS]) {
+    return nnc_hash(NNC_HASH_SEED, sums, CACHE_SUMS * sizeof *sums);
 }
 
 static header make_header(const cache_name *name, uint64_t size, uint64_t payload_sum) {
@@ -62,9 +64,9 @@ static header make_header(const cache_name *name, uint64_t size, uint64_t payloa
 }
 
 static nnc_status find_path(const cache_name *name, char path[PATH_MAX]) {
-    const char *folder = settings_text(name->family->settings, "cache.directory");
-    const int length = snprintf(path, PATH_MAX, "%s/%016" PRIx64 "-%016" PRIx64 ".%s", folder,
-                                name->family->path_identity, name->key, name->kind);
+    const char *folder = folder_of(name->family);
+    const int length = snprintf(path, PATH_MAX, "%s/%016" PRIx64 "-%016" PRIx64 "%s", folder,
+                                name->family->path_identity, name->key, name->ending);
     errno = ENAMETOOLONG;
     return length > 0 && length < PATH_MAX ? NNC_OK : file_error(folder, "hold a cache");
 }
@@ -74,23 +76,23 @@ static const char *map_entry(const cache_name *name, int descriptor, bool every_
                              cache_entry *entry) {
     struct stat facts;
     header found;
-    if (fstat(descriptor, &facts) != 0 || pread(descriptor, &found, LINE, 0) != LINE)
+    if (fstat(descriptor, &facts) != 0 || pread(descriptor, &found, LINE_SIZE, 0) != LINE_SIZE)
         return "cut short";
-    const uint64_t size = (uint64_t)facts.st_size - LINE;
+    const uint64_t size = (uint64_t)facts.st_size - LINE_SIZE;
     const header expected = make_header(name, size, found.payload_sum);
-    if (size % LINE || memcmp(&found, &expected, LINE) != 0)
+    if (size % LINE_SIZE || memcmp(&found, &expected, LINE_SIZE) != 0)
         return "stale or damaged";
-    char *start = mmap(NULL, size + LINE, PROT_READ, MAP_SHARED | MAP_POPULATE, descriptor, 0);
+    char *start = mmap(NULL, size + LINE_SIZE, PROT_READ, MAP_SHARED | MAP_POPULATE, descriptor, 0);
     if (start == MAP_FAILED)
         return "not mappable";
-    uint64_t sums[SUMS] = {0};
+    uint64_t sums[CACHE_SUMS] = {0};
     if (every_byte)
-        add_lines(sums, start + LINE, size);
+        add_lines(sums, start + LINE_SIZE, size);
     if (every_byte && fold_sums(sums) != found.payload_sum) {
-        munmap(start, size + LINE);
+        munmap(start, size + LINE_SIZE);
         return "damaged";
     }
-    *entry = (cache_entry){{start, size + LINE}, start + LINE, size};
+    *entry = (cache_entry){{start, size + LINE_SIZE}, start + LINE_SIZE, size};
     return NULL;
 }
 
@@ -108,15 +110,16 @@ cache_entry cache_open(const cache_name *name, bool every_byte) {
                     fault);
     else
         runtime_log(name->family->runtime, NNC_LOG_INFO, "cache hit: %s", path);
+    cache_note_use(path);
     return entry;
 }
 
 nnc_status cache_begin(cache_writer *writer, const cache_name *name) {
     *writer = (cache_writer){.name = *name};
     NNC_TRY(find_path(name, writer->path));
-    NNC_TRY(file_make_folders(settings_text(name->family->settings, "cache.directory")));
+    NNC_TRY(file_make_folders(folder_of(name->family)));
     NNC_TRY(atomic_file_open(&writer->file, writer->path));
-    const nnc_status status = atomic_file_write(&writer->file, &(header){0}, LINE);
+    const nnc_status status = atomic_file_write(&writer->file, &(header){0}, LINE_SIZE);
     return status == NNC_OK ? status : atomic_file_finish(&writer->file, status);
 }
 
@@ -127,18 +130,20 @@ static nnc_status append_lines(cache_writer *writer, const char *data, size_t si
 }
 
 nnc_status cache_append(cache_writer *writer, const void *data, size_t size) {
-    const size_t whole = size / LINE * LINE;
+    const size_t whole = size / LINE_SIZE * LINE_SIZE;
     NNC_TRY(append_lines(writer, data, whole));
     if (whole == size)
         return NNC_OK;
-    char last[LINE] = {0};
+    char last[LINE_SIZE] = {0};
     memcpy(last, (const char *)data + whole, size - whole);
-    return append_lines(writer, last, LINE);
+    return append_lines(writer, last, LINE_SIZE);
 }
 
 nnc_status cache_finish(cache_writer *writer, nnc_status status) {
     const header start = make_header(&writer->name, writer->size, fold_sums(writer->sums));
-    if (status == NNC_OK && pwrite(writer->file.descriptor, &start, LINE, 0) != LINE)
+    if (status == NNC_OK && pwrite(writer->file.descriptor, &start, LINE_SIZE, 0) != LINE_SIZE)
         status = file_error(writer->path, "write");
-    return atomic_file_finish(&writer->file, status);
+    NNC_TRY(atomic_file_finish(&writer->file, status));
+    const graph_family *family = writer->name.family;
+    return cache_trim(family->runtime, family->settings, folder_of(family));
 }

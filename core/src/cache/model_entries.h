@@ -3,14 +3,15 @@
 #ifndef CORE_CACHE_MODEL_ENTRIES_H
 #define CORE_CACHE_MODEL_ENTRIES_H
 
+#include "cache/folder.h"
 #include "graph/graph.h"
 #include "support/files.h"
 #include "support/pages.h"
 
 typedef struct cache_name {
     const graph_family *family;
-    const char *kind; /* the file's extension */
-    uint64_t key;     /* a hash of all but the model that decides the payload */
+    const char *ending; /* CACHE_WEIGHTS or CACHE_PLAN */
+    uint64_t key;       /* a hash of all but the model that decides the payload */
 } cache_name;
 
 typedef struct cache_entry {
@@ -19,12 +20,14 @@ typedef struct cache_entry {
     uint64_t size;
 } cache_entry;
 
+enum { CACHE_SUMS = 4 };
+
 typedef struct cache_writer {
     cache_name name;
     char path[PATH_MAX];
     atomic_file file;
     uint64_t size;
-    uint64_t sums[4];
+    uint64_t sums[CACHE_SUMS];
 } cache_writer;
 
 /* Whether a folder is set, and the model came from a file. */
@@ -42,8 +45,8 @@ cache_entry cache_open(const cache_name *name, bool every_byte);
 nnc_status cache_begin(cache_writer *writer, const cache_name *name);
 /* Pads with zeros to a multiple of 64 bytes. */
 nnc_status cache_append(cache_writer *writer, const void *data, size_t size);
-/* Replaces the entry if `status` is NNC_OK; otherwise leaves what was there and returns `status`.
- */
+/* Replaces the entry and trims the folder if `status` is NNC_OK; otherwise leaves what was there
+ * and returns `status`. */
 nnc_status cache_finish(cache_writer *writer, nnc_status status);
 
 #endif

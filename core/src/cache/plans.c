@@ -43,7 +43,7 @@ static cache_name name_plan(const schedule *s) {
     const offer *planner = NULL;
     for (size_t i = 0; (planner = runtime_offer(family->runtime, NNC_TABLE_PLANNER, i)); i++)
         key = cache_hash_plugin(key, planner->plugin);
-    return (cache_name){family, "plan", hash_problem(key, &s->problem)};
+    return (cache_name){family, CACHE_PLAN, hash_problem(key, &s->problem)};
 }
 
 /* The verifier looks at an arena only as far as its buffers reach. */
@@ -116,7 +116,7 @@ nnc_status plan_cache_store(const schedule *s) {
     const nnc_plan *plan = &s->plan;
     summary head = {plan->arena_count, plan->lower_bound_bytes, plan->naive_bytes,
                     plan->real_bytes,  plan->objects,           plan->optimal};
-    _Static_assert(sizeof head % 64 == 0, "no padding follows it");
+    _Static_assert(sizeof head % LINE_SIZE == 0, "no padding follows it");
     snprintf(head.planner, sizeof head.planner, "%s", plan->planner ? plan->planner : "");
     const cache_name name = name_plan(s);
     cache_writer writer;

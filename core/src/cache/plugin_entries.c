@@ -1,5 +1,7 @@
-/* Plugins' small cache entries: one file each, of the data followed by a trailer that checks it. */
-#include "plugins/state.h"
+/* One file each, of the data followed by a trailer that checks it. */
+#include "cache/plugin_entries.h"
+
+#include "cache/folder.h"
 #include "support/error.h"
 #include "support/files.h"
 
@@ -23,7 +25,7 @@ typedef struct entry_place {
 } entry_place;
 
 static bool find_folder(const nnc_runtime *runtime, char folder[PATH_MAX]) {
-    const char *chosen = settings_text(runtime->settings, "cache.directory");
+    const char *chosen = settings_text(runtime_settings(runtime), "cache.directory");
     const char *caches = secure_getenv("XDG_CACHE_HOME");
     const char *home = secure_getenv("HOME");
     int length = 0;
@@ -37,14 +39,15 @@ static bool find_folder(const nnc_runtime *runtime, char folder[PATH_MAX]) {
 }
 
 /* False if entries are kept nowhere. */
-static bool locate(const loaded_plugin *plugin, const char *key, entry_place *place) {
-    const char *const parts[] = {plugin->descriptor.name, plugin->descriptor.version, key};
-    if (!find_folder(plugin->runtime, place->folder))
+static bool locate(const nnc_runtime *runtime, const nnc_plugin *plugin, const char *key,
+                   entry_place *place) {
+    const char *const parts[] = {plugin->name, plugin->version, key};
+    if (!find_folder(runtime, place->folder))
         return false;
     place->key_hash = NNC_HASH_SEED;
     for (size_t i = 0; i < NNC_COUNT(parts); i++)
         place->key_hash = nnc_hash(place->key_hash, parts[i], strlen(parts[i]) + 1);
-    snprintf(place->path, sizeof place->path, "%s/%016" PRIx64 ".entry", place->folder,
+    snprintf(place->path, sizeof place->path, "%s/%016" PRIx64 CACHE_PLUGIN_ENTRY, place->folder,
              place->key_hash);
     return true;
 }
@@ -53,19 +56,20 @@ static trailer make_trailer(const entry_place *place, const void *data, size_t s
     return (trailer){size, nnc_hash(place->key_hash, data, size)};
 }
 
-void *entry_cache_load(const nnc_host *host, const char *key, size_t *size) {
-    const nnc_runtime *runtime = plugin_of_host(host)->runtime;
+void *plugin_entry_load(const nnc_runtime *runtime, const nnc_plugin *plugin, const char *key,
+                        size_t *size) {
     entry_place place;
     char *data = NULL;
     size_t length = 0;
     *size = 0;
-    if (!locate(plugin_of_host(host), key, &place) ||
+    if (!locate(runtime, plugin, key, &place) ||
         file_read(runtime_allocator(runtime), place.path, LARGEST_ENTRY + sizeof(trailer), &data,
                   &length) != NNC_OK)
         return NULL;
     if (length >= sizeof(trailer)) {
         const trailer expected = make_trailer(&place, data, length - sizeof(trailer));
         if (memcmp(data + expected.size, &expected, sizeof expected) == 0) {
+            cache_note_use(place.path);
             *size = (size_t)expected.size;
             return data;
         }
@@ -75,9 +79,10 @@ void *entry_cache_load(const nnc_host *host, const char *key, size_t *size) {
     return NULL;
 }
 
-nnc_status entry_cache_store(const nnc_host *host, const char *key, const void *data, size_t size) {
+nnc_status plugin_entry_store(const nnc_runtime *runtime, const nnc_plugin *plugin, const char *key,
+                              const void *data, size_t size) {
     entry_place place;
-    if (!locate(plugin_of_host(host), key, &place))
+    if (!locate(runtime, plugin, key, &place))
         return NNC_OK;
     if (size > LARGEST_ENTRY)
         return error_set(NNC_ERROR_LIMIT, "a cache entry of %zu bytes is past the limit of %d",
@@ -89,5 +94,6 @@ nnc_status entry_cache_store(const nnc_host *host, const char *key, const void *
     nnc_status status = atomic_file_write(&file, data, size);
     if (status == NNC_OK)
         status = atomic_file_write(&file, &end, sizeof end);
-    return atomic_file_finish(&file, status);
+    NNC_TRY(atomic_file_finish(&file, status));
+    return cache_trim(runtime, runtime_settings(runtime), place.folder);
 }

@@ -10,10 +10,10 @@
 
 /* config/nncore.ini and docs/configuration.md describe each of these. */
 static const key_rule rules[] = {
-    {"plugins.path", VALUE_PLUGIN_FOLDERS},
-    {"plugins.installed", VALUE_SWITCH, "on"},
-    {"plugin.*.file", VALUE_PLUGIN_FILE},
-    {"plugin.*.enabled", VALUE_SWITCH},
+    {"plugins.path", VALUE_PLUGIN_FOLDERS, .runtime_only = true},
+    {"plugins.installed", VALUE_SWITCH, "on", .runtime_only = true},
+    {"plugin.*.file", VALUE_PLUGIN_FILE, .runtime_only = true},
+    {"plugin.*.enabled", VALUE_SWITCH, .runtime_only = true},
 
     {"graph.target", VALUE_NAME, "cpu"},
     {"graph.fallback", VALUE_SWITCH, "on"},
@@ -32,14 +32,16 @@ static const key_rule rules[] = {
     {"memory.reuse", VALUE_SWITCH, "on"},
     {"memory.budget", VALUE_SIZE},
 
-    {"run.threads", VALUE_COUNT, "0", .most = THREADS_MOST},
-    {"run.streams", VALUE_COUNT, "1", .least = 1, .most = 64},
-    {"run.cpus", VALUE_CPUS},
+    {"run.threads", VALUE_COUNT, "0", .most = THREADS_MOST, .runtime_only = true},
+    {"run.streams", VALUE_COUNT, "1", .least = 1, .most = 16},
+    {"run.cpus", VALUE_CPUS, .runtime_only = true},
 
     {"cache.directory", VALUE_PATH},
+    {"cache.max_size", VALUE_SIZE, "4GiB"},
     {"cache.verify", VALUE_SWITCH, "off"},
 
-    {"log.level", VALUE_CHOICE, "progress", "error, warning, progress, info, debug"},
+    {"log.level", VALUE_CHOICE, "progress", "error, warning, progress, info, debug",
+     .runtime_only = true},
 
     {"limits.nodes", VALUE_COUNT, "1000000", .least = 1, .most = INT32_MAX},
     {"limits.rank", VALUE_COUNT, "8", .least = 1, .most = NNC_MAX_RANK},
@@ -51,8 +53,8 @@ static const key_rule rules[] = {
 };
 
 /* A plugin's own options are checked once it has loaded and can name them. */
-static const key_rule plugin_option = {"plugin.*.*", VALUE_TEXT};
-static const key_rule plugin_path_option = {"plugin.*.*", VALUE_PATH};
+static const key_rule plugin_option = {"plugin.*.*", VALUE_TEXT, .runtime_only = true};
+static const key_rule plugin_path_option = {"plugin.*.*", VALUE_PATH, .runtime_only = true};
 
 static bool names_a_path(const char *name) {
     const char *last_word = strrchr(name, '_') ? strrchr(name, '_') + 1 : name;
@@ -88,10 +90,11 @@ static nnc_status refuse_unknown(const parsed_key *key, const char *pattern) {
     if (!star)
         return error_set(NNC_ERROR_CONFIG, "unknown key '%s'; the nearest known key is '%s'",
                          key->text, nearest);
-    const char *hint_section = key->section[0] == 'o' ? "op" : "node";
+    const char *section = strncmp(nearest, "plugin.", strlen("plugin.")) == 0 ? "plugin"
+                          : key_is_in(key, "op")                              ? "op"
+                                                                              : "node";
     return error_set(NNC_ERROR_CONFIG, "unknown key '%s'; the nearest known key is '%s.%s%s'",
-                     key->text, nearest[0] == 'p' ? "plugin" : hint_section,
-                     key->subject ? key->subject : "NAME", star + 1);
+                     key->text, section, key->subject ? key->subject : "NAME", star + 1);
 }
 
 /* Splits at the first and the last dot, since globs and operators may hold dots. */
@@ -108,7 +111,7 @@ static nnc_status split_key(nnc_pool *pool, const char *text, parsed_key *key) {
     if (first_dot == last_dot) {
         key->text = pool_format(pool, "%s%s%s", key->section, *key->section ? "." : "", key->name);
     } else {
-        if (strcmp(key->section, "plugin") == 0)
+        if (key_is_in(key, "plugin"))
             text_lower(first_dot + 1);
         key->subject = text_trim(first_dot + 1);
         key->text = pool_format(pool, "%s.%s.%s", key->section, key->subject, key->name);
@@ -119,11 +122,10 @@ static nnc_status split_key(nnc_pool *pool, const char *text, parsed_key *key) {
 nnc_status key_parse(nnc_pool *pool, const char *text, parsed_key *key) {
     NNC_TRY(split_key(pool, text, key));
     char pattern[128];
-    snprintf(pattern, sizeof pattern, "%s%s%s",
-             strcmp(key->section, "op") == 0 ? "node" : key->section, key->subject ? ".*." : ".",
-             key->name);
+    snprintf(pattern, sizeof pattern, "%s%s%s", key_is_in(key, "op") ? "node" : key->section,
+             key->subject ? ".*." : ".", key->name);
     key->rule = key_rule_named(pattern);
-    if (!key->rule && key->subject && strcmp(key->section, "plugin") == 0)
+    if (!key->rule && key->subject && key_is_in(key, "plugin"))
         key->rule = names_a_path(key->name) ? &plugin_path_option : &plugin_option;
     return key->rule ? NNC_OK : refuse_unknown(key, pattern);
 }

@@ -4,6 +4,9 @@
 
 #include "support/allocate.h"
 
+#include <stdbool.h>
+#include <string.h>
+
 typedef enum value_kind {
     VALUE_TEXT,
     VALUE_NAME,   /* of a target or planner; kept in lower case */
@@ -20,10 +23,11 @@ typedef enum value_kind {
 typedef struct key_rule {
     const char *key; /* a star stands for the glob, operator or plugin that the section names */
     value_kind kind;
-    const char *fallback;
-    const char *choices; /* separated by ", " */
-    uint64_t least;      /* of a count */
-    uint64_t most;       /* of a count; zero for no bound */
+    const char *fallback; /* the default; may be NULL */
+    const char *choices;  /* separated by ", " */
+    uint64_t least;       /* of a count */
+    uint64_t most;        /* of a count; zero for no bound */
+    bool runtime_only;    /* it cannot be set for one graph */
 } key_rule;
 
 /* NULL past the end. */
@@ -39,6 +43,10 @@ typedef struct parsed_key {
     const char *name;
     const key_rule *rule;
 } parsed_key;
+
+static inline bool key_is_in(const parsed_key *key, const char *section) {
+    return strcmp(key->section, section) == 0;
+}
 
 /* Fails for an unknown key, naming the nearest known one. */
 nnc_status key_parse(nnc_pool *pool, const char *text, parsed_key *key);

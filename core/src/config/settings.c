@@ -2,16 +2,20 @@
 
 #include "config/values.h"
 #include "support/error.h"
+#include "support/numbers.h"
 #include "support/text.h"
 
 #include <nncore/util.h>
 
-#include <fnmatch.h>
-
+/* A net in code gives hints node by node, so a layer may be as long as a graph. */
 struct settings {
     nnc_pool *pool;
     const settings *parent;
-    LIST(setting) entries; /* oldest first, each key once */
+    LIST(setting) entries; /* each key once */
+    LIST(size_t) patterns; /* the entries that are hints for an operator or a glob */
+    size_t *slots;         /* a hash table of one more than each entry's position */
+    size_t slot_count;     /* a power of two, at least twice the number of entries */
+    size_t clock;
 };
 
 settings *settings_create(nnc_pool *pool, const settings *parent) {
@@ -21,11 +25,66 @@ settings *settings_create(nnc_pool *pool, const settings *parent) {
     return layer;
 }
 
-static setting *find_in_layer(const settings *layer, const char *key) {
+/* ---- The hash table. A key is given in pieces, so that nothing is allocated to look one up. ----
+ */
+
+#define PIECES(...) NNC_LIST(const char *, __VA_ARGS__, NULL)
+
+static bool is_made_of(const char *text, const char *const *pieces) {
+    for (; *pieces; text += strlen(*pieces++))
+        if (strncmp(text, *pieces, strlen(*pieces)) != 0)
+            return false;
+    return *text == '\0';
+}
+
+/* The slot that holds the key, or else the empty one that would. */
+static size_t *find_slot(const settings *layer, const char *const *pieces) {
+    uint64_t hash = NNC_HASH_SEED;
+    for (const char *const *piece = pieces; *piece; piece++)
+        hash = nnc_hash(hash, *piece, strlen(*piece));
+    for (;; hash++) {
+        size_t *slot = &layer->slots[hash & (layer->slot_count - 1)];
+        if (!*slot || is_made_of(layer->entries.items[*slot - 1].key.text, pieces))
+            return slot;
+    }
+}
+
+static setting *find_in_layer(const settings *layer, const char *const *pieces) {
+    const size_t number = layer->entries.count ? *find_slot(layer, pieces) : 0;
+    return number ? &layer->entries.items[number - 1] : NULL;
+}
+
+static nnc_status make_room_for_a_key(settings *layer) {
+    if (2 * layer->entries.count < layer->slot_count)
+        return NNC_OK;
+    const size_t count = larger_of(2 * layer->slot_count, 16);
+    size_t *slots = POOL_NEW(layer->pool, size_t, count);
+    if (!slots)
+        return NNC_ERROR_NO_MEMORY;
+    layer->slots = slots;
+    layer->slot_count = count;
     for (size_t i = 0; i < layer->entries.count; i++)
-        if (strcmp(layer->entries.items[i].key.text, key) == 0)
-            return &layer->entries.items[i];
-    return NULL;
+        *find_slot(layer, PIECES(layer->entries.items[i].key.text)) = i + 1;
+    return NNC_OK;
+}
+
+/* ---- Setting ---- */
+
+static bool is_pattern(const parsed_key *key) {
+    return key_is_in(key, "op") || (key_is_in(key, "node") && text_is_glob(key->subject));
+}
+
+/* A failure leaves the layer as it was. */
+static nnc_status add_entry(settings *layer, const setting *entry) {
+    const size_t position = layer->entries.count;
+    NNC_TRY(make_room_for_a_key(layer));
+    NNC_TRY(LIST_PUSH(layer->pool, &layer->entries, *entry));
+    if (is_pattern(&entry->key) && LIST_PUSH(layer->pool, &layer->patterns, position) != NNC_OK) {
+        layer->entries.count = position;
+        return NNC_ERROR_NO_MEMORY;
+    }
+    *find_slot(layer, PIECES(entry->key.text)) = position + 1;
+    return NNC_OK;
 }
 
 static nnc_status read_value(nnc_pool *pool, const char *value, const char *folder,
@@ -38,18 +97,20 @@ static nnc_status read_value(nnc_pool *pool, const char *value, const char *fold
 
 static nnc_status set(settings *layer, const char *key, const char *value, const char *origin,
                       const char *folder) {
-    setting entry = {.origin = pool_format(layer->pool, "%s", origin)};
+    setting entry = {.origin = pool_format(layer->pool, "%s", origin), .time = ++layer->clock};
     if (!entry.origin)
         return NNC_ERROR_NO_MEMORY;
     NNC_TRY(key_parse(layer->pool, key, &entry.key));
+    if (layer->parent && entry.key.rule->runtime_only)
+        return error_set(NNC_ERROR_CONFIG, "'%s' is the runtime's, and cannot be set for one graph",
+                         entry.key.text);
     NNC_TRY(error_explain(read_value(layer->pool, value, folder, &entry), "%s = '%s'",
                           entry.key.text, value));
-    setting *old = find_in_layer(layer, entry.key.text);
-    if (old) {
-        const setting *end = layer->entries.items + --layer->entries.count;
-        memmove(old, old + 1, (size_t)(end - old) * sizeof *old);
-    }
-    return LIST_PUSH(layer->pool, &layer->entries, entry);
+    setting *old = find_in_layer(layer, PIECES(entry.key.text));
+    if (!old)
+        return add_entry(layer, &entry);
+    *old = entry;
+    return NNC_OK;
 }
 
 nnc_status settings_set_from(settings *layer, const char *key, const char *value,
@@ -61,9 +122,11 @@ nnc_status settings_set(settings *layer, const char *key, const char *value, con
     return settings_set_from(layer, key, value, origin, NULL);
 }
 
+/* ---- Reading ---- */
+
 const setting *settings_find(const settings *layer, const char *key) {
     for (; layer; layer = layer->parent) {
-        const setting *entry = find_in_layer(layer, key);
+        const setting *entry = find_in_layer(layer, PIECES(key));
         if (entry)
             return entry;
     }
@@ -100,27 +163,30 @@ uint64_t settings_number(const settings *layer, const char *key) {
     return number;
 }
 
-/* A name that holds brackets matches itself too. */
-static bool glob_matches(const char *glob, const char *name) {
-    return strcmp(glob, name) == 0 ||
-           (strpbrk(glob, "*?[") && fnmatch(glob, name, FNM_NOESCAPE) == 0);
+bool setting_applies_to(const setting *hint, const char *subject) {
+    return key_is_in(&hint->key, "op") ? text_equal_folded(hint->key.subject, subject)
+                                       : text_matches_glob(hint->key.subject, subject);
 }
 
 /* The last match wins. */
 static const char *find_hint(const settings *layer, const char *section, const char *subject,
-                             const char *name, bool (*matches)(const char *, const char *)) {
-    for (; layer && subject; layer = layer->parent)
-        for (size_t i = layer->entries.count; i-- > 0;) {
-            const parsed_key *key = &layer->entries.items[i].key;
-            if (strcmp(key->section, section) == 0 && strcmp(key->name, name) == 0 &&
-                matches(key->subject, subject))
-                return layer->entries.items[i].value;
+                             const char *name) {
+    for (; layer && subject; layer = layer->parent) {
+        const setting *last = find_in_layer(layer, PIECES(section, ".", subject, ".", name));
+        for (size_t i = 0; i < layer->patterns.count; i++) {
+            const setting *hint = &layer->entries.items[layer->patterns.items[i]];
+            if ((!last || hint->time > last->time) && key_is_in(&hint->key, section) &&
+                strcmp(hint->key.name, name) == 0 && setting_applies_to(hint, subject))
+                last = hint;
         }
+        if (last)
+            return last->value;
+    }
     return NULL;
 }
 
 const char *settings_hint(const settings *layer, const char *node, const char *op,
                           const char *key) {
-    const char *hint = find_hint(layer, "node", node, key, glob_matches);
-    return hint ? hint : find_hint(layer, "op", op, key, text_equal_folded);
+    const char *hint = find_hint(layer, "node", node, key);
+    return hint ? hint : find_hint(layer, "op", op, key);
 }

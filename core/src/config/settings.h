@@ -7,7 +7,8 @@
 
 typedef struct settings settings;
 
-/* An empty layer over `parent`, which may be NULL. It lives in `pool`. */
+/* An empty layer over `parent`, which may be NULL. It lives in `pool`. One that has a parent is a
+ * graph's, and refuses the keys that only a runtime takes. */
 settings *settings_create(nnc_pool *pool, const settings *parent);
 
 /* `origin` says where the value came from, such as "nncore.ini:12", and starts a failure's
@@ -26,14 +27,17 @@ const char *settings_hint(const settings *layer, const char *node, const char *o
 
 typedef struct setting {
     parsed_key key;
-    const char *value;
+    const char *value; /* NULL if it was emptied, and has no default */
     const char *origin;
     uint64_t number;
+    size_t time; /* higher for what was set later in its layer */
 } setting;
 
-/* What was set in this layer and below it, oldest first; NULL past the end. */
+/* The keys that were set, in the layers below and then in this one; NULL past the end. */
 const setting *settings_at(const settings *layer, size_t index);
 /* The last value that was set for `key`, or NULL. */
 const setting *settings_find(const settings *layer, const char *key);
+/* Whether a hint is for the node of this name or, in an [op.TYPE], for this operator. */
+bool setting_applies_to(const setting *hint, const char *subject);
 
 #endif

@@ -11,13 +11,21 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-const char *library_folder(nnc_pool *pool) {
+static char own_folder[PATH_MAX];
+
+/* The loader may have been given a relative path, so this cannot wait until the application has had
+ * a chance to change its working directory. */
+__attribute__((constructor(101))) static void find_own_folder(void) {
     Dl_info library;
-    char path[PATH_MAX];
-    if (!dladdr(&system_allocator, &library) || !strchr(library.dli_fname, '/') ||
-        !realpath(library.dli_fname, path))
-        return "";
-    return pool_format(pool, "%.*s", (int)(strrchr(path, '/') - path), path);
+    if (dladdr(own_folder, &library) && strchr(library.dli_fname, '/') &&
+        realpath(library.dli_fname, own_folder))
+        *strrchr(own_folder, '/') = '\0';
+    else
+        own_folder[0] = '\0';
+}
+
+const char *library_folder(void) {
+    return own_folder;
 }
 
 /* The length of PREFIX in PREFIX/lib, PREFIX/lib64 or PREFIX/lib/TRIPLET; negative otherwise. */
@@ -60,11 +68,8 @@ static nnc_status read_assignment(settings *layer, nnc_pool *pool, const char *a
 
 nnc_status settings_read_sources(settings *layer, nnc_pool *pool,
                                  const nnc_runtime_options *options) {
-    const char *folder = library_folder(pool);
-    if (!folder)
-        return NNC_ERROR_NO_MEMORY;
     char installed[PATH_MAX];
-    if (find_installed_config(folder, installed))
+    if (find_installed_config(own_folder, installed))
         NNC_TRY(ini_read_file(&options->allocator, layer, installed));
 
     const char *own = options->config_file ? options->config_file : secure_getenv("NNCORE_CONFIG");

@@ -4,9 +4,8 @@
 
 #include "config/settings.h"
 
-/* The folder that this library was loaded from; empty if that cannot be told. NULL only if memory
- * ran out. */
-const char *library_folder(nnc_pool *pool);
+/* The folder that this library was loaded from; empty if that cannot be told. */
+const char *library_folder(void);
 
 /* Reads the installed nncore.ini, then the user's file, then the application's settings. */
 nnc_status settings_read_sources(settings *layer, nnc_pool *pool,

@@ -141,7 +141,7 @@ static nnc_status complete_path(nnc_pool *pool, const char *path, const char *fo
                                 const char **full) {
     if (path[0] == '/') {
         *full = path;
-    } else if (strncmp(path, "~/", 2) == 0) {
+    } else if (path[0] == '~' && (path[1] == '/' || !path[1])) {
         const char *home = secure_getenv("HOME");
         if (!home || home[0] != '/')
             return error_set(NNC_ERROR_CONFIG, "no home folder is known for '~'");
@@ -169,6 +169,8 @@ static nnc_status complete_folders(nnc_pool *pool, char *list, const char *folde
         if (++count > MOST_FOLDERS)
             return error_set(NNC_ERROR_CONFIG, "expected at most %d folders", MOST_FOLDERS);
         NNC_TRY(complete_path(pool, item, folder, &full));
+        if (strstr(full, FOLDER_SEPARATOR))
+            return error_set(NNC_ERROR_CONFIG, "a folder's path cannot hold a line break");
         *normal = pool_format(pool, "%s%s%s", *normal, **normal ? FOLDER_SEPARATOR : "", full);
         if (!*normal)
             return NNC_ERROR_NO_MEMORY;
@@ -183,7 +185,11 @@ static nnc_status complete_optional_path(nnc_pool *pool, const char *path, const
         *normal = "none";
         return NNC_OK;
     }
-    return complete_path(pool, path, folder ? folder : getcwd(working, sizeof working), normal);
+    const char *start = folder ? folder : getcwd(working, sizeof working);
+    if (!start && path[0] != '/' && path[0] != '~')
+        return error_set(NNC_ERROR_CONFIG,
+                         "expected an absolute path, since the working directory is gone");
+    return complete_path(pool, path, start, normal);
 }
 
 nnc_status value_normalize(nnc_pool *pool, const key_rule *rule, const char *text,

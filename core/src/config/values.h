@@ -14,9 +14,10 @@ nnc_status value_number(const key_rule *rule, const char *text, uint64_t *number
 nnc_status value_normalize(nnc_pool *pool, const key_rule *rule, const char *text,
                            const char *folder, const char **normal);
 
+/* Reads a list such as "0-3,6". */
 nnc_status value_cpus(const char *text, cpu_set_t *cpus);
 
-/* Separates the folders of a normalized list. A path in a settings file cannot hold one. */
+/* Separates the folders of a normalized list. */
 #define FOLDER_SEPARATOR "\n"
 
 #endif

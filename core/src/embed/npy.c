@@ -1,3 +1,4 @@
+/* Reads NumPy's .npy files: a magic word, a version, a Python dictionary and the elements. */
 #include "support/error.h"
 #include "support/files.h"
 
@@ -89,11 +90,14 @@ static size_t fortran_position(const nnc_shape *shape, size_t index) {
 }
 
 static nnc_status parse(const uint8_t *bytes, size_t size, npy_file *file) {
+    if (!bytes && size)
+        return error_set(NNC_ERROR_ARGUMENT, "the bytes of a .npy file are NULL");
     if (size >= 2 && memcmp(bytes, "PK", 2) == 0)
         return error_set(NNC_ERROR_MODEL, "it is a .npz archive; save each array with numpy.save");
-    if (size < MAGIC_SIZE + 6 || memcmp(bytes, magic, MAGIC_SIZE) != 0)
+    if (size < MAGIC_SIZE + 2 + sizeof(uint32_t) || memcmp(bytes, magic, MAGIC_SIZE) != 0)
         return error_set(NNC_ERROR_MODEL, "it is not a .npy file");
-    const size_t length_size = bytes[MAGIC_SIZE] == 1 ? 2 : 4;
+    /* Two bytes of version follow, then the header's length, which version 2 widened. */
+    const size_t length_size = bytes[MAGIC_SIZE] == 1 ? sizeof(uint16_t) : sizeof(uint32_t);
     const size_t start = MAGIC_SIZE + 2 + length_size;
     uint32_t length = 0;
     memcpy(&length, bytes + MAGIC_SIZE + 2, length_size);
@@ -114,6 +118,9 @@ static nnc_status parse(const uint8_t *bytes, size_t size, npy_file *file) {
 }
 
 nnc_status nnc_npy_describe(const void *bytes, size_t size, nnc_type *type, nnc_shape *shape) {
+    if (!type || !shape)
+        return error_set(NNC_ERROR_ARGUMENT, "%s needs somewhere to put the type and the shape",
+                         __func__);
     npy_file file = {0};
     NNC_TRY(parse(bytes, size, &file));
     *type = file.type;
@@ -137,16 +144,20 @@ nnc_status nnc_npy_decode(const void *bytes, size_t size, nnc_type type, void *d
         return error_set(NNC_ERROR_ARGUMENT, "it holds %s, not %s", nnc_type_name(file.type),
                          nnc_type_name(type));
     const size_t count = (size_t)nnc_shape_count(&file.shape);
-    if (count && !narrows && !file.big_endian && !file.fortran_order) {
+    if (count && !data)
+        return error_set(NNC_ERROR_ARGUMENT, "%s needs somewhere to put the elements", __func__);
+    if (count && !narrows && type != NNC_BOOL && !file.big_endian && !file.fortran_order) {
         memcpy(data, file.elements, count * nnc_type_size(type));
         return NNC_OK;
     }
     for (size_t i = 0; i < count; i++) {
+        uint8_t *element = (uint8_t *)data + i * nnc_type_size(type);
         double wide = 0;
-        read_element(&file, i,
-                     narrows ? (uint8_t *)&wide : (uint8_t *)data + i * nnc_type_size(type));
+        read_element(&file, i, narrows ? (uint8_t *)&wide : element);
         if (narrows)
             ((float *)data)[i] = (float)wide;
+        else if (type == NNC_BOOL) /* NumPy takes any byte but zero as true */
+            *element = *element != 0;
     }
     return NNC_OK;
 }
@@ -177,6 +188,8 @@ static nnc_status fill_from(int descriptor, const char *path, const nnc_tensor *
     struct stat facts;
     if (fstat(descriptor, &facts) != 0)
         return file_error(path, "read");
+    if (!S_ISREG(facts.st_mode))
+        return error_set(NNC_ERROR_IO, "%s: it is not a regular file", path);
     const size_t size = (size_t)facts.st_size;
     void *bytes = mmap(NULL, size ? size : 1, PROT_READ, MAP_PRIVATE, descriptor, 0);
     if (bytes == MAP_FAILED)
@@ -187,7 +200,7 @@ static nnc_status fill_from(int descriptor, const char *path, const nnc_tensor *
 }
 
 int32_t nnc_npy_accessor(void *path, const nnc_tensor *tensor, void *data) {
-    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0) {
         file_error(path, "open");
         return 0;

@@ -1,6 +1,7 @@
 #include "finalize/finalize.h"
 
 #include "cache/model_entries.h"
+#include "finalize/hints.h"
 #include "finalize/weights.h"
 #include "run/context.h"
 #include "run/stages/stages.h"
@@ -37,6 +38,8 @@ static nnc_status create_profile(finalized *self, size_t index) {
 }
 
 nnc_status finalized_create(nnc_graph *source, finalized **result) {
+    *result = NULL;
+    NNC_TRY(hints_warn_of_unmatched(source));
     const size_t count = source->family->profiles.count + 1;
     finalized *self = *result =
         heap_allocate(runtime_allocator(source->family->runtime), 1,

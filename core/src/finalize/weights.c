@@ -235,7 +235,7 @@ static cache_name name_weights(const schedule *s) {
         key = cache_hash_text(key, previous->table->target);
         key = cache_hash_text(cache_hash_plugin(key, previous->plugin), previous->info.description);
     }
-    return (cache_name){s->graph->family, "weights", key};
+    return (cache_name){s->graph->family, CACHE_WEIGHTS, key};
 }
 
 nnc_status weights_store(const schedule *s) {

@@ -7,8 +7,6 @@
 
 #include <nncore/util.h>
 
-#include <strings.h>
-
 static void read_limits(graph_family *family) {
     const settings *layer = family->settings;
     family->limits = (graph_limits){
@@ -178,24 +176,10 @@ nnc_status nnc_graph_add_profile(nnc_graph *graph, const nnc_shape *input_shapes
     return LIST_PUSH(graph->pool, &graph->family->profiles, shapes);
 }
 
-static bool belongs_to_a_graph(const char *key) {
-    static const char *const prefixes[] = {"graph.",  "memory.", "node.",      "op.",
-                                           "limits.", "cache.",  "run.streams"};
-    for (size_t i = 0; i < NNC_COUNT(prefixes); i++)
-        if (strncasecmp(key, prefixes[i], strlen(prefixes[i])) == 0)
-            return true;
-    return false;
-}
-
 nnc_status nnc_graph_set(nnc_graph *graph, const char *key, const char *value) {
     NNC_TRY(graph_require_unfinalized(graph));
     if (!key || !value)
         return error_set(NNC_ERROR_ARGUMENT, "a setting needs a key and a value");
-    if (!belongs_to_a_graph(key))
-        return error_set(NNC_ERROR_CONFIG,
-                         "'%s' cannot be set for one graph: only graph.*, memory.*, node.*, op.*, "
-                         "limits.*, cache.* and run.streams can",
-                         key);
     NNC_TRY(settings_set(graph->family->settings, key, value, "the graph's settings"));
     read_limits(graph->family);
     return NNC_OK;

@@ -31,6 +31,7 @@ typedef struct graph_limits {
 typedef struct graph_family {
     nnc_runtime *runtime;
     settings *settings;
+    size_t checked_settings; /* how many hints_warn_of_unmatched() has seen */
     model_files *files;
     uint64_t file_identity; /* changes whenever the model's files do; zero if it has none */
     uint64_t path_identity; /* of the model's absolute path; zero if it has none */

@@ -9,32 +9,32 @@
 #include <nncore/util.h>
 
 #include <dirent.h>
-#include <errno.h>
 #include <stdlib.h>
 
 typedef LIST(const char *) name_list;
 
-static bool names_section(const char *name, const char *section) {
-    const char *underscore = name ? strchr(name, '_') : NULL;
-    return name && (text_equal_folded(name, section) ||
-                    (underscore && text_equal_folded(underscore + 1, section)));
+/* A name such as "backend_x86" without its first word. */
+static const char *short_name(const char *name) {
+    const char *underscore = strchr(name, '_');
+    return underscore ? underscore + 1 : name;
 }
 
-bool plugin_answers_to(const loaded_plugin *plugin, const char *section) {
+static bool names_section(const char *name, const char *section) {
+    return text_equal_folded(name, section) || text_equal_folded(short_name(name), section);
+}
+
+/* A section goes by the plugin's name, its file's, or either without a prefix such as backend_. */
+static bool plugin_answers_to(const loaded_plugin *plugin, const char *section) {
     return names_section(plugin->info.name, section) || names_section(plugin->file_stem, section) ||
            (plugin->section && strcmp(plugin->section, section) == 0);
-}
-
-static bool is_plugin_setting(const setting *entry) {
-    return strcmp(entry->key.section, "plugin") == 0;
 }
 
 const setting *plugin_setting(const loaded_plugin *plugin, const char *name) {
     const setting *last = NULL;
     const setting *entry = NULL;
     for (size_t i = 0; (entry = settings_at(plugin->runtime->settings, i)); i++)
-        if (is_plugin_setting(entry) && text_equal_folded(entry->key.name, name) &&
-            plugin_answers_to(plugin, entry->key.subject))
+        if (key_is_in(&entry->key, "plugin") && text_equal_folded(entry->key.name, name) &&
+            plugin_answers_to(plugin, entry->key.subject) && (!last || entry->time > last->time))
             last = entry;
     return last && last->value ? last : NULL;
 }
@@ -139,7 +139,7 @@ static nnc_status load_folder(nnc_runtime *runtime, const char *folder, int32_t 
     DIR *listing = realpath(folder, resolved) ? opendir(resolved) : NULL;
     if (!listing) {
         runtime_log(runtime, complaint_level, "cannot search %s for plugins: %s", folder,
-                    strerror(errno));
+                    format_errno().text);
         return NNC_OK;
     }
     name_list paths = {0};
@@ -153,8 +153,8 @@ static nnc_status load_folder(nnc_runtime *runtime, const char *folder, int32_t 
 static nnc_status load_folders(nnc_runtime *runtime) {
     const char *listed = settings_text(runtime->settings, "plugins.path");
     char *folders = pool_format(runtime->pool, "%s", listed ? listed : "");
-    const char *own = library_folder(runtime->pool);
-    const char *installed = own ? pool_format(runtime->pool, "%s/nncore", own) : NULL;
+    const char *own = library_folder();
+    const char *installed = pool_format(runtime->pool, "%s/nncore", own);
     if (!folders || !installed)
         return NNC_ERROR_NO_MEMORY;
     for (const char *folder; (folder = strtok_r(folders, FOLDER_SEPARATOR, &folders));)
@@ -189,25 +189,45 @@ static nnc_status check_key(const nnc_runtime *runtime, const setting *entry) {
                      entry->key.text, entry->key.subject, nearest.word);
 }
 
-/* A section for a plugin that is not there counts as one that did not load. */
-static nnc_status check_section(nnc_runtime *runtime, const setting *entry) {
-    const char *section = entry->key.subject;
+static nearest_word nearest_plugin(const nnc_runtime *runtime, const char *section) {
     nearest_word nearest = {section};
     for (size_t i = 0; i < runtime->plugins.count; i++) {
-        if (plugin_answers_to(runtime->plugins.items[i], section))
-            return is_core_key(entry->key.name) ? NNC_OK : check_key(runtime, entry);
-        nearest_consider(&nearest, runtime->plugins.items[i]->info.name);
+        const nnc_plugin_info *info = &runtime->plugins.items[i]->info;
+        if (!*info->path)
+            continue;
+        nearest_consider(&nearest, info->name);
+        nearest_consider(&nearest, short_name(info->name));
     }
-    loaded_plugin *missing = new_plugin(runtime, "", section);
+    return nearest;
+}
+
+/* It counts as a plugin that did not load. One file may serve machines with different plugins, so
+ * disabling one that is absent gets a warning only if its name looks like a slip. */
+static nnc_status record_missing(nnc_runtime *runtime, const setting *entry) {
+    enum { SLIP = 2 /* edits */ };
+    const nearest_word nearest = nearest_plugin(runtime, entry->key.subject);
+    loaded_plugin *missing = new_plugin(runtime, "", entry->key.subject);
     if (!missing)
         return NNC_ERROR_NO_MEMORY;
-    if (check_enabled(missing) != NNC_OK)
-        return record(missing, NNC_ERROR_CONFIG);
-    return record(missing,
-                  error_set(NNC_ERROR_PLUGIN,
-                            "it is named by '%s' at %s, but has no 'file' and is in no plugin "
-                            "folder; the nearest name is '%s'",
-                            entry->key.text, entry->origin, nearest.word ? nearest.word : ""));
+    if (check_enabled(missing) == NNC_OK) {
+        error_set(NNC_ERROR_PLUGIN,
+                  "it is named by '%s' at %s, but has no 'file' and is in no plugin folder",
+                  entry->key.text, entry->origin);
+        if (nearest.word)
+            error_append("; the nearest name is '%s'", nearest.word);
+        return record(missing, NNC_ERROR_PLUGIN);
+    }
+    if (nearest.word && nearest.distance <= SLIP)
+        runtime_log(runtime, NNC_LOG_WARNING, "%s: '%s' names no plugin; the nearest name is '%s'",
+                    entry->origin, entry->key.text, nearest.word);
+    return record(missing, NNC_ERROR_CONFIG);
+}
+
+static nnc_status check_section(nnc_runtime *runtime, const setting *entry) {
+    for (size_t i = 0; i < runtime->plugins.count; i++)
+        if (plugin_answers_to(runtime->plugins.items[i], entry->key.subject))
+            return is_core_key(entry->key.name) ? NNC_OK : check_key(runtime, entry);
+    return record_missing(runtime, entry);
 }
 
 nnc_status discover_plugins(nnc_runtime *runtime) {
@@ -217,7 +237,7 @@ nnc_status discover_plugins(nnc_runtime *runtime) {
             NNC_TRY(load_file(runtime, entry->value, entry->key.subject));
     NNC_TRY(load_folders(runtime));
     for (size_t i = 0; (entry = settings_at(runtime->settings, i)); i++)
-        if (is_plugin_setting(entry) && entry->value &&
+        if (key_is_in(&entry->key, "plugin") && entry->value &&
             (entry->key.rule->kind != VALUE_PLUGIN_FILE))
             NNC_TRY(check_section(runtime, entry));
     return NNC_OK;

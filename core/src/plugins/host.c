@@ -1,4 +1,5 @@
 /* The table through which a plugin reaches its runtime. */
+#include "cache/plugin_entries.h"
 #include "finalize/schedule/program.h"
 #include "graph/graph.h"
 #include "plugins/state.h"
@@ -60,6 +61,17 @@ static void host_parallel_for(const nnc_host *host, size_t count, nnc_work work,
     threads_parallel_for(plugin_of_host(host)->runtime->threads, count, work, context);
 }
 
+static void *host_cache_load(const nnc_host *host, const char *key, size_t *size) {
+    const loaded_plugin *plugin = plugin_of_host(host);
+    return plugin_entry_load(plugin->runtime, &plugin->descriptor, key, size);
+}
+
+static nnc_status host_cache_store(const nnc_host *host, const char *key, const void *data,
+                                   size_t size) {
+    const loaded_plugin *plugin = plugin_of_host(host);
+    return plugin_entry_store(plugin->runtime, &plugin->descriptor, key, data, size);
+}
+
 void host_fill(loaded_plugin *plugin) {
     plugin->host = (nnc_host){
         .struct_size = sizeof(nnc_host),
@@ -77,8 +89,8 @@ void host_fill(loaded_plugin *plugin) {
         .pool_allocate = pool_allocate,
         .pool_reserve = pool_reserve,
         .parallel_for = host_parallel_for,
-        .cache_load = entry_cache_load,
-        .cache_store = entry_cache_store,
+        .cache_load = host_cache_load,
+        .cache_store = host_cache_store,
         .read_constant = graph_read_constant,
         .finish_constant = graph_finish_constant,
         .node_hint = graph_node_hint,

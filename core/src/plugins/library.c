@@ -2,13 +2,13 @@
  * no lock, and the system's loader crashes on a file that was cut short. So the file is looked at
  * first, then probed with dlopen() for the true cause of a failure. */
 #include "plugins/state.h"
+#include "support/c_locale.h"
 #include "support/error.h"
 #include "support/sized.h"
 
 #include <nncore/util.h>
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <link.h>
 #include <ltdl.h>
@@ -52,7 +52,7 @@ static nnc_status check_contents(int descriptor) {
 static nnc_status check_file(const char *path) {
     const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
-        return error_set(NNC_ERROR_PLUGIN, "cannot open it: %s", strerror(errno));
+        return error_set(NNC_ERROR_PLUGIN, "cannot open it: %s", format_errno().text);
     const nnc_status status = check_contents(descriptor);
     close(descriptor);
     return status;
@@ -71,15 +71,21 @@ static lt_dlhandle open_resident(const char *path) {
     return handle;
 }
 
+/* The loader's message starts with the file at fault, which may be one that the plugin needs. */
+static nnc_status explain_loader(const char *path) {
+    locale_t previous = c_locale_enter();
+    const char *cause = dlerror();
+    c_locale_leave(previous);
+    const size_t length = strlen(path);
+    if (strncmp(cause, path, length) == 0 && cause[length] == ':')
+        return error_set(NNC_ERROR_PLUGIN, "%s", cause + length + strlen(": "));
+    return error_set(NNC_ERROR_PLUGIN, "it lacks a library: %s", cause);
+}
+
 static nnc_status find_query(const char *path, plugin_query *query) {
     void *probe = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    if (!probe) {
-        const char *cause = dlerror();
-        const size_t length = strlen(path);
-        const bool repeats_path = strncmp(cause, path, length) == 0 && cause[length] == ':';
-        return error_set(NNC_ERROR_PLUGIN, "%s%s", repeats_path ? "" : "it lacks a library: ",
-                         repeats_path ? cause + length + 2 : cause);
-    }
+    if (!probe)
+        return explain_loader(path);
     lt_dlhandle handle = open_resident(path);
     void *symbol = handle ? lt_dlsym(handle, "nnc_plugin_query") : NULL;
     dlclose(probe);

@@ -45,8 +45,6 @@ struct nnc_runtime {
 
 /* discovery.c. Loads what the settings name, and checks their [plugin.NAME] sections. */
 nnc_status discover_plugins(nnc_runtime *runtime);
-/* A section goes by the plugin's name, its file's, or either without a prefix such as backend_. */
-bool plugin_answers_to(const loaded_plugin *plugin, const char *section);
 /* The last value given for `name` in a section of this plugin's, or NULL. */
 const setting *plugin_setting(const loaded_plugin *plugin, const char *name);
 
@@ -60,10 +58,6 @@ nnc_status adopt_device(nnc_pool *pool, const nnc_device **device);
 
 /* host.c */
 void host_fill(loaded_plugin *plugin);
-
-/* cache.c. As nnc_host.cache_load and cache_store. */
-void *entry_cache_load(const nnc_host *host, const char *key, size_t *size);
-nnc_status entry_cache_store(const nnc_host *host, const char *key, const void *data, size_t size);
 
 /* inventory.c */
 nnc_status list_settings_in_force(nnc_runtime *runtime);

@@ -50,7 +50,7 @@ uint64_t arenas_host_size(executable *const *all, size_t count) {
 static shelf *find_shelf(const arenas *self, const space *where) {
     for (size_t i = 0; i < self->shelves.count; i++) {
         shelf *candidate = &self->shelves.items[i];
-        if (candidate->space.device == where->device && candidate->space.type == where->type)
+        if (spaces_alike(&candidate->space, where))
             return candidate;
     }
     return NULL;

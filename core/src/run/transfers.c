@@ -46,13 +46,14 @@ nnc_status transfer_unmap(instance *self, nnc_buffer root, uint32_t lane_index) 
 
 /* ---- Tasks ---- */
 
-static nnc_status run_zero(instance *self, const task *t, const nnc_call *call) {
-    (void)call;
+/* With streams, one memory type may have several spaces. */
+static nnc_status run_zero(instance *self, const task *t) {
     const schedule *s = self->schedule;
-    const uint32_t type = buffer_at(s, t->spec.uses[0].buffer)->space;
+    const space *own = &s->spaces.items[buffer_at(s, t->spec.uses[0].buffer)->space];
     for (uint32_t a = 0; a < s->plan.arena_count; a++) {
         const nnc_arena *arena = &s->plan.arenas[a];
-        if (!(arena->flags & NNC_PLAN_ZEROED) || arena->memory_type != type)
+        if (!(arena->flags & NNC_PLAN_ZEROED) ||
+            !spaces_alike(&s->spaces.items[arena->memory_type], own))
             continue;
         if (t->device) {
             const channel c = open_channel(self, t->lane);
@@ -88,24 +89,22 @@ static nnc_status run_download(instance *self, const task *t, const nnc_call *ca
                                                  call->offsets[0], call->buffers[1], size);
 }
 
-static nnc_status run_map(instance *self, const task *t, const nnc_call *call) {
-    (void)call;
-    const nnc_use *use = t->spec.uses;
-    return transfer_map(self, settled_root(self->schedule, use->buffer), use->access, t->lane);
-}
-
-static nnc_status run_unmap(instance *self, const task *t, const nnc_call *call) {
-    (void)call;
-    return transfer_unmap(self, settled_root(self->schedule, t->spec.uses->buffer), t->lane);
-}
-
 nnc_status transfer_run(const nnc_call *call) {
-    static nnc_status (*const runs[])(instance *, const task *, const nnc_call *) = {
-        [TASK_ZERO] = run_zero, [TASK_UPLOAD] = run_upload, [TASK_DOWNLOAD] = run_download,
-        [TASK_MAP] = run_map,   [TASK_UNMAP] = run_unmap,
-    };
+    instance *self = call->state;
     const task *t = call->data;
-    return runs[t->kind](call->state, t, call);
+    const nnc_buffer root = settled_root(self->schedule, t->spec.uses[0].buffer);
+    switch (t->kind) {
+    case TASK_ZERO:
+        return run_zero(self, t);
+    case TASK_UPLOAD:
+        return run_upload(self, t, call);
+    case TASK_DOWNLOAD:
+        return run_download(self, t, call);
+    case TASK_MAP:
+        return transfer_map(self, root, t->spec.uses[0].access, t->lane);
+    default:
+        return transfer_unmap(self, root, t->lane);
+    }
 }
 
 /* ---- Ports ---- */

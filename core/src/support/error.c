@@ -1,7 +1,10 @@
 #include "support/error.h"
 
+#include "support/c_locale.h"
+
 #include <nncore/nncore.h>
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -40,6 +43,16 @@ void error_append(const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(message + used, sizeof message - used, format, arguments);
     va_end(arguments);
+}
+
+errno_text format_errno(void) {
+    const int code = errno;
+    errno_text result;
+    char room[sizeof result.text];
+    locale_t previous = c_locale_enter();
+    snprintf(result.text, sizeof result.text, "%s", strerror_r(code, room, sizeof room));
+    c_locale_leave(previous);
+    return result;
 }
 
 shape_text format_shape(const nnc_shape *shape) {

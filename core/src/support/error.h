@@ -15,7 +15,13 @@ nnc_status error_explain(nnc_status status, const char *format, ...) NNC_PRINTF(
 /* Adds to the end of the message, as far as there is room. */
 void error_append(const char *format, ...) NNC_PRINTF(1);
 
-/* A shape as "1x3x?x?" or "scalar", by value so that it can stand among a message's arguments. */
+/* What errno says, in English, by value so that it can stand among a message's arguments. */
+typedef struct errno_text {
+    char text[128];
+} errno_text;
+errno_text format_errno(void);
+
+/* A shape as "1x3x?x?" or "scalar", likewise. */
 typedef struct shape_text {
     char text[NNC_MAX_RANK * 21];
 } shape_text;

@@ -6,15 +6,14 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 nnc_status file_error(const char *path, const char *action) {
-    char cause[128];
-    return error_set(NNC_ERROR_IO, "%s: cannot %s: %s", path, action,
-                     strerror_r(errno, cause, sizeof cause));
+    return error_set(NNC_ERROR_IO, "%s: cannot %s: %s", path, action, format_errno().text);
 }
 
 static nnc_status read_until_end(int descriptor, const char *path, char *data, size_t capacity,
@@ -89,22 +88,28 @@ static void find_proc_link(int descriptor, char link[PROC_LINK_SIZE]) {
     snprintf(link, PROC_LINK_SIZE, "/proc/self/fd/%d", descriptor);
 }
 
-/* Gives the open file a name that is not taken, or if there is none yet creates one so named. */
-static nnc_status take_temporary_name(atomic_file *file) {
-    static atomic_uint serial;
+/* Links the open file to its temporary name, or if none is open creates one so named. */
+static bool claim_temporary_name(atomic_file *file) {
+    if (file->descriptor < 0) {
+        file->descriptor = open(file->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        return file->descriptor >= 0;
+    }
     char link[PROC_LINK_SIZE];
     find_proc_link(file->descriptor, link);
-    for (errno = EEXIST; errno == EEXIST;) {
+    return linkat(AT_FDCWD, link, AT_FDCWD, file->temporary, AT_SYMLINK_FOLLOW) == 0;
+}
+
+/* Tries names until one is not taken. */
+static nnc_status take_temporary_name(atomic_file *file) {
+    static atomic_uint serial;
+    do {
         const int length = snprintf(file->temporary, sizeof file->temporary, "%s.%ld-%u.part",
                                     file->path, (long)getpid(), atomic_fetch_add(&serial, 1));
         if (length < 0 || (size_t)length >= sizeof file->temporary)
             errno = ENAMETOOLONG;
-        else if (file->descriptor >= 0
-                     ? linkat(AT_FDCWD, link, AT_FDCWD, file->temporary, AT_SYMLINK_FOLLOW) == 0
-                     : (file->descriptor = open(file->temporary,
-                                                O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) >= 0)
+        else if (claim_temporary_name(file))
             return NNC_OK;
-    }
+    } while (errno == EEXIST);
     file->temporary[0] = '\0';
     return file_error(file->path, "write");
 }

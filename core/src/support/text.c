@@ -1,8 +1,10 @@
 #include "support/text.h"
 
+#include "support/c_locale.h"
 #include "support/error.h"
 #include "support/numbers.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 bool text_is_blank(char character) {
@@ -36,6 +38,17 @@ bool text_equal_folded(const char *a, const char *b) {
 
 bool text_is_name(const char *text) {
     return text[strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789_-")] == '\0';
+}
+
+bool text_is_glob(const char *text) {
+    return strpbrk(text, "*?[") != NULL;
+}
+
+bool text_matches_glob(const char *glob, const char *text) {
+    locale_t previous = c_locale_enter();
+    const bool matches = strcmp(glob, text) == 0 || fnmatch(glob, text, FNM_NOESCAPE) == 0;
+    c_locale_leave(previous);
+    return matches;
 }
 
 /* Levenshtein's, over the start of each word. */
@@ -99,32 +112,49 @@ static char *write_utf8(char *end, uint32_t code) {
     return end;
 }
 
+enum { SURROGATE_BITS = 0x3ff, HIGH_SURROGATE = 0xd800, LOW_SURROGATE = 0xdc00 };
+
+static bool is_surrogate(uint32_t unit, uint32_t half) {
+    return (unit & ~(uint32_t)SURROGATE_BITS) == half;
+}
+
+/* Reads a byte of UTF-8, or else a whole character, and moves past it. Zero if it is not text. */
+static uint32_t read_code(const uint8_t **next, const uint8_t *end, encoding from) {
+    const uint32_t unit = read_unit(*next, from);
+    *next += from.width;
+    if (!is_surrogate(unit, HIGH_SURROGATE))
+        return unit > 0x10ffff || is_surrogate(unit, LOW_SURROGATE) ? 0 : unit;
+    const uint32_t low = from.width == 2 && end - *next >= 2 ? read_unit(*next, from) : 0;
+    if (!is_surrogate(low, LOW_SURROGATE))
+        return 0;
+    *next += from.width;
+    return 0x10000 + ((unit & SURROGATE_BITS) << 10 | (low & SURROGATE_BITS));
+}
+
 nnc_status text_decode(nnc_pool *pool, const void *bytes, size_t size, char **text) {
-    const uint8_t *units = bytes;
-    const encoding from = detect_encoding(units, size);
+    static const char no_break_space[] = "\xc2\xa0";
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    const encoding from = detect_encoding(bytes, size);
     char *start = pool_allocate(pool, size + 1, from.width == 2 ? 2 : 1);
     if (!start)
         return NNC_ERROR_NO_MEMORY;
     char *end = start;
     size_t line = 1;
-    for (size_t at = 0; at + from.width <= size; at += from.width) {
-        uint32_t code = read_unit(units + at, from);
-        if (from.width == 2 && (code & 0xfc00) == 0xd800 && at + 4 <= size) {
-            at += 2;
-            code = 0x10000 + ((code & 0x3ff) << 10 | (read_unit(units + at, from) & 0x3ff));
-        }
-        if (code == 0 || code > 0x10ffff)
+    const uint8_t *stop = (const uint8_t *)bytes + size / from.width * from.width;
+    for (const uint8_t *next = bytes; next < stop;) {
+        const uint32_t code = read_code(&next, stop, from);
+        if (code == 0)
             return error_set(NNC_ERROR_CONFIG, "line %zu holds bytes that are not text", line);
         line += code == '\n';
         if (from.width == 1)
             *end++ = (char)code;
         else
             end = write_utf8(end, code);
-        if (end - start >= 2 && memcmp(end - 2, "\xc2\xa0", 2) == 0) {
+        if (end - start >= 2 && memcmp(end - 2, no_break_space, 2) == 0) {
             *--end = '\0';
             end[-1] = ' ';
         }
     }
-    *text = strncmp(start, "\xef\xbb\xbf", 3) == 0 ? start + 3 : start;
+    *text = strncmp(start, byte_order_mark, 3) == 0 ? start + 3 : start;
     return NNC_OK;
 }

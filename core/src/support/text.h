@@ -13,6 +13,10 @@ void text_lower(char *text);
 bool text_equal_folded(const char *a, const char *b);
 /* Whether it is made of lower-case letters, digits, '_' and '-', as targets' and planners' are. */
 bool text_is_name(const char *text);
+/* Whether it holds '*', '?' or '['. */
+bool text_is_glob(const char *text);
+/* Matches byte by byte. A text that holds brackets matches itself too. */
+bool text_matches_glob(const char *glob, const char *text);
 
 /* Of the known words considered so far, the one that `typed` is most like. */
 typedef struct nearest_word {

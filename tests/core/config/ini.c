@@ -57,6 +57,9 @@ TEST(wide_encodings_give_the_clean_result) {
                                          '\n', 'r', 'e', 'u', 's', 'e', '=',    '0'};
     CU_ASSERT(text_contains(outcome(beyond_the_plane, sizeof beyond_the_plane),
                             "node.\xf0\x9f\x98\x80.reuse=off;"));
+    const uint16_t half_a_character[] = {';', '\n', ';', 0xd83d, '\n', 'x'};
+    CU_ASSERT(text_contains(outcome(half_a_character, sizeof half_a_character),
+                            "line 2 holds bytes that are not text"));
 }
 
 TEST(long_lines_are_kept_whole) {

@@ -5,6 +5,7 @@
 #include <nncore/inventory.h>
 
 #include <stdlib.h>
+#include <unistd.h>
 
 TEST(values_are_read_in_every_spelling) {
     static const struct {
@@ -35,13 +36,15 @@ TEST(wrong_values_and_keys_say_what_was_expected) {
         {"memory.budget", "99999999999GiB", "expected a size"},
         {"memory.budget", "-1", "expected a size"},
         {"run.threads", "99999999999999999999999", "from 0 to 1024"},
-        {"run.streams", "0", "from 1 to 64"},
+        {"run.streams", "0", "from 1 to 16"},
         {"run.cpus", "3-1", "core numbers"},
         {"run.cpus", "5000", "core numbers"},
         {"graph.target", "x86.", "expected one name"},
         {"graph.fallback", "maybe", "expected on or off"},
         {"graph.optimize", "spee", "one of: speed, memory"},
         {"plugins.path", "here", "never looked for from the working directory"},
+        {"plugins.path", "/a:.", "never looked for from the working directory"},
+        {"plugins.path", "/a\nhere", "cannot hold a line break"},
         {"plugin.x.file", "./x.so", "never looked for from the working directory"},
         {"memory.planer", "x", "nearest known key is 'memory.planner'"},
         {"memry.budget", "1", "nearest known key is 'memory.budget'"},
@@ -75,6 +78,41 @@ TEST(names_outrank_operators_and_the_last_match_wins) {
     CU_ASSERT(settings_hint(layer, "/head", "Relu", "target") == NULL);
     REQUIRE_OK(settings_set(below, "node./body/*.target", "again", "test"));
     CU_ASSERT_STRING_EQUAL(settings_hint(layer, "/body/conv.2", "Conv", "target"), "again");
+    pool_destroy(pool);
+}
+
+TEST(each_of_many_nodes_keeps_its_own_hint) {
+    enum { COUNT = 5000 };
+    nnc_pool *pool = pool_create(&system_allocator);
+    settings *layer = settings_create(pool, NULL);
+    REQUIRE_OK(settings_set(layer, "node.n*.target", "early", "test"));
+    for (int i = 0; i < COUNT; i++)
+        REQUIRE_OK(settings_set(layer, pool_format(pool, "node.n%d.target", i),
+                                pool_format(pool, "t%d", i), "test"));
+    REQUIRE_OK(settings_set(layer, "node.*7.target", "late", "test"));
+    for (int i = 0; i < COUNT; i++)
+        CU_ASSERT_STRING_EQUAL(settings_hint(layer, pool_format(pool, "n%d", i), "Conv", "target"),
+                               i % 10 == 7 ? "late" : pool_format(pool, "t%d", i));
+    CU_ASSERT_STRING_EQUAL(settings_hint(layer, "none", "Conv", "target"), "early");
+    pool_destroy(pool);
+}
+
+TEST(paths_start_at_home_or_for_all_but_plugins_at_the_working_directory) {
+    nnc_pool *pool = pool_create(&system_allocator);
+    settings *layer = settings_create(pool, NULL);
+    setenv("HOME", "/home/me", 1);
+    REQUIRE_OK(settings_set(layer, "plugins.path", "~:~/more", "test"));
+    CU_ASSERT_STRING_EQUAL(settings_text(layer, "plugins.path"), "/home/me\n/home/me/more");
+    unsetenv("HOME");
+    CHECK_FAILS(settings_set(layer, "cache.directory", "~/c", "test"), NNC_ERROR_CONFIG,
+                "no home folder");
+    REQUIRE(chdir(scratch_path("gone/")) == 0);
+    REQUIRE_OK(settings_set(layer, "cache.directory", "c", "test"));
+    CU_ASSERT(text_contains(settings_text(layer, "cache.directory"), "/gone/c"));
+    REQUIRE(rmdir(scratch_path("gone")) == 0);
+    CHECK_FAILS(settings_set(layer, "cache.directory", "c", "test"), NNC_ERROR_CONFIG,
+                "working directory is gone");
+    REQUIRE(chdir(BUILD_DIR) == 0);
     pool_destroy(pool);
 }
 

@@ -50,6 +50,23 @@ TEST(faults_name_the_file_and_the_cause) {
               text_contains(nnc_last_error(), ".npz"));
 }
 
+TEST(a_folder_or_a_missing_file_is_refused) {
+    CU_ASSERT(!reads_as_counting(scratch_path("folder/")) &&
+              text_contains(nnc_last_error(), "not a regular file"));
+    CU_ASSERT(!reads_as_counting(scratch_path("none.npy")) &&
+              text_contains(nnc_last_error(), "none.npy: cannot open"));
+}
+
+TEST(any_byte_but_zero_is_true) {
+    const uint8_t stored[] = {0, 1, 255};
+    uint8_t truths[3];
+    size_t size = 0;
+    const char *bytes =
+        scratch_read(scratch_npy("d.npy", "|b1", false, "3,", stored, sizeof stored), &size);
+    REQUIRE_OK(nnc_npy_decode(bytes, size, NNC_BOOL, truths));
+    CU_ASSERT(truths[0] == 0 && truths[1] == 1 && truths[2] == 1);
+}
+
 TEST(every_truncation_is_refused) {
     size_t size = 0;
     const char *bytes =

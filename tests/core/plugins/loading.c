@@ -147,6 +147,18 @@ TEST(the_working_directory_is_never_searched) {
     REQUIRE(chdir(BUILD_DIR) == 0);
 }
 
+TEST(disabling_a_misspelt_plugin_warns) {
+    scratch_copy("slip/backend_x86.so", FIXTURE("actor"));
+    nnc_runtime *runtime = NULL;
+    REQUIRE_OK(start_with(
+        "plugins.path = slip\nplugin.x68.enabled = off\nplugin.neon.enabled = off\n", &runtime));
+    CU_ASSERT_STRING_EQUAL(
+        logged,
+        scratch_format("%s:2: 'plugin.x68.enabled' names no plugin; the nearest name is 'x86'\n",
+                       scratch_path("my.ini")));
+    nnc_runtime_destroy(runtime);
+}
+
 TEST(a_misspelt_plugin_option_names_the_nearest) {
     scratch_copy("keyed.so", FIXTURE("actor"));
     nnc_runtime *runtime = NULL;

@@ -191,6 +191,40 @@ TEST(a_folder_that_cannot_be_written_fails_compiling_but_only_warns_a_start) {
     rig_end(r);
 }
 
+static void make_old(rig *r, const char *pattern, time_t days) {
+    const time_t then = time(NULL) - days * 24 * 60 * 60;
+    REQUIRE(find(r, pattern) == 1);
+    REQUIRE(utimensat(AT_FDCWD, r->path, (struct timespec[]){{then}, {then}}, 0) == 0);
+}
+
+static void plant(rig *r, const char *name, off_t size, time_t days) {
+    const int descriptor = open(rig_path(r, name), O_WRONLY | O_CREAT, 0600);
+    REQUIRE(ftruncate(descriptor, size) == 0 && close(descriptor) == 0);
+    make_old(r, name, days);
+}
+
+TEST(past_its_size_the_cache_loses_what_has_gone_unused_longest) {
+    enum { MIB = 1 << 20 };
+    rig *r = rig_begin();
+    write_model(r, 1);
+    const uint64_t wanted = start(r, "cache", NULL).result;
+    make_old(r, "cache/*.weights", 9);
+    plant(r, "cache/0000000000000001.entry.7-0.part", MIB, 4);
+    plant(r, "cache/0000000000000002-0000000000000002.plan", MIB, 3);
+    plant(r, "cache/0000000000000003.entry", MIB, 2);
+    plant(r, "cache/0000000000000004.entry.txt", MIB, 8);
+    plant(r, "cache/my.weights.plan", MIB, 8);
+    /* Each start reads the weights, and stores a plan. */
+    start(r, "cache", SETTINGS("cache.max_size=0", "memory.planner=naive"));
+    CU_ASSERT_EQUAL(find(r, "cache/*"), 8);
+    start(r, "cache", SETTINGS("cache.max_size=1.5MiB", "memory.planner=equality"));
+    CU_ASSERT(find(r, "cache/000000000000000[12]*") == 0 && find(r, "cache/*") == 7);
+    start(r, "cache", SETTINGS("cache.max_size=1", "memory.reuse=off"));
+    CU_ASSERT(find(r, "cache/*.entry") == 0 && find(r, "cache/*") == 7);
+    CU_ASSERT(is_warm(start(r, "cache", NULL), wanted));
+    rig_end(r);
+}
+
 /* Compiles in a child whose files cannot grow past `limit`. That ends it, as abruptly as a kill,
  * or else fails the write, as a full disk does. Returns the child's wait status. */
 static int compile_with_file_limit(rig *r, rlim_t limit, bool dies) {

@@ -81,6 +81,22 @@ TEST(a_node_hint_beats_an_operator_hint_and_a_backend_may_overrule_both) {
     rig_end(r);
 }
 
+TEST(a_hint_that_can_have_no_effect_gets_one_warning) {
+    rig *r = rig_begin();
+    trial t = chain(r, SETTINGS("Neg", "Sin"));
+    finalize(t.graph, SETTINGS("op.Nge.target=hosted", "node.c.reuse=off", "node.x*.reuse=off",
+                               "op.neg.reuse=off", "op.Conv.reuse=off", "node.a.reuse=off",
+                               "node.[ab].reuse=off"));
+    finalize(t.graph, NULL);
+    CU_ASSERT_EQUAL(
+        rig_logged(r, "'op.Nge.target' names no operator; the nearest in the graph is Neg"), 1);
+    CU_ASSERT_EQUAL(rig_logged(r, "'node.c.reuse' matches no node"), 1);
+    CU_ASSERT_EQUAL(rig_logged(r, "'node.x*.reuse' matches no node"), 1);
+    CU_ASSERT_EQUAL(rig_logged(r, "the graph's settings: "), 3);
+    trial_end(&t);
+    rig_end(r);
+}
+
 TEST(a_node_hinted_to_the_cpu_tries_every_cpu_backend_before_the_graphs_target) {
     rig *r = rig_begin();
     trial t = trial_begin(r->runtime, 1);

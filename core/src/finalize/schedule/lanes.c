@@ -2,7 +2,7 @@
  * and otherwise starts a branch on the lane that has been idle longest. Fences order the rest. */
 #include "finalize/schedule/schedule.h"
 
-enum { MOST_STREAMS = 16, LONGEST_SEARCH = 256 };
+enum { LONGEST_SEARCH = 256 };
 
 /* Tasks are counted from one here, so that zero is none. */
 typedef struct access {
@@ -118,7 +118,7 @@ static nnc_status order_after_needs(dealer *d, uint32_t index) {
 }
 
 nnc_status schedule_assign_lanes(schedule *s, uint64_t streams) {
-    const uint32_t count = streams < 2 ? 0 : streams < MOST_STREAMS ? streams : MOST_STREAMS;
+    const uint32_t count = streams < 2 ? 0 : (uint32_t)streams;
     NNC_TRY(add_lanes(s, count));
     s->has_streams = count && s->lanes.count > 1;
     if (!s->has_streams)

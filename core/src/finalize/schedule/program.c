@@ -31,7 +31,7 @@ static nnc_status find_space(schedule *s, const target *owner, uint32_t type, ui
         return error_set(NNC_ERROR_PLUGIN, "there is no memory type %" PRIu32, type);
     const space wanted = {type ? owner : NULL, type};
     for (*index = 0; *index < s->spaces.count; ++*index)
-        if (s->spaces.items[*index].device == wanted.device && s->spaces.items[*index].type == type)
+        if (spaces_alike(&s->spaces.items[*index], &wanted))
             return NNC_OK;
     return LIST_PUSH(s->pool, &s->spaces, wanted);
 }

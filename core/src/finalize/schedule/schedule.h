@@ -148,6 +148,10 @@ static inline int weight_id_compare(const void *a, const void *b) {
     return memcmp(a, b, sizeof(weight_id));
 }
 
+static inline bool spaces_alike(const space *a, const space *b) {
+    return a->device == b->device && a->type == b->type;
+}
+
 /* Of a device's space. */
 static inline const nnc_memory_type *space_memory(const space *where) {
     return where->device->info.device->memory_types[where->type - 1];

@@ -1,0 +1,96 @@
+#include "finalize/hints.h"
+
+#include "ops/ops.h"
+#include "support/text.h"
+
+#include <nncore/sort.h>
+#include <nncore/util.h>
+
+typedef struct node_index {
+    nnc_pool *pool;
+    LIST(const nnc_node *) nodes; /* those of subgraphs included */
+    nnc_keyed *names;             /* their hashes, sorted */
+} node_index;
+
+static uint64_t hash_name(const char *name) {
+    return nnc_hash(NNC_HASH_SEED, name, strlen(name));
+}
+
+static nnc_status add_nodes(node_index *index, const nnc_graph *graph) {
+    for (size_t n = 0; n < graph->nodes.count; n++) {
+        const nnc_node *node = graph->nodes.items[n];
+        NNC_TRY(LIST_PUSH(index->pool, &index->nodes, node));
+        for (uint32_t i = 0; i < node->attr_count; i++)
+            if (node->attrs[i].kind == NNC_ATTR_GRAPH)
+                NNC_TRY(add_nodes(index, node->attrs[i].graph));
+    }
+    return NNC_OK;
+}
+
+static nnc_status fill_index(node_index *index, const nnc_graph *source) {
+    NNC_TRY(add_nodes(index, source));
+    const size_t count = index->nodes.count;
+    index->names = POOL_NEW(index->pool, nnc_keyed, 2 * count);
+    if (!index->names)
+        return NNC_ERROR_NO_MEMORY;
+    for (size_t n = 0; n < count; n++)
+        index->names[n].key = hash_name(index->nodes.items[n]->name);
+    nnc_sort(index->names, index->names + count, count);
+    return NNC_OK;
+}
+
+static bool matches_a_name(const node_index *index, const setting *hint) {
+    const size_t count = index->nodes.count;
+    if (!text_is_glob(hint->key.subject)) {
+        const uint64_t hash = hash_name(hint->key.subject);
+        const size_t found = nnc_search(index->names, count, hash);
+        return found < count && index->names[found].key == hash;
+    }
+    for (size_t n = 0; n < count; n++)
+        if (setting_applies_to(hint, index->nodes.items[n]->name))
+            return true;
+    return false;
+}
+
+/* A real operator that the model lacks is no slip: settings serve many models, and a node of
+ * another operator may be lowered to this one. */
+static void check_operator(const nnc_runtime *runtime, const node_index *index,
+                           const setting *hint) {
+    if (ops_known(runtime, "", hint->key.subject, 0) == NNC_OK)
+        return;
+    nearest_word nearest = {hint->key.subject};
+    for (size_t n = 0; n < index->nodes.count; n++) {
+        if (setting_applies_to(hint, index->nodes.items[n]->op))
+            return;
+        nearest_consider(&nearest, index->nodes.items[n]->op);
+    }
+    if (nearest.word)
+        runtime_log(runtime, NNC_LOG_WARNING,
+                    "%s: '%s' names no operator; the nearest in the graph is %s", hint->origin,
+                    hint->key.text, nearest.word);
+}
+
+static nnc_status check_hints(const nnc_graph *source, node_index *index) {
+    graph_family *family = source->family;
+    for (const setting *hint; (hint = settings_at(family->settings, family->checked_settings));
+         family->checked_settings++) {
+        const bool by_operator = key_is_in(&hint->key, "op");
+        if (!hint->value || (!by_operator && !key_is_in(&hint->key, "node")))
+            continue;
+        if (!index->names)
+            NNC_TRY(fill_index(index, source));
+        if (by_operator)
+            check_operator(family->runtime, index, hint);
+        else if (!matches_a_name(index, hint))
+            runtime_log(family->runtime, NNC_LOG_WARNING, "%s: '%s' matches no node of the graph",
+                        hint->origin, hint->key.text);
+    }
+    return NNC_OK;
+}
+
+nnc_status hints_warn_of_unmatched(const nnc_graph *source) {
+    node_index index = {pool_create(runtime_allocator(source->family->runtime))};
+    const nnc_status status = index.pool ? check_hints(source, &index) : NNC_ERROR_NO_MEMORY;
+    pool_destroy(index.pool);
+    return status;
+}
