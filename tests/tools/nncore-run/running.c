@@ -137,6 +137,16 @@ TEST(inspect_describes_a_model_that_waits_for_its_shapes) {
     CU_ASSERT(refuses(RUN("inspect", wrong, "--shape", "1x5x8x8"), 1, "(Conv)"));
 }
 
+TEST(inspect_shows_layouts_and_quantization) {
+    const char *model = SOURCE_DIR "/tests/plugins/format_tflite/cases/quantized/model.tflite";
+    CU_ASSERT(
+        prints(RUN("inspect", model), "input_0: int8 1x3x4x4 NHWC, scale 0.01, zero point 5"));
+    const cJSON *input = json_at(json_of(RUN("inspect", model, "--json")), "inputs/0");
+    CU_ASSERT_STRING_EQUAL(json_at(input, "layout")->valuestring, "NHWC");
+    CU_ASSERT((float)json_at(input, "scale")->valuedouble == 0.01F);
+    CU_ASSERT(json_at(input, "zero_point")->valueint == 5);
+}
+
 TEST(labels_name_the_top_five) {
     const cJSON *top = json_at(
         json_of(RUN(demo_model, "--input", demo_picture, "--labels", demo_labels, "--json")),

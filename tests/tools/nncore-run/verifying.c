@@ -50,8 +50,9 @@ TEST(faulty_plugins_fail_with_the_cause) {
 }
 
 TEST(without_the_reference_a_backend_is_checked_for_repeatability) {
-    const outcome result = RUN("verify-plugin", BUILD_DIR "/lib/nncore/" CPU_BACKEND ".so",
-                               "--time-limit", "300", "--set", "plugin.reference.enabled=off");
+    const char *backend = BUILD_DIR "/lib/nncore/" CPU_BACKEND ".so";
+    const outcome result = RUN("verify-plugin", backend, "--time-limit", "300", "--set",
+                               "plugin.reference.enabled=off");
     if (strstr(result.errors, "cannot open") ||
         (strstr(result.out, "SKIP target") && !strstr(result.out, ", Conv: ")))
         test_skip("the tuned backend is not built, or this processor cannot run it");
