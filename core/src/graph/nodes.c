@@ -3,6 +3,7 @@
 #include "graph/folding.h"
 #include "ops/ops.h"
 #include "support/error.h"
+#include "support/sized.h"
 
 #include <nncore/util.h>
 
@@ -229,9 +230,8 @@ static nnc_status add_source_node(nnc_graph *graph, const nnc_node_spec *spec,
 
 nnc_status nnc_graph_add_node(nnc_graph *graph, const nnc_node_spec *spec,
                               const nnc_tensor **outputs) {
-    nnc_node_spec given = {0};
-    if (spec)
-        memcpy(&given, spec, spec->struct_size < sizeof given ? spec->struct_size : sizeof given);
+    nnc_node_spec given;
+    copy_sized(&given, sizeof given, spec);
     nnc_status status = graph_begin_change(graph);
     if (status == NNC_OK) {
         status = outputs ? check_spec(graph, &given)

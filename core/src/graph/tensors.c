@@ -2,18 +2,11 @@
 #include "graph/build.h"
 #include "graph/identity.h"
 #include "support/error.h"
+#include "support/sized.h"
 
 #include <nncore/util.h>
 
 #include <inttypes.h>
-
-/* Callers' specs may be shorter than ours, or longer. */
-static nnc_tensor_spec whole_spec(const nnc_tensor_spec *spec) {
-    nnc_tensor_spec whole = {0};
-    if (spec)
-        memcpy(&whole, spec, spec->struct_size < sizeof whole ? spec->struct_size : sizeof whole);
-    return whole;
-}
 
 static nnc_status copy_shape(const nnc_shape *shape, nnc_tensor *tensor) {
     if (shape->rank > NNC_MAX_RANK)
@@ -58,7 +51,8 @@ tensor_state *graph_clone_tensor(nnc_graph *graph, const nnc_tensor *model, int3
 
 nnc_status graph_new_tensor(nnc_graph *graph, const nnc_tensor_spec *spec, int32_t kind,
                             tensor_state **tensor) {
-    const nnc_tensor_spec given = whole_spec(spec);
+    nnc_tensor_spec given;
+    copy_sized(&given, sizeof given, spec);
     const nnc_tensor model = {
         .name = given.name ? pool_copy(graph->pool, given.name, strlen(given.name) + 1, 1) : "",
         .type = given.type,
@@ -165,10 +159,10 @@ static const nnc_tensor *add_tensor(nnc_graph *graph, const nnc_tensor_spec *spe
                                     tensor_adder add) {
     if (graph_begin_change(graph) != NNC_OK)
         return NULL;
-    const nnc_tensor_spec given = whole_spec(spec);
+    nnc_tensor_spec given;
     tensor_state *tensor = NULL;
     const nnc_status status =
-        given.struct_size > 0
+        copy_sized(&given, sizeof given, spec)
             ? add(graph, &given, &tensor)
             : error_set(NNC_ERROR_ARGUMENT, "a tensor needs a spec, with its struct_size set");
     return graph_stick(graph, status) == NNC_OK ? (const nnc_tensor *)tensor : NULL;

@@ -3,6 +3,7 @@
 
 #include "graph/build.h"
 #include "support/error.h"
+#include "support/sized.h"
 #include "support/text.h"
 
 #include <nncore/util.h>
@@ -117,9 +118,8 @@ const nnc_pass *nnc_graph_pass(const nnc_graph *graph, size_t index) {
 nnc_status nnc_graph_add_pass(nnc_graph *graph, const nnc_pass *pass) {
     NNC_TRY(graph_require_unfinalized(graph));
     const graph_family *family = graph->family;
-    nnc_pass given = {0};
-    if (pass)
-        memcpy(&given, pass, pass->struct_size < sizeof given ? pass->struct_size : sizeof given);
+    nnc_pass given;
+    copy_sized(&given, sizeof given, pass);
     if (!given.name || !given.run ||
         (given.phase != NNC_PHASE_BEFORE_TARGETS && given.phase != NNC_PHASE_AFTER_TARGETS))
         return error_set(NNC_ERROR_ARGUMENT, "a pass needs a name, a phase and a function");

@@ -1,5 +1,6 @@
 /* The builder's contracts, input shapes and limits. */
 #include "support/onnx_text.h"
+#include "support/scratch.h"
 #include "support/trial.h"
 
 TEST(the_first_failure_sticks) {
@@ -50,6 +51,95 @@ TEST(wrong_descriptions_are_refused) {
     CU_ASSERT_PTR_NULL(nnc_graph_add_input(t.graph, NULL));
     CHECK_FAILS(nnc_graph_status(t.graph), NNC_ERROR_ARGUMENT, "needs a spec");
     trial_end(&t);
+    nnc_runtime_destroy(runtime);
+}
+
+TEST(wrong_constants_are_refused) {
+    const struct {
+        nnc_shape shape;
+        nnc_quantization quantization;
+        nnc_status status;
+        const char *message;
+    } cases[] = {
+        {{NNC_MAX_RANK + 1}, {0}, NNC_ERROR_LIMIT, "limits.rank"},
+        {NNC_SHAPE(-1), {0}, NNC_ERROR_MODEL, "negative or unknown shape"},
+        {NNC_SHAPE(3), {1}, NNC_ERROR_ARGUMENT, "has no scales"},
+        {NNC_SHAPE(3),
+         {2, 0, NNC_LIST(float, 1, 2)},
+         NNC_ERROR_MODEL,
+         "cannot have 2 scales along axis 0"},
+    };
+    nnc_runtime *runtime = test_runtime(NULL);
+    for (size_t i = 0; i < NNC_COUNT(cases); i++) {
+        trial t = trial_begin(runtime, 1);
+        const nnc_tensor_spec spec = {.struct_size = sizeof spec,
+                                      .type = NNC_INT8,
+                                      .shape = cases[i].shape,
+                                      .quantization = cases[i].quantization,
+                                      .data = "abc",
+                                      .data_size = 3};
+        CU_ASSERT_PTR_NULL(nnc_graph_add_constant(t.graph, &spec));
+        CHECK_FAILS(nnc_graph_status(t.graph), cases[i].status, cases[i].message);
+        trial_end(&t);
+    }
+    nnc_runtime_destroy(runtime);
+}
+
+TEST(missing_arguments_are_refused_and_do_not_stick) {
+    nnc_runtime *runtime = test_runtime(NULL);
+    nnc_graph *graph = NULL;
+    CHECK_FAILS(nnc_graph_create(NULL, &graph), NNC_ERROR_ARGUMENT, "needs a runtime");
+    CHECK_FAILS(nnc_graph_status(NULL), NNC_ERROR_ARGUMENT, "is NULL");
+    CHECK_FAILS(nnc_graph_set(NULL, "graph.target", "cpu"), NNC_ERROR_ARGUMENT,
+                "only a loaded or created graph");
+    graph = load_text(runtime, "in x:float32:n,2; y = Shape x; out y;");
+    CHECK_FAILS(nnc_graph_set(graph, NULL, NULL), NNC_ERROR_ARGUMENT, "a key and a value");
+    CHECK_FAILS(nnc_graph_set_input_shape(graph, 0, NULL), NNC_ERROR_ARGUMENT, "needs a shape");
+    CHECK_FAILS(nnc_graph_add_pass(graph, NULL), NNC_ERROR_ARGUMENT, "a pass needs a name");
+    REQUIRE_OK(nnc_graph_set_input_shape(graph, 0, &NNC_SHAPE(3, NNC_UNKNOWN)));
+    REQUIRE_OK(nnc_graph_finalize(graph));
+    CU_ASSERT(nnc_shape_equal(&nnc_graph_input(graph, 0)->shape, &NNC_SHAPE(3, 2)));
+    nnc_graph_destroy(graph);
+    nnc_runtime_destroy(runtime);
+}
+
+TEST(wrong_control_flow_is_refused) {
+    static const struct {
+        const char *node;
+        nnc_status status;
+        const char *message;
+    } cases[] = {
+        {"y z = If c then_branch={ out x; } else_branch={ out x; };", NNC_ERROR_MODEL,
+         "'then_branch' must have 2 outputs, but has 1"},
+        {"y = If c then_branch={ out x; };", NNC_ERROR_MODEL, "'else_branch' is missing"},
+        {"y = Loop _ c _ x body={ in i k a b; out k a b; };", NNC_ERROR_MODEL,
+         "input 2 is missing"},
+        {"y = Neg x body={ out x; };", NNC_ERROR_MODEL, "only If, Loop and Scan take subgraphs"},
+    };
+    nnc_runtime *runtime = test_runtime(NULL);
+    for (size_t i = 0; i < NNC_COUNT(cases); i++) {
+        nnc_graph *graph =
+            load_text(runtime, scratch_format("in x:float32:2 c:bool:; %s out y;", cases[i].node));
+        CHECK_FAILS(nnc_graph_finalize(graph), cases[i].status, cases[i].message);
+        nnc_graph_destroy(graph);
+    }
+    nnc_runtime_destroy(runtime);
+}
+
+TEST(a_subgraph_belongs_to_one_node_and_then_changes_no_more) {
+    nnc_runtime *runtime = test_runtime(NULL);
+    for (uint32_t uses = 1; uses <= 2; uses++) {
+        trial t = trial_begin(runtime, 1);
+        const nnc_tensor *x = trial_input(&t, NNC_SHAPE(1));
+        nnc_graph *body = nnc_graph_add_subgraph(t.graph);
+        const nnc_attr branches[] = {{"then_branch", NNC_ATTR_GRAPH, 1, {.graph = body}},
+                                     {"else_branch", NNC_ATTR_GRAPH, 1, {.graph = body}}};
+        nnc_graph_apply(t.graph, "If", NNC_INPUTS(x), uses, branches);
+        CHECK_FAILS(nnc_graph_add_output(body, x, NULL),
+                    uses == 1 ? NNC_ERROR_STATE : NNC_ERROR_ARGUMENT,
+                    uses == 1 ? "cannot change once a node has it" : "has one subgraph twice");
+        trial_end(&t);
+    }
     nnc_runtime_destroy(runtime);
 }
 
@@ -129,6 +219,19 @@ TEST(one_message_lists_the_unsupported_operators_that_matter) {
     CU_ASSERT_STRING_EQUAL(nnc_last_error(),
                            "unsupported operators: Foo, my.Bar, Selu (opset 4), Inner");
     nnc_graph_destroy(graph);
+    nnc_runtime_destroy(runtime);
+}
+
+TEST(a_list_of_unsupported_operators_that_is_too_long_says_so) {
+    nnc_runtime *runtime = test_runtime(NULL);
+    trial t = trial_begin(runtime, 1);
+    const nnc_tensor *x = trial_input(&t, NNC_SHAPE(1));
+    for (int i = 0; i < 200; i++)
+        x = nnc_graph_apply(t.graph, scratch_format("AnOperatorThatNobodyHas%d", i), NNC_INPUTS(x),
+                            NNC_NO_ATTRS);
+    nnc_graph_add_output(t.graph, x, NULL);
+    CHECK_FAILS(nnc_graph_finalize(t.graph), NNC_ERROR_UNSUPPORTED, " and more");
+    trial_end(&t);
     nnc_runtime_destroy(runtime);
 }
 

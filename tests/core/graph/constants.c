@@ -40,6 +40,37 @@ TEST(weights_are_read_only_to_be_packed_and_not_again_for_a_new_shape) {
     nnc_runtime_destroy(runtime);
 }
 
+static int32_t fill_with(void *value, const nnc_tensor *tensor, void *data) {
+    for (int64_t i = 0; i < nnc_shape_count(&tensor->shape); i++)
+        ((float *)data)[i] = *(const float *)value;
+    return 1;
+}
+
+static nnc_status replace_weights(void *value, const nnc_builder *builder, nnc_graph *graph) {
+    const nnc_tensor *weights = builder->next_node(graph, NULL)->inputs[1];
+    const nnc_tensor_spec spec = {.struct_size = sizeof spec,
+                                  .type = NNC_FLOAT32,
+                                  .shape = weights->shape,
+                                  .fill = fill_with,
+                                  .fill_user = value};
+    return builder->replace(graph, weights, builder->add_constant(graph, &spec));
+}
+
+TEST(weights_that_a_pass_fills_are_not_taken_for_those_of_an_earlier_finalization) {
+    nnc_runtime *runtime = test_runtime(NULL);
+    nnc_graph *graph =
+        load_text(runtime, "in x:float32:1,2; m = MatMul x <2,200>; y = ReduceMax m; out y;");
+    float value = 2;
+    const nnc_pass pass = {sizeof pass, .name = "fill", .run = replace_weights, .user = &value};
+    REQUIRE_OK(nnc_graph_add_pass(graph, &pass));
+    CU_ASSERT(gives(graph, "1,2:1,2", "1,1:6"));
+    nnc_graph_invalidate(graph);
+    value = 3;
+    CU_ASSERT(gives(graph, "1,2:1,2", "1,1:9"));
+    nnc_graph_destroy(graph);
+    nnc_runtime_destroy(runtime);
+}
+
 TEST(constants_that_depend_on_shapes_change_with_them) {
     nnc_runtime *runtime = test_runtime(NULL);
     nnc_graph *graph =

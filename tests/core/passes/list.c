@@ -79,38 +79,63 @@ TEST(settings_turn_the_cores_passes_off) {
     nnc_runtime_destroy(runtime);
 }
 
-enum { WRONG_SHAPE, CYCLE, SILENT_FAILURE, NEW_INPUT, NEW_CONSTANT };
+enum {
+    WRONG_SHAPE,
+    CYCLE,
+    SILENT_FAILURE,
+    NEW_INPUT,
+    NEW_OUTPUT,
+    NEW_SUBGRAPH,
+    NO_REPLACEMENT,
+    NO_FAULT
+};
 
+/* Without a fault, it makes the input a constant. */
 static nnc_status meddle(void *user, const nnc_builder *builder, nnc_graph *graph) {
+    const int fault = *(const int *)user;
+    const int64_t count = fault == WRONG_SHAPE ? 1 : 2;
     const nnc_tensor *x = nnc_graph_input(graph, 0);
     const nnc_tensor_spec spec = {.struct_size = sizeof spec,
                                   .type = NNC_FLOAT32,
-                                  .shape = NNC_SHAPE(*(int *)user == WRONG_SHAPE ? 1 : 2),
+                                  .shape = NNC_SHAPE(count),
                                   .data = NNC_LIST(float, 3, 4),
-                                  .data_size =
-                                      (*(int *)user == WRONG_SHAPE ? 1 : 2) * sizeof(float)};
-    if (*(int *)user == SILENT_FAILURE)
+                                  .data_size = (size_t)count * sizeof(float)};
+    if (fault == SILENT_FAILURE)
         return NNC_ERROR_PLUGIN;
-    builder->replace(graph, x,
-                     *(int *)user == CYCLE       ? nnc_graph_output(graph, 0)
-                     : *(int *)user == NEW_INPUT ? builder->add_input(graph, &spec)
-                                                 : builder->add_constant(graph, &spec));
+    if (fault == CYCLE)
+        builder->replace(graph, x, nnc_graph_output(graph, 0));
+    else if (fault == NEW_INPUT)
+        builder->add_input(graph, &spec);
+    else if (fault == NEW_OUTPUT)
+        builder->add_output(graph, x, NULL);
+    else if (fault == NEW_SUBGRAPH)
+        builder->add_subgraph(graph);
+    else
+        builder->replace(graph, x,
+                         fault == NO_REPLACEMENT ? NULL : builder->add_constant(graph, &spec));
     return NNC_OK;
 }
 
 TEST(a_faulty_pass_is_named_and_leaves_the_graph_usable) {
-    static const char *const messages[] = {"pass 'meddle': 'x' (float32, 2) cannot be replaced",
-                                           "depend on itself", "pass 'meddle': it failed",
-                                           "cannot add an input"};
-    static const nnc_status statuses[] = {NNC_ERROR_ARGUMENT, NNC_ERROR_ARGUMENT, NNC_ERROR_PLUGIN,
-                                          NNC_ERROR_STATE};
+    static const struct {
+        nnc_status status;
+        const char *message;
+    } failures[] = {
+        [WRONG_SHAPE] = {NNC_ERROR_ARGUMENT, "pass 'meddle': 'x' (float32, 2) cannot be replaced"},
+        [CYCLE] = {NNC_ERROR_ARGUMENT, "depend on itself"},
+        [SILENT_FAILURE] = {NNC_ERROR_PLUGIN, "pass 'meddle': it failed"},
+        [NEW_INPUT] = {NNC_ERROR_STATE, "cannot add an input"},
+        [NEW_OUTPUT] = {NNC_ERROR_STATE, "cannot add an output"},
+        [NEW_SUBGRAPH] = {NNC_ERROR_STATE, "cannot add a subgraph"},
+        [NO_REPLACEMENT] = {NNC_ERROR_ARGUMENT, "takes two tensors"},
+    };
     nnc_runtime *runtime = test_runtime(NULL);
     nnc_graph *graph = load_text(runtime, model);
     int fault = 0;
     REQUIRE_OK(nnc_graph_add_pass(
         graph, &(nnc_pass){sizeof(nnc_pass), 0, "meddle", NULL, meddle, &fault}));
-    for (; fault < NEW_CONSTANT; fault++)
-        CHECK_FAILS(nnc_graph_finalize(graph), statuses[fault], messages[fault]);
+    for (; fault < NO_FAULT; fault++)
+        CHECK_FAILS(nnc_graph_finalize(graph), failures[fault].status, failures[fault].message);
     CU_ASSERT(gives(graph, "2:1,-2", "2:7,6"));
     CU_ASSERT(task_count(graph) <= 1);
     nnc_graph_destroy(graph);

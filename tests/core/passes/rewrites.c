@@ -92,7 +92,9 @@ TEST(movements_merge) {
         {"4", "a = Cast x to=11; y = Cast a to=1;", ""},
         {"4", "a = Cast x to=10; y = Cast a to=1;", "Cast Cast"},
         {"4", "m = Mul x 9; a = Cast m to=6; b = Cast a to=7; y = Cast b to=1;", "Mul Cast Cast"},
-        {"4", "m = Mul x 99; a = Cast m to=3; b = Cast a to=2; y = Cast b to=6;", "Mul Cast Cast Cast"});
+        {"4", "m = Mul x 99; a = Cast m to=3; b = Cast a to=2; y = Cast b to=6;", "Mul Cast Cast Cast"},
+        {"4", "m = Mul x 999; a = Cast m to=5; b = Cast a to=1; y = Cast b to=3;", "Mul Cast Cast Cast"},
+        {"4", "m = Mul x 99; a = Cast m to=3; b = Cast a to=1; y = Cast b to=6;", "Mul Cast Cast"});
 }
 
 TEST(duplicates_merge) {
@@ -125,6 +127,7 @@ TEST(activations_are_recognized) {
         {"40", ERF_GATE "c = Div g 2; y = Mul c x;", "Gelu"},
         {"40", ERF_GATE "y = Mul x g;", "Gelu Mul"},
         {"40", ERF_GATE "c = Mul x g; d = Mul c 0.5; y = Mul d <2,40>;", "Gelu Mul"},
+        {"40", ERF_GATE "c = Mul x <2,40>; d = Mul c g; y = Mul d 0.5;", "Gelu Mul"},
         {"40", ERF_GATE "c = Mul x g; y = Add c g;", "Div Erf Add Mul Add"},
         {"40", ERF_GATE "e = Exp x; y = Mul e g;", "Div Erf Add Exp Mul"},
         {"40", "a = Div x 1.41; b = Erf a; g = Add b 1; y = Mul x g;", "Div Erf Add Mul"},

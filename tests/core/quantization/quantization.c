@@ -1,5 +1,4 @@
-/* The rounding rule, on values worked out from docs/quantization.md, and which groups are folded.
- */
+/* The rounding rule, on values worked out from docs/quantization.md, and which groups fold. */
 #include "support/listing.h"
 #include "support/onnx_text.h"
 #include "support/quantized.h"
@@ -106,6 +105,8 @@ TEST(groups_become_integer_nodes) {
         {"r = Add x x;", "Add"},
         {"g = Sigmoid x; h = Mul x g; r = Mul h 3.0;", "Lookup"},
         {"c = Conv x w pads=1,1,1,1; r = Concat c x axis=1;", "Conv Quantize Concat"},
+        {"r = Concat x <1,2,5,5> axis=1;", "Quantize Concat"},
+        {"p = Pad x [0,0,0,0,1,0,0,0]; r = Conv p w;", "Pad Conv"},
         {"r = MaxPool x kernel_shape=2,2;", "MaxPool Quantize"},
         {"r = ReduceSum x [2] keepdims=0;", "ReduceSum Reshape"},
     };

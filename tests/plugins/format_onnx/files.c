@@ -18,8 +18,8 @@ static void make_link(const char *name, const char *target) {
     REQUIRE(symlink(target, scratch_path(name)) == 0);
 }
 
-static proto external_model(const char *location, const char *offset) {
-    proto graph = {0};
+/* Two floats. */
+static void add_external(proto *graph, const char *name, const char *location, const char *offset) {
     proto tensor = {0};
     proto entry = {0};
     for (int i = 0; i < 2; i++) {
@@ -29,9 +29,14 @@ static proto external_model(const char *location, const char *offset) {
     }
     proto_int(&tensor, 1, 2);
     proto_int(&tensor, 2, NNC_FLOAT32);
-    proto_text(&tensor, 8, "w");
+    proto_text(&tensor, 8, name);
     proto_int(&tensor, 14, 1);
-    proto_nest(&graph, 5, &tensor);
+    proto_nest(graph, 5, &tensor);
+}
+
+static proto external_model(const char *location, const char *offset) {
+    proto graph = {0};
+    add_external(&graph, "w", location, offset);
     return onnx_from_text("in x:float32:2; y = Add x w; out y;", &graph);
 }
 
@@ -103,6 +108,24 @@ TEST(the_folder_is_that_of_the_path_which_the_application_gave) {
     make_link("other/own.bin", "../model/own.bin");
     CHECK_FAILS(nnc_graph_load(runtime, scratch_path("other/m.onnx"), &graph), NNC_ERROR_MODEL,
                 "own.bin: the path leaves the model's folder");
+    nnc_runtime_destroy(runtime);
+}
+
+TEST(tensors_share_external_files) {
+    nnc_runtime *runtime = test_runtime(NULL);
+    proto weights = {0};
+    write_at("shared/first.bin", 0, NNC_LIST(float, 1, 2, 3, 4), 16);
+    write_at("shared/second.bin", 0, NNC_LIST(float, 5, 6), 8);
+    add_external(&weights, "a", "first.bin", "0");
+    add_external(&weights, "b", "second.bin", "0");
+    add_external(&weights, "c", "first.bin", "8");
+    const proto model = onnx_from_text("y = Concat a b c axis=0; out y;", &weights);
+    nnc_graph *graph = NULL;
+    REQUIRE_OK(
+        nnc_graph_load(runtime, scratch_write("shared/m.onnx", model.bytes, model.size), &graph));
+    free(model.bytes);
+    CU_ASSERT(gives(graph, "", "6:1,2,5,6,3,4"));
+    nnc_graph_destroy(graph);
     nnc_runtime_destroy(runtime);
 }
 

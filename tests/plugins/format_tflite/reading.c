@@ -58,6 +58,14 @@ TEST(a_setting_chooses_the_signature) {
     nnc_runtime_destroy(runtime);
 }
 
+TEST(a_wrong_state_setting_is_named) {
+    nnc_runtime *runtime = test_runtime(SETTINGS("plugin.tflite.state=kept"));
+    nnc_graph *graph = NULL;
+    CHECK_FAILS(nnc_graph_load(runtime, CASE("signatures.tflite"), &graph), NNC_ERROR_CONFIG,
+                "state is 'kept', but must be reset or exposed");
+    nnc_runtime_destroy(runtime);
+}
+
 TEST(state_can_be_carried_over) {
     nnc_runtime *runtime = test_runtime(SETTINGS("plugin.tflite.state=exposed"));
     nnc_graph *graph = load(runtime, CASE("control/model.tflite"));
@@ -83,9 +91,21 @@ TEST(unsupported_operators_are_listed_together) {
     nnc_graph *graph = NULL;
     nnc_status status = nnc_graph_load(runtime, CASE("unsupported.tflite"), &graph);
     status = status == NNC_OK ? nnc_graph_finalize(graph) : status;
-    CHECK_FAILS(status, NNC_ERROR_UNSUPPORTED, "tflite.MATRIX_DIAG");
-    CHECK_FAILS(status, NNC_ERROR_UNSUPPORTED, "tflite.Mystery");
-    CHECK_FAILS(status, NNC_ERROR_UNSUPPORTED, "tflite.TRANSPOSE (with a computed permutation)");
+    static const char *const listed[] = {
+        "tflite.MATRIX_DIAG",
+        "tflite.Mystery",
+        "tflite.TRANSPOSE (with a computed permutation)",
+        "STRIDED_SLICE (with computed strides)",
+        "REVERSE_V2 (with computed axes)",
+        "ARG_MAX (with a computed axis)",
+        "MIRROR_PAD (symmetric, with computed amounts)",
+        "SPACE_TO_BATCH_ND (without one or two constant block sizes)",
+        "GATHER (with axes between",
+        "FULLY_CONNECTED (with shuffled weights)",
+        "LSTM (with the basic kernel)",
+        "CAST (to this type)"};
+    for (size_t i = 0; i < NNC_COUNT(listed); i++)
+        CHECK_FAILS(status, NNC_ERROR_UNSUPPORTED, listed[i]);
     nnc_graph_destroy(graph);
     nnc_runtime_destroy(runtime);
 }
@@ -123,8 +143,7 @@ TEST(every_truncation_is_reported) {
     nnc_runtime_destroy(runtime);
 }
 
-/* Under AddressSanitizer every object is an allocation of its own, so only a sample of them fails.
- */
+/* Under AddressSanitizer each object is an allocation of its own, so only a sample fails. */
 #ifdef __SANITIZE_ADDRESS__
 enum { FAILURE_STEP = 7 };
 #else

@@ -104,6 +104,38 @@ static nnc_status recurrence(emitter *e) {
     return emit_recurrence(e, batch_first, directions, hidden);
 }
 
+/* [directions, depth, rows] of 8 bits, as LSTM's [directions, rows, depth]. The scale, which the
+ * zero point follows, is one for each direction or for each row of each. */
+static const nnc_tensor *real_weights(emitter *e, uint32_t weights, uint32_t scale) {
+    const nnc_tensor *stored = input(e, weights), *parameters[2];
+    for (uint32_t i = 0; i < 2; i++) {
+        const nnc_tensor *given = input(e, scale + i);
+        parameters[i] = reshape(e, cast(e, given, e->type), NNC_SHAPE(dim(stored, 0), 1, -1));
+        expect_fits(e, parameters[i], "a scale or zero point", &stored->shape);
+    }
+    const nnc_tensor *steps = binary(e, "Sub", cast(e, stored, e->type), parameters[1]);
+    return swap_axes(e, binary(e, "Mul", steps, parameters[0]), 1, 2);
+}
+
+/* What ONNX Runtime's dynamic quantization makes of an LSTM. It computes in float here. */
+static nnc_status quantized_lstm(emitter *e) {
+    enum { W_SCALE = PEEPHOLES + 1, W_ZERO_POINT, R_SCALE, R_ZERO_POINT };
+    const nnc_tensor *made[3];
+    EXPECT(e,
+           input(e, W_SCALE) && input(e, W_ZERO_POINT) && input(e, R_SCALE) &&
+               input(e, R_ZERO_POINT),
+           "W and R each need a scale and a zero point");
+    NNC_TRY(expect_rank(e, input(e, W), "W", 3, 3));
+    NNC_TRY(expect_rank(e, input(e, R), "R", 3, 3));
+    e->inputs[W] = real_weights(e, W, W_SCALE);
+    e->inputs[R] = real_weights(e, R, R_SCALE);
+    apply_all(e, "LSTM", PEEPHOLES + 1, e->inputs, e->node.attr_count, e->attrs, NNC_COUNT(made),
+              made);
+    for (uint32_t i = 0; i < NNC_COUNT(made); i++)
+        give(e, i, made[i]);
+    return e->status;
+}
+
 static nnc_status expect_gate(emitter *e, uint32_t index, const char *role, bool wanted,
                               int64_t width, int64_t other_width) {
     const nnc_tensor *query = input(e, 0), *gate = input(e, index);
@@ -183,4 +215,10 @@ static const op_rule rules[] = {
     {"RNN", "TTT|TiT", FLOATS, recurrence, ATTRS(RECURRENCE), .outputs = 2},
 };
 
+static const op_rule microsoft_rules[] = {
+    {"DynamicQuantizeLSTM", "Tnn|TiTTTfnfn", FLOATS, quantized_lstm,
+     ATTRS(RECURRENCE, INT("input_forget", 0)), OP_LOWERED, .outputs = 3},
+};
+
 OP_FAMILY(recurrent_family, "Recurrent", "", rules);
+OP_FAMILY(runtime_recurrent_family, "Recurrent", "com.microsoft", microsoft_rules);

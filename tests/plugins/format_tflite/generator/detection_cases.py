@@ -10,11 +10,12 @@ from tflite_model import Model, Operand, options
 def detection(m: Model) -> Results:
     encodings, scores = m.input([1, 20, 4]), m.input([1, 20, 4])
     anchors = m.values([20, 4]) * 0.2 + 0.5
-    for regular, threshold in product([False, True], [0.0, 0.9]):
+    choices = [*product([False, True], [0.0, 0.9], [3]), (True, 0.0, 1)]
+    for regular, threshold, per_class in choices:
         how = {
             "max_detections": 6,
             "max_classes_per_detection": 1,
-            "detections_per_class": 3,
+            "detections_per_class": per_class,
             "num_classes": 3,
             "use_regular_nms": regular,
             "nms_score_threshold": threshold,

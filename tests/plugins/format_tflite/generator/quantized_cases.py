@@ -45,6 +45,8 @@ def compressed_weights(m: Model) -> Results:
     packed = m.constant(m.values([12], "int8"), (0.1, 0, 0))
     m.graph.tensors[packed].shape, m.graph.tensors[packed].type = [4, 6], schema.TensorType.INT4
     yield m.op("DEQUANTIZE", [packed])
+    pruned = m.constant(m.values([4, 6], "int8"), (np.array([0.01, 0, 0.02, 0]), 0, 0))
+    yield m.op("FULLY_CONNECTED", [x, pruned, bias.reshape(1, 4)], options("FullyConnected"))
 
 
 def quantized(m: Model) -> Results:

@@ -47,7 +47,19 @@ def signatures() -> Model:
 def unsupported() -> Model:
     m = Model()
     x = m.op("Mystery", [m.op("MATRIX_DIAG", [m.input([2])])], b"options")
-    m.graph.outputs = [m.op("TRANSPOSE", [m.op("RELU", [x]), m.input([2], "int32")])]
+    computed, matrix = m.input([2], "int32"), m.values([2, 2])
+    m.graph.outputs = [
+        m.op("TRANSPOSE", [m.op("RELU", [x]), computed]),
+        m.op("STRIDED_SLICE", [x, [0, 0], [1, 1], computed], options("StridedSlice")),
+        m.op("REVERSE_V2", [x, computed]),
+        m.op("ARG_MAX", [x, computed], options("ArgMax")),
+        m.op("MIRROR_PAD", [x, computed], options("MirrorPad", mode=1)),
+        m.op("SPACE_TO_BATCH_ND", [x, computed, computed]),
+        m.op("GATHER", [x, computed], options("Gather", axis=2, batchDims=1)),
+        m.op("FULLY_CONNECTED", [x, matrix, None], options("FullyConnected", weightsFormat=1)),
+        m.op("LSTM", [x], options("LSTM", kernelType=1)),
+        m.op("CAST", [x], dtype="complex64"),
+    ]
     return m
 
 
