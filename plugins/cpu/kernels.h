@@ -104,6 +104,8 @@ typedef struct gemm_job {
     int64_t ahead_floats;
 } gemm_job;
 
+enum { DOTS_MOST_COLUMNS = 4 };
+
 enum { WINDOW_MOST_ROWS = 64 };
 
 typedef enum window_op { WINDOW_WEIGHTED, WINDOW_SUM, WINDOW_MAX, WINDOW_COUNT } window_op;
@@ -246,6 +248,9 @@ typedef struct cpu_kernels {
     int64_t gemm_rows;    /* of a full tile on an ordinary panel */
 
     void (*gemm)(const gemm_job *job);
+    /* The same for at most DOTS_MOST_COLUMNS columns, and half a vector of them. Its b is
+     * [tap][vector of depth][column][lanes], with zeros beyond the depth. */
+    void (*dots)(const gemm_job *job);
     void (*window[WINDOW_COUNT])(const window_job *job);
     void (*unary[UNARY_COUNT])(const map_job *job);
     void (*binary[BINARY_COUNT])(const map_job *job);

@@ -194,8 +194,7 @@ static nnc_status pack_depthwise(const packing *p, const char *const *data, void
         int16_t *pairs = (int16_t *)(header + 1);
         int64_t sum = 0;
         for (int64_t tap = 0; tap < taps; tap++) {
-            const int64_t at = s->offset + channel * s->group_stride +
-                               tap / s->width * s->y_stride + tap % s->width * s->x_stride;
+            const int64_t at = s->offset + channel * s->group_stride + filter_tap_offset(s, tap);
             const int32_t weight =
                 byte_value(weights->type, (uint8_t)data[0][at]) - zero_point_of(weights, channel);
             pairs[tap / 2 * 2 * BLOCK +

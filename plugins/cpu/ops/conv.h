@@ -19,6 +19,11 @@ typedef struct filter_shape {
     int64_t merged;
 } filter_shape;
 
+/* Taps are counted row by row. */
+static inline int64_t filter_tap_offset(const filter_shape *f, int64_t tap) {
+    return tap / f->width * f->y_stride + tap % f->width * f->x_stride;
+}
+
 /* A first layer, typically: with so few channels, a GEMM takes a row of taps as one run. */
 static inline bool filter_is_narrow(const filter_shape *f) {
     return f->groups == 1 && f->inputs < 8 && f->width > 1;
@@ -79,6 +84,9 @@ filter_layout filter_layout_of(const cpu_kernels *kernels, const filter_shape *f
  * cuts each panel into such arrays of that many inputs. */
 view add_packed_filter(compiler *c, const conv_layer *layer, const winograd_kernels *transform,
                        int64_t slab);
+/* For the `dots` kernel: a filter of one group, whose one panel has this layout. */
+filter_layout dots_layout_of(const cpu_kernels *kernels, const filter_shape *f);
+view add_packed_dots_filter(compiler *c, const conv_layer *layer);
 /* The bias, then [vector][tap][lanes]. */
 view add_packed_depthwise_filter(compiler *c, const conv_layer *layer);
 

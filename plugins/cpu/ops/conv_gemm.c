@@ -1,5 +1,6 @@
 /* Convolution as a GEMM that reads the image in place. Each output pixel is a row of the product;
  * a small table, made a block of pixels at a time, says where each of its taps lies. */
+#include "cpu/kernels/unroll.h"
 #include "cpu/ops/conv.h"
 
 #include <math.h>
@@ -11,6 +12,7 @@ enum {
 };
 
 typedef struct gemm_conv {
+    void (*multiply)(const gemm_job *job);
     window_axis y, x;
     int64_t groups, outputs, inputs;
     int64_t taps_x, depth; /* a narrow filter has one tap a row, as deep as the row is wide */
@@ -23,26 +25,44 @@ typedef struct gemm_conv {
     activation then;
 } gemm_conv;
 
+/* Of `count` cells from `first` on, a stride apart, those that lie inside the input. */
+static row_range cells_inside(const window_axis *axis, int64_t first, int64_t count) {
+    const int64_t last = first + (count - 1) * axis->stride;
+    const int64_t before = first >= 0 ? 0 : divide_up(-first, axis->stride);
+    const int64_t after = last < axis->input ? 0 : divide_up(last + 1 - axis->input, axis->stride);
+    return (row_range){lesser(before, count), greater(count - after, 0)};
+}
+
+/* Lists one tap of `count` pixels of a row. An input row of NULL lies in the padding. */
+static void list_tap(const step *s, const float *row, int64_t first, int64_t count,
+                     const float *zeros, const float **entries) {
+    const gemm_conv *p = s->params;
+    const int64_t pixel = s->operands[CONV_IN].strides[AXIS_X];
+    const int64_t spacing = p->x.stride * pixel;
+    const row_range inside = row ? cells_inside(&p->x, first, count) : (row_range){0};
+    int64_t i = 0;
+    for (; i < inside.begin; i++)
+        entries[i] = zeros;
+    PARTLY_UNROLLED_FOR (; i < inside.end; i++)
+        entries[i] = row + (first * pixel + i * spacing);
+    for (; i < count; i++)
+        entries[i] = zeros;
+}
+
 /* Fills [tap][pixel] for `count` pixels from (y, x) on. */
 static void fill_table(const step *s, const frame *f, int64_t y, int64_t x, int64_t count,
                        const float **table) {
     const gemm_conv *p = s->params;
     const float *zeros = (const float *)f->data[CONV_WEIGHTS];
-    const int64_t pixel = s->operands[CONV_IN].strides[AXIS_X];
-    const int64_t stride = p->x.stride;
-    const uint64_t width = (uint64_t)p->x.input;
     for (int64_t done = 0, run = 0; done < count; done += run, x = 0, y++) {
         run = lesser(count - done, p->x.output - x);
-        const float **entry = table + done;
+        const float **entries = table + done;
         for (int64_t ky = 0; ky < p->y.kernel; ky++) {
             const int64_t in_y = tap_position(&p->y, y, ky);
             const float *row =
                 in_y >= 0 && in_y < p->y.input ? frame_row(s, f, CONV_IN, in_y) : NULL;
-            for (int64_t kx = 0; kx < p->taps_x; kx++, entry += count) {
-                int64_t in_x = tap_position(&p->x, x, kx);
-                for (int64_t i = 0; i < run; i++, in_x += stride)
-                    entry[i] = row && (uint64_t)in_x < width ? row + in_x * pixel : zeros;
-            }
+            for (int64_t kx = 0; kx < p->taps_x; kx++, entries += count)
+                list_tap(s, row, tap_position(&p->x, x, kx), run, zeros, entries);
         }
     }
 }
@@ -86,7 +106,7 @@ static void multiply_block(const step *s, const frame *f, int64_t y, int64_t x, 
         job.ahead = p->prefetches ? job.b + job.ahead_floats : NULL;
         job.addend = addend ? addend + group * p->outputs + column : NULL;
         job.c = out + group * p->outputs + column;
-        s->kernels->gemm(&job);
+        p->multiply(&job);
     }
     activate_rows(s->kernels, &p->then, out + groups.begin * p->outputs + column, job.c_stride,
                   count, (groups.end - groups.begin) * job.columns);
@@ -179,8 +199,27 @@ static bool rows_follow(const view *v) {
     return !v->storage || v->strides[AXIS_Y] == v->shape.dims[AXIS_X] * v->strides[AXIS_X];
 }
 
+/* A network's last layer, typically: one with outputs for half a vector at most. */
+static bool suits_dots(const cpu_kernels *kernels, const filter_shape *f) {
+    return f->groups == 1 && f->merged <= 1 && !filter_is_narrow(f) &&
+           f->inputs >= kernels->lanes &&
+           f->outputs <= lesser(kernels->lanes / 2, DOTS_MOST_COLUMNS);
+}
+
+static double dots_cycles(const compiler *c, const conv_layer *layer) {
+    const double tap_cycles = 2.0, result_cycles = 3.0; /* besides the multiply-adds */
+    const filter_shape *f = &layer->filter;
+    const double taps = (double)(f->height * f->width);
+    const double products = taps * (double)divide_up(f->inputs, c->kernels->lanes);
+    return (double)nnc_shape_count(&layer->out.shape) *
+           (products * GEMM_CYCLES_PER_FMA + taps * tap_cycles / (double)f->outputs +
+            result_cycles + activation_cycles(&layer->then));
+}
+
 double gemm_convolution_cycles(const compiler *c, const conv_layer *layer) {
     const filter_shape *f = &layer->filter;
+    if (suits_dots(c->kernels, f))
+        return dots_cycles(c, layer);
     const double outputs = (double)nnc_shape_count(&layer->out.shape);
     const double pixels = outputs / (double)(f->groups * f->outputs);
     const double vectors = (double)(f->groups * divide_up(f->outputs, c->kernels->lanes));
@@ -224,49 +263,64 @@ static int64_t split_work(const compiler *c, gemm_conv *p, const step *s) {
     return images * p->pixel_parts * p->column_parts;
 }
 
+static bool keeps_cells(const window_axis *axis) {
+    return axis->kernel == 1 && axis->stride == 1 && axis->pad_begin == 0 &&
+           axis->output == axis->input;
+}
+
+/* With `whole_rows`, each row of the window is one run. */
+static gemm_conv plan(const compiler *c, const conv_layer *layer, bool whole_rows) {
+    const filter_shape *f = &layer->filter;
+    gemm_conv p = {.y = layer->y,
+                   .x = layer->x,
+                   .groups = f->groups,
+                   .outputs = f->outputs,
+                   .inputs = f->inputs,
+                   .taps_x = whole_rows ? 1 : f->width,
+                   .depth = f->inputs * (whole_rows ? f->width : 1),
+                   .pointwise = keeps_cells(&layer->y) && keeps_cells(&layer->x),
+                   .then = layer->then};
+    p.even = rows_follow(&layer->out) && rows_follow(&layer->addend) &&
+             (!p.pointwise || rows_follow(&layer->in));
+    if (suits_dots(c->kernels, f)) {
+        p.multiply = c->kernels->dots;
+        p.at = dots_layout_of(c->kernels, f);
+    } else {
+        p.multiply = c->kernels->gemm;
+        p.at = filter_layout_of(c->kernels, f, f->height * f->width);
+    }
+    const int64_t weight_bytes = p.at.end * (int64_t)sizeof(float);
+    p.block_pixels = block_pixels(c, &p, weight_bytes);
+    p.prefetches = p.multiply == c->kernels->gemm && weight_bytes > c->cpu->l1_bytes;
+    return p;
+}
+
 void add_gemm_convolution(compiler *c, const conv_layer *given) {
     static const step_kind same_rows = {run, run_rows};
     static const step_kind windowed = {run, run_rows, input_rows};
     conv_layer layer = *given;
-    const filter_shape *f = &layer.filter;
-    const bool narrow = filter_is_narrow(f) && layer.x.dilation == 1 && layer.x.pad_begin >= 0 &&
-                        layer.x.stride <= layer.x.input;
+    const bool narrow = filter_is_narrow(&layer.filter) && layer.x.dilation == 1 &&
+                        layer.x.pad_begin >= 0 && layer.x.stride <= layer.x.input;
     if (narrow)
         widen_input(c, &layer);
     else
         layer.in = conformed(c, layer.in, layout_pixels(4));
 
-    const window_axis *y = &layer.y;
-    const window_axis *x = &layer.x;
-    const bool rows_match =
-        y->kernel == 1 && y->stride == 1 && y->pad_begin == 0 && y->output == y->input;
-    gemm_conv p = {*y,
-                   *x,
-                   f->groups,
-                   f->outputs,
-                   f->inputs,
-                   .taps_x = narrow ? 1 : f->width,
-                   .depth = f->inputs * (narrow ? f->width : 1),
-                   .pointwise = rows_match && x->kernel == 1 && x->stride == 1 &&
-                                x->pad_begin == 0 && x->output == x->input,
-                   .at = filter_layout_of(c->kernels, f, f->height * f->width),
-                   .then = layer.then};
-    p.even = rows_follow(&layer.out) && rows_follow(&layer.addend) &&
-             (!p.pointwise || rows_follow(&layer.in));
-
+    gemm_conv p = plan(c, &layer, narrow);
+    const bool by_dots = p.multiply == c->kernels->dots;
     view operands[CONV_OPERANDS];
-    step s = conv_step(&layer, operands, add_packed_filter(c, &layer, NULL, 0));
-    p.block_pixels = block_pixels(c, &p, s.weight_bytes);
-    p.prefetches = s.weight_bytes > c->cpu->l1_bytes;
-    s.kind = rows_match ? &same_rows : &windowed;
-    s.kernel = p.pointwise ? "gemm" : "conv_gemm";
+    step s = conv_step(&layer, operands,
+                       by_dots ? add_packed_dots_filter(c, &layer)
+                               : add_packed_filter(c, &layer, NULL, 0));
+    s.kind = keeps_cells(&p.y) ? &same_rows : &windowed;
+    s.kernel = by_dots ? "dots" : p.pointwise ? "gemm" : "conv_gemm";
     s.params = &p;
     s.params_size = sizeof p;
     s.cycles = gemm_convolution_cycles(c, &layer);
     s.parts = split_work(c, &p, &s);
-    s.granule = divide_up(GRANULE_PIXELS / (c->thrift >= NNC_THRIFT_MUCH ? 2 : 1), x->output);
+    s.granule = divide_up(GRANULE_PIXELS / (c->thrift >= NNC_THRIFT_MUCH ? 2 : 1), p.x.output);
     if (!p.pointwise)
-        s.scratch_bytes = y->kernel * p.taps_x * lesser(p.block_pixels, y->output * x->output) *
+        s.scratch_bytes = p.y.kernel * p.taps_x * lesser(p.block_pixels, p.y.output * p.x.output) *
                           (int64_t)sizeof(float *);
     add_step(c, &s);
 }

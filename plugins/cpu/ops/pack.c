@@ -33,7 +33,7 @@ static void pack_panel(const packing *p, const filter_shape *f, const char *sour
     if (count < width)
         memset(to, 0, (size_t)(taps * f->inputs * width) * sizeof *to);
     for (int64_t tap = 0; tap < taps; tap++, to += f->inputs * width) {
-        const int64_t at = tap / f->width * f->y_stride + tap % f->width * f->x_stride;
+        const int64_t at = filter_tap_offset(f, tap);
         if (f->input_stride == 1) {
             p->kernels->transpose(source + at * (int64_t)sizeof *to, f->output_stride, count,
                                   f->inputs, to, width);
@@ -68,7 +68,7 @@ static void pack_merged_panel(const filter_shape *f, const char *source, int64_t
     memset(to, 0, (size_t)(f->height * f->width * f->inputs * width) * sizeof *to);
     for (int64_t tap = 0; tap < f->height * f->width; tap++, to += f->inputs * width)
         for (int64_t n = 0; n < f->outputs; n++) {
-            const int64_t at = tap / f->width * f->y_stride + tap % f->width * f->x_stride +
+            const int64_t at = filter_tap_offset(f, tap) +
                                n / outputs * (f->group_stride / f->merged) +
                                n % outputs * f->output_stride;
             for (int64_t k = 0; k < inputs; k++)
@@ -167,6 +167,39 @@ view add_packed_filter(compiler *c, const conv_layer *layer, const winograd_kern
                                      {layer->weights, layer->bias},
                                      PARAMS(params),
                                      .bytes = at.end * (int64_t)sizeof(float)});
+}
+
+filter_layout dots_layout_of(const cpu_kernels *kernels, const filter_shape *f) {
+    filter_layout at = filter_layout_of(kernels, f, 0);
+    at.panels_size = f->height * f->width * round_up(f->inputs, kernels->lanes) * f->outputs;
+    at.end = at.panels + at.panels_size;
+    return at;
+}
+
+static nnc_status pack_dots(const packing *p, const char *const *data, void *destination) {
+    const filter_shape *f = p->params;
+    const int64_t lanes = p->kernels->lanes;
+    const filter_layout at = dots_layout_of(p->kernels, f);
+    float *packed = memset(destination, 0, (size_t)p->bytes);
+    pack_bias(data[1], 0, f->outputs, at.bias_size, packed + at.biases);
+    float *to = packed + at.panels;
+    for (int64_t tap = 0; tap < f->height * f->width; tap++)
+        for (int64_t k = 0; k < f->inputs; k += lanes)
+            for (int64_t n = 0; n < f->outputs; n++, to += lanes) {
+                const int64_t first = f->offset + filter_tap_offset(f, tap) + n * f->output_stride;
+                for (int64_t i = k; i < lesser(k + lanes, f->inputs); i++)
+                    to[i - k] = packing_float(data[0], first + i * f->input_stride);
+            }
+    return NNC_OK;
+}
+
+view add_packed_dots_filter(compiler *c, const conv_layer *layer) {
+    const int64_t floats = dots_layout_of(c->kernels, &layer->filter).end;
+    return add_weights(c, &(packing){"dots",
+                                     pack_dots,
+                                     {layer->weights, layer->bias},
+                                     PARAMS(layer->filter),
+                                     .bytes = floats * (int64_t)sizeof(float)});
 }
 
 static nnc_status pack_depthwise(const packing *p, const char *const *data, void *destination) {

@@ -37,6 +37,16 @@ TEST(deep_convolutions_match_the_reference) {
     run_rounds(&(rounds){8, deep_convolution, .kernel = "gemm"});
 }
 
+static const nnc_tensor *last_layer(trial *t) {
+    const image x = random_image(t, pick(t, 4, 70));
+    const window w = pick(t, 0, 2) ? random_window(t, &x, 5) : same_window(1, 1);
+    return finish(t, convolve(t, x, pick(t, 1, 4), w));
+}
+
+TEST(layers_with_few_outputs_match_the_reference) {
+    run_rounds(&(rounds){60, last_layer, .kernel = "dots"});
+}
+
 static const nnc_tensor *first_layer(trial *t) {
     const image x = random_image(t, pick(t, 1, 4));
     const window w = random_window(t, &x, 7);
