@@ -1,3 +1,4 @@
+/* Eviction from the cache's folder. */
 #include "cache/folder.h"
 
 #include <nncore/util.h>

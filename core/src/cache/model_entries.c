@@ -1,3 +1,4 @@
+/* The format of a model's cache entries: a header, then a payload in whole lines. */
 #include "cache/model_entries.h"
 
 #include "support/error.h"

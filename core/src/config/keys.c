@@ -1,3 +1,4 @@
+/* The table of known keys, and the parsing of a key. */
 #include "config/keys.h"
 
 #include "run/threads.h"

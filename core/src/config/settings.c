@@ -1,3 +1,4 @@
+/* Layers of settings, and looking up values and hints in them. */
 #include "config/settings.h"
 
 #include "config/values.h"

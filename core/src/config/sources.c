@@ -1,3 +1,4 @@
+/* Finds and reads the installed file, the user's file and the application's settings. */
 #include "config/sources.h"
 
 #include "config/ini.h"

@@ -1,3 +1,4 @@
+/* Parses switches, counts, sizes, choices, core lists and paths. */
 #include "config/values.h"
 
 #include "support/error.h"

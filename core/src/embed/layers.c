@@ -123,7 +123,7 @@ const nnc_tensor *nnc_net_conv(nnc_net *net, int64_t channels, int64_t groups,
 }
 
 const nnc_tensor *nnc_net_pool(nnc_net *net, const char *op, const nnc_window *window) {
-    if (!op)
+    if (!op) /* which that call refuses */
         return nnc_net_layer(net, op);
     if (!net_is_streaming(net, op) || !net_settle(net, require_picture(net, op, window)))
         return NULL;

@@ -123,7 +123,9 @@ static nnc_status rehearse(nnc_graph *working, nnc_node_spec spec, const nnc_ten
     }
     spec.inputs = inputs;
     const nnc_status status = nnc_graph_add_node(working, &spec, result);
-    if (status == STATUS_DEFERRED)
+    /* An output such as NonZero's has only its upper bound here, and is trimmed by each run. */
+    const bool is_trimmed = status == NNC_OK && tensor_state_of(*result)->passage;
+    if (status == STATUS_DEFERRED || is_trimmed)
         return error_set(NNC_ERROR_UNSUPPORTED, "its shape depends on values that only a run can "
                                                 "tell; build it with nnc_graph_add_node()");
     return status;
@@ -225,6 +227,7 @@ const nnc_tensor *nnc_net_join(nnc_net *net, const char *op) {
     if (!op)
         return net_settle(net, error_set(NNC_ERROR_ARGUMENT, "a join needs an operator"));
     net->forks.count--;
+    /* Add takes exactly two inputs. */
     const nnc_attr by_channel = NNC_INTS("axis", 1);
     const uint32_t count = (uint32_t)fork->ends.count;
     const nnc_node_spec spec = {.op = count != 2 && strcmp(op, "Add") == 0 ? "Sum" : op,
@@ -245,10 +248,10 @@ static nnc_status finish(const nnc_net *net) {
     nnc_context *context = nnc_graph_context(net->graph);
     for (size_t i = 0; i < net->ports.count; i++) {
         const net_port *port = &net->ports.items[i];
-        if (port->accessor)
-            NNC_TRY((port->is_output ? nnc_context_set_output_accessor
-                                     : nnc_context_set_input_accessor)(context, port->index,
-                                                                       port->accessor, port->user));
+        NNC_TRY(
+            port->is_output
+                ? nnc_context_set_output_accessor(context, port->index, port->accessor, port->user)
+                : nnc_context_set_input_accessor(context, port->index, port->accessor, port->user));
     }
     return NNC_OK;
 }

@@ -1,3 +1,4 @@
+/* Takes one working graph through targets, compiling, planning and packing. */
 #include "finalize/executable.h"
 
 #include "cache/model_entries.h"
@@ -96,7 +97,7 @@ nnc_status executable_create(nnc_graph *working, uint64_t spent, executable **re
 }
 
 /* A cache that cannot be written only makes the next start slower. */
-static nnc_status forgive(const executable *exe, nnc_status status, bool compiling) {
+static nnc_status warn_if_not_cached(const executable *exe, nnc_status status, bool compiling) {
     if (status != NNC_ERROR_IO || compiling)
         return status;
     runtime_log(exe->working->family->runtime, NNC_LOG_WARNING, "not cached: %s", nnc_last_error());
@@ -109,7 +110,7 @@ static nnc_status prepare(executable *exe, bool compiling) {
     NNC_TRY(weights_acquire(s, compiling || settings_number(family->settings, "cache.verify"),
                             &exe->weights));
     if (cache_is_on(family) && !exe->weights.cached)
-        NNC_TRY(forgive(exe, weights_store(s), compiling));
+        NNC_TRY(warn_if_not_cached(exe, weights_store(s), compiling));
     for (; exe->prepared < s->tasks.count; exe->prepared++) {
         const task *t = &s->tasks.items[exe->prepared];
         if (!t->spec.prepare)
@@ -129,7 +130,7 @@ nnc_status executable_prepare_and_store(executable *exe, bool compiling) {
     NNC_TRY(prepare(exe, compiling));
     if (exe->plan_is_cached || !cache_is_on(exe->working->family))
         return NNC_OK;
-    return forgive(exe, plan_cache_store(&exe->schedule), compiling);
+    return warn_if_not_cached(exe, plan_cache_store(&exe->schedule), compiling);
 }
 
 void executable_destroy(executable *exe) {

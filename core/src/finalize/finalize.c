@@ -1,3 +1,4 @@
+/* Finalizing, compiling to the cache and invalidating, as applications call them. */
 #include "finalize/finalize.h"
 
 #include "cache/model_entries.h"
@@ -30,8 +31,10 @@ static nnc_status create_profile(finalized *self, size_t index) {
     const nnc_shape *shapes = index ? family->profiles.items[index - 1] : NULL;
     nnc_graph *working = NULL;
     const nnc_status status = graph_specialize(self->source, shapes, &working);
+    if (status == NNC_OK)
+        return executable_create(working, 0, &self->profiles[index]);
     if (status != STATUS_DEFERRED)
-        return status == NNC_OK ? executable_create(working, 0, &self->profiles[index]) : status;
+        return status;
     NNC_TRY(graph_specialize_inputs(self->source, shapes, &working));
     NNC_TRY(executable_create(working, 0, &self->profiles[index]));
     return stages_create(self->source, working, &self->staged[index]);

@@ -1,3 +1,4 @@
+/* Compares the hints in force with the nodes of a source graph. */
 #include "finalize/hints.h"
 
 #include "ops/ops.h"

@@ -1,3 +1,4 @@
+/* Packs weights, or maps them from the cache, and shares them within a family. */
 #include "finalize/weights.h"
 
 #include "cache/model_entries.h"
@@ -197,7 +198,7 @@ static nnc_status build_batch(const schedule *s, cache_entry *entry, size_t miss
     NNC_TRY(staging_begin(s, &stage));
     threads_hold(runtime_threads(runtime));
     const nnc_status status = fill_batch(s, entry->payload, batch, &stage);
-    threads_let_go(runtime_threads(runtime));
+    threads_release(runtime_threads(runtime));
     staging_end(&stage);
     return status;
 }

@@ -1,3 +1,4 @@
+/* Lower bounds for plans of offsets and of objects. */
 #include "memory/bounds.h"
 
 uint64_t bound_offsets(const nnc_plan_request *request, nnc_keyed *scratch) {

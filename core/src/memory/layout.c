@@ -1,3 +1,4 @@
+/* Turns a planner's offsets or objects into arenas and placements. */
 #include "memory/layout.h"
 
 #include "support/error.h"

@@ -18,25 +18,25 @@ static double seconds_now(void) {
     return (double)now_ns() * 1e-9;
 }
 
-static nnc_status make_wish(const nnc_runtime *runtime, const settings *layer,
-                            const nnc_plan_options *given, plan_wish *wish) {
-    *wish = (plan_wish){.runtime = runtime};
-    const nnc_plan_options *options = &wish->options;
-    if (given && !copy_sized(&wish->options, sizeof wish->options, given))
+static nnc_status make_goal(const nnc_runtime *runtime, const settings *layer,
+                            const nnc_plan_options *given, plan_goal *goal) {
+    *goal = (plan_goal){.runtime = runtime};
+    const nnc_plan_options *options = &goal->options;
+    if (given && !copy_sized(&goal->options, sizeof goal->options, given))
         return error_set(NNC_ERROR_ARGUMENT, "nnc_plan_options.struct_size is not set");
     if (!(options->time_limit >= 0))
         return error_set(NNC_ERROR_ARGUMENT, "the time limit must not be negative");
     const char *assignment =
         options->assignment ? options->assignment : settings_text(layer, "memory.assignment");
-    wish->objects = strcmp(assignment, "objects") == 0;
-    if (!wish->objects && strcmp(assignment, "offsets") != 0)
+    goal->objects = strcmp(assignment, "objects") == 0;
+    if (!goal->objects && strcmp(assignment, "offsets") != 0)
         return error_set(NNC_ERROR_ARGUMENT, "the assignment is offsets or objects, not '%s'",
                          assignment);
-    wish->patient = options->capacity || options->time_limit > 0;
+    goal->patient = options->capacity || options->time_limit > 0;
     if (options->planner)
-        return strategy_find(runtime, options->planner, true, &wish->planner);
+        return strategy_find(runtime, options->planner, true, &goal->planner);
     return strategy_find(runtime, settings_text(layer, "memory.planner"),
-                         settings_number(layer, "memory.reuse"), &wish->planner);
+                         settings_number(layer, "memory.reuse"), &goal->planner);
 }
 
 static bool is_counted(const plan_part *part) {
@@ -44,15 +44,15 @@ static bool is_counted(const plan_part *part) {
 }
 
 /* The largest part comes last, and gets the capacity and the time that the others leave. */
-static nnc_status plan_parts(const plan_wish *wish, const plan_problem *problem, part_plan *plans) {
+static nnc_status plan_parts(const plan_goal *goal, const plan_problem *problem, part_plan *plans) {
     const plan_part *parts = problem->parts.items;
     const size_t count = problem->parts.count;
-    const uint64_t capacity = wish->options.capacity;
+    const uint64_t capacity = goal->options.capacity;
     const double start = seconds_now();
     size_t largest = 0;
     uint64_t bound = 0;
     for (size_t i = 0; i < count; i++) {
-        NNC_TRY(strategy_bound(wish, problem, &parts[i], &plans[i]));
+        NNC_TRY(strategy_bound(goal, problem, &parts[i], &plans[i]));
         bound += is_counted(&parts[i]) ? plans[i].lower_bound : 0;
         if (!parts[i].flags &&
             (parts[largest].flags || plans[i].lower_bound > plans[largest].lower_bound))
@@ -65,10 +65,10 @@ static nnc_status plan_parts(const plan_wish *wish, const plan_problem *problem,
     uint64_t used = 0;
     for (size_t turn = 1; turn <= count; turn++) {
         const size_t i = (largest + turn) % count;
-        plan_wish share = *wish;
+        plan_goal share = *goal;
         share.options.capacity = i == largest && used < capacity ? capacity - used : 0;
-        if (wish->options.time_limit > 0) {
-            const double left = wish->options.time_limit - (seconds_now() - start);
+        if (goal->options.time_limit > 0) {
+            const double left = goal->options.time_limit - (seconds_now() - start);
             share.options.time_limit = left > 0 ? left / (double)(count - turn + 1) : 1e-9;
         }
         NNC_TRY(strategy_plan(&share, problem, &parts[i], &plans[i]));
@@ -77,11 +77,11 @@ static nnc_status plan_parts(const plan_wish *wish, const plan_problem *problem,
     return NNC_OK;
 }
 
-static nnc_status add_up(const plan_wish *wish, const plan_problem *problem, const part_plan *plans,
+static nnc_status add_up(const plan_goal *goal, const plan_problem *problem, const part_plan *plans,
                          nnc_plan *plan) {
     uint64_t proven_bound = 0;
     uint64_t most_placed = 0;
-    plan->planner = wish->planner ? ((const nnc_planner *)wish->planner->table)->name : "none";
+    plan->planner = goal->planner ? ((const nnc_planner *)goal->planner->table)->name : "none";
     for (size_t i = 0; i < problem->parts.count; i++) {
         const plan_part *part = &problem->parts.items[i];
         const uint64_t bytes = plans[i].layout.bytes;
@@ -103,7 +103,7 @@ static nnc_status add_up(const plan_wish *wish, const plan_problem *problem, con
         }
     }
     plan->optimal = plan->arena_bytes <= proven_bound;
-    const uint64_t capacity = wish->options.capacity;
+    const uint64_t capacity = goal->options.capacity;
     if (!capacity || plan->arena_bytes <= capacity)
         return NNC_OK;
     return error_set(NNC_ERROR_NO_FIT,
@@ -148,14 +148,14 @@ static nnc_status gather(const plan_problem *problem, const part_plan *plans, nn
     return NNC_OK;
 }
 
-static nnc_status solve(const plan_wish *wish, const plan_problem *problem, nnc_pool *pool,
+static nnc_status solve(const plan_goal *goal, const plan_problem *problem, nnc_pool *pool,
                         nnc_plan *plan) {
     part_plan *plans = POOL_NEW(problem->pool, part_plan, problem->parts.count);
     if (!plans)
         return NNC_ERROR_NO_MEMORY;
-    nnc_status status = plan_parts(wish, problem, plans);
+    nnc_status status = plan_parts(goal, problem, plans);
     if (status == NNC_OK)
-        status = add_up(wish, problem, plans, plan);
+        status = add_up(goal, problem, plans, plan);
     if (status == NNC_OK)
         status = gather(problem, plans, pool, plan);
     for (size_t i = 0; i < problem->parts.count; i++)
@@ -163,17 +163,17 @@ static nnc_status solve(const plan_wish *wish, const plan_problem *problem, nnc_
     return status;
 }
 
-static nnc_status make_plan(const plan_wish *wish, const nnc_plan_problem *problem, nnc_pool *pool,
+static nnc_status make_plan(const plan_goal *goal, const nnc_plan_problem *problem, nnc_pool *pool,
                             nnc_plan *plan) {
     const double start = seconds_now();
-    *plan = (nnc_plan){.struct_size = sizeof *plan, .objects = wish->objects};
-    nnc_pool *scratch = pool_create(runtime_allocator(wish->runtime));
+    *plan = (nnc_plan){.struct_size = sizeof *plan, .objects = goal->objects};
+    nnc_pool *scratch = pool_create(runtime_allocator(goal->runtime));
     if (!scratch)
         return NNC_ERROR_NO_MEMORY;
     plan_problem prepared;
     nnc_status status = problem_prepare(problem, scratch, &prepared);
     if (status == NNC_OK)
-        status = solve(wish, &prepared, pool, plan);
+        status = solve(goal, &prepared, pool, plan);
     pool_destroy(scratch);
     plan->milliseconds = (seconds_now() - start) * 1e3;
     return status;
@@ -181,10 +181,10 @@ static nnc_status make_plan(const plan_wish *wish, const nnc_plan_problem *probl
 
 nnc_status plan_memory(nnc_runtime *runtime, const settings *layer, const nnc_plan_problem *problem,
                        const nnc_plan_options *options, nnc_pool *pool, nnc_plan *plan) {
-    plan_wish wish;
-    NNC_TRY(make_wish(runtime, layer, options, &wish));
-    wish.lenient = true;
-    return make_plan(&wish, problem, pool, plan);
+    plan_goal goal;
+    NNC_TRY(make_goal(runtime, layer, options, &goal));
+    goal.lenient = true;
+    return make_plan(&goal, problem, pool, plan);
 }
 
 static nnc_status verify_whole(const plan_problem *problem, const nnc_plan *plan) {
@@ -229,13 +229,13 @@ nnc_status nnc_plan_create(nnc_runtime *runtime, const nnc_plan_problem *problem
         *plan = NULL;
     if (!runtime || !plan)
         return error_set(NNC_ERROR_ARGUMENT, "planning needs a runtime and a place for the plan");
-    plan_wish wish;
-    NNC_TRY(make_wish(runtime, runtime_settings(runtime), options, &wish));
+    plan_goal goal;
+    NNC_TRY(make_goal(runtime, runtime_settings(runtime), options, &goal));
     nnc_pool *pool = NULL;
     owned_plan *owned = pool_create_with(runtime_allocator(runtime), sizeof *owned, &pool);
     if (!owned)
         return NNC_ERROR_NO_MEMORY;
-    const nnc_status status = make_plan(&wish, problem, pool, &owned->plan);
+    const nnc_status status = make_plan(&goal, problem, pool, &owned->plan);
     if (status != NNC_OK) {
         pool_destroy(pool);
         return status;

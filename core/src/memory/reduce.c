@@ -1,3 +1,4 @@
+/* Merges groups, and drops streams and alignments, for planners that do not know them. */
 #include "memory/reduce.h"
 
 #include "memory/bounds.h"

@@ -1,3 +1,4 @@
+/* Calls planners, and keeps the best verified answer. */
 #include "memory/strategy.h"
 
 #include "memory/verify.h"
@@ -71,9 +72,9 @@ static int32_t size_kind(const plan_problem *problem, const plan_part *part) {
 }
 
 /* Zeroed bytes stay in one arena whatever the assignment, so that one fill clears them. */
-static bool wants_objects(const plan_wish *wish, const plan_problem *problem,
+static bool wants_objects(const plan_goal *goal, const plan_problem *problem,
                           const plan_part *part) {
-    return size_kind(problem, part) != NNC_SIZE_BYTES || (wish->objects && !part->flags);
+    return size_kind(problem, part) != NNC_SIZE_BYTES || (goal->objects && !part->flags);
 }
 
 static nnc_status check_kind(const nnc_planner *planner, int32_t kind) {
@@ -104,21 +105,21 @@ static void *blank_answer(const nnc_plan_request *request, size_t size) {
 }
 
 /* One call of the planner. For offsets it fills in only the places of the layout. */
-static nnc_status ask(const plan_wish *wish, const offer *chosen, const plan_problem *problem,
+static nnc_status ask(const plan_goal *goal, const offer *chosen, const plan_problem *problem,
                       const plan_part *part, part_plan *attempt) {
     const nnc_planner *planner = table_of(chosen);
-    const bool keep_objects = wants_objects(wish, problem, part);
+    const bool keep_objects = wants_objects(goal, problem, part);
     const bool objects = keep_objects || !planner->plan_offsets;
     reduction reduced;
     NNC_TRY(reduce_part(problem, part, planner->understands, objects, attempt->pool, &reduced));
     nnc_plan_request *request = &reduced.request;
     NNC_TRY(check_able(planner, request, objects));
     uint64_t proven_bound = 0;
-    request->capacity = wish->options.capacity;
-    request->time_limit = wish->options.time_limit;
-    request->hurry = !wish->planner && !wish->patient;
-    request->observer = wish->options.observer;
-    request->observer_user = wish->options.observer_user;
+    request->capacity = goal->options.capacity;
+    request->time_limit = goal->options.time_limit;
+    request->hurry = !goal->planner && !goal->patient;
+    request->observer = goal->options.observer;
+    request->observer_user = goal->options.observer_user;
     request->proven_bound = &proven_bound;
 
     void *answer = blank_answer(request, objects ? sizeof(uint32_t) : sizeof(uint64_t));
@@ -140,21 +141,21 @@ static nnc_status ask(const plan_wish *wish, const offer *chosen, const plan_pro
 
 /* Offsets are planned for each profile on its own, so that the arena is as large as the largest.
  * Objects are planned for all at once, one profile after the other in time. */
-static nnc_status lay_out(const plan_wish *wish, const offer *chosen, const plan_problem *problem,
+static nnc_status lay_out(const plan_goal *goal, const offer *chosen, const plan_problem *problem,
                           const plan_part *part, part_plan *attempt) {
     attempt->layout.places = POOL_NEW(attempt->pool, nnc_placement, part->count);
     if (!attempt->layout.places)
         return NNC_ERROR_NO_MEMORY;
-    if (wants_objects(wish, problem, part))
-        return ask(wish, chosen, problem, part, attempt);
+    if (wants_objects(goal, problem, part))
+        return ask(goal, chosen, problem, part, attempt);
     for (uint32_t first = 0, end = 0; first < part->count; first = end) {
-        while (end < part->count && (wish->planner == &no_reuse ||
+        while (end < part->count && (goal->planner == &no_reuse ||
                                      part->units[end].profile == part->units[first].profile))
             end++;
         const plan_part profile = {part->units + first, end - first, part->memory_type,
                                    part->flags};
         part_plan own = {attempt->pool, {.places = attempt->layout.places + first}};
-        plan_wish share = *wish;
+        plan_goal share = *goal;
         share.options.time_limit *= (double)profile.count / part->count;
         NNC_TRY(ask(&share, chosen, problem, &profile, &own));
         attempt->proven_bound = larger_of(attempt->proven_bound, own.proven_bound);
@@ -163,13 +164,13 @@ static nnc_status lay_out(const plan_wish *wish, const offer *chosen, const plan
 }
 
 /* Replaces `best` if the planner does better. */
-static nnc_status try_planner(const plan_wish *wish, const offer *chosen,
+static nnc_status try_planner(const plan_goal *goal, const offer *chosen,
                               const plan_problem *problem, const plan_part *part, part_plan *best) {
     const char *name = table_of(chosen)->name;
-    part_plan attempt = {.pool = pool_create(runtime_allocator(wish->runtime))};
+    part_plan attempt = {.pool = pool_create(runtime_allocator(goal->runtime))};
     if (!attempt.pool)
         return NNC_ERROR_NO_MEMORY;
-    nnc_status status = lay_out(wish, chosen, problem, part, &attempt);
+    nnc_status status = lay_out(goal, chosen, problem, part, &attempt);
     if (status == NNC_OK && (!best->pool || attempt.layout.bytes < best->layout.bytes)) {
         status = verify_layout(problem, part, &attempt.layout, attempt.pool);
         if (status == NNC_OK) {
@@ -188,55 +189,55 @@ static nnc_status try_planner(const plan_wish *wish, const offer *chosen,
         name);
 }
 
-static nnc_status try_all(const plan_wish *wish, const plan_problem *problem, const plan_part *part,
+static nnc_status try_all(const plan_goal *goal, const plan_problem *problem, const plan_part *part,
                           part_plan *best) {
     uint64_t rank = 0;
-    for (const offer *next = NULL; (next = next_planner(wish->runtime, &rank));) {
+    for (const offer *next = NULL; (next = next_planner(goal->runtime, &rank));) {
         const nnc_planner *planner = table_of(next);
         const uint32_t limit = planner->auto_limit ? planner->auto_limit : DEFAULT_AUTO_LIMIT;
         if (part->count > limit && best->pool)
             continue;
-        const nnc_status status = try_planner(wish, next, problem, part, best);
+        const nnc_status status = try_planner(goal, next, problem, part, best);
         if (status == NNC_ERROR_NO_MEMORY)
             return status;
         if (status != NNC_OK)
-            runtime_log(wish->runtime,
+            runtime_log(goal->runtime,
                         status == NNC_ERROR_UNSUPPORTED ? NNC_LOG_DEBUG : NNC_LOG_WARNING, "%s",
                         nnc_last_error());
         if (best->pool &&
-            best->layout.bytes <= larger_of(best->proven_bound, wish->options.capacity))
+            best->layout.bytes <= larger_of(best->proven_bound, goal->options.capacity))
             break;
     }
     if (best->pool)
         return NNC_OK;
-    runtime_log(wish->runtime, NNC_LOG_WARNING, "no planner made a plan, so no memory is reused");
-    return try_planner(wish, &no_reuse, problem, part, best);
+    runtime_log(goal->runtime, NNC_LOG_WARNING, "no planner made a plan, so no memory is reused");
+    return try_planner(goal, &no_reuse, problem, part, best);
 }
 
-nnc_status strategy_bound(const plan_wish *wish, const plan_problem *problem, const plan_part *part,
+nnc_status strategy_bound(const plan_goal *goal, const plan_problem *problem, const plan_part *part,
                           part_plan *plan) {
-    nnc_pool *pool = pool_create(runtime_allocator(wish->runtime));
+    nnc_pool *pool = pool_create(runtime_allocator(goal->runtime));
     if (!pool)
         return NNC_ERROR_NO_MEMORY;
     reduction reduced;
     const nnc_status status = reduce_part(problem, part, UNDERSTANDS_ALL,
-                                          wants_objects(wish, problem, part), pool, &reduced);
+                                          wants_objects(goal, problem, part), pool, &reduced);
     plan->lower_bound = plan->proven_bound = reduced.request.lower_bound;
     pool_destroy(pool);
     return status;
 }
 
-nnc_status strategy_plan(const plan_wish *wish, const plan_problem *problem, const plan_part *part,
+nnc_status strategy_plan(const plan_goal *goal, const plan_problem *problem, const plan_part *part,
                          part_plan *plan) {
-    const offer *chosen = wish->planner;
+    const offer *chosen = goal->planner;
     if (part->flags)
         chosen = &no_reuse;
-    if (chosen && wish->lenient &&
+    if (chosen && goal->lenient &&
         check_kind(table_of(chosen), size_kind(problem, part)) != NNC_OK) {
-        runtime_log(wish->runtime, NNC_LOG_WARNING, "planner '%s': %s, so 'auto' does",
+        runtime_log(goal->runtime, NNC_LOG_WARNING, "planner '%s': %s, so 'auto' does",
                     table_of(chosen)->name, nnc_last_error());
         chosen = NULL;
     }
-    return chosen ? try_planner(wish, chosen, problem, part, plan)
-                  : try_all(wish, problem, part, plan);
+    return chosen ? try_planner(goal, chosen, problem, part, plan)
+                  : try_all(goal, problem, part, plan);
 }

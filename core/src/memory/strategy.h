@@ -6,14 +6,14 @@
 #include "plugins/runtime.h"
 
 /* What the settings and options ask for. */
-typedef struct plan_wish {
+typedef struct plan_goal {
     const nnc_runtime *runtime;
     const offer *planner; /* NULL for `auto` */
     bool objects;
     bool patient; /* a capacity or a time limit was given, so `auto` may search in earnest */
     bool lenient; /* kinds of size that the planner lacks go to `auto`, with a warning */
     nnc_plan_options options;
-} plan_wish;
+} plan_goal;
 
 typedef struct part_plan {
     nnc_pool *pool; /* holds the layout; the caller destroys it, after a failure too */
@@ -28,11 +28,11 @@ nnc_status strategy_find(const nnc_runtime *runtime, const char *name, bool reus
                          const offer **planner);
 
 /* Sets the bounds of `plan`. */
-nnc_status strategy_bound(const plan_wish *wish, const plan_problem *problem, const plan_part *part,
+nnc_status strategy_bound(const plan_goal *goal, const plan_problem *problem, const plan_part *part,
                           part_plan *plan);
 
 /* Sets the rest of it, verified. */
-nnc_status strategy_plan(const plan_wish *wish, const plan_problem *problem, const plan_part *part,
+nnc_status strategy_plan(const plan_goal *goal, const plan_problem *problem, const plan_part *part,
                          part_plan *plan);
 
 #endif

@@ -1,3 +1,4 @@
+/* Lists a runtime's plugins, features and settings. */
 #include "config/values.h"
 #include "plugins/state.h"
 

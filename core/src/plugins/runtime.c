@@ -1,3 +1,4 @@
+/* Creates and destroys runtimes. */
 #include "config/sources.h"
 #include "plugins/state.h"
 #include "support/error.h"

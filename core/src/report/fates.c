@@ -1,3 +1,4 @@
+/* Tells for each source node whether it runs, and where, or is folded, fused or unused. */
 #include "report/fates.h"
 
 #include "graph/build.h"

@@ -1,3 +1,4 @@
+/* Gathers a graph's tasks and memory figures into an nnc_report. */
 #include "finalize/finalize.h"
 #include "finalize/schedule/schedule.h"
 #include "report/fates.h"

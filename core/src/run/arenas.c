@@ -1,3 +1,4 @@
+/* Allocates a context's arenas, inputs and outputs, on the host and on devices. */
 #include "run/arenas.h"
 
 #include "support/error.h"
@@ -161,9 +162,9 @@ static nnc_status allocate_all(arenas *self, executable *const *all, size_t coun
     if (host) {
         NNC_TRY(arenas_replace_host(self, host, host_size));
     } else {
-        const bool lavish = first->thrift == NNC_THRIFT_NONE &&
-                            !settings_text(first->graph->family->settings, "memory.budget");
-        NNC_TRY(pages_allocate(self->allocator, self->host_size, lavish, &self->own_host));
+        const bool round_up = first->thrift == NNC_THRIFT_NONE &&
+                              !settings_text(first->graph->family->settings, "memory.budget");
+        NNC_TRY(pages_allocate(self->allocator, self->host_size, round_up, &self->own_host));
         self->host = self->own_host.start;
     }
     for (size_t i = 0; i < count; i++)

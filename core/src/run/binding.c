@@ -1,3 +1,4 @@
+/* Checks the caller's bindings, and copies their rows. */
 #include "run/binding.h"
 
 #include "support/error.h"

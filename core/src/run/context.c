@@ -48,6 +48,7 @@ static nnc_status set_up_stages(nnc_context *self, size_t profile) {
         heap_allocate(allocator_of(made), made->source->outputs.count, sizeof *staged->outputs);
     if (!staged->outputs)
         return NNC_ERROR_NO_MEMORY;
+    /* The graph's own context takes over the stages that finalizing made. */
     if (!made->source->family->finalized) {
         staged->tree = made->staged[profile];
         return NNC_OK;
@@ -144,8 +145,10 @@ const void *nnc_context_output(nnc_context *context, size_t index, const nnc_ten
     const bool exists = context && index < context->working->outputs.count;
     if (tensor)
         *tensor = exists ? &context->working->outputs.items[index].view : NULL;
-    if (!exists || !context->staged)
-        return exists ? instance_output(context->selected, index) : NULL;
+    if (!exists)
+        return NULL;
+    if (!context->staged)
+        return instance_output(context->selected, index);
     const void *bound = context->staged->outputs[index].data;
     return bound ? bound : stages_output(context->staged->tree, index);
 }
@@ -170,7 +173,7 @@ nnc_status nnc_context_run(nnc_context *context) {
     nnc_status status = instance_run(context->selected);
     if (status == NNC_OK && context->staged)
         status = run_stages(context);
-    threads_let_go(context->threads);
+    threads_release(context->threads);
     run_control_swap(outer);
     if (!atomic_load_explicit(&context->control.cancelled, memory_order_relaxed))
         return status;
@@ -268,7 +271,6 @@ static nnc_status bind_port(nnc_context *self, bool output, size_t index,
     const nnc_tensor *tensor =
         output ? &self->working->outputs.items[index].view : self->working->inputs.items[index];
     nnc_binding binding = {0};
-    nnc_status status = NNC_OK;
     if (given && !copy_sized(&binding, sizeof binding, given))
         return error_set(NNC_ERROR_ARGUMENT, "nnc_binding.struct_size is not set");
     if (output && self->staged) {
@@ -279,8 +281,7 @@ static nnc_status bind_port(nnc_context *self, bool output, size_t index,
         self->staged->outputs[index] = binding;
         return NNC_OK;
     }
-    if (given)
-        status = binding_check(tensor, &binding);
+    nnc_status status = given ? binding_check(tensor, &binding) : NNC_OK;
     if (status == NNC_OK)
         status = instance_bind(self->selected, port_index, &binding);
     return error_explain(status, "binding %s", tensor->name);

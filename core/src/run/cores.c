@@ -1,3 +1,4 @@
+/* Chooses cores by the affinity mask, the kernel's ranking and the CPU quota. */
 #include "run/cores.h"
 
 #include "config/values.h"

@@ -274,7 +274,3 @@ nnc_status instance_bind(instance *self, size_t index, const nnc_binding *bindin
 nnc_status instance_bind_input(instance *self, size_t index, const void *data) {
     return instance_bind(self, index, &(nnc_binding){.data = (void *)data});
 }
-
-nnc_status instance_bind_output(instance *self, size_t index, void *data) {
-    return instance_bind_input(self, self->schedule->graph->inputs.count + index, data);
-}

@@ -20,17 +20,15 @@ void instance_destroy(instance *self);
 /* Follows arenas that have moved. After a failure, the next run tries again. */
 nnc_status instance_relocate(instance *self);
 
-/* Host memory, never NULL, and dense unless it is bound otherwise. Runs leave inputs as they are.
- */
+/* Host memory, never NULL, and dense unless it is bound otherwise. */
 void *instance_input(instance *self, size_t index);
 const void *instance_output(instance *self, size_t index);
 /* Where a run has put an input densely, however it is bound. */
 const void *instance_dense_input(const instance *self, size_t index);
 
-/* Makes runs read or write dense memory of the caller's, aligned to its elements, or for NULL the
+/* Makes runs read dense memory of the caller's, aligned to its elements, or for NULL the
  * instance's own again. Only tasks that have a bind() are bound anew, which may allocate. */
 nnc_status instance_bind_input(instance *self, size_t index, const void *data);
-nnc_status instance_bind_output(instance *self, size_t index, void *data);
 /* The same for any binding that has been checked. Outputs are numbered after the inputs. */
 nnc_status instance_bind(instance *self, size_t index, const nnc_binding *binding);
 

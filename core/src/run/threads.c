@@ -67,6 +67,7 @@ static size_t drain(share *from, bool own, uint32_t thread) {
     size_t done = 0;
     uint64_t range = atomic_load_explicit(&from->range, memory_order_relaxed);
     while (!is_empty(range)) {
+        /* The owner raises the first index, and others lower the end. */
         const uint64_t rest = own ? range + 1 : range - (UINT64_C(1) << 32);
         if (!atomic_compare_exchange_weak_explicit(&from->range, &range, rest, memory_order_acquire,
                                                    memory_order_relaxed))
@@ -210,7 +211,7 @@ void threads_hold(thread_pool *pool) {
     sched_setaffinity(0, sizeof cpus, &cpus);
 }
 
-void threads_let_go(thread_pool *pool) {
+void threads_release(thread_pool *pool) {
     atomic_fetch_sub_explicit(&pool->holds, 1, memory_order_relaxed);
     if (pool->cores.pinned && --unpinned.depth == 0)
         sched_setaffinity(0, sizeof unpinned.cpus, &unpinned.cpus);

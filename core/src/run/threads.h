@@ -20,7 +20,7 @@ uint32_t threads_count(const thread_pool *pool);
 /* Between these two, workers wait for work by spinning, so that a run wakes them once. They nest,
  * and any thread may call them, in pairs. With run.cpus the caller is pinned meanwhile. */
 void threads_hold(thread_pool *pool);
-void threads_let_go(thread_pool *pool);
+void threads_release(thread_pool *pool);
 
 /* As nnc_host.parallel_for. While the workers serve another caller, this one works alone. */
 void threads_parallel_for(thread_pool *pool, size_t count, nnc_work work, void *context);

@@ -68,7 +68,7 @@ static nnc_status run_zero(instance *self, const task *t) {
 }
 
 /* Whether both ends of a copy are the same handle of the caller's. */
-static bool is_moot(const instance *self, const task *t) {
+static bool copies_onto_itself(const instance *self, const task *t) {
     return self->sites[t->spec.uses[0].buffer].replaced &&
            self->sites[t->spec.uses[1].buffer].replaced;
 }
@@ -76,17 +76,18 @@ static bool is_moot(const instance *self, const task *t) {
 static nnc_status run_upload(instance *self, const task *t, const nnc_call *call) {
     const channel c = open_channel(self, t->lane);
     const uint64_t size = buffer_at(self->schedule, t->spec.uses[0].buffer)->size;
-    return is_moot(self, t) ? NNC_OK
-                            : c.device->upload(c.backend, c.queue, call->buffers[1],
-                                               call->offsets[1], call->buffers[0], size);
+    return copies_onto_itself(self, t) ? NNC_OK
+                                       : c.device->upload(c.backend, c.queue, call->buffers[1],
+                                                          call->offsets[1], call->buffers[0], size);
 }
 
 static nnc_status run_download(instance *self, const task *t, const nnc_call *call) {
     const channel c = open_channel(self, t->lane);
     const uint64_t size = buffer_at(self->schedule, t->spec.uses[1].buffer)->size;
-    return is_moot(self, t) ? NNC_OK
-                            : c.device->download(c.backend, c.queue, call->buffers[0],
-                                                 call->offsets[0], call->buffers[1], size);
+    return copies_onto_itself(self, t)
+               ? NNC_OK
+               : c.device->download(c.backend, c.queue, call->buffers[0], call->offsets[0],
+                                    call->buffers[1], size);
 }
 
 nnc_status transfer_run(const nnc_call *call) {
@@ -124,8 +125,8 @@ static nnc_status copy_port(instance *self, size_t index, bool inward) {
     else if (binding->row_size)
         binding_write(binding, dense, host->size);
     /* A handle needs a copy only for the tasks that use the host's buffer in its place. */
-    const uint32_t moot_uses = self->sites[s->ports[index].host].replaced;
-    if (!binding->native || !host->size || host->use_count <= moot_uses)
+    const uint32_t skipped_copies = self->sites[s->ports[index].host].replaced;
+    if (!binding->native || !host->size || host->use_count <= skipped_copies)
         return NNC_OK;
     const channel c = open_channel(self, transfer_port_lane(s, index));
     NNC_TRY(inward ? c.device->download(c.backend, c.queue, binding->native, 0, dense, host->size)

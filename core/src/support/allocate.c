@@ -1,3 +1,4 @@
+/* The C library's allocator, checked allocation, and pools. */
 #include "support/allocate.h"
 
 #include "support/error.h"

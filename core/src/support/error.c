@@ -1,3 +1,4 @@
+/* Each thread's error message, and text to put in it. */
 #include "support/error.h"
 
 #include "support/c_locale.h"

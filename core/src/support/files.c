@@ -1,3 +1,4 @@
+/* Whole-file reads, and writes that replace a file atomically. */
 #include "support/files.h"
 
 #include "support/error.h"

@@ -1,3 +1,4 @@
+/* Large blocks, mapped and aligned for huge pages. */
 #include "support/pages.h"
 
 #include "support/error.h"
@@ -25,11 +26,11 @@ static void map_block(size_t size, pages *block) {
     }
 }
 
-nnc_status pages_allocate(const nnc_allocator *allocator, uint64_t size, bool lavish,
+nnc_status pages_allocate(const nnc_allocator *allocator, uint64_t size, bool round_up,
                           pages *block) {
     *block = (pages){0};
     if (size <= PTRDIFF_MAX / 2) {
-        const size_t unit = lavish && size % HUGE_PAGE > HUGE_PAGE / 4 ? HUGE_PAGE : GRAIN;
+        const size_t unit = round_up && size % HUGE_PAGE > HUGE_PAGE / 4 ? HUGE_PAGE : GRAIN;
         /* AddressSanitizer guards only what malloc() gives. */
         if (!POISONS && size >= SMALLEST_MAPPED && allocator->allocate == system_allocator.allocate)
             map_block(round_up_to(size, unit), block);

@@ -19,9 +19,10 @@ static inline uint64_t align_to_line(uint64_t size) {
     return round_up_to(size, LINE_SIZE);
 }
 
-/* Zeroed only if `mapped_size` comes out nonzero. A `lavish` block may end in a huge page that it
- * only partly fills. */
-nnc_status pages_allocate(const nnc_allocator *allocator, uint64_t size, bool lavish, pages *block);
+/* Zeroed only if `mapped_size` comes out nonzero. With `round_up`, the block may end in a huge page
+ * that it only partly fills. */
+nnc_status pages_allocate(const nnc_allocator *allocator, uint64_t size, bool round_up,
+                          pages *block);
 /* Accepts all zeros, and leaves that. */
 void pages_release(const nnc_allocator *allocator, pages *block);
 

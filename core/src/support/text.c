@@ -1,3 +1,4 @@
+/* Letter case, globs, spelling distance and the encodings of text files. */
 #include "support/text.h"
 
 #include "support/c_locale.h"

@@ -1,3 +1,4 @@
+/* The syntax of settings files. */
 #include "config/ini.h"
 #include "support/scratch.h"
 
@@ -115,5 +116,7 @@ TEST(the_profiles_load_and_paths_start_at_the_file) {
                 "none.ini: cannot open: No such file");
     CHECK_FAILS(ini_read_file(&system_allocator, layer, scratch_path("a: b")), NNC_ERROR_IO,
                 "Is a directory");
+    CHECK_FAILS(ini_read_file(&system_allocator, layer, "/dev/zero"), NNC_ERROR_LIMIT,
+                "longer than 1048576 bytes");
     pool_destroy(pool);
 }

@@ -1,3 +1,4 @@
+/* Keys, values, hints, and which source wins. */
 #include "config/settings.h"
 #include "support/scratch.h"
 #include "support/trial.h"

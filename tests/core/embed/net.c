@@ -1,3 +1,4 @@
+/* Networks written in code. */
 #include "support/npy_writer.h"
 #include "support/rationed.h"
 #include "support/trial.h"
@@ -169,6 +170,32 @@ TEST(wrong_shapes_and_hints_are_named) {
     net = begin(runtime, NNC_SHAPE(4));
     nnc_net_hint(net, "convolution", "fft");
     CHECK_FAILS(end_and_run(net, NULL), NNC_ERROR_CONFIG, "one of: gemm, direct, winograd");
+    nnc_runtime_destroy(runtime);
+}
+
+TEST(missing_arguments_are_named) {
+    nnc_runtime *runtime = test_runtime(NULL);
+    const nnc_shape picture = NNC_SHAPE(1, 1, 2, 2);
+    nnc_net *net = nnc_net_create(runtime);
+    nnc_net_input(net, "x", NNC_FLOAT32, NULL, NULL, NULL);
+    CHECK_FAILS(nnc_graph_status(nnc_net_graph(net)), NNC_ERROR_ARGUMENT, "input needs a shape");
+    CHECK_FAILS(end_and_run(net, NULL), NNC_ERROR_ARGUMENT, "input needs a shape");
+    nnc_net_pool(net = begin(runtime, picture), NULL, NULL);
+    CHECK_FAILS(end_and_run(net, NULL), NNC_ERROR_ARGUMENT, "lacks its operator");
+    nnc_net_pool(net = begin(runtime, picture), "MaxPool", NULL);
+    CHECK_FAILS(end_and_run(net, NULL), NNC_ERROR_ARGUMENT, "MaxPool needs a window");
+    nnc_net_dense(net = begin(runtime, picture), 2, NULL, NULL);
+    CHECK_FAILS(end_and_run(net, NULL), NNC_ERROR_ARGUMENT,
+                "/weights' lacks a shape or an accessor");
+    nnc_net_subtensor(net = begin(runtime, picture), NULL, NULL, NULL);
+    CHECK_FAILS(end_and_run(net, NULL), NNC_ERROR_ARGUMENT, "needs a parent");
+    nnc_net_shape(net = begin(runtime, picture), &NNC_SHAPE(NNC_UNKNOWN));
+    CHECK_FAILS(end_and_run(net, NULL), NNC_ERROR_ARGUMENT, "wholly known");
+    nnc_net_fork(net = begin(runtime, picture));
+    nnc_net_join(net, NULL);
+    CHECK_FAILS(end_and_run(net, NULL), NNC_ERROR_ARGUMENT, "a join needs an operator");
+    nnc_net_layer(net = begin(runtime, picture), "NonZero");
+    CHECK_FAILS(end_and_run(net, NULL), NNC_ERROR_UNSUPPORTED, "only a run can tell");
     nnc_runtime_destroy(runtime);
 }
 

@@ -1,3 +1,4 @@
+/* Reading .npy files. */
 #include "support/npy_writer.h"
 
 #include <nncore/npy.h>

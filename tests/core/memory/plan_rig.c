@@ -1,3 +1,4 @@
+/* Keeps the latest runtime and plan. */
 #include "plan_rig.h"
 
 #include <stdio.h>

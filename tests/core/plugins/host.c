@@ -1,3 +1,4 @@
+/* What the host table offers a plugin. */
 #include "cast.h"
 #include "support/rationed.h"
 
@@ -5,6 +6,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const nnc_host *start_host(const char *more_ini, nnc_runtime **runtime) {
@@ -70,6 +72,10 @@ TEST(cache_entries_survive_a_full_disk_and_damage_is_a_miss) {
     CU_ASSERT(!holds(host, "key", "Old"));
     REQUIRE(truncate(path, 2) == 0);
     CU_ASSERT(!holds(host, "key", "Ol"));
+
+    REQUIRE(unlink(path) == 0 && mkdir(path, S_IRWXU) == 0);
+    CHECK_FAILS(host->cache_store(host, "key", "new", 3), NNC_ERROR_IO, "cannot replace");
+    CU_ASSERT(!holds(host, "key", "new") && only_file("deep/cache/*"));
     nnc_runtime_destroy(runtime);
 }
 
@@ -88,6 +94,14 @@ TEST(entries_go_to_the_users_cache_folder_or_nowhere) {
     setenv("HOME", scratch_path("home"), 1);
     REQUIRE_OK(host->cache_store(host, "key", "x", 1));
     CU_ASSERT(only_file("home/.cache/nncore/*") != NULL);
+    nnc_runtime_destroy(runtime);
+}
+
+TEST(a_size_that_overflows_is_out_of_memory) {
+    nnc_runtime *runtime = NULL;
+    const nnc_host *host = start_host("", &runtime);
+    CU_ASSERT_PTR_NULL(host->allocate(host, SIZE_MAX / 2, 4));
+    CU_ASSERT(text_contains(nnc_last_error(), "items of 4 bytes are too many"));
     nnc_runtime_destroy(runtime);
 }
 

@@ -1,3 +1,4 @@
+/* Finding and loading plugins, sound and faulty. */
 #include "cast.h"
 
 #include <nncore/inventory.h>

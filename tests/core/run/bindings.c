@@ -129,6 +129,22 @@ TEST(a_devices_handle_is_copied_only_for_tasks_on_the_host) {
     rig_end(r);
 }
 
+TEST(a_task_that_could_not_be_bound_is_bound_by_the_next_run) {
+    rig *r = rig_begin();
+    trial t = polynomial(r, 4);
+    float x[] = {2, 3, 4, 5};
+    nnc_context *context = finalize(t.graph, SETTINGS("graph.target=hosted"));
+    float y[4] = {0};
+    REQUIRE_OK(nnc_context_bind_input(context, 0, BINDING(x, sizeof x)));
+    r->mock->fail_at = r->mock->calls + 1;
+    CHECK_FAILS(nnc_context_bind_output(context, 0, BINDING(y, sizeof y)), NNC_ERROR_DEVICE,
+                "binding y on hosted");
+    REQUIRE_OK(nnc_context_run(context));
+    CU_ASSERT(equal(nnc_context_output(context, 0, NULL), NNC_LIST(float, 2, 6, 12, 20), 4));
+    trial_end(&t);
+    rig_end(r);
+}
+
 TEST(graphs_share_the_callers_arena) {
     static alignas(64) char arena[1 << 20];
     rig *r = rig_begin();

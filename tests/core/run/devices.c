@@ -91,6 +91,24 @@ TEST(branches_get_streams_of_their_own) {
     rig_end(r);
 }
 
+/* More of them than the search for overlapping accesses goes through. */
+TEST(hundreds_of_branches_on_streams_write_into_one_tensor) {
+    enum { BRANCHES = 300 };
+    rig *r = rig_begin();
+    trial t = trial_begin(r->runtime, 1);
+    const nnc_tensor *stem = unary(t.graph, "stem", "Neg", trial_input(&t, NNC_SHAPE(4)));
+    const nnc_tensor *branches[BRANCHES];
+    for (size_t i = 0; i < BRANCHES; i++)
+        branches[i] = binary(t.graph, NULL, "Add", stem, trial_weights(&t, NNC_SHAPE(4), 1));
+    const nnc_tensor *joined =
+        nnc_graph_apply(t.graph, "Concat", BRANCHES, branches, NNC_ATTRS(NNC_INTS("axis", 0)));
+    nnc_graph_add_output(t.graph, unary(t.graph, "y", "Neg", joined), NULL);
+    CU_ASSERT(trial_matches_reference(&t, SETTINGS("graph.target=shared", "run.streams=3"), 0));
+    CU_ASSERT(r->mock->fences > 0);
+    trial_end(&t);
+    rig_end(r);
+}
+
 TEST(with_streams_a_device_gets_its_branch_before_the_host_starts_on_its_own) {
     rig *r = rig_begin();
     trial t = two_branches(r);

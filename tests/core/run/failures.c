@@ -10,12 +10,12 @@ typedef struct scenario {
     enum { UNCACHED, COLD, WARM } cache;
 } scenario;
 
-/* Under AddressSanitizer a pool allocates each item by itself, which makes thousands for an ONNX
+/* Under AddressSanitizer a pool allocates each item by itself, which makes thousands for a real
  * model, so there only a sample of those fails. */
 #ifdef __SANITIZE_ADDRESS__
-enum { ONNX_STEP = 23 };
+enum { MODEL_STEP = 23 };
 #else
-enum { ONNX_STEP = 1 };
+enum { MODEL_STEP = 1 };
 #endif
 
 static nnc_status use(nnc_graph *graph, uint64_t *result) {
@@ -25,7 +25,7 @@ static nnc_status use(nnc_graph *graph, uint64_t *result) {
     nnc_report_destroy(report);
     nnc_context *context = NULL;
     NNC_TRY(nnc_context_create(graph, &context));
-    static float input[1024];
+    static float input[1 << 14];
     const nnc_binding binding = {sizeof binding, input, sizeof input};
     nnc_status status = nnc_context_bind_input(context, 0, &binding);
     if (status == NNC_OK)
@@ -68,7 +68,7 @@ static void fail_in_turn(scenario s, bool allocations) {
     uint64_t wanted = 0;
     REQUIRE_OK(attempt(r, &s, &wanted));
     const long live = r->live;
-    for (int n = 1;; n += s.path ? ONNX_STEP : 1) {
+    for (int n = 1;; n += s.path ? MODEL_STEP : 1) {
         r->allocations = 0;
         r->mock->calls = 0;
         r->fail_at = allocations ? n : 0;
@@ -90,6 +90,12 @@ static void fail_in_turn(scenario s, bool allocations) {
 
 TEST(each_allocation_for_an_onnx_model) {
     fail_in_turn((scenario){DEMO_MODEL, NULL}, true);
+}
+
+TEST(each_allocation_for_a_tflite_model) {
+    fail_in_turn(
+        (scenario){SOURCE_DIR "/tests/plugins/format_tflite/cases/layers/model.tflite", NULL},
+        true);
 }
 
 TEST(each_allocation_with_a_cache) {

@@ -1,3 +1,4 @@
+/* The rig, and helpers that build, run and describe graphs in it. */
 #include "rig.h"
 
 #include "support/scratch.h"

@@ -1,6 +1,8 @@
 /* Finalizing, contexts, accessor loops, cancelling and observing. */
 #include "rig.h"
 
+#include <nncore/inventory.h>
+
 static trial negation(rig *r, int64_t length) {
     trial t = trial_begin(r->runtime, 1);
     const nnc_tensor *x = trial_input(&t, NNC_SHAPE(length));
@@ -166,5 +168,55 @@ TEST(a_backend_that_leaves_a_tensor_unwritten_is_named) {
                          : "no task writes the output forgotten");
         trial_end(&t);
     }
+    rig_end(r);
+}
+
+TEST(a_backend_that_misuses_a_call_is_told_how) {
+    static const struct {
+        const char *node;
+        nnc_status status;
+        const char *text;
+    } cases[] = {
+        {"unsized spec", NNC_ERROR_PLUGIN, "compiling for shared: a buffer needs a spec"},
+        {"unknown memory", NNC_ERROR_PLUGIN, "there is no memory type 9"},
+        {"host memory", NNC_ERROR_PLUGIN, "not in host memory"},
+        {"huge buffer", NNC_ERROR_LIMIT, "bytes are too many"},
+        {"zeroed image", NNC_ERROR_PLUGIN, "an image cannot be zeroed"},
+        {"no tensor", NNC_ERROR_PLUGIN, "needs a tensor of the graph"},
+        {"no pack", NNC_ERROR_PLUGIN, "weights need a pack()"},
+        {"image weights", NNC_ERROR_PLUGIN, "weights cannot be in an image"},
+        {"no run", NNC_ERROR_PLUGIN, "a task needs a run()"},
+        {"unknown buffer", NNC_ERROR_PLUGIN, "uses an unknown buffer"},
+    };
+    rig *r = rig_begin();
+    for (size_t i = 0; i < NNC_COUNT(cases); i++) {
+        trial t = trial_begin(r->runtime, 1);
+        nnc_graph_add_output(
+            t.graph, unary(t.graph, cases[i].node, "Neg", trial_input(&t, NNC_SHAPE(4))), NULL);
+        REQUIRE_OK(nnc_graph_set(t.graph, "graph.target", "shared"));
+        CHECK_FAILS(nnc_graph_finalize(t.graph), cases[i].status, cases[i].text);
+        trial_end(&t);
+    }
+    rig_end(r);
+}
+
+TEST(missing_arguments_are_refused) {
+    rig *r = rig_begin();
+    trial t = negation(r, 4);
+    void *object = NULL;
+    CHECK_FAILS(nnc_runtime_create(NULL, NULL), NNC_ERROR_ARGUMENT, "NULL");
+    CHECK_FAILS(nnc_graph_finalize(NULL), NNC_ERROR_ARGUMENT, "needs a graph");
+    CHECK_FAILS(nnc_report_create(t.graph, NULL), NNC_ERROR_ARGUMENT, "somewhere to put");
+    CHECK_FAILS(nnc_context_create(t.graph, NULL), NNC_ERROR_ARGUMENT, "somewhere to put");
+    CHECK_FAILS(nnc_runtime_native(r->runtime, "shared", NULL, &object), NNC_ERROR_ARGUMENT,
+                "NULL");
+    CHECK_FAILS(nnc_runtime_native(r->runtime, "absent", "state", &object), NNC_ERROR_UNSUPPORTED,
+                "target absent is not available: it is unplugged");
+    CHECK_FAILS(nnc_runtime_probe_target(r->runtime, NULL, NULL), NNC_ERROR_ARGUMENT, "NULL");
+    CHECK_FAILS(nnc_context_bind_input(finalize(t.graph, NULL), 0, &(nnc_binding){.data = &object}),
+                NNC_ERROR_ARGUMENT, "struct_size is not set");
+    CU_ASSERT(!nnc_runtime_plugin(NULL, 0) && !nnc_runtime_feature(NULL, 0) &&
+              !nnc_runtime_setting(NULL, 0));
+    trial_end(&t);
     rig_end(r);
 }

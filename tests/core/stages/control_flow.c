@@ -84,6 +84,17 @@ TEST(loops_carry_and_stack) {
                ":1", "1,0:", ":2", "!a stacked output changes its type or shape");
 }
 
+TEST(a_stack_keeps_within_the_limits) {
+    CHECK_RUNS("in n:int64: x:float32:1,1,1,1,1,1,1,1; y = Loop n _ body={ in i c; out c x; }; out y;",
+               ":1 1,1,1,1,1,1,1,1:5", "!past limits.rank");
+    nnc_runtime *runtime = test_runtime(SETTINGS("limits.tensor_bytes=100"));
+    nnc_graph *graph = load_text(runtime, "in n:int64: x:float32:5; y = Loop n _ body={ in i c; out c x; }; out y;");
+    REQUIRE_OK(run_text(graph, NULL, ":5 5:"));
+    CHECK_FAILS(run_text(graph, NULL, ":6 5:"), NNC_ERROR_LIMIT, "6x5 is past limits.tensor_bytes = 100");
+    nnc_graph_destroy(graph);
+    nnc_runtime_destroy(runtime);
+}
+
 TEST(control_flow_nests) {
     CHECK_RUNS("in n:int64: x:float32:; y = Loop n _ x body={ in i c a; "
                "b = Loop i _ a body={ in j d e; m = Mod j #2; odd = Equal m #1; "

@@ -1,3 +1,4 @@
+/* The thread pool, and the choice of cores. */
 #include "run/threads.h"
 #include "run/cores.h"
 #include "support/scratch.h"
@@ -64,7 +65,7 @@ TEST(each_index_runs_once_whoever_else_is_calling) {
     REQUIRE(pthread_create(&other, NULL, run_jobs, pool) == 0);
     CU_ASSERT(run_jobs(pool) == NULL);
     pthread_join(other, &failed);
-    threads_let_go(pool);
+    threads_release(pool);
     CU_ASSERT(failed == NULL);
     threads_destroy(pool);
 }
@@ -133,7 +134,7 @@ TEST(threads_follow_the_mask_and_the_listed_cores) {
     pool = pool_with("run.cpus", scratch_format("%d", last));
     threads_hold(pool);
     CU_ASSERT(sched_getaffinity(0, sizeof now, &now) == 0 && CPU_EQUAL(&now, &one));
-    threads_let_go(pool);
+    threads_release(pool);
     CU_ASSERT(sched_getaffinity(0, sizeof now, &now) == 0 && CPU_EQUAL(&now, &all));
     threads_destroy(pool);
 }

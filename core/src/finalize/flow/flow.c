@@ -1,3 +1,4 @@
+/* Lists a working graph's running nodes, and each tensor's readers. */
 #include "finalize/flow/flow.h"
 
 static bool is_variable(const nnc_tensor *tensor) {

@@ -1,3 +1,4 @@
+/* Finds islands by union-find, and weighs their work against their transfers. */
 #include "finalize/flow/islands.h"
 
 /* What crossing to a device and back costs, in multiply-adds that the CPU could do meanwhile. These

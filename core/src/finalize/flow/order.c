@@ -7,6 +7,7 @@
 
 enum { WINDOW = 10, SUBSETS = 1 << WINDOW, MOST_ROUNDS = 24 };
 
+/* Nodes of which each alone reads the one before it. */
 typedef struct chain {
     const nnc_node *head;
     const nnc_node *tail;
@@ -27,15 +28,16 @@ typedef struct ordering {
     double *freed;         /* by position */
 } ordering;
 
-/* For each subset of a window's chains, having run. */
+/* Neighbouring chains. A subset has a bit for each, and stands for the moment when those have run.
+ */
 typedef struct window {
-    uint32_t *order;
+    uint32_t *order; /* its part of the whole order */
     uint32_t count;
-    uint32_t needs[WINDOW];
-    double freed[SUBSETS];
-    double kept[SUBSETS];
-    double peak[SUBSETS];
-    uint8_t last[SUBSETS];
+    uint32_t needs[WINDOW]; /* for each chain: the subset that must run before it */
+    double freed[SUBSETS];  /* the bytes that only it read */
+    double kept[SUBSETS];   /* the bytes that it left to others */
+    double peak[SUBSETS];   /* the lowest that any order of it reaches */
+    uint8_t last[SUBSETS];  /* the chain that ends that order */
 } window;
 
 static double planned_bytes(const flow *f, const nnc_tensor *tensor) {
@@ -85,10 +87,12 @@ static void find_chains(ordering *o) {
     }
 }
 
+/* `freed` is what its head is the last to read. */
 static double chain_peak(const chain *c, double live, double freed) {
     return live + fmax(c->head_bytes, c->inner_bytes - freed);
 }
 
+/* Returns the peak of an order of the chains, and notes their positions and last readers. */
 static double measure(ordering *o, const uint32_t *order, uint32_t *peak_position) {
     for (uint32_t p = 0; p < o->count; p++) {
         o->chains[order[p]].position = p;
@@ -147,7 +151,7 @@ static uint32_t window_bit(const ordering *o, const nnc_node *node, uint32_t sta
     return position >= start && position - start < WINDOW ? 1U << (position - start) : 0;
 }
 
-/* Spends the last readers that measure() found. */
+/* Overwrites the last readers that measure() found, so that each tensor counts once. */
 static void describe_window(ordering *o, window *w, uint32_t start) {
     for (uint32_t k = 0; k < w->count; k++) {
         const chain *c = &o->chains[w->order[k]];
@@ -167,6 +171,7 @@ static void describe_window(ordering *o, window *w, uint32_t start) {
             w->freed[set] += planned_bytes(o->flow, tensor);
         }
     }
+    /* Each subset takes in the sums of those within it. */
     for (uint32_t bit = 1; bit < 1U << w->count; bit <<= 1)
         for (uint32_t set = bit; set < 1U << w->count; set = (set + 1) | bit) {
             w->freed[set] += w->freed[set ^ bit];
@@ -174,6 +179,7 @@ static void describe_window(ordering *o, window *w, uint32_t start) {
         }
 }
 
+/* The peak while chain `k` runs after the subset `done`. */
 static double step_peak(const ordering *o, const window *w, uint32_t done, uint32_t k) {
     const double freed = w->freed[done | 1U << k] - w->freed[done];
     return chain_peak(&o->chains[w->order[k]], w->kept[done] - w->freed[done], freed);

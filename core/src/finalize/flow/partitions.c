@@ -52,6 +52,7 @@ static ready_nodes *next_target(grouping *g, const target *current, bool devices
         ready_nodes *ready = &g->targets.items[slot];
         if (!ready->heap.count)
             continue;
+        /* Lowest wins: a device if those go first, then the current target, then the earliest. */
         const uint64_t yields = devices_first && !ready->target->info.device;
         const uint64_t switches = ready->target != current;
         const uint64_t rank = yields << 33 | switches << 32 | ready->heap.items[0];

@@ -46,8 +46,7 @@ static nnc_status look_up(chooser *c, const char *name, named_target *found) {
     *found = (named_target){.name = name};
     const nnc_status status = runtime_open_target_named(c->runtime, name, &found->target);
     error_explain(status, "target %s is not available", name);
-    /* The settings are at fault, not the model, which a caller might take as a reason to skip it.
-     */
+    /* Not NNC_ERROR_UNSUPPORTED, which would tell the caller that the model is at fault. */
     if (status == NNC_ERROR_UNSUPPORTED && !c->fallback)
         return error_set(NNC_ERROR_CONFIG, "graph.fallback is off, and %s", nnc_last_error());
     if (status == NNC_ERROR_UNSUPPORTED && strcmp(name, "cpu") != 0) {

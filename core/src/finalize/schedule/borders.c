@@ -1,4 +1,5 @@
-/* The core's own tasks, which move bytes between the host and devices. */
+/* Adds the tasks that clear zeroed buffers, and that map a device's buffers for the host's tasks.
+ */
 #include "finalize/schedule/schedule.h"
 
 /* A root's mapping, within one run of host tasks. */
@@ -8,63 +9,6 @@ typedef struct mapping {
     bool open;
     bool written; /* by an earlier task, so its bytes matter */
 } mapping;
-
-nnc_buffer schedule_root(const schedule *s, nnc_buffer id) {
-    nnc_buffer root = id;
-    uint64_t offset = 0;
-    for (; buffer_at(s, root)->parent; root = buffer_at(s, root)->parent)
-        offset += buffer_at(s, root)->offset;
-    while (id != root) {
-        buffer *b = buffer_at(s, id);
-        const uint64_t step = b->offset;
-        id = b->parent;
-        b->parent = root;
-        b->offset = offset;
-        offset -= step;
-    }
-    return root;
-}
-
-nnc_status schedule_add_own_task(schedule *s, task_kind kind, const target *device,
-                                 const nnc_use *uses, uint32_t use_count) {
-    static const char *const kernels[] = {
-        [TASK_COMPUTE] = "copy",      [TASK_ZERO] = "zero", [TASK_UPLOAD] = "upload",
-        [TASK_DOWNLOAD] = "download", [TASK_MAP] = "map",   [TASK_UNMAP] = "unmap",
-    };
-    const task own = {
-        .spec = {.use_count = use_count, .uses = pool_copy(s->pool, uses, use_count, sizeof *uses)},
-        .report = {.name = buffer_at(s, uses[use_count - 1].buffer)->name,
-                   .op = "",
-                   .target = device ? device->table->target : "host",
-                   .kernel = kernels[kind]},
-        .kind = kind,
-        .device = device,
-    };
-    return own.spec.uses ? LIST_PUSH(s->pool, &s->tasks, own) : NNC_ERROR_NO_MEMORY;
-}
-
-static nnc_status run_copy(const nnc_call *call) {
-    memmove(call->buffers[1], call->buffers[0], *(const uint64_t *)call->data);
-    return NNC_OK;
-}
-
-nnc_status schedule_add_copy(schedule *s, nnc_buffer from, nnc_buffer to) {
-    const nnc_use uses[] = {{from, NNC_READ}, {to, NNC_WRITE}};
-    const target *sender = buffer_device(s, buffer_at(s, schedule_root(s, from)));
-    const target *receiver = buffer_device(s, buffer_at(s, to));
-    if (!buffer_at(s, to)->size)
-        return NNC_OK;
-    if (sender && !receiver)
-        return schedule_add_own_task(s, TASK_DOWNLOAD, sender, uses, 2);
-    if (receiver && !sender)
-        return schedule_add_own_task(s, TASK_UPLOAD, receiver, uses, 2);
-    /* Between two devices, both ends get mapped like those of any other host task. */
-    NNC_TRY(schedule_add_own_task(s, TASK_COMPUTE, NULL, uses, 2));
-    nnc_task_spec *spec = &s->tasks.items[s->tasks.count - 1].spec;
-    spec->run = run_copy;
-    spec->data = pool_copy(s->pool, &buffer_at(s, to)->size, 1, sizeof(uint64_t));
-    return spec->data ? NNC_OK : NNC_ERROR_NO_MEMORY;
-}
 
 static nnc_status add_zeroing(schedule *s, const task *tasks, size_t count, mapping *mappings) {
     for (uint32_t index = 0; index < s->spaces.count; index++) {
@@ -118,6 +62,7 @@ static nnc_status add_host_task(schedule *s, task host, mapping *mappings) {
 
 /* Nothing stays mapped past a run of host tasks, because devices may forbid that. */
 static nnc_status add_host_run(schedule *s, const task *tasks, size_t count, mapping *mappings) {
+    /* Uses of host memory all count in the first mapping, which nothing reads. */
     for (size_t t = 0; t < count; t++)
         for (uint32_t u = 0; u < tasks[t].spec.use_count; u++) {
             mapping *m = &mappings[device_root(s, &tasks[t].spec.uses[u])];
@@ -127,6 +72,12 @@ static nnc_status add_host_run(schedule *s, const task *tasks, size_t count, map
     for (size_t t = 0; t < count; t++)
         NNC_TRY(add_host_task(s, tasks[t], mappings));
     return NNC_OK;
+}
+
+static nnc_status add_device_task(schedule *s, const task *t, mapping *mappings) {
+    for (uint32_t u = 0; u < t->spec.use_count; u++)
+        mappings[device_root(s, &t->spec.uses[u])].written = true;
+    return LIST_PUSH(s->pool, &s->tasks, *t);
 }
 
 static bool needs_own_tasks(const schedule *s) {
@@ -144,6 +95,7 @@ nnc_status schedule_add_borders(schedule *s) {
     mapping *mappings = POOL_NEW(s->pool, mapping, s->buffers.count);
     if (!mappings)
         return NNC_ERROR_NO_MEMORY;
+    /* The list is built anew, with the core's tasks between the others. */
     memset(&s->tasks, 0, sizeof s->tasks);
     NNC_TRY(pool_reserve(s->pool, &s->tasks.items, &s->tasks.capacity, count + 1, sizeof *tasks));
     NNC_TRY(add_zeroing(s, tasks, count, mappings));
@@ -152,11 +104,8 @@ nnc_status schedule_add_borders(schedule *s) {
         while (end < count && !tasks[end].device)
             end++;
         NNC_TRY(add_host_run(s, tasks + t, end - t, mappings));
-        for (t = end; t < count && tasks[t].device; t++) {
-            for (uint32_t u = 0; u < tasks[t].spec.use_count; u++)
-                mappings[device_root(s, &tasks[t].spec.uses[u])].written = true;
-            NNC_TRY(LIST_PUSH(s->pool, &s->tasks, tasks[t]));
-        }
+        for (t = end; t < count && tasks[t].device; t++)
+            NNC_TRY(add_device_task(s, &tasks[t], mappings));
     }
     return NNC_OK;
 }

@@ -68,10 +68,12 @@ nnc_status schedule_find_lifetimes(schedule *s) {
     for (uint32_t index = 0; index < s->tasks.count; index++) {
         const nnc_task_spec *spec = &s->tasks.items[index].spec;
         /* Writes first, since a task may read back what it writes. */
-        for (uint32_t writes = 2; writes-- > 0;)
-            for (uint32_t u = 0; u < spec->use_count; u++)
-                if (!!(spec->uses[u].access & NNC_WRITE) == writes)
-                    NNC_TRY(spend_use(s, index, &spec->uses[u], references));
+        for (uint32_t u = 0; u < spec->use_count; u++)
+            if (spec->uses[u].access & NNC_WRITE)
+                NNC_TRY(spend_use(s, index, &spec->uses[u], references));
+        for (uint32_t u = 0; u < spec->use_count; u++)
+            if (!(spec->uses[u].access & NNC_WRITE))
+                NNC_TRY(spend_use(s, index, &spec->uses[u], references));
     }
     for (size_t i = s->graph->inputs.count; i < s->port_count; i++) {
         const buffer *output = buffer_at(s, s->ports[i].host);

@@ -8,30 +8,30 @@ enum { BISECTIONS = 12 };
 /* A root that dies in the task in which another is born, and may leave it its bytes. */
 typedef struct handover {
     nnc_buffer old;
-    nnc_buffer new;
+    nnc_buffer heir;
     bool taken;
 } handover;
 
 /* A root and those that it has overwritten. */
-typedef struct line {
+typedef struct lineage {
     uint64_t size;
     uint32_t first;
     bool gives;
     bool takes;
-} line;
+} lineage;
 
 /* Bytes, at one task. */
 typedef struct moment {
     uint64_t born;
     uint64_t freed; /* after it */
     uint64_t live;
-    uint64_t grown; /* from here on, as a line turns out larger; wraps around to shrink */
+    uint64_t grown; /* from here on, as a lineage turns out larger; wraps around to shrink */
 } moment;
 
 typedef struct overwriter {
     schedule *schedule;
     LIST(handover) handovers; /* in the order of their tasks */
-    line *lines;
+    lineage *lineages;
     moment *moments;
 } overwriter;
 
@@ -47,10 +47,10 @@ static nnc_status consider(overwriter *o, uint32_t index, const nnc_use *use) {
     const schedule *s = o->schedule;
     const handover h = {schedule_root(s, use->may_overwrite), schedule_root(s, use->buffer)};
     const buffer *old = buffer_at(s, h.old);
-    const buffer *new = buffer_at(s, h.new);
+    const buffer *heir = buffer_at(s, h.heir);
     if (!can_share(s, use->may_overwrite) || !can_share(s, use->buffer) ||
-        old->space != new->space || old->first == index || old->last != index ||
-        new->first != index || o->lines[h.old].gives || o->lines[h.new].takes ||
+        old->space != heir->space || old->first == index || old->last != index ||
+        heir->first != index || o->lineages[h.old].gives || o->lineages[h.heir].takes ||
         (s->has_streams && old->crosses_lanes))
         return NNC_OK;
     /* The task's promise does not cover the same bytes under another name. */
@@ -58,10 +58,10 @@ static nnc_status consider(overwriter *o, uint32_t index, const nnc_use *use) {
     for (uint32_t u = 0; u < spec->use_count; u++) {
         const nnc_buffer id = spec->uses[u].buffer;
         const nnc_buffer root = schedule_root(s, id);
-        if ((root == h.old && id != use->may_overwrite) || (root == h.new &&id != use->buffer))
+        if ((root == h.old && id != use->may_overwrite) || (root == h.heir && id != use->buffer))
             return NNC_OK;
     }
-    o->lines[h.old].gives = o->lines[h.new].takes = true;
+    o->lineages[h.old].gives = o->lineages[h.heir].takes = true;
     return LIST_PUSH(s->pool, &o->handovers, h);
 }
 
@@ -72,7 +72,7 @@ static void reset(overwriter *o) {
         const buffer *b = buffer_at(s, id);
         if (b->role != BUFFER_PLANNED || !b->use_count)
             continue;
-        o->lines[id] = (line){b->size, b->first};
+        o->lineages[id] = (lineage){b->size, b->first};
         o->moments[b->first].born += b->size;
         o->moments[b->last].freed += b->size;
     }
@@ -80,10 +80,10 @@ static void reset(overwriter *o) {
 
 /* Returns the bytes that it saves in its task. */
 static uint64_t hand_over(overwriter *o, const handover *h) {
-    const buffer *heir = buffer_at(o->schedule, h->new);
-    const line old = o->lines[h->old];
+    const buffer *heir = buffer_at(o->schedule, h->heir);
+    const lineage old = o->lineages[h->old];
     const uint64_t size = old.size > heir->size ? old.size : heir->size;
-    o->lines[h->new] = (line){size, old.first};
+    o->lineages[h->heir] = (lineage){size, old.first};
     o->moments[heir->first].freed -= old.size;
     o->moments[heir->last].freed += size - heir->size;
     o->moments[old.first].grown += size - old.size;
@@ -102,7 +102,7 @@ static uint64_t decide(overwriter *o, uint64_t cap) {
         for (; next < o->handovers.count && buffer_at(s, o->handovers.items[next].old)->last == t;
              next++) {
             handover *h = &o->handovers.items[next];
-            h->taken = live > cap || o->lines[h->old].size == o->lines[h->new].size;
+            h->taken = live > cap || o->lineages[h->old].size == o->lineages[h->heir].size;
             live -= h->taken ? hand_over(o, h) : 0;
         }
         o->moments[t].live = live;
@@ -139,9 +139,9 @@ static uint64_t find_best_cap(overwriter *o) {
 
 nnc_status schedule_overwrite_inputs(schedule *s) {
     overwriter o = {.schedule = s,
-                    .lines = POOL_NEW(s->pool, line, s->buffers.count),
+                    .lineages = POOL_NEW(s->pool, lineage, s->buffers.count),
                     .moments = POOL_NEW(s->pool, moment, s->tasks.count)};
-    if (!o.lines || !o.moments)
+    if (!o.lineages || !o.moments)
         return NNC_ERROR_NO_MEMORY;
     for (uint32_t index = 0; s->reuse && index < s->tasks.count; index++)
         for (uint32_t u = 0; u < s->tasks.items[index].spec.use_count; u++)
@@ -152,7 +152,7 @@ nnc_status schedule_overwrite_inputs(schedule *s) {
     for (size_t i = 0; i < o.handovers.count; i++) {
         if (!o.handovers.items[i].taken)
             continue;
-        buffer *heir = buffer_at(s, o.handovers.items[i].new);
+        buffer *heir = buffer_at(s, o.handovers.items[i].heir);
         heir->parent = schedule_root(s, o.handovers.items[i].old);
         buffer *root = buffer_at(s, heir->parent);
         root->size = heir->size > root->size ? heir->size : root->size;

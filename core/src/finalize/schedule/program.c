@@ -1,7 +1,6 @@
-/* Compiling: gives each backend its partitions, and collects the buffers and tasks. */
+/* Collects the buffers and tasks that backends declare, and checks them. */
 #include "finalize/schedule/program.h"
 
-#include "finalize/schedule/schedule.h"
 #include "graph/files.h"
 #include "support/error.h"
 #include "support/sized.h"
@@ -9,21 +8,6 @@
 #include <inttypes.h>
 
 enum { COPY_CHUNK = 1 << 20, SMALL_CONSTANT = 64 << 10 };
-
-/* The buffers of one tensor: that which its producer writes, and copies for other spaces. */
-typedef struct tensor_copy {
-    nnc_buffer buffer;
-    uint32_t space;
-    struct tensor_copy *next;
-} tensor_copy;
-
-struct nnc_program {
-    schedule *schedule;
-    const flow *flow;
-    const target *target;
-    uint32_t space;       /* of the target's tensors */
-    tensor_copy **copies; /* by tensor index; a variable's first is its home */
-};
 
 static nnc_status find_space(schedule *s, const target *owner, uint32_t type, uint32_t *index) {
     const nnc_device *device = owner ? owner->info.device : NULL;
@@ -40,11 +24,13 @@ static nnc_status find_tensor_space(schedule *s, const target *device, uint32_t 
     return find_space(s, device, device ? 1 : NNC_MEMORY_HOST, index);
 }
 
-static nnc_status push_buffer(schedule *s, const buffer *b, nnc_buffer *id) {
-    if (b->size > INT64_MAX / 2)
-        return error_set(NNC_ERROR_LIMIT, "%s: %" PRIu64 " bytes are too many", b->name, b->size);
-    *id = (nnc_buffer)s->buffers.count;
-    return LIST_PUSH(s->pool, &s->buffers, *b);
+nnc_status program_set_target(nnc_program *program, const target *owner) {
+    program->target = owner;
+    return find_tensor_space(program->schedule, owner->info.device ? owner : NULL, &program->space);
+}
+
+static bool is_on_device(const nnc_program *program) {
+    return program->space != HOST_SPACE;
 }
 
 static bool reuse_is_off(const nnc_node *node) {
@@ -86,8 +72,8 @@ static bool is_better_copied(const nnc_program *program, const nnc_tensor *tenso
 
 static void describe_constant(const nnc_program *program, const nnc_tensor *tensor, buffer *b) {
     const void *data = stored_bytes(tensor);
-    if (!b->space && data && !((uintptr_t)data & (nnc_type_size(tensor->type) - 1)) &&
-        !is_better_copied(program, tensor, data)) {
+    const bool aligned = ((uintptr_t)data & (nnc_type_size(tensor->type) - 1)) == 0;
+    if (b->space == HOST_SPACE && data && aligned && !is_better_copied(program, tensor, data)) {
         b->role = BUFFER_CONSTANT;
         b->fixed.base = (void *)data;
         return;
@@ -97,8 +83,8 @@ static void describe_constant(const nnc_program *program, const nnc_tensor *tens
     b->weights = (nnc_weights_spec){.key = tensor->identity, .pack = pack_verbatim, .data = tensor};
 }
 
-static nnc_status add_copy(nnc_program *program, const nnc_tensor *tensor, buffer b,
-                           nnc_buffer *id) {
+nnc_status program_add_tensor_copy(nnc_program *program, const nnc_tensor *tensor, buffer b,
+                                   nnc_buffer *id) {
     tensor_copy *copy = POOL_NEW(program->schedule->pool, tensor_copy, 1);
     if (!copy)
         return NNC_ERROR_NO_MEMORY;
@@ -107,7 +93,7 @@ static nnc_status add_copy(nnc_program *program, const nnc_tensor *tensor, buffe
     b.unshared = reuse_is_off(running_producer(tensor));
     if (nnc_tensor_is_constant(tensor))
         describe_constant(program, tensor, &b);
-    NNC_TRY(push_buffer(program->schedule, &b, id));
+    NNC_TRY(schedule_add_buffer(program->schedule, &b, id));
     *copy = (tensor_copy){*id, b.space, NULL};
     tensor_copy **end = &program->copies[tensor->index];
     while (*end)
@@ -125,10 +111,10 @@ static nnc_status add_home(nnc_program *program, const nnc_tensor *tensor) {
         device = device_of(readers.nodes[r]);
     nnc_buffer id = 0;
     NNC_TRY(find_tensor_space(program->schedule, device, &home.space));
-    return add_copy(program, tensor, home, &id);
+    return program_add_tensor_copy(program, tensor, home, &id);
 }
 
-static nnc_status tensor_buffer(nnc_program *program, const nnc_tensor *tensor, nnc_buffer *id) {
+nnc_status program_tensor_buffer(nnc_program *program, const nnc_tensor *tensor, nnc_buffer *id) {
     *id = 0;
     if (!tensor || tensor->index >= program->flow->graph->tensor_limit)
         return error_set(NNC_ERROR_PLUGIN, "tensor_buffer() needs a tensor of the graph");
@@ -138,7 +124,7 @@ static nnc_status tensor_buffer(nnc_program *program, const nnc_tensor *tensor, 
     const bool variable = !nnc_tensor_is_constant(tensor);
     /* The host reaches every home, by mapping it if need be. */
     for (const tensor_copy *copy = first; copy; copy = copy->next)
-        if (copy->space == program->space || (variable && !program->space)) {
+        if (copy->space == program->space || (variable && !is_on_device(program))) {
             *id = copy->buffer;
             return NNC_OK;
         }
@@ -147,15 +133,15 @@ static nnc_status tensor_buffer(nnc_program *program, const nnc_tensor *tensor, 
         copy.source = first->buffer;
         copy.pinned = buffer_at(program->schedule, first->buffer)->role == BUFFER_INPUT;
     }
-    return add_copy(program, tensor, copy, id);
+    return program_add_tensor_copy(program, tensor, copy, id);
 }
 
 static nnc_status table_buffer(nnc_program *program, const nnc_tensor *tensor, nnc_buffer *id) {
-    if (program->space || !nnc_tensor_is_constant(tensor) || !stored_bytes(tensor))
-        return tensor_buffer(program, tensor, id);
+    if (is_on_device(program) || !nnc_tensor_is_constant(tensor) || !stored_bytes(tensor))
+        return program_tensor_buffer(program, tensor, id);
     buffer b = {.name = tensor->name, .role = BUFFER_CONSTANT, .size = nnc_tensor_bytes(tensor)};
     b.fixed.base = (void *)stored_bytes(tensor);
-    return push_buffer(program->schedule, &b, id);
+    return schedule_add_buffer(program->schedule, &b, id);
 }
 
 /* ---- The backends' own buffers, and tasks ---- */
@@ -166,16 +152,20 @@ static nnc_pool *program_pool(nnc_program *program) {
 
 static nnc_status add_buffer(nnc_program *program, const nnc_buffer_spec *given, nnc_buffer *id) {
     nnc_buffer_spec spec;
-    copy_sized(&spec, sizeof spec, given);
+    if (!copy_sized(&spec, sizeof spec, given))
+        return error_set(NNC_ERROR_PLUGIN, "a buffer needs a spec, with its struct_size set");
     buffer b = {.flags = spec.flags, .size = spec.size};
     memcpy(b.extent, spec.extent, sizeof b.extent);
     b.name = pool_format(program->schedule->pool, "%s", spec.name ? spec.name : "scratch");
     if (!b.name)
         return NNC_ERROR_NO_MEMORY;
-    if (program->space && spec.memory_type == NNC_MEMORY_HOST)
+    if (is_on_device(program) && spec.memory_type == NNC_MEMORY_HOST)
         return error_set(NNC_ERROR_PLUGIN, "%s: a device's buffer is not in host memory", b.name);
     NNC_TRY(find_space(program->schedule, program->target, spec.memory_type, &b.space));
-    return push_buffer(program->schedule, &b, id);
+    if (b.flags & NNC_BUFFER_ZEROED &&
+        !space_is_of_bytes(&program->schedule->spaces.items[b.space]))
+        return error_set(NNC_ERROR_PLUGIN, "%s: an image cannot be zeroed", b.name);
+    return schedule_add_buffer(program->schedule, &b, id);
 }
 
 static nnc_status add_weights(nnc_program *program, const nnc_weights_spec *given, nnc_buffer *id) {
@@ -185,7 +175,9 @@ static nnc_status add_weights(nnc_program *program, const nnc_weights_spec *give
     if (!b.weights.pack)
         return error_set(NNC_ERROR_PLUGIN, "weights need a pack()");
     NNC_TRY(find_space(program->schedule, program->target, b.weights.memory_type, &b.space));
-    return push_buffer(program->schedule, &b, id);
+    if (!space_is_of_bytes(&program->schedule->spaces.items[b.space]))
+        return error_set(NNC_ERROR_PLUGIN, "weights cannot be in an image");
+    return schedule_add_buffer(program->schedule, &b, id);
 }
 
 static int32_t try_alias(nnc_program *program, nnc_buffer child_id, nnc_buffer parent_id,
@@ -200,7 +192,7 @@ static int32_t try_alias(nnc_program *program, nnc_buffer child_id, nnc_buffer p
     const bool movable = child->role == BUFFER_PLANNED && !child->parent && !child->source &&
                          !child->pinned && !child->unshared && !(child->flags & NNC_BUFFER_ZEROED);
     const bool reachable =
-        child->space == program->space && (root->space == program->space || !program->space);
+        child->space == program->space && (root->space == program->space || !is_on_device(program));
     if (!movable || !reachable || root == child || offset > parent->size ||
         child->size > parent->size - offset)
         return 0;
@@ -209,6 +201,7 @@ static int32_t try_alias(nnc_program *program, nnc_buffer child_id, nnc_buffer p
     return 1;
 }
 
+/* A device's copy of a tensor is filled just before the first task that uses it. */
 static nnc_status fill_from_source(schedule *s, nnc_buffer id) {
     const nnc_buffer root = schedule_root(s, id);
     const nnc_buffer source = buffer_at(s, root)->source;
@@ -221,7 +214,7 @@ static nnc_status fill_from_source(schedule *s, nnc_buffer id) {
 
 static nnc_status add_task(nnc_program *program, const nnc_task_spec *given) {
     schedule *s = program->schedule;
-    task t = {.target = program->target, .device = program->space ? program->target : NULL};
+    task t = {.target = program->target, .device = is_on_device(program) ? program->target : NULL};
     copy_sized(&t.spec, sizeof t.spec, given);
     if (!t.spec.run || (t.spec.use_count && !t.spec.uses))
         return error_set(NNC_ERROR_PLUGIN, "a task needs a run() and its uses");
@@ -241,7 +234,8 @@ static nnc_status add_task(nnc_program *program, const nnc_task_spec *given) {
         const nnc_use *use = &t.spec.uses[u];
         if (use->buffer >= s->buffers.count || use->may_overwrite >= s->buffers.count)
             return error_set(NNC_ERROR_PLUGIN, "task %s uses an unknown buffer", t.report.name);
-        buffer_at(s, use->buffer)->unshared |= unshared && use->access & NNC_WRITE;
+        if (unshared && use->access & NNC_WRITE)
+            buffer_at(s, use->buffer)->unshared = true;
         NNC_TRY(fill_from_source(s, use->buffer));
     }
     return LIST_PUSH(s->pool, &s->tasks, t);
@@ -250,115 +244,10 @@ static nnc_status add_task(nnc_program *program, const nnc_task_spec *given) {
 const nnc_program_api program_api = {
     .struct_size = sizeof program_api,
     .pool = program_pool,
-    .tensor_buffer = tensor_buffer,
+    .tensor_buffer = program_tensor_buffer,
     .add_buffer = add_buffer,
     .add_weights = add_weights,
     .try_alias = try_alias,
     .add_task = add_task,
     .table_buffer = table_buffer,
 };
-
-/* ---- Whole flows ---- */
-
-/* The host writes a computed output straight into its port, the first time that it is listed. */
-static nnc_status add_ports(nnc_program *program) {
-    schedule *s = program->schedule;
-    port *next = s->ports;
-    for (size_t i = 0; i < s->graph->inputs.count; i++, next++)
-        NNC_TRY(add_copy(program, s->graph->inputs.items[i], (buffer){.role = BUFFER_INPUT},
-                         &next->host));
-    for (size_t i = 0; i < s->graph->outputs.count; i++, next++) {
-        const graph_output *output = &s->graph->outputs.items[i];
-        const nnc_tensor *tensor = output->tensor;
-        const buffer b = {
-            .name = output->name, .role = BUFFER_OUTPUT, .size = nnc_tensor_bytes(tensor)};
-        if (running_producer(tensor) && !device_of(tensor->producer) &&
-            !program->copies[tensor->index])
-            NNC_TRY(add_copy(program, tensor, b, &next->host));
-        else
-            NNC_TRY(push_buffer(s, &b, &next->host));
-    }
-    return NNC_OK;
-}
-
-static nnc_status finish_ports(nnc_program *program) {
-    schedule *s = program->schedule;
-    port *next = s->ports;
-    program->space = 0;
-    for (size_t i = 0; i < s->graph->inputs.count; i++, next++) {
-        const tensor_copy *copy = program->copies[s->graph->inputs.items[i]->index]->next;
-        next->device = copy ? copy->buffer : 0;
-    }
-    for (size_t i = 0; i < s->graph->outputs.count; i++, next++) {
-        nnc_buffer home = 0;
-        NNC_TRY(tensor_buffer(program, s->graph->outputs.items[i].tensor, &home));
-        if (home == next->host)
-            continue;
-        NNC_TRY(schedule_add_copy(s, home, next->host));
-        /* Only one port of a repeated output can replace its home. */
-        next->device = buffer_at(s, home)->pinned ? home : 0;
-        buffer_at(s, home)->pinned = false;
-    }
-    for (size_t i = 0; i < s->port_count; i++)
-        buffer_at(s, s->ports[i].device)->pinned = true;
-    return NNC_OK;
-}
-
-static bool is_read_from(const flow *f, const nnc_tensor *tensor, size_t position) {
-    const node_span readers = flow_readers(f, tensor);
-    for (size_t r = 0; r < readers.count; r++)
-        if (f->positions[readers.nodes[r]->index] >= position)
-            return true;
-    return f->is_output[tensor->index];
-}
-
-static nnc_status compile_partition(nnc_program *program, size_t start, size_t end) {
-    schedule *s = program->schedule;
-    const flow *f = program->flow;
-    LIST(const nnc_tensor *) outputs = {0};
-    for (size_t n = start; n < end; n++)
-        for (uint32_t o = 0; o < f->nodes[n]->output_count; o++)
-            if (is_read_from(f, f->nodes[n]->outputs[o], end))
-                NNC_TRY(LIST_PUSH(s->pool, &outputs, f->nodes[n]->outputs[o]));
-    const nnc_partition partition = {
-        .struct_size = sizeof partition,
-        .thrift = s->thrift,
-        .node_count = (uint32_t)(end - start),
-        .output_count = (uint32_t)outputs.count,
-        .tensor_limit = s->graph->tensor_limit,
-        .nodes = pool_copy(s->pool, f->nodes + start, end - start, sizeof *f->nodes),
-        .outputs = outputs.items,
-    };
-    if (!partition.nodes)
-        return NNC_ERROR_NO_MEMORY;
-    const target *owner = program->target = target_of(f->nodes[start]);
-    NNC_TRY(find_tensor_space(s, device_of(f->nodes[start]), &program->space));
-    return error_explain(owner->table->compile(owner->backend, &partition, program),
-                         "compiling for %s", owner->table->target);
-}
-
-nnc_status schedule_compile(const flow *nodes, int32_t thrift, nnc_pool *pool, schedule *result) {
-    const nnc_graph *graph = nodes->graph;
-    *result = (schedule){
-        .pool = pool,
-        .graph = graph,
-        .thrift = thrift,
-        .reuse = settings_number(graph->family->settings, "memory.reuse"),
-        .port_count = graph->inputs.count + graph->outputs.count,
-    };
-    result->ports = POOL_NEW(pool, port, result->port_count);
-    nnc_program program = {.schedule = result,
-                           .flow = nodes,
-                           .copies = POOL_NEW(pool, tensor_copy *, graph->tensor_limit)};
-    if (!result->ports || !program.copies)
-        return NNC_ERROR_NO_MEMORY;
-    NNC_TRY(LIST_PUSH(pool, &result->spaces, (space){0}));
-    NNC_TRY(LIST_PUSH(pool, &result->buffers, (buffer){.name = "", .role = BUFFER_CONSTANT}));
-    NNC_TRY(add_ports(&program));
-    for (size_t start = 0, end = 0; start < nodes->count; start = end) {
-        while (end < nodes->count && target_of(nodes->nodes[end]) == target_of(nodes->nodes[start]))
-            end++;
-        NNC_TRY(compile_partition(&program, start, end));
-    }
-    return finish_ports(&program);
-}

@@ -7,11 +7,13 @@
 
 #include <nncore/report.h>
 
-/* A memory type. The first of a schedule's is the host's. */
+/* A memory type. */
 typedef struct space {
     const target *device; /* NULL for the host */
     uint32_t type;        /* as in nnc_buffer_spec */
 } space;
+
+enum { HOST_SPACE = 0 };
 
 typedef enum buffer_role {
     BUFFER_PLANNED,  /* in an arena */
@@ -169,6 +171,8 @@ static inline nnc_buffer settled_root(const schedule *s, nnc_buffer id) {
     return buffer_at(s, id)->parent ? buffer_at(s, id)->parent : id;
 }
 
+/* Appends a copy of `b`, after checking its size. */
+nnc_status schedule_add_buffer(schedule *s, const buffer *b, nnc_buffer *id);
 /* Appends a task of the core's own, with a copy of `uses`. */
 nnc_status schedule_add_own_task(schedule *s, task_kind kind, const target *device,
                                  const nnc_use *uses, uint32_t use_count);

@@ -1,3 +1,4 @@
+/* The mock targets: their tasks, their compiler and the plugin's entry. */
 #include "mock.h"
 
 #include <math.h>
@@ -13,11 +14,13 @@ nnc_status mock_call(const mock_backend *self) {
 /* ---- Tasks ---- */
 
 static float add(float a, float b, float old) {
-    return (void)old, a + b;
+    (void)old;
+    return a + b;
 }
 
 static float multiply(float a, float b, float old) {
-    return (void)old, a * b;
+    (void)old;
+    return a * b;
 }
 
 static float accumulate(float a, float b, float old) {
@@ -25,19 +28,24 @@ static float accumulate(float a, float b, float old) {
 }
 
 static float copy(float a, float b, float old) {
-    return (void)old, (void)b, a;
+    (void)b;
+    (void)old;
+    return a;
 }
 
 static float negate(float a, float b, float old) {
-    return (void)old, b - a;
+    (void)old;
+    return b - a;
 }
 
 static float magnitude(float a, float b, float old) {
-    return (void)old, fabsf(a + b);
+    (void)old;
+    return fabsf(a + b);
 }
 
 static float rectify(float a, float b, float old) {
-    return (void)old, a < b ? b : a;
+    (void)old;
+    return a < b ? b : a;
 }
 
 void mock_compute(const mock_kernel *kernel, void *const *buffers) {
@@ -137,6 +145,9 @@ static nnc_status emit_through(const job *j, mock_kernel kernel, nnc_buffer_spec
     spec.size = j->count * sizeof(float);
     NNC_TRY(j->api->add_buffer(j->program, &spec, &between));
     NNC_TRY(emit(j, kernel, j->a, j->b, between));
+    /* Nodes named with a "d" leave the result where it is, so that the host may map it there. */
+    if (strchr(j->node->name, 'd') && j->api->try_alias(j->program, j->result, between, 0))
+        return NNC_OK;
     return emit(j, (mock_kernel){.apply = copy, .count = j->count}, between, 0, j->result);
 }
 
@@ -205,6 +216,7 @@ static nnc_status compile(void *backend, const nnc_partition *partition, nnc_pro
                  program, partition->thrift,
                  node,    (size_t)nnc_shape_count(&node->outputs[0]->shape)};
         /* Breaks the contract on request. */
+        NNC_TRY(mock_misbehave(j.api, program, node->name));
         if (strcmp(node->name, "forgotten") != 0)
             NNC_TRY(compile_node(&j));
     }

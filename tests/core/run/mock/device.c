@@ -1,11 +1,11 @@
-/* The mock devices. One lock covers each. Their memory is the C library's, as a driver's would be.
+/* The mock devices, each under one lock. Their memory is the C library's, as a driver's would be.
  */
 #include "mock.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 
-enum { MOST_QUEUES = 64, QUEUE_LENGTH = 512, IMAGE_TYPE = 2 };
+enum { MOST_QUEUES = 64, QUEUE_LENGTH = 512 };
 
 typedef struct block {
     char *bytes;
@@ -128,7 +128,7 @@ static nnc_status new_block(void *backend, block made, void **handle) {
 }
 
 static nnc_status allocate(void *backend, const nnc_buffer_spec *spec, void **handle) {
-    const bool image = spec->memory_type == IMAGE_TYPE;
+    const bool image = spec->memory_type == MOCK_IMAGES;
     const uint64_t size = image ? spec->extent[0] * spec->extent[1] * sizeof(float) : spec->size;
     mock.images += image;
     mock.broken += size == 0 || size > MOCK_LARGEST_ALLOCATION;

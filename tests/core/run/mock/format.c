@@ -1,3 +1,4 @@
+/* The mock format, which makes a random graph from a seed. */
 #include "mock.h"
 
 #include <stdio.h>
@@ -40,8 +41,10 @@ static const nnc_tensor *constant(generator *g, nnc_type type, int64_t length, c
 static const nnc_tensor *partner(generator *g, int64_t length) {
     for (size_t tries = below(g, 5); tries > 0; tries--) {
         const size_t index = below(g, g->count);
-        if (g->lengths[index] == length)
-            return g->read[index] = true, g->tensors[index];
+        if (g->lengths[index] == length) {
+            g->read[index] = true;
+            return g->tensors[index];
+        }
     }
     return constant(g, NNC_FLOAT32, length, g->model->values + below(g, 3) * 100);
 }

@@ -63,6 +63,7 @@ typedef struct mock_kernel {
 } mock_kernel;
 
 enum { MOCK_USES = 4 };
+enum { MOCK_BYTES = 1, MOCK_IMAGES = 2 }; /* a device's memory types */
 
 struct mock_backend {
     const nnc_host *host;
@@ -78,5 +79,7 @@ void mock_compute(const mock_kernel *kernel, void *const *buffers);
 nnc_status mock_open_hardware(mock_backend *self, bool shares_host_memory);
 void mock_close_hardware(mock_backend *self);
 nnc_status mock_enqueue(const nnc_call *call);
+/* Makes the wrong call that a node of this name asks for, if any. */
+nnc_status mock_misbehave(const nnc_program_api *api, nnc_program *program, const char *name);
 
 #endif
