@@ -43,8 +43,19 @@ INLINE vec vec_load_part(const float *from, int count) {
     return _mm256_maskload_ps(from, first_lanes(count));
 }
 
+/* In pieces, since a masked store takes AMD's processors dozens of operations. */
 INLINE void vec_store_part(float *to, vec value, int count) {
-    _mm256_maskstore_ps(to, first_lanes(count), value);
+    __m128 rest = _mm256_castps256_ps128(value);
+    if (count & 4) {
+        _mm_storeu_ps(to, rest);
+        rest = _mm256_extractf128_ps(value, 1);
+    }
+    if (count & 2) {
+        _mm_storel_epi64((__m128i *)(to + (count & 4)), _mm_castps_si128(rest));
+        rest = _mm_movehl_ps(rest, rest);
+    }
+    if (count & 1)
+        _mm_store_ss(to + count - 1, rest);
 }
 
 /* Holds a value in a register, where the compiler would load it again for each use. */
