@@ -1,6 +1,7 @@
 /* Compares the hints in force with the nodes of a source graph. */
 #include "finalize/hints.h"
 
+#include "graph/node_list.h"
 #include "ops/ops.h"
 #include "support/text.h"
 
@@ -9,27 +10,16 @@
 
 typedef struct node_index {
     nnc_pool *pool;
-    LIST(const nnc_node *) nodes; /* those of subgraphs included */
-    nnc_keyed *names;             /* their hashes, sorted */
+    node_list nodes;
+    nnc_keyed *names; /* the hashes of their names, sorted */
 } node_index;
 
 static uint64_t hash_name(const char *name) {
     return nnc_hash(NNC_HASH_SEED, name, strlen(name));
 }
 
-static nnc_status add_nodes(node_index *index, const nnc_graph *graph) {
-    for (size_t n = 0; n < graph->nodes.count; n++) {
-        const nnc_node *node = graph->nodes.items[n];
-        NNC_TRY(LIST_PUSH(index->pool, &index->nodes, node));
-        for (uint32_t i = 0; i < node->attr_count; i++)
-            if (node->attrs[i].kind == NNC_ATTR_GRAPH)
-                NNC_TRY(add_nodes(index, node->attrs[i].graph));
-    }
-    return NNC_OK;
-}
-
 static nnc_status fill_index(node_index *index, const nnc_graph *source) {
-    NNC_TRY(add_nodes(index, source));
+    NNC_TRY(graph_list_nodes(source, index->pool, &index->nodes));
     const size_t count = index->nodes.count;
     index->names = POOL_NEW(index->pool, nnc_keyed, 2 * count);
     if (!index->names)

@@ -2,6 +2,7 @@
 #include "report/fates.h"
 
 #include "graph/build.h"
+#include "graph/node_list.h"
 
 #include <nncore/util.h>
 
@@ -11,8 +12,8 @@ typedef struct fates {
     nnc_node_report *reports;
     bool *folded;
     bool *needed;
-    const bool *reached;          /* NULL for all */
-    LIST(const nnc_node *) nodes; /* those of a subgraph before the node that has it */
+    const bool *reached; /* NULL for all */
+    node_list nodes;
 } fates;
 
 static bool is_folded(const fates *f, const nnc_tensor *tensor) {
@@ -23,17 +24,6 @@ static bool is_folded(const fates *f, const nnc_tensor *tensor) {
 static void need(fates *f, const nnc_tensor *tensor) {
     if (tensor && tensor->producer)
         f->needed[tensor->producer->index] = true;
-}
-
-static nnc_status list_nodes(nnc_pool *pool, const nnc_graph *graph, fates *f) {
-    for (size_t n = 0; n < graph->nodes.count; n++) {
-        const nnc_node *node = graph->nodes.items[n];
-        for (uint32_t i = 0; i < node->attr_count; i++)
-            if (node->attrs[i].kind == NNC_ATTR_GRAPH)
-                NNC_TRY(list_nodes(pool, node->attrs[i].graph, f));
-        NNC_TRY(LIST_PUSH(pool, &f->nodes, node));
-    }
-    return NNC_OK;
 }
 
 /* A body counts if something in it runs. */
@@ -138,7 +128,7 @@ nnc_status fates_describe(nnc_pool *pool, const nnc_graph *source, const stages_
     const nnc_node_report **nodes = POOL_NEW(pool, const nnc_node_report *, source->node_limit);
     if (!f.reports || !f.folded || !f.needed || !nodes)
         return NNC_ERROR_NO_MEMORY;
-    NNC_TRY(list_nodes(pool, source, &f));
+    NNC_TRY(graph_list_nodes(source, pool, &f.nodes));
     for (size_t i = 0; i < parts->count; i++)
         note_targets(&f, executable_graph(parts->executables[i]));
     find_folded_and_needed(&f);
