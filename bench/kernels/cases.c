@@ -4,11 +4,15 @@
 #include <math.h>
 
 /* sizes: rows, columns, depth. */
-static double run_gemm(const workbench *w, const int64_t *sizes) {
-    w->kernels->gemm(&(gemm_job){sizes[0], sizes[1], 1, sizes[2], w->a, sizes[2], .b = w->b,
-                                 .bias = w->a, .c = w->out, .c_stride = sizes[1], .min = -6,
-                                 .max = 6});
+static double run_product(const workbench *w, const int64_t *sizes,
+                          void (*multiply)(const gemm_job *job)) {
+    multiply(&(gemm_job){sizes[0], sizes[1], 1, sizes[2], w->a, sizes[2], .b = w->b, .bias = w->a,
+                         .c = w->out, .c_stride = sizes[1], .min = -6, .max = 6});
     return 2.0 * (double)(sizes[0] * sizes[1] * sizes[2]);
+}
+
+static double run_gemm(const workbench *w, const int64_t *sizes) {
+    return run_product(w, sizes, w->kernels->gemm);
 }
 
 static double expect_gemm(const workbench *w, const int64_t *sizes, int64_t index) {
@@ -22,6 +26,21 @@ static double expect_gemm(const workbench *w, const int64_t *sizes, int64_t inde
     for (int64_t k = 0; k < sizes[2]; k++)
         sum +=
             (double)w->a[row * sizes[2] + k] * w->b[start * sizes[2] + k * width + column - start];
+    return row < sizes[0] ? fmin(fmax(sum, -6), 6) : NAN;
+}
+
+static double run_dots(const workbench *w, const int64_t *sizes) {
+    return run_product(w, sizes, w->kernels->dots);
+}
+
+static double expect_dots(const workbench *w, const int64_t *sizes, int64_t index) {
+    const int64_t lanes = w->kernels->lanes;
+    const int64_t row = index / sizes[1];
+    const int64_t column = index % sizes[1];
+    double sum = w->a[column];
+    for (int64_t k = 0; k < sizes[2]; k++)
+        sum += (double)w->a[row * sizes[2] + k] *
+               w->b[(k / lanes * sizes[1] + column) * lanes + k % lanes];
     return row < sizes[0] ? fmin(fmax(sum, -6), 6) : NAN;
 }
 
@@ -152,6 +171,8 @@ const kernel_case kernel_cases[] = {
     CASE(gemm, "4x16, depth 64", 4, 16, 64),
     CASE(gemm, "56x58, depth 58", 56, 58, 58),
     CASE(gemm, "1x256, depth 256", 1, 256, 256),
+    CASE(dots, "61x1, depth 96", 61, 1, 96),
+    CASE(dots, "61x2, depth 99", 61, 2, 99),
     CASE(depthwise, "3x3, 112x32", 112, 32, 3, 1),
     CASE(depthwise, "3x3, 56x144", 56, 144, 3, 1),
     CASE(depthwise, "3x3, 14x384", 14, 384, 3, 1),

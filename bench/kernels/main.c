@@ -1,5 +1,5 @@
-/* Checks each float microkernel against plain C, at each instruction level that this processor
- * has, and times the same call with its data in cache.
+/* Checks the main float microkernels against plain C, at each instruction level that this processor
+ * has, and times the same calls with their data in cache.
  *
  * Usage: nncore-kernels [--check | TEXT]   --check: no timing; TEXT: only cases that contain it */
 #include "cases.h"

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-const char *const cpu_options[] = {"isa", "choice", NULL};
+const char *const cpu_options[] = {"isa", "methods", NULL};
 
 /* Zero if the system does not tell. */
 static int64_t cache_property(int cpu, int index, const char *name) {
@@ -24,29 +24,44 @@ static int64_t cache_property(int cpu, int index, const char *name) {
     return strtoll(text, NULL, 10);
 }
 
-/* Linux lists a level's data cache before its instruction cache, and gives sizes in KiB. The last
- * core is asked because big cores come last. */
+/* A big core, where there are two kinds: Linux numbers those last on Arm, and first on x86. */
+static int big_core(void) {
+#ifdef __aarch64__
+    return (int)greater(sysconf(_SC_NPROCESSORS_ONLN) - 1, 0);
+#else
+    return 0;
+#endif
+}
+
+/* Linux lists a level's data cache before its instruction cache, and gives sizes in KiB. */
 static int64_t cache_bytes(int level, int64_t fallback) {
-    const int cpu = (int)greater(sysconf(_SC_NPROCESSORS_ONLN) - 1, 0);
+    enum { LEAST_KIB = 8, MOST_KIB = 64 << 10 }; /* anything else is not believed */
+    const int cpu = big_core();
     for (int index = 0; index < 3; index++)
         if (cache_property(cpu, index, "level") == level) {
             const int64_t kib = cache_property(cpu, index, "size");
-            return kib >= 8 && kib <= 65536 ? kib * 1024 : fallback;
+            return kib >= LEAST_KIB && kib <= MOST_KIB ? kib * 1024 : fallback;
         }
     return fallback;
+}
+
+static nnc_status refuse_level(const nnc_host *host, const char *wanted, const cpu_level *levels,
+                               size_t count) {
+    char names[128] = "auto";
+    for (size_t i = 0, used = strlen(names); i < count; i++, used = strlen(names))
+        snprintf(names + used, sizeof names - used, ", %s", levels[i].name);
+    return host->fail(NNC_ERROR_CONFIG, "isa: '%s' is not one of %s", wanted, names);
 }
 
 static nnc_status choose_level(const nnc_host *host, const cpu_level *levels, size_t count,
                                const cpu_level **chosen) {
     const char *wanted = host->option(host, "isa");
-    const bool capped = wanted && !ascii_equal(wanted, "auto");
-    size_t end = capped ? 0 : count;
-    for (size_t i = 0; capped && i < count; i++)
-        if (ascii_equal(wanted, levels[i].name))
-            end = i + 1;
+    size_t end = count;
+    if (wanted && !ascii_equal(wanted, "auto"))
+        while (end > 0 && !ascii_equal(wanted, levels[end - 1].name))
+            end--;
     if (end == 0)
-        return host->fail(NNC_ERROR_CONFIG, "isa: '%s' is not auto or a level from %s to %s",
-                          wanted, levels[0].name, levels[count - 1].name);
+        return refuse_level(host, wanted, levels, count);
     while (end > 0 && !levels[end - 1].available)
         end--;
     if (end == 0)
@@ -59,10 +74,10 @@ nnc_status cpu_open(const nnc_host *host, const cpu_level *levels, size_t count,
                     const nnc_backend_info **info) {
     const cpu_level *level = levels;
     NNC_TRY(choose_level(host, levels, count, &level));
-    const char *choice = host->option(host, "choice");
-    const bool measures = choice && ascii_equal(choice, "measured");
-    if (choice && !measures && !ascii_equal(choice, "modelled"))
-        return host->fail(NNC_ERROR_CONFIG, "choice: '%s' is not modelled or measured", choice);
+    const char *methods = host->option(host, "methods");
+    const bool measures = methods && ascii_equal(methods, "measured");
+    if (methods && !measures && !ascii_equal(methods, "modelled"))
+        return host->fail(NNC_ERROR_CONFIG, "methods: '%s' is not modelled or measured", methods);
     cpu_backend *cpu = host->allocate(host, 1, sizeof *cpu);
     if (!cpu)
         return NNC_ERROR_NO_MEMORY;

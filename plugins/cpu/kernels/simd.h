@@ -4,10 +4,20 @@
  *   ISA(name)          the name with the instruction set's suffix; ISA_NAME, that suffix as text
  *   LANES, REGISTERS   floats in a vector; vector registers
  *   FMA_BY_LANE        whether it has vec_fma_lane(), which multiplies by one lane of a vector
- *   vec, vec_*()       a vector of floats, and its operations. Loads and stores take any alignment;
- *                      vec_max() and vec_min() pass on a NaN in their second operand.
- *                      vec_load_alternate() takes every other float, and reads none after the last.
- */
+ *   vec                a vector of floats, and these operations on it:
+ *
+ *   vec_load(), vec_store()              at any alignment
+ *   vec_load_part(), vec_store_part()    from 1 to LANES - 1 floats, touching no others
+ *   vec_load_alternate()                 every other float, reading none after the last
+ *   vec_store_triples()                  three vectors, interleaved
+ *   vec_splat(), vec_add(), vec_sub(), vec_mul(), vec_div(), vec_sqrt(), vec_abs()
+ *   vec_max(), vec_min()                 pass on a NaN in their second operand
+ *   vec_fma(), vec_fnma()                sum + a b, and sum - a b
+ *   vec_accumulate(), vec_keep()         vec_fma() and nothing, but the value stays in its register
+ *   vec_if_less(), vec_if_nan(), vec_any_less()
+ *   vec_zip_low(), vec_zip_high()        the lower or upper halves of two vectors, interleaved
+ *   vec_biased_exponent()                a positive float's exponent bits, as a float
+ *   vec_low_bits_as_exponent()           the float whose exponent bits are the operand's lowest */
 #ifndef CPU_KERNELS_SIMD_H
 #define CPU_KERNELS_SIMD_H
 

@@ -162,6 +162,20 @@ static const nnc_tensor *transposed_layer(trial *t) {
     return activate(t, y).tensor;
 }
 
+/* As in a decoder: each phase of the stride adds its own part of a skip connection. */
+static const nnc_tensor *upsampling_layer(trial *t) {
+    image x = random_image(t, pick(t, 1, 20));
+    const int64_t outputs = pick(t, 1, 20), kernel = PICK_FROM(t, int64_t, 2, 4);
+    const int64_t pad = kernel / 2 - 1;
+    const nnc_tensor *weights =
+        trial_weights(t, NNC_SHAPE(x.channels, outputs, kernel, kernel), 0.3F);
+    x.tensor =
+        nnc_graph_apply(t->graph, "ConvTranspose", NNC_INPUTS(x.tensor, weights),
+                        NNC_ATTRS(NNC_INTS("strides", 2, 2), NNC_INTS("pads", pad, pad, pad, pad)));
+    return finish(t, (image){x.tensor, x.batch, outputs, 2 * x.height, 2 * x.width});
+}
+
 TEST(transposed_convolutions_match_the_reference) {
+    run_rounds(&(rounds){24, upsampling_layer, .kernel = "gemm"});
     run_rounds(&(rounds){80, transposed_layer, .kernel = "gemm", .allows_reference = true});
 }

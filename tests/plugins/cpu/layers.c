@@ -41,10 +41,6 @@ static void slide(image *x, window *w) {
     }
 }
 
-#define WINDOW_ATTRS(w)                                                                            \
-    NNC_INT_ARRAY("kernel_shape", 2, (w).kernel), NNC_INT_ARRAY("strides", 2, (w).strides),        \
-        NNC_INT_ARRAY("dilations", 2, (w).dilations), NNC_INT_ARRAY("pads", 4, (w).pads)
-
 image convolve(trial *t, image x, int64_t outputs, window w) {
     slide(&x, &w);
     const nnc_shape filter = NNC_SHAPE(outputs, x.channels / w.groups, w.kernel[0], w.kernel[1]);

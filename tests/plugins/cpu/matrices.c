@@ -25,6 +25,17 @@ TEST(products_match_the_reference) {
     run_rounds(&(rounds){100, product, 1e-4, .kernel = "batched_gemm"});
 }
 
+/* Large enough for its pages to be given back while it is packed. */
+static const nnc_tensor *large_weights(trial *t) {
+    const int64_t depth = pick(t, 400, 500), columns = pick(t, 400, 500);
+    const nnc_tensor *x = trial_input(t, NNC_SHAPE(2, depth));
+    return APPLY(t, "MatMul", x, trial_weights(t, NNC_SHAPE(depth, columns), 1));
+}
+
+TEST(a_large_matrix_is_packed_in_bands) {
+    run_rounds(&(rounds){2, large_weights, .kernel = "gemm"});
+}
+
 /* Each of the near misses keeps some part of the pattern from being fused. */
 static const nnc_tensor *perhaps_scaled(trial *t, const nnc_tensor *x) {
     const int64_t way = pick(t, 0, 29);
@@ -147,4 +158,22 @@ static const nnc_tensor *recurrence(trial *t) {
 
 TEST(recurrent_layers_match_the_reference) {
     run_rounds(&(rounds){80, recurrence, .kernel = "recurrent"});
+}
+
+TEST(a_sequence_longer_than_its_input_is_refused) {
+    nnc_runtime *runtime = test_runtime(SETTINGS("graph.target=cpu", "graph.fallback=off"));
+    trial t = trial_begin(runtime, 0);
+    const nnc_tensor *x = trial_input(&t, NNC_SHAPE(3, 1, 4));
+    const nnc_tensor *weights = trial_weights(&t, NNC_SHAPE(1, 4, 4), 1);
+    const nnc_tensor *length = trial_constant(&t, NNC_INT32, NNC_SHAPE(1), &(int32_t){4});
+    nnc_graph_add_output(t.graph,
+                         nnc_graph_apply(t.graph, "RNN",
+                                         NNC_INPUTS(x, weights, weights, NULL, length),
+                                         NNC_ATTRS(NNC_INTS("hidden_size", 4))),
+                         NULL);
+    REQUIRE_OK(nnc_graph_finalize(t.graph));
+    CHECK_FAILS(nnc_context_run(nnc_graph_context(t.graph)), NNC_ERROR_ARGUMENT,
+                "cannot have 4 of 3 steps");
+    trial_end(&t);
+    nnc_runtime_destroy(runtime);
 }

@@ -130,6 +130,30 @@ TEST(pad_matches_the_reference) {
     run_rounds(&(rounds){120, pad});
 }
 
+static const nnc_tensor *sliced(trial *t, const nnc_tensor *x, int64_t axis, int64_t start,
+                                int64_t end) {
+    return APPLY(t, "Slice", x, integers(t, 1, &start), integers(t, 1, &end),
+                 integers(t, 1, &axis));
+}
+
+/* Neighbouring slices of one tensor are joined already, unless they are swapped or apart. */
+static const nnc_tensor *rejoined_slices(trial *t) {
+    const int64_t rank = pick(t, 1, 4), axis = pick(t, 0, rank - 1), cut = pick(t, 2, 4);
+    nnc_shape shape = random_shape(t, rank, 500);
+    shape.dims[axis] = 8;
+    const nnc_tensor *x = strided_input(t, shape);
+    const nnc_tensor *parts[] = {sliced(t, x, axis, 1, cut),
+                                 sliced(t, x, axis, cut + (pick(t, 0, 3) == 0), 7)};
+    const bool swapped = pick(t, 0, 3) == 0;
+    x = nnc_graph_apply(t->graph, "Concat", NNC_INPUTS(parts[swapped], parts[!swapped]),
+                        NNC_ATTRS(NNC_INTS("axis", axis)));
+    return APPLY(t, "Abs", x);
+}
+
+TEST(rejoined_slices_match_the_reference) {
+    run_rounds(&(rounds){40, rejoined_slices});
+}
+
 /* Near misses: unequal halves, other permutations, and steps that are outputs too. */
 static const nnc_tensor *shuffle(trial *t) {
     const int64_t groups = PICK_FROM(t, int64_t, 2, 2, 2, 3), size = pick(t, 2, 20);

@@ -60,10 +60,6 @@ static window some_window(trial *t, int64_t channels) {
     return w;
 }
 
-#define WINDOW_ATTRS(w)                                                                            \
-    NNC_INT_ARRAY("kernel_shape", 2, (w).kernel), NNC_INT_ARRAY("strides", 2, (w).strides),        \
-        NNC_INT_ARRAY("dilations", 2, (w).dilations), NNC_INT_ARRAY("pads", 4, (w).pads)
-
 static const nnc_tensor *convolve(trial *t, const nnc_tensor *x, const window *w, int64_t groups,
                                   int64_t outputs) {
     const int64_t inputs = w->input.dims[1] / groups;

@@ -25,4 +25,9 @@ static inline int64_t pick(trial *t, int64_t low, int64_t high) {
 #define PICK_FROM(t, type, ...)                                                                    \
     (NNC_LIST(type, __VA_ARGS__)[pick(t, 0, NNC_LIST_COUNT(type, __VA_ARGS__) - 1)])
 
+/* The attributes of a window in two dimensions. */
+#define WINDOW_ATTRS(w)                                                                            \
+    NNC_INT_ARRAY("kernel_shape", 2, (w).kernel), NNC_INT_ARRAY("strides", 2, (w).strides),        \
+        NNC_INT_ARRAY("dilations", 2, (w).dilations), NNC_INT_ARRAY("pads", 4, (w).pads)
+
 #endif
