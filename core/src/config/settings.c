@@ -12,10 +12,10 @@
 struct settings {
     nnc_pool *pool;
     const settings *parent;
-    LIST(setting) entries; /* each key once */
-    LIST(size_t) patterns; /* the entries that are hints for an operator or a glob */
-    size_t *slots;         /* a hash table of one more than each entry's position */
-    size_t slot_count;     /* a power of two, at least twice the number of entries */
+    LIST(setting *) entries;        /* each key once */
+    LIST(const setting *) patterns; /* those that are hints for an operator or a glob */
+    setting **slots;                /* a hash table of the entries */
+    size_t slot_count;              /* a power of two, at least twice the number of entries */
     size_t clock;
 };
 
@@ -39,33 +39,32 @@ static bool is_made_of(const char *text, const char *const *pieces) {
 }
 
 /* The slot that holds the key, or else the empty one that would. */
-static size_t *find_slot(const settings *layer, const char *const *pieces) {
+static setting **find_slot(const settings *layer, const char *const *pieces) {
     uint64_t hash = NNC_HASH_SEED;
     for (const char *const *piece = pieces; *piece; piece++)
         hash = nnc_hash(hash, *piece, strlen(*piece));
     for (;; hash++) {
-        size_t *slot = &layer->slots[hash & (layer->slot_count - 1)];
-        if (!*slot || is_made_of(layer->entries.items[*slot - 1].key.text, pieces))
+        setting **slot = &layer->slots[hash & (layer->slot_count - 1)];
+        if (!*slot || is_made_of((*slot)->key.text, pieces))
             return slot;
     }
 }
 
 static setting *find_in_layer(const settings *layer, const char *const *pieces) {
-    const size_t number = layer->entries.count ? *find_slot(layer, pieces) : 0;
-    return number ? &layer->entries.items[number - 1] : NULL;
+    return layer->entries.count ? *find_slot(layer, pieces) : NULL;
 }
 
 static nnc_status make_room_for_a_key(settings *layer) {
     if (2 * layer->entries.count < layer->slot_count)
         return NNC_OK;
     const size_t count = larger_of(2 * layer->slot_count, 16);
-    size_t *slots = POOL_NEW(layer->pool, size_t, count);
+    setting **slots = POOL_NEW(layer->pool, setting *, count);
     if (!slots)
         return NNC_ERROR_NO_MEMORY;
     layer->slots = slots;
     layer->slot_count = count;
     for (size_t i = 0; i < layer->entries.count; i++)
-        *find_slot(layer, PIECES(layer->entries.items[i].key.text)) = i + 1;
+        *find_slot(layer, PIECES(layer->entries.items[i]->key.text)) = layer->entries.items[i];
     return NNC_OK;
 }
 
@@ -77,14 +76,14 @@ static bool is_pattern(const parsed_key *key) {
 
 /* A failure leaves the layer as it was. */
 static nnc_status add_entry(settings *layer, const setting *entry) {
-    const size_t position = layer->entries.count;
-    NNC_TRY(make_room_for_a_key(layer));
-    NNC_TRY(LIST_PUSH(layer->pool, &layer->entries, *entry));
-    if (is_pattern(&entry->key) && LIST_PUSH(layer->pool, &layer->patterns, position) != NNC_OK) {
-        layer->entries.count = position;
+    setting *copy = pool_copy(layer->pool, entry, 1, sizeof *entry);
+    NNC_TRY(copy ? make_room_for_a_key(layer) : NNC_ERROR_NO_MEMORY);
+    NNC_TRY(LIST_PUSH(layer->pool, &layer->entries, copy));
+    if (is_pattern(&entry->key) && LIST_PUSH(layer->pool, &layer->patterns, copy) != NNC_OK) {
+        layer->entries.count--;
         return NNC_ERROR_NO_MEMORY;
     }
-    *find_slot(layer, PIECES(entry->key.text)) = position + 1;
+    *find_slot(layer, PIECES(entry->key.text)) = copy;
     return NNC_OK;
 }
 
@@ -142,7 +141,7 @@ const setting *settings_at(const settings *layer, size_t index) {
     const size_t below = count_entries(layer->parent);
     if (index < below)
         return settings_at(layer->parent, index);
-    return index - below < layer->entries.count ? &layer->entries.items[index - below] : NULL;
+    return index - below < layer->entries.count ? layer->entries.items[index - below] : NULL;
 }
 
 const char *settings_text(const settings *layer, const char *key) {
@@ -175,7 +174,7 @@ static const char *find_hint(const settings *layer, const char *section, const c
     for (; layer && subject; layer = layer->parent) {
         const setting *last = find_in_layer(layer, PIECES(section, ".", subject, ".", name));
         for (size_t i = 0; i < layer->patterns.count; i++) {
-            const setting *hint = &layer->entries.items[layer->patterns.items[i]];
+            const setting *hint = layer->patterns.items[i];
             if ((!last || hint->time > last->time) && key_is_in(&hint->key, section) &&
                 strcmp(hint->key.name, name) == 0 && setting_applies_to(hint, subject))
                 last = hint;

@@ -163,7 +163,7 @@ static nnc_status complete_folders(nnc_pool *pool, char *list, const char *folde
     size_t count = 0;
     *normal = "";
     for (char *item = strtok_r(list, ":;", &rest); item; item = strtok_r(NULL, ":;", &rest)) {
-        const char *full = NULL;
+        const char *full = "";
         item = text_trim(item);
         if (!*item)
             continue;

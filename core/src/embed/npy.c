@@ -90,8 +90,6 @@ static size_t fortran_position(const nnc_shape *shape, size_t index) {
 }
 
 static nnc_status parse(const uint8_t *bytes, size_t size, npy_file *file) {
-    if (!bytes && size)
-        return error_set(NNC_ERROR_ARGUMENT, "the bytes of a .npy file are NULL");
     if (size >= 2 && memcmp(bytes, "PK", 2) == 0)
         return error_set(NNC_ERROR_MODEL, "it is a .npz archive; save each array with numpy.save");
     if (size < MAGIC_SIZE + 2 + sizeof(uint32_t) || memcmp(bytes, magic, MAGIC_SIZE) != 0)

@@ -37,13 +37,13 @@ static bool holds(const nnc_host *host, const char *key, const char *expected) {
     return same;
 }
 
-/* The one file that matches, or NULL. */
+/* The one file that matches, or "". */
 static const char *only_file(const char *pattern) {
     glob_t found;
     const bool single =
         glob(scratch_format("%s%s", scratch_path(""), pattern), 0, NULL, &found) == 0 &&
         found.gl_pathc == 1;
-    const char *path = single ? scratch_format("%s", found.gl_pathv[0]) : NULL;
+    const char *path = single ? scratch_format("%s", found.gl_pathv[0]) : "";
     globfree(&found);
     return path;
 }
@@ -64,7 +64,7 @@ TEST(cache_entries_survive_a_full_disk_and_damage_is_a_miss) {
     CU_ASSERT(holds(host, "key", "old"));
 
     const char *path = only_file("deep/cache/*");
-    REQUIRE(path);
+    REQUIRE(*path);
     size_t size = 0;
     char *bytes = scratch_read(path, &size);
     bytes[0] = 'O';
@@ -75,7 +75,7 @@ TEST(cache_entries_survive_a_full_disk_and_damage_is_a_miss) {
 
     REQUIRE(unlink(path) == 0 && mkdir(path, S_IRWXU) == 0);
     CHECK_FAILS(host->cache_store(host, "key", "new", 3), NNC_ERROR_IO, "cannot replace");
-    CU_ASSERT(!holds(host, "key", "new") && only_file("deep/cache/*"));
+    CU_ASSERT(!holds(host, "key", "new") && *only_file("deep/cache/*"));
     nnc_runtime_destroy(runtime);
 }
 
@@ -84,16 +84,16 @@ TEST(entries_go_to_the_users_cache_folder_or_nowhere) {
     setenv("XDG_CACHE_HOME", scratch_path("xdg"), 1);
     const nnc_host *host = start_host("[cache]\ndirectory = None", &runtime);
     REQUIRE_OK(host->cache_store(host, "key", "x", 1));
-    CU_ASSERT(!holds(host, "key", "x") && !only_file("xdg"));
+    CU_ASSERT(!holds(host, "key", "x") && !*only_file("xdg"));
     nnc_runtime_destroy(runtime);
 
     host = start_host("", &runtime);
     REQUIRE_OK(host->cache_store(host, "key", "x", 1));
-    CU_ASSERT(holds(host, "key", "x") && only_file("xdg/nncore/*"));
+    CU_ASSERT(holds(host, "key", "x") && *only_file("xdg/nncore/*"));
     setenv("XDG_CACHE_HOME", "relative", 1);
     setenv("HOME", scratch_path("home"), 1);
     REQUIRE_OK(host->cache_store(host, "key", "x", 1));
-    CU_ASSERT(only_file("home/.cache/nncore/*") != NULL);
+    CU_ASSERT(*only_file("home/.cache/nncore/*"));
     nnc_runtime_destroy(runtime);
 }
 
