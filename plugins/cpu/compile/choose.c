@@ -14,6 +14,8 @@
 #define CYCLES_PER_NEAR_WEIGHT (1.0 / 256)
 
 enum { BISECTIONS = 9 }; /* of the cap on memory */
+/* A schedule lists every turn, so a step with more would cost too much to compile. */
+enum { MOST_TURNS = 1 << 17 };
 
 /* The share of time that each level of thrift gives up for memory. */
 static const double slack[] = {0.004, 0.02, 0.06, 1e6};
@@ -96,7 +98,7 @@ static void add_demands(draft *d, const step *s, row_range turn_rows, row_range 
 /* Whether a step can take turns, in a chain that ends with `last`. */
 static bool can_take_turns(const step *s, const step *last) {
     return s->kind->run_rows && takes_by_rows(s, 0) && !s->kind->begin && step_height(s) >= 2 &&
-           step_height(s) <= INT32_MAX &&
+           step_height(s) <= INT32_MAX && step_height(s) / s->granule <= MOST_TURNS &&
            s->operands[0].shape.dims[AXIS_N] == last->operands[0].shape.dims[AXIS_N];
 }
 

@@ -3,6 +3,8 @@
 #include "support/onnx_text.h"
 #include "support/trial.h"
 
+#include <nncore/report.h>
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -141,4 +143,16 @@ TEST(a_model_within_the_limits_but_not_the_cap_is_out_of_memory) {
                   "memory");
     check_refused("in x:float32:1; c = Expand 1 [536870912]; s = ReduceSum c; y = Add x s; out y;",
                   NNC_ERROR_NO_MEMORY, "memory");
+}
+
+TEST(planning_a_tall_image_takes_no_memory_for_each_row) {
+    cap_address_space();
+    nnc_runtime *runtime = test_runtime(SETTINGS("run.threads=1", "memory.budget=1MiB"));
+    nnc_graph *graph = load_text(runtime, "in x:float32:1,1,80000000,48; a = Conv x <1,1,3,1>; "
+                                          "b = Conv a <1,1,3,1>; y = Conv b <1,1,3,1>; out y;");
+    const nnc_report *report = NULL;
+    CHECK_FAILS(nnc_report_create(graph, &report), NNC_ERROR_NO_FIT, "memory.budget");
+    nnc_report_destroy(report);
+    nnc_graph_destroy(graph);
+    nnc_runtime_destroy(runtime);
 }
