@@ -70,6 +70,19 @@ INLINE vec vec_accumulate(vec a, vec b, vec sum) {
     return sum;
 }
 
+/* sum[i] += b[i] * *a, for three vectors. A tile three vectors wide needs every register, which GCC
+ * manages only when it sees these as one. */
+#define HAS_ACCUMULATE_THREE
+INLINE void vec_accumulate_three(vec *sum, const vec *b, const float *a) {
+    vec spread;
+    __asm__ volatile("vbroadcastss %7, %3\n\t"
+                     "vfmadd231ps %3, %4, %0\n\t"
+                     "vfmadd231ps %3, %5, %1\n\t"
+                     "vfmadd231ps %3, %6, %2"
+                     : "+x"(sum[0]), "+x"(sum[1]), "+x"(sum[2]), "=&x"(spread)
+                     : "x"(b[0]), "x"(b[1]), "x"(b[2]), "m"(*a));
+}
+
 INLINE vec vec_abs(vec x) {
     return _mm256_andnot_ps(vec_splat(-0.0F), x);
 }

@@ -37,6 +37,12 @@ INLINE void add_step(vec *sum, const float *const *a, int64_t k, const float *b,
     UNROLLED_FOR (int v = 0; v < vectors; v++)
         from_b[v] = vec_keep(vec_load(b + v * LANES));
     UNROLLED_FOR (int row = 0; row < rows; row++, sum += vectors) {
+#ifdef HAS_ACCUMULATE_THREE
+        if (vectors == 3) {
+            vec_accumulate_three(sum, from_b, a[row] + k);
+            continue;
+        }
+#endif
         const vec from_a = vec_splat(a[row][k]);
         UNROLLED_FOR (int v = 0; v < vectors; v++)
             sum[v] = vec_accumulate(from_b[v], from_a, sum[v]);

@@ -14,6 +14,7 @@
  *   vec_max(), vec_min()                 pass on a NaN in their second operand
  *   vec_fma(), vec_fnma()                sum + a b, and sum - a b
  *   vec_accumulate(), vec_keep()         vec_fma() and nothing, but the value stays in its register
+ *   vec_accumulate_three()               optional, with HAS_ACCUMULATE_THREE: see gemm.c
  *   vec_if_less(), vec_if_nan(), vec_any_less()
  *   vec_zip_low(), vec_zip_high()        the lower or upper halves of two vectors, interleaved
  *   vec_biased_exponent()                a positive float's exponent bits, as a float
