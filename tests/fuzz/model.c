@@ -8,14 +8,31 @@
 
 #include <stdlib.h>
 
+/* Compiling makes tables as long as an image's side, and plan_at_any_size() allows huge images. */
+static void *allocate_modestly(void *user, size_t size, size_t alignment) {
+    enum { LARGEST_ALLOCATION = 32 << 20 };
+    (void)user;
+    void *memory = NULL;
+    alignment = alignment < sizeof memory ? sizeof memory : alignment;
+    return size <= LARGEST_ALLOCATION && posix_memalign(&memory, alignment, size) == 0 ? memory
+                                                                                       : NULL;
+}
+
+static void release(void *user, void *memory) {
+    (void)user;
+    free(memory);
+}
+
 static nnc_runtime *create_runtime(void) {
     const nnc_runtime_options options = {
         .struct_size = sizeof options,
         .config_file = BUILD_DIR "/etc/nncore.ini",
-        .settings = NNC_LIST(const char *, "limits.nodes=2000", "limits.tensor_bytes=16KiB",
-                             "limits.folding_bytes=16KiB", "limits.loop_trips=40",
-                             "limits.stages=6", "memory.budget=16MiB",
-                             "memory.planner=greedy_by_size", "run.threads=1", NULL)};
+        .settings =
+            NNC_LIST(const char *, "limits.nodes=2000", "limits.tensor_bytes=16KiB",
+                     "limits.folding_bytes=16KiB", "limits.loop_trips=40", "limits.stages=6",
+                     "memory.budget=16MiB", "memory.planner=greedy_by_size", "run.threads=1", NULL),
+        .allocator = {allocate_modestly, release},
+    };
     nnc_runtime *runtime = NULL;
     if (nnc_runtime_create(&options, &runtime) != NNC_OK)
         abort();
