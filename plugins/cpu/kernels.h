@@ -248,7 +248,7 @@ typedef struct cpu_kernels {
     int64_t gemm_rows;    /* of a full tile on an ordinary panel */
 
     void (*gemm)(const gemm_job *job);
-    /* The same for at most DOTS_MOST_COLUMNS columns, and half a vector of them. Its b is
+    /* The same for at most DOTS_MOST_COLUMNS columns. Its b is
      * [tap][vector of depth][column][lanes], with zeros beyond the depth. */
     void (*dots)(const gemm_job *job);
     void (*window[WINDOW_COUNT])(const window_job *job);

@@ -62,8 +62,9 @@ INLINE void multiply_tile(const gemm_job *job, const float *biases, int64_t firs
             total = vec_add(total, vec_load(results + i));
         vec_store(results + i, vec_clamp(total, vec_splat(job->min), vec_splat(job->max)));
     }
-    PARTLY_UNROLLED_FOR (int64_t row = skipped; row < rows; row++)
-        memcpy(job->c + (first + row) * job->c_stride, results + row * columns, row_bytes);
+    UNROLLED_FOR (int row = 0; row < rows; row++)
+        if (row >= skipped)
+            memcpy(job->c + (first + row) * job->c_stride, results + row * columns, row_bytes);
 }
 
 INLINE void multiply(const gemm_job *shared, const int columns) {
@@ -85,9 +86,14 @@ INLINE void multiply(const gemm_job *shared, const int columns) {
 }
 
 static void dots(const gemm_job *job) {
-    UNROLLED_FOR (int columns = 1; columns <= DOTS_MOST_COLUMNS; columns++)
-        if (job->columns == columns && 2 * columns <= LANES)
-            multiply(job, columns);
+    if (job->columns == 1)
+        multiply(job, 1);
+    else if (job->columns == 2)
+        multiply(job, 2);
+    else if (job->columns == 3)
+        multiply(job, 3);
+    else
+        multiply(job, DOTS_MOST_COLUMNS);
 }
 
 void ISA(fill_dots)(cpu_kernels *kernels) {
