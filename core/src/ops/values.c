@@ -41,6 +41,11 @@ static nnc_status read_list(emitter *e, const char *name, uint32_t index, nnc_ty
     *list = (value_list){.given = attr || x, .count = attr ? attr->count : 0};
     if (!attr && x && count_of(x) > 0) {
         list->count = count_of(x);
+        /* A list has at most two entries for each axis, or one for each output. A longer one is
+         * refused unread, since it may be a huge constant that is not folded yet. */
+        if (list->count > MAX_LISTED && list->count > e->node.output_count)
+            return FAIL(e, NNC_ERROR_LIMIT, "%s has %" PRId64 " values, too many for limits.rank",
+                        name, list->count);
         NNC_TRY(read_value(e, x, type, &data));
     }
     list->ints = data;
