@@ -4,12 +4,13 @@
 #include "compile/product.h"
 #include "compile/weights.h"
 
+/* `vector` is a power of two. */
 static bool is_made_of_vectors(const view *v, int64_t vector) {
-    const int64_t start = (int64_t)(v->region.offset / nnc_type_size(v->type));
+    const uint64_t vector_bytes = (uint64_t)vector * nnc_type_size(v->type);
     for (int axis = 0; axis < 2; axis++)
         if (v->shape.dims[axis] > 1 && (v->strides[axis] < 0 || v->strides[axis] % vector != 0))
             return false;
-    return v->region.aligned && v->strides[2] == 1 && start % vector == 0;
+    return v->region.aligned && v->strides[2] == 1 && (v->region.offset & (vector_bytes - 1)) == 0;
 }
 
 /* A view of shape `stack`, [matrices, rows, columns], with the rows padded to a multiple of
