@@ -2,7 +2,7 @@
 #include "common/planning.h"
 #include "strategies.h"
 
-/* By breadth, and by size for objects, take quadratic time. */
+/* By breadth, and by size for objects, take quadratic time; the latter up to cubic. */
 enum { QUADRATIC_LIMIT = 20000, QUADRATIC_AUTO_LIMIT = 500, LINEAR_AUTO_LIMIT = 5000 };
 
 static nnc_status objects_naive(const nnc_host *host, const nnc_plan_request *request,

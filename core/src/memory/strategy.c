@@ -189,13 +189,16 @@ static nnc_status try_planner(const plan_goal *goal, const offer *chosen,
         name);
 }
 
-static nnc_status try_all(const plan_goal *goal, const plan_problem *problem, const plan_part *part,
-                          part_plan *best) {
+/* Tries the planners that are quick at this size or, as a last resort, the others until one works.
+ */
+static nnc_status try_round(const plan_goal *goal, const plan_problem *problem,
+                            const plan_part *part, bool last_resort, part_plan *best) {
     uint64_t rank = 0;
     for (const offer *next = NULL; (next = next_planner(goal->runtime, &rank));) {
         const nnc_planner *planner = table_of(next);
         const uint32_t limit = planner->auto_limit ? planner->auto_limit : DEFAULT_AUTO_LIMIT;
-        if (part->count > limit && best->pool)
+        const bool is_slow = part->count > limit;
+        if (is_slow != last_resort)
             continue;
         const nnc_status status = try_planner(goal, next, problem, part, best);
         if (status == NNC_ERROR_NO_MEMORY)
@@ -204,10 +207,18 @@ static nnc_status try_all(const plan_goal *goal, const plan_problem *problem, co
             runtime_log(goal->runtime,
                         status == NNC_ERROR_UNSUPPORTED ? NNC_LOG_DEBUG : NNC_LOG_WARNING, "%s",
                         nnc_last_error());
-        if (best->pool &&
-            best->layout.bytes <= larger_of(best->proven_bound, goal->options.capacity))
+        const uint64_t good_enough = larger_of(best->proven_bound, goal->options.capacity);
+        if (best->pool && (last_resort || best->layout.bytes <= good_enough))
             break;
     }
+    return NNC_OK;
+}
+
+static nnc_status try_all(const plan_goal *goal, const plan_problem *problem, const plan_part *part,
+                          part_plan *best) {
+    NNC_TRY(try_round(goal, problem, part, false, best));
+    if (!best->pool)
+        NNC_TRY(try_round(goal, problem, part, true, best));
     if (best->pool)
         return NNC_OK;
     runtime_log(goal->runtime, NNC_LOG_WARNING, "no planner made a plan, so no memory is reused");

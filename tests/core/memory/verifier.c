@@ -57,6 +57,14 @@ TEST(auto_passes_over_a_wrong_plan) {
     CU_ASSERT_STRING_EQUAL(rig_offsets(ALL_OF(trio), "auto")->planner, "scripted_offsets");
 }
 
+TEST(auto_goes_on_to_a_quick_planner_when_the_first_declines) {
+    static nnc_plan_buffer fan[2000];
+    for (uint32_t i = 0; i < NNC_COUNT(fan); i++)
+        fan[i] = (nnc_plan_buffer){.size = 16, .first = i, .last = NNC_COUNT(fan)};
+    rig_runtime(NULL);
+    CU_ASSERT_STRING_EQUAL(rig_objects(ALL_OF(fan), "auto")->planner, "greedy_in_order");
+}
+
 /* Without rounding the two must agree both ways; with it, the core is the stricter. */
 TEST(agrees_with_brute_force_on_moved_buffers) {
     nnc_runtime *runtime = rig_runtime("plugin.search.steps=1000");
