@@ -86,14 +86,14 @@ typedef struct map_job {
 /* c = clamp(a b + bias + addend). */
 typedef struct gemm_job {
     int64_t rows, columns;
-    int64_t taps, depth; /* a row of a is `taps` runs of `depth` elements */
+    int64_t taps, depth; /* a row of a is `taps` stretches of `depth` elements */
     const float *a;      /* with one tap: its first row */
     int64_t a_stride;
-    const float *const *runs; /* instead of `a`: each run's start, as [tap][row] */
-    int64_t run_offset;       /* added to each of those */
-    const float *b;           /* panels of [tap][depth][width]: see gemm_panel_width() */
-    const float *bias;        /* may be NULL; readable to the end of its last vector */
-    const float *addend;      /* may be NULL, or c itself */
+    const float *const *indirection; /* instead of `a`: where each tap starts, as [tap][row] */
+    int64_t a_offset;                /* added to each of those */
+    const float *b;                  /* panels of [tap][depth][width]: see gemm_panel_width() */
+    const float *bias;               /* may be NULL; readable to the end of its last vector */
+    const float *addend;             /* may be NULL, or c itself */
     int64_t addend_stride;
     float *c;
     int64_t c_stride;

@@ -9,22 +9,22 @@
 
 enum { LONGEST_CHAIN = 32 };
 
-/* One turn of one of a chain's steps. */
-typedef struct turn {
+/* The rows that one of a chain's steps computes at a time. */
+typedef struct chain_tile {
     int32_t step, begin, end;
-} turn;
+} chain_tile;
 
 typedef struct band {
-    turn *turns;
+    chain_tile *tiles;
     size_t count, capacity;
 } band;
 
-typedef struct schedule {
+typedef struct tiling {
     int64_t band_count;
     band *bands;
     int64_t ring_rows[LONGEST_CHAIN]; /* of each step's output; zero if that is whole */
     const storage *overwritable;      /* an input that the last output may be written over */
-} schedule;
+} tiling;
 
 static inline int64_t step_height(const step *s) {
     return s->operands[0].shape.dims[AXIS_Y];
@@ -50,14 +50,14 @@ static inline int64_t band_count_for(const compiler *c, const step *last) {
 const storage *in_place_storage(const step *s);
 
 /* An input that dies with these steps and that the last one's output might replace, or NULL. For a
- * chain, only its schedule can tell for sure. */
+ * chain, only its tiling can tell for sure. */
 const storage *overwritable_input(const compiler *c, int64_t first, int64_t last);
 
 /* The length of the chain, perhaps one, that starts at each step that starts one: choose.c. */
 const int64_t *choose_chains(compiler *c);
 
-/* Works out who computes what when, and the rows that each ring needs: schedule.c. */
-void schedule_chain(compiler *c, int64_t first, int64_t length, schedule *result);
+/* Works out who computes what when, and the rows that each ring needs: tiling.c. */
+void tile_chain(compiler *c, int64_t first, int64_t length, tiling *result);
 
 /* One part of a step that is in no chain: task.c. */
 void run_step_part(const step *s, const frame *f, int64_t part);

@@ -7,15 +7,15 @@
 
 /* The model, in cycles. */
 #define BARRIER_CYCLES 2500.0
-#define TURN_CYCLES 150.0
+#define TILE_CYCLES 150.0
 #define CYCLES_PER_SHARED_BYTE 0.08        /* one whose bytes another core may have held */
 #define CYCLES_PER_DISTANT_BYTE (1.0 / 24) /* a tensor that does not stay in L2 */
 #define CYCLES_PER_DISTANT_WEIGHT (1.0 / 24)
 #define CYCLES_PER_NEAR_WEIGHT (1.0 / 256)
 
 enum { BISECTIONS = 9 }; /* of the cap on memory */
-/* A schedule lists every turn, so a step with more would cost too much to compile. */
-enum { MOST_TURNS = 1 << 17 };
+/* A tiling lists every tile, so a step with more would cost too much to compile. */
+enum { MOST_TILES = 1 << 17 };
 
 /* The share of time that each level of thrift gives up for memory. */
 static const double slack[] = {0.004, 0.02, 0.06, 1e6};
@@ -74,7 +74,7 @@ static double traffic(const compiler *c, const view *v) {
                     (c->threads > 1 ? CYCLES_PER_SHARED_BYTE : 0));
 }
 
-static void add_demands(draft *d, const step *s, row_range turn_rows, row_range border,
+static void add_demands(draft *d, const step *s, row_range tile_rows, row_range border,
                         bool exact) {
     const int64_t height = step_height(s);
     for (int k = 1; k < s->operand_count; k++) {
@@ -88,17 +88,17 @@ static void add_demands(draft *d, const step *s, row_range turn_rows, row_range 
         const row_range above = rows_needed(s, k, (row_range){0, greater(border.end, 1)});
         const row_range below =
             rows_needed(s, k, (row_range){lesser(border.begin, height - 1), height});
-        widen(&input->held, rows_needed(s, k, turn_rows));
+        widen(&input->held, rows_needed(s, k, tile_rows));
         widen(&input->border, (row_range){below.begin, above.end});
         input->same_rows = input->same_rows && exact && v->storage->height == height &&
                            (k != 1 || !s->kind->input_rows);
     }
 }
 
-/* Whether a step can take turns, in a chain that ends with `last`. */
-static bool can_take_turns(const step *s, const step *last) {
+/* Whether a step can run tile by tile, in a chain that ends with `last`. */
+static bool can_be_tiled(const step *s, const step *last) {
     return s->kind->run_rows && takes_by_rows(s, 0) && !s->kind->begin && step_height(s) >= 2 &&
-           step_height(s) <= INT32_MAX && step_height(s) / s->granule <= MOST_TURNS &&
+           step_height(s) <= INT32_MAX && step_height(s) / s->tile_height <= MOST_TILES &&
            s->operands[0].shape.dims[AXIS_N] == last->operands[0].shape.dims[AXIS_N];
 }
 
@@ -107,14 +107,14 @@ static void add_costs(draft *d, const step *s, row_range border, bool whole) {
     const view *out = &s->operands[0];
     const int64_t height = step_height(s);
     const double repeated = (double)(greater(border.end - border.begin, 0) * (d->bands - 1));
-    const double turns = (double)(out->shape.dims[AXIS_N] * d->bands *
-                                  divide_up(divide_up(height, d->bands), s->granule));
-    d->work += s->cycles * (1 + repeated / (double)height) + turns * TURN_CYCLES;
+    const double tiles = (double)(out->shape.dims[AXIS_N] * d->bands *
+                                  divide_up(divide_up(height, d->bands), s->tile_height));
+    d->work += s->cycles * (1 + repeated / (double)height) + tiles * TILE_CYCLES;
     /* A ring's reader has counted traffic that there will not be. */
     d->work += whole ? traffic(d->c, out) : -traffic(d->c, out);
     for (int k = 1; k < s->operand_count; k++)
         d->work += traffic(d->c, &s->operands[k]);
-    d->weight_reads += (turns - 1) * (double)s->weight_bytes;
+    d->weight_reads += (tiles - 1) * (double)s->weight_bytes;
     d->weight_bytes += (double)s->weight_bytes;
     d->scratch_bytes = fmax(d->scratch_bytes, (double)s->scratch_bytes);
 }
@@ -123,7 +123,7 @@ static void add_costs(draft *d, const step *s, row_range border, bool whole) {
 static bool prepend(draft *d, int64_t position) {
     const step *s = d->c->steps[position];
     const view *out = &s->operands[0];
-    if (!can_take_turns(s, d->c->steps[d->last]))
+    if (!can_be_tiled(s, d->c->steps[d->last]))
         return false;
     demand *wanted = demand_for(d, out->storage);
     const bool read = wanted->held.begin != INT64_MAX || !wanted->by_rows;
@@ -136,16 +136,16 @@ static bool prepend(draft *d, int64_t position) {
 
     const int64_t height = step_height(s);
     const int64_t head =
-        lesser(round_up(read ? wanted->held.end : height / 2 + 1, s->granule), height);
+        lesser(round_up(read ? wanted->held.end : height / 2 + 1, s->tile_height), height);
     const row_range border = whole ? (row_range){height / 2, height / 2} : wanted->border;
     if (!whole && !wanted->written) {
-        const int64_t rows = greater(head - wanted->held.begin, s->granule);
+        const int64_t rows = greater(head - wanted->held.begin, s->tile_height);
         d->ring_bytes += (double)(lesser(rows, height) * out->storage->row_bytes);
         d->live_bytes -= (double)out->storage->bytes;
         d->start_by = lesser(d->start_by, out->storage->first_writer);
     }
     wanted->written = true;
-    add_demands(d, s, (row_range){greater(head - s->granule, 0), head}, border,
+    add_demands(d, s, (row_range){greater(head - s->tile_height, 0), head}, border,
                 whole || wanted->same_rows);
     add_costs(d, s, border, whole);
     return true;

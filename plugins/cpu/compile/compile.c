@@ -14,32 +14,32 @@ bool compiler_ok(compiler *c, nnc_status status) {
 }
 
 /* The table's size follows the partition's, not the graph's, which may have many partitions. */
-static void create_values(compiler *c) {
+static void create_infos(compiler *c) {
     size_t tensors = 0;
     for (uint32_t i = 0; i < c->partition->node_count; i++)
         tensors +=
             (size_t)c->partition->nodes[i]->input_count + c->partition->nodes[i]->output_count;
-    c->value_slots = 1;
-    while (c->value_slots <= 2 * tensors)
-        c->value_slots *= 2;
-    c->values = c->host->pool_allocate(c->scratch, c->value_slots, sizeof *c->values);
-    compiler_ok(c, c->values ? NNC_OK : NNC_ERROR_NO_MEMORY);
+    c->info_slots = 1;
+    while (c->info_slots <= 2 * tensors)
+        c->info_slots *= 2;
+    c->infos = c->host->pool_allocate(c->scratch, c->info_slots, sizeof *c->infos);
+    compiler_ok(c, c->infos ? NNC_OK : NNC_ERROR_NO_MEMORY);
 }
 
-value *value_of(compiler *c, const nnc_tensor *tensor) {
-    const size_t mask = c->value_slots - 1;
+tensor_info *info_of(compiler *c, const nnc_tensor *tensor) {
+    const size_t mask = c->info_slots - 1;
     size_t at = nnc_hash(NNC_HASH_SEED, &tensor->index, sizeof tensor->index) & mask;
-    while (c->values[at] && c->values[at]->tensor != tensor)
+    while (c->infos[at] && c->infos[at]->tensor != tensor)
         at = (at + 1) & mask;
-    if (!c->values[at] && c->status == NNC_OK)
-        c->values[at] = c->host->pool_allocate(c->scratch, 1, sizeof(value));
-    if (c->values[at]) {
-        c->values[at]->tensor = tensor;
-        return c->values[at];
+    if (!c->infos[at] && c->status == NNC_OK)
+        c->infos[at] = c->host->pool_allocate(c->scratch, 1, sizeof(tensor_info));
+    if (c->infos[at]) {
+        c->infos[at]->tensor = tensor;
+        return c->infos[at];
     }
     compiler_ok(c, NNC_ERROR_NO_MEMORY);
-    c->spare_value = (value){0};
-    return &c->spare_value;
+    c->spare_info = (tensor_info){0};
+    return &c->spare_info;
 }
 
 int64_t parts_for(const compiler *c, double cycles, int64_t most) {
@@ -72,7 +72,7 @@ void add_step(compiler *c, const step *s) {
     copy->node = c->node;
     copy->kernels = c->kernels;
     copy->row_multiple = greater(s->row_multiple, 1);
-    copy->granule = round_up(greater(s->granule, 1), copy->row_multiple);
+    copy->tile_height = round_up(greater(s->tile_height, 1), copy->row_multiple);
     if (!s->kind->run && s->kind->run_rows) {
         const int64_t *dims = operands[0].shape.dims;
         const int64_t bands = parts_for(c, s->cycles, divide_up(dims[AXIS_Y], copy->row_multiple));
@@ -106,7 +106,7 @@ static void lower_nodes(compiler *c) {
     for (uint32_t i = 0; i < c->partition->node_count && c->status == NNC_OK; i++) {
         c->node = c->partition->nodes[i];
         const char *refusal = NULL;
-        if (value_of(c, c->node->outputs[0])->fused)
+        if (info_of(c, c->node->outputs[0])->fused)
             continue;
         rule_for(c->node, &refusal)->lower(c, c->node);
         finish_outputs(c);
@@ -127,7 +127,7 @@ nnc_status cpu_compile(void *backend, const nnc_partition *partition, nnc_progra
                   .scratch = host->pool_create(host)};
     if (!c.scratch)
         return NNC_ERROR_NO_MEMORY;
-    create_values(&c);
+    create_infos(&c);
     if (c.status == NNC_OK) {
         survey_tensors(&c);
         recognize_patterns(&c);

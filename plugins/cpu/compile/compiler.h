@@ -8,7 +8,7 @@
 #include "cpu/compile/step.h"
 
 /* What is known of a tensor. */
-typedef struct value {
+typedef struct tensor_info {
     const nnc_tensor *tensor;
     view view;              /* where it is, or will be; no storage until that is decided */
     view converted;         /* its latest copy in another layout */
@@ -21,7 +21,7 @@ typedef struct value {
     const nnc_node *reader; /* the last in this partition */
     const nnc_node *home;   /* a reader in whose output it can be computed in the first place */
     int64_t home_start;     /* along a Concat's axis */
-} value;
+} tensor_info;
 
 typedef struct compiler {
     const cpu_backend *cpu;
@@ -34,15 +34,15 @@ typedef struct compiler {
     int64_t threads;
     int32_t thrift;
     const nnc_node *node; /* being lowered */
-    value **values;       /* a hash table, filled on first use */
-    size_t value_slots;   /* a power of two */
+    tensor_info **infos;  /* a hash table, filled on first use */
+    size_t info_slots;    /* a power of two */
     nnc_pool *scratch;    /* lives as long as the compiler */
     step **steps;
     size_t step_count, step_capacity;
     const nnc_tensor *fresh[STEP_OPERANDS]; /* outputs of the node being lowered */
     int fresh_count;
     /* Stand-ins for what could not be allocated. */
-    value spare_value;
+    tensor_info spare_info;
     storage spare_storage;
 } compiler;
 
@@ -51,7 +51,7 @@ void *compiler_allocate(compiler *c, size_t count, size_t size);
 /* Keeps the first failure, and tells whether there has been none. */
 bool compiler_ok(compiler *c, nnc_status status);
 /* Of an input or an output of one of the partition's nodes. */
-value *value_of(compiler *c, const nnc_tensor *tensor);
+tensor_info *info_of(compiler *c, const nnc_tensor *tensor);
 
 /* ---- Views: place.c ---- */
 
@@ -85,13 +85,13 @@ int64_t parts_for(const compiler *c, double cycles, int64_t most);
 /* Copies between views of one shape and type: ops/copy.c. */
 void add_copy(compiler *c, view to, view from);
 
-/* ---- Timing steps before choosing them: rehearsal.c ---- */
+/* ---- Timing steps before choosing them: autotune.c ---- */
 
-/* A compiler whose steps are only timed. Give it views through rehearsal_view(). */
-compiler rehearsal_begin(const compiler *c);
-view rehearsal_view(compiler *rehearsal, view v);
+/* A compiler whose steps are only timed. Give it views through autotune_view(). */
+compiler autotune_begin(const compiler *c);
+view autotune_view(compiler *trial, view v);
 /* The seconds that its steps take. */
-double rehearsal_end(compiler *c, const compiler *rehearsal);
+double autotune_end(compiler *c, const compiler *trial);
 
 /* ---- Packed weights: weights.c ---- */
 

@@ -4,14 +4,14 @@
 #include <math.h>
 
 const nnc_node *sole_reader(compiler *c, const nnc_tensor *tensor) {
-    const value *known = value_of(c, tensor);
+    const tensor_info *known = info_of(c, tensor);
     if (tensor->reader_count != 1 || known->leaves || !known->reader)
         return NULL;
-    return value_of(c, known->reader->outputs[0])->fused ? NULL : known->reader;
+    return info_of(c, known->reader->outputs[0])->fused ? NULL : known->reader;
 }
 
 const nnc_node *sole_producer(compiler *c, const nnc_tensor *tensor) {
-    const value *known = value_of(c, tensor);
+    const tensor_info *known = info_of(c, tensor);
     return tensor->reader_count == 1 && known->pending && !known->leaves && !known->fused
                ? tensor->producer
                : NULL;
@@ -23,12 +23,12 @@ float scalar_value(compiler *c, const nnc_tensor *constant) {
 }
 
 const nnc_tensor *absorb(compiler *c, const nnc_node *node) {
-    value_of(c, node->outputs[0])->fused = true;
+    info_of(c, node->outputs[0])->fused = true;
     return node->outputs[0];
 }
 
 bool is_available(compiler *c, const nnc_tensor *tensor) {
-    return !value_of(c, tensor)->pending;
+    return !info_of(c, tensor)->pending;
 }
 
 static bool append_clamp(activation *then, float min, float max) {

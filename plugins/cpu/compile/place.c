@@ -76,7 +76,7 @@ static view dense_view(compiler *c, const nnc_tensor *tensor) {
 view input_view(compiler *c, const nnc_tensor *tensor) {
     if (!tensor)
         return (view){0};
-    value *known = value_of(c, tensor);
+    tensor_info *known = info_of(c, tensor);
     if (!known->view.storage)
         known->view = dense_view(c, tensor);
     return known->view;
@@ -94,7 +94,7 @@ view input_in(compiler *c, const nnc_tensor *tensor, layout wanted) {
     const view v = input_view(c, tensor);
     if (!tensor || view_conforms(&v, &wanted))
         return v;
-    value *known = value_of(c, tensor);
+    tensor_info *known = info_of(c, tensor);
     if (!known->converted.storage || !view_conforms(&known->converted, &wanted))
         known->converted = conformed(c, v, wanted);
     return known->converted;
@@ -102,21 +102,21 @@ view input_in(compiler *c, const nnc_tensor *tensor, layout wanted) {
 
 layout preferred_layout(compiler *c, const nnc_tensor *tensor) {
     const int64_t rank = tensor->shape.rank;
-    layout result = value_of(c, tensor)->wants_pixels ? layout_pixels(rank) : layout_rows(rank);
+    layout result = info_of(c, tensor)->wants_pixels ? layout_pixels(rank) : layout_rows(rank);
     result.demand = LAYOUT_ANY;
     return result;
 }
 
 layout following_layout(compiler *c, const nnc_tensor *tensor, const view *like) {
     layout result =
-        value_of(c, tensor)->wants_pixels ? layout_pixels(tensor->shape.rank) : layout_of(like);
+        info_of(c, tensor)->wants_pixels ? layout_pixels(tensor->shape.rank) : layout_of(like);
     result.demand = LAYOUT_ANY;
     return result;
 }
 
 /* Where a tensor that leaves the partition must end up. */
 static view delivery(compiler *c, const nnc_tensor *tensor) {
-    value *known = value_of(c, tensor);
+    tensor_info *known = info_of(c, tensor);
     if (!known->delivered.storage)
         known->delivered = dense_view(c, tensor);
     return known->delivered;
@@ -129,7 +129,7 @@ static bool destination(compiler *c, const nnc_tensor *tensor, const layout *wan
 
 /* A concatenation is laid out as the first of its inputs to be computed would like. */
 static view concatenation(compiler *c, const nnc_tensor *tensor, const layout *wanted, int depth) {
-    value *known = value_of(c, tensor);
+    tensor_info *known = info_of(c, tensor);
     if (!known->view.storage && !destination(c, tensor, wanted, depth, &known->view)) {
         const layout own = known->wants_pixels ? layout_pixels(tensor->shape.rank) : *wanted;
         known->view = allocate(c, tensor->name, tensor->type, &tensor->shape, &own);
@@ -139,13 +139,13 @@ static view concatenation(compiler *c, const nnc_tensor *tensor, const layout *w
 
 static bool destination(compiler *c, const nnc_tensor *tensor, const layout *wanted, int depth,
                         view *result) {
-    value *known = value_of(c, tensor);
+    tensor_info *known = info_of(c, tensor);
     if (known->leaves) {
         *result = delivery(c, tensor);
         return true;
     }
     const nnc_node *home = known->home;
-    if (!home || depth > DEEPEST_HOME || value_of(c, home->outputs[0])->fused)
+    if (!home || depth > DEEPEST_HOME || info_of(c, home->outputs[0])->fused)
         return false;
     const nnc_tensor *outer = home->outputs[0];
     if (nnc_node_is(home, "Concat")) {
@@ -165,7 +165,7 @@ static bool destination(compiler *c, const nnc_tensor *tensor, const layout *wan
 }
 
 void set_output(compiler *c, const nnc_tensor *tensor, view v) {
-    value_of(c, tensor)->view = v;
+    info_of(c, tensor)->view = v;
     /* A rule may place an output again, when its first place turns out not to suit. */
     const bool listed = c->fresh_count > 0 && c->fresh[c->fresh_count - 1] == tensor;
     if (!listed && c->fresh_count < STEP_OPERANDS)
@@ -173,7 +173,7 @@ void set_output(compiler *c, const nnc_tensor *tensor, view v) {
 }
 
 view output_in(compiler *c, const nnc_tensor *tensor, layout wanted) {
-    view v = value_of(c, tensor)->view;
+    view v = info_of(c, tensor)->view;
     if (!(v.storage || destination(c, tensor, &wanted, 0, &v)) || !view_conforms(&v, &wanted))
         v = allocate(c, tensor->name, tensor->type, &tensor->shape, &wanted);
     set_output(c, tensor, v);
@@ -182,7 +182,7 @@ view output_in(compiler *c, const nnc_tensor *tensor, layout wanted) {
 
 void finish_outputs(compiler *c) {
     for (int i = 0; i < c->fresh_count; i++) {
-        value *known = value_of(c, c->fresh[i]);
+        tensor_info *known = info_of(c, c->fresh[i]);
         const view delivered = known->leaves ? delivery(c, c->fresh[i]) : known->view;
         if (!view_equal(&delivered, &known->view))
             add_copy(c, delivered, known->view);
@@ -195,13 +195,13 @@ void finish_outputs(compiler *c) {
  * each of a series joins all the tensors before it. */
 static void offer_home(compiler *c, const nnc_node *node) {
     const bool joins = nnc_node_is(node, "Concat");
-    const value *output = value_of(c, node->outputs[0]);
+    const tensor_info *output = info_of(c, node->outputs[0]);
     const bool renames = (nnc_node_is(node, "Reshape") || nnc_node_is(node, "Transpose")) &&
                          (output->leaves || output->home);
     const int64_t axis = nnc_attr_int(node, "axis", 0);
     int64_t start = 0;
     for (uint32_t i = 0; (joins || renames) && i < node->input_count; i++) {
-        value *input = value_of(c, node->inputs[i]);
+        tensor_info *input = info_of(c, node->inputs[i]);
         if (!input->home && same_encoding(node->inputs[i], node->outputs[0])) {
             input->home = node;
             input->home_start = start;
@@ -212,18 +212,18 @@ static void offer_home(compiler *c, const nnc_node *node) {
 
 void survey_tensors(compiler *c) {
     for (uint32_t i = 0; i < c->partition->output_count; i++)
-        value_of(c, c->partition->outputs[i])->leaves = true;
+        info_of(c, c->partition->outputs[i])->leaves = true;
     for (uint32_t i = c->partition->node_count; i-- > 0;) {
         const nnc_node *node = c->partition->nodes[i];
         const char *refusal = NULL;
         const cpu_rule *rule = rule_for(node, &refusal);
-        const bool passes_on = rule->keeps_axes && value_of(c, node->outputs[0])->wants_pixels;
+        const bool passes_on = rule->keeps_axes && info_of(c, node->outputs[0])->wants_pixels;
         for (uint32_t k = 0; k < node->output_count; k++)
-            value_of(c, node->outputs[k])->pending = true;
+            info_of(c, node->outputs[k])->pending = true;
         for (uint32_t k = 0; k < node->input_count; k++) {
             if (!node->inputs[k])
                 continue;
-            value *input = value_of(c, node->inputs[k]);
+            tensor_info *input = info_of(c, node->inputs[k]);
             if (!input->reader)
                 input->reader = node;
             if ((rule->reads_pixels && k == 0) ||

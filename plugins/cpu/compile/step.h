@@ -1,8 +1,8 @@
 /* A step is one pass of a kernel over its operands: a layer, with whatever was fused into it.
  *
  * A step runs whole, in parts that threads share. One that can also compute any rows of an image
- * may join a chain, where it takes turns with its neighbours and their tensors are only rings of a
- * few rows. */
+ * may join a chain, where it alternates with its neighbours, tile by tile, and their tensors are
+ * only rings of a few rows. */
 #ifndef CPU_COMPILE_STEP_H
 #define CPU_COMPILE_STEP_H
 
@@ -46,11 +46,11 @@ struct step {
     int more_outputs;      /* operands after the first that are written too */
     int in_place;          /* an operand read only where the output is written, or zero */
     uint32_t row_operands; /* bit i: operand i is an image that run_rows() takes by rows */
-    int64_t granule;       /* rows worth computing at a time in a chain */
+    int64_t tile_height;   /* rows worth computing at a time in a chain */
     int64_t row_multiple;  /* rows that are computed together anyway; zero for one */
     int64_t parts;         /* zero: as many bands of rows as are worth it */
     int64_t scratch_bytes; /* for each thread */
-    int64_t weight_bytes;  /* read again with each granule */
+    int64_t weight_bytes;  /* read again with each tile */
     double cycles;         /* estimated, on one core, with the operands in cache */
     uint64_t flops;
     /* Filled in by add_step(). */
@@ -69,10 +69,10 @@ static inline bool takes_by_rows(const step *s, int operand) {
 /* The `row_operands` of a step that takes one image to another. */
 enum { IMAGE_TO_IMAGE = 1 << 0 | 1 << 1 };
 
-/* The granule of a step that does little for each element: rows enough to repay a turn. */
-static inline int64_t light_granule(const view *out) {
-    enum { GRANULE_ELEMENTS = 2048 };
-    return GRANULE_ELEMENTS / (out->shape.dims[AXIS_C] * out->shape.dims[AXIS_X]);
+/* The tile height of a step that does little for each element: rows enough to repay a call. */
+static inline int64_t light_tile_height(const view *out) {
+    enum { CHAIN_TILE_ELEMENTS = 2048 };
+    return CHAIN_TILE_ELEMENTS / (out->shape.dims[AXIS_C] * out->shape.dims[AXIS_X]);
 }
 
 /* The first element of an image operand's row. */

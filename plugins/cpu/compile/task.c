@@ -15,7 +15,7 @@ typedef struct member {
     address operands[STEP_OPERANDS];
 } member;
 
-typedef struct task {
+typedef struct task_data {
     int64_t parts;
     int64_t share_bytes; /* of the workspace: scratch, then rings */
     bool share_per_part; /* rather than per thread, since there are fewer parts */
@@ -23,10 +23,10 @@ typedef struct task {
     const band *bands; /* of a chain */
     int64_t length;
     member members[];
-} task;
+} task_data;
 
 static void fill_frame(const nnc_call *call, const member *m, int64_t share, frame *f) {
-    const task *t = call->data;
+    const task_data *t = call->data;
     char *workspace = t->share_bytes ? (char *)call->buffers[0] + share * t->share_bytes : NULL;
     for (int i = 0; i < m->step->operand_count; i++) {
         const address *at = &m->operands[i];
@@ -40,14 +40,14 @@ static void fill_frame(const nnc_call *call, const member *m, int64_t share, fra
 }
 
 static void run_band(const nnc_call *call, int64_t part, int64_t share) {
-    const task *t = call->data;
+    const task_data *t = call->data;
     frame frames[LONGEST_CHAIN];
     for (int64_t i = 0; i < t->length; i++) {
         fill_frame(call, &t->members[i], share, &frames[i]);
         frames[i] = frame_for_image(t->members[i].step, &frames[i], part / t->band_count);
     }
     const band *b = &t->bands[part % t->band_count];
-    for (const turn *next = b->turns; next != b->turns + b->count; next++) {
+    for (const chain_tile *next = b->tiles; next != b->tiles + b->count; next++) {
         const step *s = t->members[next->step].step;
         s->kind->run_rows(s, &frames[next->step], (row_range){next->begin, next->end});
     }
@@ -67,7 +67,7 @@ void run_step_part(const step *s, const frame *f, int64_t part) {
 
 static void run_part(void *context, size_t index, uint32_t thread) {
     const nnc_call *call = context;
-    const task *t = call->data;
+    const task_data *t = call->data;
     const int64_t part = (int64_t)index;
     const int64_t share = t->share_per_part ? part : thread;
     if (t->bands) {
@@ -80,7 +80,7 @@ static void run_part(void *context, size_t index, uint32_t thread) {
 }
 
 static nnc_status run(const nnc_call *call) {
-    const task *t = call->data;
+    const task_data *t = call->data;
     const step *first = t->members[0].step;
     if (first->kind->begin) {
         frame f;
@@ -96,8 +96,8 @@ static nnc_status run(const nnc_call *call) {
 
 typedef struct task_builder {
     compiler *c;
-    task *task;
-    schedule schedule;
+    task_data *task;
+    tiling tiling;
     nnc_use uses[LONGEST_CHAIN * STEP_OPERANDS + 1];
     uint32_t use_count;
     int64_t ring_starts[LONGEST_CHAIN];
@@ -127,10 +127,10 @@ static int32_t use_of(task_builder *b, storage *s, uint32_t access) {
 static address locate(task_builder *b, const view *v, uint32_t access) {
     if (!v->storage)
         return (address){-1};
-    task *t = b->task;
+    task_data *t = b->task;
     const int64_t offset = v->offset * (int64_t)nnc_type_size(v->type);
     for (int64_t writer = 0; writer < t->length; writer++) {
-        const int64_t rows = b->schedule.ring_rows[writer];
+        const int64_t rows = b->tiling.ring_rows[writer];
         if (!rows || t->members[writer].step->operands[0].storage != v->storage)
             continue;
         if (b->ring_starts[writer] < 0) {
@@ -143,7 +143,7 @@ static address locate(task_builder *b, const view *v, uint32_t access) {
 }
 
 /* "gemm", or for a chain "gemm+depthwise+gemm". */
-static const char *kernel_names(compiler *c, const task *t) {
+static const char *kernel_names(compiler *c, const task_data *t) {
     size_t size = 0;
     for (int64_t i = 0; i < t->length; i++)
         size += strlen(t->members[i].step->kernel) + 1;
@@ -156,18 +156,18 @@ static const char *kernel_names(compiler *c, const task *t) {
 }
 
 void add_task(compiler *c, int64_t first, int64_t length) {
-    task *t = compiler_allocate(c, 1, sizeof *t + (size_t)length * sizeof(member));
+    task_data *t = compiler_allocate(c, 1, sizeof *t + (size_t)length * sizeof(member));
     if (!t)
         return;
     task_builder b = {c, t, .use_count = 1};
     const step *last = c->steps[first + length - 1];
     if (length > 1)
-        schedule_chain(c, first, length, &b.schedule);
+        tile_chain(c, first, length, &b.tiling);
     else
-        b.schedule.overwritable = overwritable_input(c, first, first);
+        b.tiling.overwritable = overwritable_input(c, first, first);
     t->length = length;
-    t->bands = b.schedule.bands;
-    t->band_count = b.schedule.band_count;
+    t->bands = b.tiling.bands;
+    t->band_count = b.tiling.band_count;
     t->parts = length > 1 ? t->band_count * last->operands[0].shape.dims[AXIS_N] : last->parts;
     t->share_per_part = t->parts <= c->threads;
 
@@ -183,9 +183,9 @@ void add_task(compiler *c, int64_t first, int64_t length) {
         for (int k = 0; k < m->step->operand_count; k++)
             m->operands[k] = locate(&b, &m->step->operands[k],
                                     k <= m->step->more_outputs ? NNC_WRITE : NNC_READ);
-    if (b.schedule.overwritable)
+    if (b.tiling.overwritable)
         b.uses[t->members[length - 1].operands[0].use].may_overwrite =
-            b.schedule.overwritable->buffer;
+            b.tiling.overwritable->buffer;
     const nnc_node *node = c->steps[first]->node;
     if (t->share_bytes) {
         const int64_t shares = clamped(t->parts, 1, c->threads);

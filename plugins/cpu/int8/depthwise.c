@@ -90,7 +90,7 @@ void add_byte_depthwise(compiler *c, const conv_layer *layer) {
     const view weights = add_packed_blocks(c, layer, &filter);
     add_step(c,
              &(step){&kind, "int8_depthwise", PARAMS(p), OPERANDS(layer->out, layer->in, weights),
-                     .row_operands = IMAGE_TO_IMAGE, .granule = light_granule(&layer->out),
+                     .row_operands = IMAGE_TO_IMAGE, .tile_height = light_tile_height(&layer->out),
                      .scratch_bytes =
                          (layer->y.kernel + taps) * (int64_t)sizeof(void *) + p.row_span + channels,
                      .weight_bytes = weights.storage->bytes,

@@ -7,7 +7,7 @@ enum { MOST_POOL_ROWS = 4096 };
 static void add_image_step(compiler *c, step *s, double cycles_per_block) {
     const nnc_shape *shape = &s->operands[0].shape;
     s->row_operands = IMAGE_TO_IMAGE;
-    s->granule = light_granule(&s->operands[0]);
+    s->tile_height = light_tile_height(&s->operands[0]);
     s->cycles = (double)nnc_shape_count(shape) * cycles_per_block /
                 (double)lesser(shape->dims[AXIS_C], BLOCK);
     add_step(c, s);

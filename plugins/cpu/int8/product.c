@@ -319,7 +319,7 @@ void add_byte_product(compiler *c, const conv_layer *layer, view factor) {
               PARAMS(p),
               OPERANDS(layer->out, layer->in, weights, zero_points, scales),
               .row_operands = factor.storage || zero_points.storage ? 0 : IMAGE_TO_IMAGE,
-              .granule = lesser(divide_up(LEAST_BAND_PIXELS, p.x.output), p.band_rows),
+              .tile_height = lesser(divide_up(LEAST_BAND_PIXELS, p.x.output), p.band_rows),
               .scratch_bytes = table_bytes(&p) +
                                staged_extent(&p.staged_y, p.band_rows) * p.row_bytes + STAGE_SLACK,
               .weight_bytes = p.sizes.bytes,

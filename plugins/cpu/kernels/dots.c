@@ -40,8 +40,9 @@ INLINE void multiply_tile(const gemm_job *job, const float *biases, int64_t firs
     for (int64_t tap = 0; tap < job->taps; tap++) {
         const float *a[MOST_ROWS];
         UNROLLED_FOR (int row = 0; row < rows; row++)
-            a[row] = job->runs ? job->runs[tap * job->rows + first + row] + job->run_offset
-                               : job->a + (first + row) * job->a_stride;
+            a[row] = job->indirection
+                         ? job->indirection[tap * job->rows + first + row] + job->a_offset
+                         : job->a + (first + row) * job->a_stride;
         int64_t k = 0;
         for (; k + LANES <= job->depth; k += LANES, b += columns * LANES)
             add_step(sum, a, k, LANES, b, rows, columns);

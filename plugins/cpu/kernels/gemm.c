@@ -93,7 +93,7 @@ INLINE void store_tile(const gemm_job *job, const panel *p, int64_t first_row, v
                            v == vectors - 1 ? last_lanes : LANES);
 }
 
-INLINE void multiply_tile(const gemm_job *job, panel *p, int64_t first_row, const bool tabled,
+INLINE void multiply_tile(const gemm_job *job, panel *p, int64_t first_row, const bool indirect,
                           const int rows, const int vectors) {
     const int size = rows * vectors;
     vec sum[SUMS];
@@ -107,17 +107,17 @@ INLINE void multiply_tile(const gemm_job *job, panel *p, int64_t first_row, cons
     const char *ahead = p->ahead;
     const int64_t ahead_step = p->ahead_step;
     const int64_t depth = job->depth;
-    const float *const *runs = tabled ? job->runs + first_row : NULL;
-    for (int64_t taps = tabled ? job->taps : 1; taps > 0; taps--) {
+    const float *const *indirection = indirect ? job->indirection + first_row : NULL;
+    for (int64_t taps = indirect ? job->taps : 1; taps > 0; taps--) {
         const float *a[MOST_ROWS];
         UNROLLED_FOR (int row = 0; row < rows; row++) {
-            if (tabled)
-                a[row] = runs[row] + job->run_offset;
+            if (indirect)
+                a[row] = indirection[row] + job->a_offset;
             else
                 a[row] = row ? a[row - 1] + job->a_stride : job->a + first_row * job->a_stride;
             OPAQUE(a[row]);
         }
-        runs = tabled ? runs + job->rows : NULL;
+        indirection = indirect ? indirection + job->rows : NULL;
         int64_t k = 0;
         for (; k < (depth & -QUAD); k += QUAD, b += QUAD * vectors * LANES, ahead += ahead_step) {
             OPAQUE(b);
@@ -144,7 +144,7 @@ typedef void tiles_function(const gemm_job *job, panel *p, int64_t first_row, in
                                          int64_t count) {                                          \
         for (; (vectors) <= MOST_VECTORS && (rows) <= TILE_ROWS(vectors) && count > 0;             \
              count--, row += (rows))                                                               \
-            if (job->runs)                                                                         \
+            if (job->indirection)                                                                  \
                 multiply_tile(job, p, row, true, rows, vectors);                                   \
             else                                                                                   \
                 multiply_tile(job, p, row, false, rows, vectors);                                  \

@@ -56,7 +56,7 @@ static const nnc_tensor *unscaled(compiler *c, attention *a, const nnc_tensor *t
 static bool read_product(compiler *c, attention *a, const nnc_tensor *scores) {
     const nnc_node *node = scores ? sole_producer(c, unscaled(c, a, scores)) : NULL;
     if (!nnc_node_is(node, "MatMul") || nnc_node_input(node, 2) || unless_float(node) ||
-        value_of(c, node->outputs[0])->pattern)
+        info_of(c, node->outputs[0])->pattern)
         return false;
     a->product = node;
     a->queries = unscaled(c, a, node->inputs[0]);
@@ -109,7 +109,7 @@ void recognize_attention(compiler *c, const nnc_node *matmul) {
     for (int i = 0; i < found.node_count; i++)
         absorb(c, found.nodes[i]);
     absorb(c, found.product);
-    value_of(c, matmul->outputs[0])->pattern = kept;
+    info_of(c, matmul->outputs[0])->pattern = kept;
 }
 
 /* ---- Running ---- */
@@ -204,7 +204,7 @@ static void add_masks(compiler *c, const attention *a, const nnc_shape *result, 
 
 bool try_attention(compiler *c, const nnc_node *matmul) {
     static const step_kind kind = {run};
-    const attention *a = value_of(c, matmul->outputs[0])->pattern;
+    const attention *a = info_of(c, matmul->outputs[0])->pattern;
     if (!a)
         return false;
     const nnc_shape *shape = &matmul->outputs[0]->shape;

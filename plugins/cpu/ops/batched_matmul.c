@@ -78,16 +78,16 @@ view output_matrices(compiler *c, const nnc_tensor *tensor) {
     return output_in(c, tensor, order);
 }
 
-typedef struct product {
+typedef struct batched_gemm {
     int64_t block_rows, block_columns;
     int64_t row_blocks, column_blocks;
     int64_t batch;
     activation then;
-} product;
+} batched_gemm;
 
 /* Blocks go by batch, then by columns, then by rows, so that neighbours share their panels. */
 static void run(const step *s, const frame *f, int64_t part) {
-    const product *p = s->params;
+    const batched_gemm *p = s->params;
     const row_range share =
         share_of(p->batch * p->column_blocks * p->row_blocks, 1, part, s->parts);
     matrix packed = {0};
@@ -119,7 +119,7 @@ static int64_t block_size(int64_t count, int64_t most, int64_t unit) {
     return round_up(divide_up(count, divide_up(count, greater(most, unit))), unit);
 }
 
-static void lower_product(compiler *c, const nnc_node *node) {
+static void lower_batched_matmul(compiler *c, const nnc_node *node) {
     static const step_kind kind = {run};
     if (try_attention(c, node))
         return;
@@ -132,7 +132,7 @@ static void lower_product(compiler *c, const nnc_node *node) {
     const int64_t columns = shape->dims[shape->rank - 1];
     const int64_t depth = a.shape.dims[a.shape.rank - 1];
     const int64_t fitting = c->cpu->l2_bytes / 4 / (depth * (int64_t)sizeof(float));
-    product p = {.batch = nnc_shape_span(shape, 0, shape->rank - 2), .then = e.then};
+    batched_gemm p = {.batch = nnc_shape_span(shape, 0, shape->rank - 2), .then = e.then};
     p.block_rows = block_size(rows, 48, c->kernels->gemm_rows);
     p.row_blocks = divide_up(rows, p.block_rows);
     const int64_t shared = divide_up(columns, divide_up(c->threads, p.batch * p.row_blocks));
@@ -152,5 +152,5 @@ static void lower_product(compiler *c, const nnc_node *node) {
                         .flops = 2 * (uint64_t)nnc_shape_count(shape) * (uint64_t)depth});
 }
 
-const cpu_rule batched_matmul_rule = {unless_float, lower_product,
+const cpu_rule batched_matmul_rule = {unless_float, lower_batched_matmul,
                                       .recognize = recognize_attention};

@@ -1,13 +1,14 @@
-/* Convolution as a GEMM that reads the image in place. Each output pixel is a row of the product;
- * a small table, made a block of pixels at a time, says where each of its taps lies. */
+/* Convolution as a GEMM that reads the image in place. Each output pixel is a row of the GEMM;
+ * a small indirection buffer, made a block of pixels at a time, says where each of its taps lies.
+ */
 #include "cpu/kernels/unroll.h"
 #include "cpu/ops/conv.h"
 
 #include <math.h>
 
 enum {
-    TABLE_ENTRIES = 2048,
-    GRANULE_PIXELS = 48,     /* of a turn in a chain; half as many where memory is short */
+    INDIRECTION_ENTRIES = 2048,
+    CHAIN_TILE_PIXELS = 48,  /* of a tile in a chain; half as many where memory is short */
     LEAST_SHARE_PIXELS = 20, /* to repay reading every weight */
 };
 
@@ -16,7 +17,7 @@ typedef struct gemm_conv {
     window_axis y, x;
     int64_t groups, outputs, inputs;
     int64_t taps_x, depth; /* a narrow filter has one tap a row, as deep as the row is wide */
-    bool pointwise;        /* each output pixel reads just one input pixel: no table is needed */
+    bool pointwise;        /* each output pixel reads just one input pixel: the GEMM is direct */
     bool even;             /* rows follow each other as pixels do, in all that is read by stride */
     int64_t block_pixels;
     int64_t pixel_parts, column_parts;
@@ -50,13 +51,13 @@ static void list_tap(const step *s, const float *row, int64_t first, int64_t cou
 }
 
 /* Fills [tap][pixel] for `count` pixels from (y, x) on. */
-static void fill_table(const step *s, const frame *f, int64_t y, int64_t x, int64_t count,
-                       const float **table) {
+static void fill_indirection(const step *s, const frame *f, int64_t y, int64_t x, int64_t count,
+                             const float **indirection) {
     const gemm_conv *p = s->params;
     const float *zeros = (const float *)f->data[CONV_WEIGHTS];
     for (int64_t done = 0, run = 0; done < count; done += run, x = 0, y++) {
         run = lesser(count - done, p->x.output - x);
-        const float **entries = table + done;
+        const float **entries = indirection + done;
         for (int64_t ky = 0; ky < p->y.kernel; ky++) {
             const int64_t in_y = tap_position(&p->y, y, ky);
             const float *row =
@@ -89,8 +90,8 @@ static void multiply_block(const step *s, const frame *f, int64_t y, int64_t x, 
                     .max = p->then.max};
     job.ahead_floats = job.taps * job.depth * lesser(s->kernels->panel_width, p->at.bias_size);
     if (!p->pointwise) {
-        fill_table(s, f, y, x, count, f->scratch);
-        job.runs = f->scratch;
+        fill_indirection(s, f, y, x, count, f->scratch);
+        job.indirection = f->scratch;
     }
     const float *in =
         p->pointwise ? pixel_at(s, f, CONV_IN, y * p->y.stride, x * p->x.stride) : NULL;
@@ -99,8 +100,8 @@ static void multiply_block(const step *s, const frame *f, int64_t y, int64_t x, 
     const float *packed = (const float *)f->data[CONV_WEIGHTS];
     const row_range groups = grouped ? share : (row_range){0, 1};
     for (int64_t group = groups.begin; group < groups.end; group++) {
-        job.run_offset = group * p->inputs;
-        job.a = in ? in + job.run_offset : NULL;
+        job.a_offset = group * p->inputs;
+        job.a = in ? in + job.a_offset : NULL;
         job.bias = packed + p->at.biases + group * p->at.bias_size + column;
         job.b = packed + p->at.panels + group * p->at.panels_size + column * job.taps * job.depth;
         job.ahead = p->prefetches ? job.b + job.ahead_floats : NULL;
@@ -118,7 +119,7 @@ static void multiply_pixels(const step *s, const frame *f, row_range pixels, row
     const int64_t tile = s->kernels->gemm_rows;
     for (int64_t at = pixels.begin, count = 0; at < pixels.end; at += count) {
         const int64_t y = at / width;
-        /* The rings of tabled inputs wrap without harm. */
+        /* The rings of indirect inputs wrap without harm. */
         int64_t rows = p->even ? p->y.output - y : 1;
         for (int i = CONV_OUT; i <= CONV_ADDEND; i++)
             if (f->ring[i] && (i != CONV_IN || p->pointwise))
@@ -224,7 +225,7 @@ double gemm_convolution_cycles(const compiler *c, const conv_layer *layer) {
     const double pixels = outputs / (double)(f->groups * f->outputs);
     const double vectors = (double)(f->groups * divide_up(f->outputs, c->kernels->lanes));
     const double depth = (double)(f->inputs * f->height * f->width);
-    /* Starting and storing a sum takes about 4 multiply-adds, and a small group's turn to a tap 3.
+    /* Starting and storing a sum takes about 4 multiply-adds, and a small group's move to a tap 3.
      */
     const double overhead = 4 + (f->groups > 1 ? 3.0 * (double)(f->height * f->width) : 0);
     const double arithmetic = pixels * vectors * (depth + overhead) * GEMM_CYCLES_PER_FMA;
@@ -243,7 +244,7 @@ static int64_t block_pixels(const compiler *c, const gemm_conv *p, int64_t weigh
                          ? clamped(c->cpu->l1_bytes / 2 / pixel_bytes, LEAST_IN_L1, MOST_IN_L1)
                          : clamped(c->cpu->l2_bytes / 2 / pixel_bytes, LEAST_IN_L2, MOST_IN_L2);
     if (!p->pointwise)
-        pixels = clamped(TABLE_ENTRIES / taps, 1, pixels);
+        pixels = clamped(INDIRECTION_ENTRIES / taps, 1, pixels);
     const int64_t tile = c->kernels->gemm_rows;
     return pixels < tile ? pixels : pixels / tile * tile;
 }
@@ -318,7 +319,8 @@ void add_gemm_convolution(compiler *c, const conv_layer *given) {
     s.params_size = sizeof p;
     s.cycles = gemm_convolution_cycles(c, &layer);
     s.parts = split_work(c, &p, &s);
-    s.granule = divide_up(GRANULE_PIXELS / (c->thrift >= NNC_THRIFT_MUCH ? 2 : 1), p.x.output);
+    s.tile_height =
+        divide_up(CHAIN_TILE_PIXELS / (c->thrift >= NNC_THRIFT_MUCH ? 2 : 1), p.x.output);
     if (!p.pointwise)
         s.scratch_bytes = p.y.kernel * p.taps_x * lesser(p.block_pixels, p.y.output * p.x.output) *
                           (int64_t)sizeof(float *);

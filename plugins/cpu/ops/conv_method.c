@@ -45,13 +45,13 @@ static size_t modelled_method(const compiler *c, const conv_layer *layer, size_t
 }
 
 static double measured_seconds(compiler *c, const conv_layer *given, size_t method) {
-    compiler rehearsal = rehearsal_begin(c);
+    compiler trial = autotune_begin(c);
     conv_layer layer = *given;
-    layer.out = rehearsal_view(&rehearsal, layer.out);
-    layer.in = rehearsal_view(&rehearsal, layer.in);
-    layer.addend = rehearsal_view(&rehearsal, layer.addend);
-    add_method(&rehearsal, &layer, method);
-    return rehearsal_end(c, &rehearsal);
+    layer.out = autotune_view(&trial, layer.out);
+    layer.in = autotune_view(&trial, layer.in);
+    layer.addend = autotune_view(&trial, layer.addend);
+    add_method(&trial, &layer, method);
+    return autotune_end(c, &trial);
 }
 
 static size_t fastest_method(compiler *c, const conv_layer *layer, size_t favourite) {

@@ -371,7 +371,7 @@ void add_winograd_convolution(compiler *c, const conv_layer *given, size_t varia
     s.parts = images * p->tile_parts * p->column_parts;
     s.scratch_bytes = p->scratch_floats * (int64_t)sizeof(float);
     s.row_multiple = p->transform->form.m_y;
-    s.granule =
+    s.tile_height =
         s.row_multiple * divide_up(lesser(p->block_tiles, 4 * c->kernels->gemm_rows), p->tiles_x);
     add_step(c, &s);
 }

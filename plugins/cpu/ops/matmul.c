@@ -44,7 +44,7 @@ view new_pixels(compiler *c, const nnc_shape *shape, view *rows) {
 }
 
 view output_pixels(compiler *c, const nnc_tensor *tensor) {
-    const value *known = value_of(c, tensor);
+    const tensor_info *known = info_of(c, tensor);
     view image = {0};
     view rows = {0};
     if (known->leaves || known->home) {

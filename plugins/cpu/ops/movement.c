@@ -71,7 +71,7 @@ static void lower_concat(compiler *c, const nnc_node *node) {
     view whole = input_view(c, node->inputs[0]);
     const layout order = following_layout(c, result, &whole);
     whole.shape = result->shape;
-    if (!value_of(c, result)->view.storage && gather_inputs(c, node, &whole, false)) {
+    if (!info_of(c, result)->view.storage && gather_inputs(c, node, &whole, false)) {
         set_output(c, result, whole);
         return;
     }

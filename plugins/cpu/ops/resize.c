@@ -179,7 +179,7 @@ static void resize_planes(const step *s, const frame *f, int64_t part) {
 static bool place_floats(compiler *c, const nnc_tensor *result, const int64_t *axes, const view *in,
                          view *out) {
     const int64_t channels = in->shape.dims[AXIS_C];
-    const bool wants_pixels = value_of(c, result)->wants_pixels && axes[AXIS_C] == AXIS_C;
+    const bool wants_pixels = info_of(c, result)->wants_pixels && axes[AXIS_C] == AXIS_C;
     layout order = image_layout(
         axes, channels == 1 || ((in->strides[AXIS_C] != 1 || channels < 4) && !wants_pixels));
     order.demand = LAYOUT_ANY;

@@ -43,8 +43,7 @@ void recognize_shuffle(compiler *c, const nnc_node *reshape) {
     const nnc_node *split =
         nnc_node_is(transpose, "Transpose") ? sole_producer(c, transpose->inputs[0]) : NULL;
     if (shape->rank != 4 || !nnc_node_is(split, "Reshape") ||
-        value_of(c, split->outputs[0])->pattern ||
-        !nnc_shape_equal(&split->inputs[0]->shape, shape))
+        info_of(c, split->outputs[0])->pattern || !nnc_shape_equal(&split->inputs[0]->shape, shape))
         return;
     const int64_t groups = shuffled_groups(transpose, shape);
     if (groups < 2 || groups > MOST_GROUPS)
@@ -54,7 +53,7 @@ void recognize_shuffle(compiler *c, const nnc_node *reshape) {
     const nnc_node *concat = sole_producer(c, split->inputs[0]);
     if (concat && joins_groups(concat, groups))
         absorb(c, concat);
-    value_of(c, reshape->outputs[0])->pattern = transpose;
+    info_of(c, reshape->outputs[0])->pattern = transpose;
 }
 
 /* The output's view is of its even channels. */
@@ -67,11 +66,11 @@ static void zip_plane(const step *s, const plane *p) {
 
 bool try_shuffle(compiler *c, const nnc_node *reshape) {
     const nnc_tensor *result = reshape->outputs[0];
-    const nnc_node *transpose = value_of(c, result)->pattern;
+    const nnc_node *transpose = info_of(c, result)->pattern;
     if (!transpose)
         return false;
     const nnc_tensor *whole = transpose->inputs[0]->producer->inputs[0];
-    const bool joined = nnc_node_is(whole->producer, "Concat") && value_of(c, whole)->fused;
+    const bool joined = nnc_node_is(whole->producer, "Concat") && info_of(c, whole)->fused;
     const int64_t groups = transpose->inputs[0]->shape.dims[first_moved(transpose)];
     const int64_t size = result->shape.dims[AXIS_C] / groups;
     view parts[MOST_GROUPS] = {0};

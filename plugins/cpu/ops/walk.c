@@ -147,7 +147,7 @@ void add_walk(compiler *c, step *s, walk *w, double cycles_per_element) {
     s->parts = parts_for(c, s->cycles, dims[w->shared_axis]);
     if (shape->rank == 4 && !(w->whole_axes & (1 << AXIS_N | 1 << AXIS_Y))) {
         s->row_operands = (1U << s->operand_count) - 1;
-        s->granule = light_granule(&s->operands[0]);
+        s->tile_height = light_tile_height(&s->operands[0]);
     }
     add_step(c, s);
 }

@@ -1,12 +1,12 @@
-/* Schedules a chain by playing it through: each step that has an output to deliver asks the steps
- * before it for the rows that it needs next. */
+/* Cuts a chain into tiles, and orders them, by playing it through: each step that has an output to
+ * deliver asks the steps before it for the rows that it needs next. */
 #include "cpu/compile/chain.h"
 
 typedef struct player {
     compiler *c;
     step *const *steps;
     int length;
-    schedule *result;
+    tiling *result;
     band *band;
     bool whole[LONGEST_CHAIN];     /* the step's output is needed outside the chain */
     row_range left[LONGEST_CHAIN]; /* rows that it has yet to compute */
@@ -41,7 +41,7 @@ static void check_overwriting(player *p, int64_t end_row) {
         p->result->overwritable = NULL;
 }
 
-static void take_turn(player *p, int index);
+static void add_tile(player *p, int index);
 
 static void bring_inputs(player *p, int index, row_range rows) {
     const step *s = p->steps[index];
@@ -51,14 +51,14 @@ static void bring_inputs(player *p, int index, row_range rows) {
                 continue;
             const int64_t end = lesser(rows_needed(s, k, rows).end, p->left[writer].end);
             while (p->left[writer].begin < end)
-                take_turn(p, writer);
+                add_tile(p, writer);
         }
 }
 
-static void take_turn(player *p, int index) {
+static void add_tile(player *p, int index) {
     const step *s = p->steps[index];
     row_range *left = &p->left[index];
-    const row_range rows = {left->begin, lesser(left->begin + s->granule, left->end)};
+    const row_range rows = {left->begin, lesser(left->begin + s->tile_height, left->end)};
     bring_inputs(p, index, rows);
 
     if (!p->whole[index]) {
@@ -76,9 +76,9 @@ static void take_turn(player *p, int index) {
     band *b = p->band;
     compiler *c = p->c;
     if (c->status == NNC_OK &&
-        compiler_ok(
-            c, c->host->pool_reserve(c->pool, &b->turns, &b->capacity, b->count + 1, sizeof(turn))))
-        b->turns[b->count++] = (turn){index, (int32_t)rows.begin, (int32_t)rows.end};
+        compiler_ok(c, c->host->pool_reserve(c->pool, &b->tiles, &b->capacity, b->count + 1,
+                                             sizeof(chain_tile))))
+        b->tiles[b->count++] = (chain_tile){index, (int32_t)rows.begin, (int32_t)rows.end};
 }
 
 /* The step with an output to deliver that is furthest behind, or -1 once all are done. */
@@ -105,13 +105,13 @@ static void play_band(player *p, int64_t index) {
         p->total[i] = p->left[i].end - p->left[i].begin;
     }
     for (int next = furthest_behind(p); next >= 0; next = furthest_behind(p))
-        take_turn(p, next);
+        add_tile(p, next);
 }
 
-void schedule_chain(compiler *c, int64_t first, int64_t length, schedule *result) {
+void tile_chain(compiler *c, int64_t first, int64_t length, tiling *result) {
     player p = {c, c->steps + first, (int)length, result};
-    *result = (schedule){.band_count = band_count_for(c, p.steps[length - 1]),
-                         .overwritable = overwritable_input(c, first, first + length - 1)};
+    *result = (tiling){.band_count = band_count_for(c, p.steps[length - 1]),
+                       .overwritable = overwritable_input(c, first, first + length - 1)};
     result->bands = compiler_allocate(c, (size_t)result->band_count, sizeof(band));
     for (int i = 0; i < length; i++) {
         p.whole[i] = escapes(p.steps[i]->operands[0].storage, first + i, first + length - 1);

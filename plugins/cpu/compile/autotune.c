@@ -6,16 +6,16 @@
 
 enum { REPEATS = 5 };
 
-compiler rehearsal_begin(const compiler *c) {
-    compiler rehearsal = *c;
-    rehearsal.threads = 1;
-    rehearsal.steps = NULL;
-    rehearsal.step_count = rehearsal.step_capacity = 0;
-    return rehearsal;
+compiler autotune_begin(const compiler *c) {
+    compiler trial = *c;
+    trial.threads = 1;
+    trial.steps = NULL;
+    trial.step_count = trial.step_capacity = 0;
+    return trial;
 }
 
-view rehearsal_view(compiler *rehearsal, view v) {
-    storage *stand_in = v.storage ? compiler_allocate(rehearsal, 1, sizeof *stand_in) : NULL;
+view autotune_view(compiler *trial, view v) {
+    storage *stand_in = v.storage ? compiler_allocate(trial, 1, sizeof *stand_in) : NULL;
     if (stand_in) {
         *stand_in = *v.storage;
         v.storage = stand_in;
@@ -52,15 +52,15 @@ static double time_step(compiler *c, nnc_pool *pool, const step *s) {
     return least;
 }
 
-double rehearsal_end(compiler *c, const compiler *rehearsal) {
-    nnc_pool *pool = compiler_ok(c, rehearsal->status) ? c->host->pool_create(c->host) : NULL;
+double autotune_end(compiler *c, const compiler *trial) {
+    nnc_pool *pool = compiler_ok(c, trial->status) ? c->host->pool_create(c->host) : NULL;
     if (!pool) {
         compiler_ok(c, NNC_ERROR_NO_MEMORY);
         return INFINITY;
     }
     double seconds = 0;
-    for (size_t i = 0; i < rehearsal->step_count; i++)
-        seconds += time_step(c, pool, rehearsal->steps[i]);
+    for (size_t i = 0; i < trial->step_count; i++)
+        seconds += time_step(c, pool, trial->steps[i]);
     c->host->pool_destroy(pool);
     return seconds;
 }
