@@ -7,6 +7,7 @@
 #include "support/files.h"
 #include "support/text.h"
 
+#include <nncore/text.h>
 #include <nncore/util.h>
 
 #include <ini.h>
@@ -31,8 +32,8 @@ typedef struct ini_source {
 
 static char *take_line(ini_source *source) {
     char *line = source->unread;
-    char *end = line + strcspn(line, "\r\n");
-    source->unread = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
+    char *end = strchrnul(line, '\n');
+    source->unread = end + (*end != '\0');
     source->line_number++;
     *end = '\0';
     return line;
@@ -108,13 +109,34 @@ static int take_key(void *user, const char *section, const char *name, const cha
     return source->status == NNC_OK;
 }
 
+/* Text that is pasted from a web page brings these along. */
+static void replace_no_break_spaces(char *text) {
+    char *end = text;
+    for (; *text; text++) {
+        const bool is_space = strncmp(text, "\xc2\xa0", 2) == 0;
+        *end++ = (char)(is_space ? ' ' : *text);
+        text += is_space;
+    }
+    *end = '\0';
+}
+
+static nnc_status take_text(ini_source *source, const void *bytes, size_t size) {
+    source->unread = POOL_NEW(source->scratch, char, size + 1);
+    if (!source->unread)
+        return NNC_ERROR_NO_MEMORY;
+    const size_t bad_line = nnc_text_from_file(memcpy(source->unread, bytes, size), size);
+    if (bad_line)
+        return error_set(NNC_ERROR_CONFIG, NNC_NOT_UTF8_FORMAT, bad_line);
+    replace_no_break_spaces(source->unread);
+    return NNC_OK;
+}
+
 nnc_status ini_read_bytes(const nnc_allocator *allocator, settings *layer, const void *bytes,
                           size_t size, const char *name, const char *folder) {
     ini_source source = {layer, pool_create(allocator), name, folder, .section = ""};
     if (!source.scratch)
         return NNC_ERROR_NO_MEMORY;
-    source.status =
-        error_explain(text_decode(source.scratch, bytes, size, &source.unread), "%s", name);
+    source.status = error_explain(take_text(&source, bytes, size), "%s", name);
     if (source.status == NNC_OK && ini_parse_stream(feed_line, &source, take_key, &source) != 0 &&
         source.status == NNC_OK)
         source.status = error_set(NNC_ERROR_CONFIG, "%s:%d: not INI", name, source.line_number);

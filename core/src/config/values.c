@@ -5,41 +5,22 @@
 #include "support/files.h"
 #include "support/text.h"
 
+#include <nncore/text.h>
 #include <nncore/util.h>
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-typedef struct named_number {
-    const char *name;
-    uint64_t number;
-} named_number;
-
-static const named_number switches[] = {{"on", 1},  {"true", 1},  {"yes", 1}, {"1", 1},
-                                        {"off", 0}, {"false", 0}, {"no", 0},  {"0", 0}};
-
-static const named_number units[] = {{"", 1},
-                                     {"B", 1},
-                                     {"bytes", 1},
-                                     {"K", 1 << 10},
-                                     {"M", 1 << 20},
-                                     {"G", 1 << 30},
-                                     {"KiB", 1 << 10},
-                                     {"MiB", 1 << 20},
-                                     {"GiB", 1 << 30},
-                                     {"kB", 1000},
-                                     {"MB", 1000 * 1000},
-                                     {"GB", 1000 * 1000 * 1000},
-                                     {"TiB", 1ULL << 40}};
-
-static bool look_up(const named_number *table, size_t count, const char *name, uint64_t *number) {
-    for (size_t i = 0; i < count; i++)
-        if (text_equal_folded(table[i].name, name)) {
-            *number = table[i].number;
-            return true;
-        }
-    return false;
+static nnc_status read_switch(const char *text, uint64_t *number) {
+    static const char *const words[][2] = {
+        {"off", "on"}, {"false", "true"}, {"no", "yes"}, {"0", "1"}};
+    for (size_t i = 0; i < NNC_COUNT(words); i++) {
+        *number = text_equal_folded(text, words[i][1]);
+        if (*number || text_equal_folded(text, words[i][0]))
+            return NNC_OK;
+    }
+    return error_set(NNC_ERROR_CONFIG, "expected on or off");
 }
 
 static const char *skip_blanks(const char *text) {
@@ -48,43 +29,18 @@ static const char *skip_blanks(const char *text) {
     return text;
 }
 
-/* False if there are none, or if they overflow. */
-static bool read_digits(const char **cursor, uint64_t *number) {
-    const char *start = *cursor;
-    for (*number = 0; **cursor >= '0' && **cursor <= '9'; (*cursor)++)
-        if (__builtin_mul_overflow(*number, 10, number) ||
-            __builtin_add_overflow(*number, **cursor - '0', number))
-            return false;
-    return *cursor != start;
-}
-
 static nnc_status read_count(const key_rule *rule, const char *text, uint64_t *number) {
     const uint64_t most = rule->most ? rule->most : INT64_MAX;
     if (rule->least == 0 && text_equal_folded(text, "auto"))
         return NNC_OK;
-    if (read_digits(&text, number) && !*text && *number >= rule->least && *number <= most)
+    if (nnc_read_digits(&text, number) && !*text && *number >= rule->least && *number <= most)
         return NNC_OK;
     return error_set(NNC_ERROR_CONFIG, "expected a whole number from %" PRIu64 " to %" PRIu64,
                      rule->least, most);
 }
 
 static nnc_status read_size(const char *text, uint64_t *bytes) {
-    uint64_t whole = 0;
-    uint64_t unit = 0;
-    double fraction = 0;
-    bool valid = read_digits(&text, &whole);
-    const bool has_point = *text == '.';
-    if (has_point) {
-        double place = 1;
-        for (text++; *text >= '0' && *text <= '9'; text++) {
-            place /= 10;
-            fraction += (*text - '0') * place;
-        }
-    }
-    valid = valid && look_up(units, NNC_COUNT(units), skip_blanks(text), &unit) &&
-            !(has_point && unit == 1) && !__builtin_mul_overflow(whole, unit, bytes) &&
-            !__builtin_add_overflow(*bytes, (uint64_t)(fraction * (double)unit + 0.5), bytes);
-    if (!valid)
+    if (!nnc_parse_size(text, bytes))
         return error_set(NNC_ERROR_CONFIG, "expected a size such as 65536, 512KiB or 1.5MiB");
     return NNC_OK;
 }
@@ -104,9 +60,7 @@ nnc_status value_number(const key_rule *rule, const char *text, uint64_t *number
     *number = 0;
     switch (rule->kind) {
     case VALUE_SWITCH:
-        if (!look_up(switches, NNC_COUNT(switches), text, number))
-            return error_set(NNC_ERROR_CONFIG, "expected on or off");
-        return NNC_OK;
+        return read_switch(text, number);
     case VALUE_COUNT:
         return read_count(rule, text, number);
     case VALUE_SIZE:
@@ -122,12 +76,12 @@ nnc_status value_cpus(const char *text, cpu_set_t *cpus) {
     CPU_ZERO(cpus);
     do {
         uint64_t first = 0;
-        bool valid = read_digits(&text, &first);
+        bool valid = nnc_read_digits(&text, &first);
         uint64_t last = first;
         text = skip_blanks(text);
         if (*text == '-') {
             text = skip_blanks(text + 1);
-            valid = valid && read_digits(&text, &last);
+            valid = valid && nnc_read_digits(&text, &last);
         }
         if (!valid || last < first || last >= CPU_SETSIZE)
             return error_set(NNC_ERROR_CONFIG, "expected core numbers such as 0-3,6");

@@ -1,8 +1,7 @@
-/* Letter case, globs, spelling distance and the encodings of text files. */
+/* Letter case, globs and spelling distance. */
 #include "support/text.h"
 
 #include "support/c_locale.h"
-#include "support/error.h"
 #include "support/numbers.h"
 
 #include <fnmatch.h>
@@ -77,85 +76,4 @@ void nearest_consider(nearest_word *nearest, const char *word) {
         nearest->word = word;
         nearest->distance = distance;
     }
-}
-
-typedef struct encoding {
-    size_t width;
-    bool big_endian;
-} encoding;
-
-/* By the byte-order mark, or by the zeros around a first character that is ASCII. */
-static encoding detect_encoding(const uint8_t *bytes, size_t size) {
-    if (size >= 4 && bytes[0] && !bytes[2] && !bytes[3])
-        return (encoding){4, false};
-    if (size >= 4 && !bytes[0] && !bytes[1] && bytes[3])
-        return (encoding){4, true};
-    if (size >= 2 && ((bytes[0] == 0xff && bytes[1] == 0xfe) || (bytes[0] && !bytes[1])))
-        return (encoding){2, false};
-    if (size >= 2 && ((bytes[0] == 0xfe && bytes[1] == 0xff) || (!bytes[0] && bytes[1])))
-        return (encoding){2, true};
-    return (encoding){1, false};
-}
-
-static uint32_t read_unit(const uint8_t *bytes, encoding from) {
-    uint32_t unit = 0;
-    for (size_t i = 0; i < from.width; i++)
-        unit = unit << 8 | bytes[from.big_endian ? i : from.width - 1 - i];
-    return unit;
-}
-
-static char *write_utf8(char *end, uint32_t code) {
-    static const uint8_t leads[] = {0x00, 0xc0, 0xe0, 0xf0};
-    const int following = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    *end++ = (char)(leads[following] | code >> (6 * following));
-    for (int i = following - 1; i >= 0; i--)
-        *end++ = (char)(0x80 | (code >> (6 * i) & 0x3f));
-    return end;
-}
-
-enum { SURROGATE_BITS = 0x3ff, HIGH_SURROGATE = 0xd800, LOW_SURROGATE = 0xdc00 };
-
-static bool is_surrogate(uint32_t unit, uint32_t half) {
-    return (unit & ~(uint32_t)SURROGATE_BITS) == half;
-}
-
-/* Reads a byte of UTF-8, or else a whole character, and moves past it. Zero if it is not text. */
-static uint32_t read_code(const uint8_t **next, const uint8_t *end, encoding from) {
-    const uint32_t unit = read_unit(*next, from);
-    *next += from.width;
-    if (!is_surrogate(unit, HIGH_SURROGATE))
-        return unit > 0x10ffff || is_surrogate(unit, LOW_SURROGATE) ? 0 : unit;
-    const uint32_t low = from.width == 2 && end - *next >= 2 ? read_unit(*next, from) : 0;
-    if (!is_surrogate(low, LOW_SURROGATE))
-        return 0;
-    *next += from.width;
-    return 0x10000 + ((unit & SURROGATE_BITS) << 10 | (low & SURROGATE_BITS));
-}
-
-nnc_status text_decode(nnc_pool *pool, const void *bytes, size_t size, char **text) {
-    static const char no_break_space[] = "\xc2\xa0";
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    const encoding from = detect_encoding(bytes, size);
-    char *start = pool_allocate(pool, size + 1, from.width == 2 ? 2 : 1);
-    if (!start)
-        return NNC_ERROR_NO_MEMORY;
-    char *end = start;
-    size_t line = 1;
-    const uint8_t *stop = (const uint8_t *)bytes + size / from.width * from.width;
-    for (const uint8_t *next = bytes; next < stop;) {
-        const uint32_t code = read_code(&next, stop, from);
-        if (code == 0)
-            return error_set(NNC_ERROR_CONFIG, "line %zu holds bytes that are not text", line);
-        line += code == '\n';
-        if (from.width == 1)
-            *end++ = (char)code;
-        else
-            end = write_utf8(end, code);
-        if (end - start >= 2 && memcmp(end - 2, no_break_space, 2) == 0) {
-            *--end = '\0';
-            end[-1] = ' ';
-        }
-    }
-    *text = strncmp(start, byte_order_mark, 3) == 0 ? start + 3 : start;
-    return NNC_OK;
 }

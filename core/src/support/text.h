@@ -26,8 +26,4 @@ typedef struct nearest_word {
 } nearest_word;
 void nearest_consider(nearest_word *nearest, const char *word);
 
-/* A text file's bytes, which may be UTF-16 or UTF-32, as UTF-8 without a byte-order mark and with
- * plain spaces for no-break ones. */
-nnc_status text_decode(nnc_pool *pool, const void *bytes, size_t size, char **text);
-
 #endif

@@ -22,6 +22,7 @@ static bool gives(const char *text, const char *expected) {
     return text_contains(actual, expected) && text_contains(expected, actual);
 }
 
+#define NOT_UTF8(line) "my.ini: line " #line " of the file is not UTF-8 text; save it as UTF-8"
 #define CLEAN_RESULT "run.threads=2;cache.directory=/home/caf\xc3\xa9 au lait;"
 
 TEST(files_as_people_save_them_give_the_clean_result) {
@@ -39,7 +40,7 @@ TEST(files_as_people_save_them_give_the_clean_result) {
         CU_ASSERT(gives(variants[i], CLEAN_RESULT));
 }
 
-TEST(wide_encodings_give_the_clean_result) {
+TEST(other_encodings_are_refused_with_the_line) {
     static const char latin1[] =
         "[run]\r\nthreads = 2\r\n[cache]\r\ndirectory = caf\xe9 au lait\r\n";
     for (size_t variant = 0; variant < 8; variant++) {
@@ -52,15 +53,15 @@ TEST(wide_encodings_give_the_clean_result) {
             for (size_t byte = 0; byte < width; byte++)
                 bytes[size++] = (uint8_t)(code >> 8 * (big_endian ? width - 1 - byte : byte));
         }
-        CU_ASSERT(text_contains(outcome(bytes, size), CLEAN_RESULT));
+        CU_ASSERT(text_contains(outcome(bytes, size), NOT_UTF8(1)));
     }
-    const uint16_t beyond_the_plane[] = {'[',  'n', 'o', 'd', 'e', '.', 0xd83d, 0xde00, ']',
-                                         '\n', 'r', 'e', 'u', 's', 'e', '=',    '0'};
-    CU_ASSERT(text_contains(outcome(beyond_the_plane, sizeof beyond_the_plane),
-                            "node.\xf0\x9f\x98\x80.reuse=off;"));
-    const uint16_t half_a_character[] = {';', '\n', ';', 0xd83d, '\n', 'x'};
-    CU_ASSERT(text_contains(outcome(half_a_character, sizeof half_a_character),
-                            "line 2 holds bytes that are not text"));
+    CU_ASSERT(gives(latin1, NOT_UTF8(4)));
+    /* GBK, an overlong '/', a surrogate, past U+10FFFF, and a character cut short. */
+    static const char *const damaged[] = {"\xd6\xd0\xce\xc4", "\xc0\xaf", "\xed\xa0\x80",
+                                          "\xf4\x90\x80\x80", "\xe4\xb8"};
+    for (size_t i = 0; i < NNC_COUNT(damaged); i++)
+        CU_ASSERT(gives(scratch_format("[run]\r\r; %s", damaged[i]), NOT_UTF8(3)));
+    CU_ASSERT(gives("[node.\xf0\x9f\x98\x80]\nreuse=0", "node.\xf0\x9f\x98\x80.reuse=off;"));
 }
 
 TEST(long_lines_are_kept_whole) {
@@ -96,8 +97,7 @@ TEST(faults_name_the_file_the_line_and_the_cause) {
     };
     for (size_t i = 0; i < NNC_COUNT(cases); i++)
         CU_ASSERT(gives(cases[i][0], cases[i][1]));
-    CU_ASSERT(
-        text_contains(outcome("[run]\nab\0c", 10), "my.ini: line 2 holds bytes that are not text"));
+    CU_ASSERT(text_contains(outcome("[run]\nab\0c", 10), NOT_UTF8(2)));
 }
 
 TEST(the_profiles_load_and_paths_start_at_the_file) {

@@ -13,12 +13,13 @@ TEST(values_are_read_in_every_spelling) {
         const char *key, *value;
         uint64_t number;
     } cases[] = {
-        {"memory.budget", "4MiB", 4 << 20}, {"memory.budget", "1.5 mib", 3 << 19},
-        {"memory.budget", "2MB", 2000000},  {"memory.budget", "64k", 65536},
-        {"memory.budget", "12345", 12345},  {"memory.budget", "", 0},
-        {"memory.reuse", "No", 0},          {"memory.reuse", "TRUE", 1},
-        {"run.threads", " 12 ", 12},        {"run.threads", "auto", 0},
-        {"graph.optimize", "Memory", 1},    {"run.streams", "", 1},
+        {"memory.budget", "4MiB", 4 << 20},  {"memory.budget", "1.5 mib", 3 << 19},
+        {"memory.budget", "2MB", 2000000},   {"memory.budget", "64k", 65536},
+        {"memory.budget", "12345", 12345},   {"memory.budget", "", 0},
+        {"memory.reuse", "No", 0},           {"memory.reuse", "TRUE", 1},
+        {"run.threads", " 12 ", 12},         {"run.threads", "auto", 0},
+        {"graph.optimize", "Memory", 1},     {"run.streams", "", 1},
+        {"memory.budget", "2.5e6", 2500000}, {"memory.budget", ".5G", 1 << 29},
     };
     nnc_pool *pool = pool_create(&system_allocator);
     settings *layer = settings_create(pool, NULL);
@@ -35,6 +36,8 @@ TEST(wrong_values_and_keys_say_what_was_expected) {
         {"memory.budget", "1,5MiB", "test: memory.budget = '1,5MiB': expected a size"},
         {"memory.budget", "1.024", "expected a size"},
         {"memory.budget", "99999999999GiB", "expected a size"},
+        {"memory.budget", "1e20", "expected a size"},
+        {"memory.budget", "4 MiBs", "expected a size"},
         {"memory.budget", "-1", "expected a size"},
         {"run.threads", "99999999999999999999999", "from 0 to 1024"},
         {"run.streams", "0", "from 1 to 16"},

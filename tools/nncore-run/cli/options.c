@@ -3,9 +3,10 @@
 
 #include "support/allocate.h"
 
+#include <nncore/text.h>
+
 #include <math.h>
 #include <stdlib.h>
-#include <strings.h>
 
 /* Stores an option's value in its field. A failure's message says what was expected. */
 typedef nnc_status (*value_reader)(const char *text, void *field);
@@ -48,25 +49,11 @@ static nnc_status read_seconds(const char *text, void *field) {
     return NNC_OK;
 }
 
-/* With the units of the settings. */
 static nnc_status read_bytes(const char *text, void *field) {
-    static const struct {
-        const char *name;
-        long double bytes;
-    } units[] = {{"", 1},        {"B", 1},         {"K", 1 << 10},   {"M", 1 << 20},
-                 {"G", 1 << 30}, {"KiB", 1 << 10}, {"MiB", 1 << 20}, {"GiB", 1 << 30},
-                 {"kB", 1e3L},   {"MB", 1e6L},     {"GB", 1e9L},     {"TiB", 1ULL << 40}};
-    char *unit = NULL;
-    const long double amount = strtold(text, &unit);
-    for (size_t i = 0; i < NNC_COUNT(units); i++) {
-        const long double bytes = amount * units[i].bytes;
-        if (strcasecmp(unit + strspn(unit, " "), units[i].name) == 0 && bytes >= 1 &&
-            bytes <= (long double)INT64_MAX) {
-            *(uint64_t *)field = (uint64_t)bytes;
-            return NNC_OK;
-        }
-    }
-    return fail_usage("expected a size above zero, such as 1048576 or 4MiB");
+    uint64_t *bytes = field;
+    if (!nnc_parse_size(text, bytes) || *bytes < 1 || *bytes > INT64_MAX)
+        return fail_usage("expected a size above zero, such as 1048576 or 4MiB");
+    return NNC_OK;
 }
 
 static nnc_status read_channels(const char *text, void *field) {

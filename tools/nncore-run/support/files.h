@@ -8,8 +8,8 @@
 
 /* Reads a whole file, followed by a zero byte, into memory to free(). */
 nnc_status read_file(const char *path, char **data, size_t *size);
-/* Reads a file in UTF-8, UTF-16 with a byte-order mark, or Windows-1252. The text, which the caller
- * frees, is UTF-8 with no byte-order mark and with every line ending in '\n'. */
+/* Reads a file in UTF-8. The text, which the caller frees, has no byte-order mark, and its lines
+ * end in '\n'. */
 nnc_status read_text_file(const char *path, char **text);
 
 nnc_status create_file(const char *path, FILE **stream);

@@ -1,41 +1,20 @@
 /* UTF-8, and the short forms of names, shapes and sizes. */
 #include "support/text.h"
 
+#include <nncore/text.h>
+
 #include <inttypes.h>
 #include <stdio.h>
 
 character read_character(const char *text) {
-    static const uint32_t least_code[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-    const uint8_t lead = (uint8_t)text[0];
-    const character lone_byte = {.code = lead, .length = 1, .valid = lead < 0x80};
-    if (lead < 0xc0 || lead >= 0xf8)
-        return lone_byte;
-    const size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-    uint32_t code = lead & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((text[i] & 0xc0) != 0x80)
-            return lone_byte;
-        code = code << 6 | (text[i] & 0x3f);
-    }
-    const bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
-    if (code < least_code[length] || code > 0x10ffff || is_surrogate)
-        return lone_byte;
-    return (character){code, length, true};
+    uint32_t code = 0;
+    const size_t length = nnc_utf8_decode(text, &code);
+    return (character){code, length ? length : 1, length > 0};
 }
 
 bool is_printable(character letter) {
     const bool is_control = letter.code < ' ' || (letter.code >= 0x7f && letter.code <= 0x9f);
     return letter.valid && !is_control && letter.code != 0xfffe && letter.code != 0xffff;
-}
-
-bool is_utf8(const char *bytes, size_t size) {
-    for (size_t at = 0; at < size;) {
-        const character letter = read_character(bytes + at);
-        if (!letter.valid)
-            return false;
-        at += letter.length;
-    }
-    return true;
 }
 
 char *make_printable(char *text, const char *allowed) {

@@ -23,8 +23,6 @@ typedef struct character {
 character read_character(const char *text);
 /* Valid, and not a control character or one of the two that XML forbids. */
 bool is_printable(character letter);
-/* The bytes must be followed by a zero. */
-bool is_utf8(const char *bytes, size_t size);
 
 /* Puts '?' in place of each character that is neither printable nor in `allowed`. Returns `text`.
  */
