@@ -1,6 +1,6 @@
 /* Turning a partition into dispatches.
  *
- * A tensor exists as a strided view in the model's own order, as quads, or as both; each is made
+ * A tensor exists as a strided view in the model's own order, in NC4HW4, or as both; each is made
  * from the other when a reader first needs it. Reshapes, transposes and slices only change strides.
  *
  * The first failure sticks in `status`. Later calls add nothing to the program, but still return
@@ -19,22 +19,22 @@ typedef struct view {
     int64_t strides[NNC_MAX_RANK];
 } view;
 
-typedef struct quads {
+typedef struct nc4hw4 {
     region region;
-    quad_shape shape;
-    quad_layout layout;
-} quads;
+    nchw_shape shape;
+    nc4hw4_layout layout;
+} nc4hw4;
 
 /* A form that does not exist yet has no memory type. */
-typedef struct value {
+typedef struct tensor_forms {
     const nnc_tensor *tensor;
     view view;
-    quads quads;
+    nc4hw4 nc4hw4;
     bool born_half;  /* else a half copy will not do for a node that is held at fp32 */
     bool is_inner;   /* a node of the partition writes it */
     bool is_output;  /* of the partition */
     uint32_t reader; /* the position of the last node that reads it, plus one */
-} value;
+} tensor_forms;
 
 typedef struct compiler {
     backend *backend;
@@ -43,8 +43,8 @@ typedef struct compiler {
     const nnc_partition *partition;
     nnc_status status;
 
-    value *values; /* a hash table by tensor */
-    size_t value_mask;
+    tensor_forms *forms; /* a hash table by tensor */
+    size_t forms_mask;
     uint32_t dispatch_count;
     bool *absorbed; /* for each node: another's dispatch has computed it */
 
@@ -55,7 +55,7 @@ typedef struct compiler {
 
 /* ---- partition.c ---- */
 
-value *value_of(compiler *c, const nnc_tensor *tensor);
+tensor_forms *forms_of(compiler *c, const nnc_tensor *tensor);
 /* Whether the dispatches that make a tensor have been added, or lie outside the partition. */
 bool is_ready(compiler *c, const nnc_tensor *tensor);
 /* The node that alone reads c->result, if that may be absorbed; else NULL. */
@@ -102,42 +102,42 @@ bool view_reshape(view *v, const nnc_shape *shape);
 dense_shape dense_shape_of(const nnc_shape *shape);
 dense_layout dense_layout_of(nnc_type type, int64_t rank, const int64_t *strides);
 /* Work items for a kernel that takes four elements of the last axis in each. */
-uint64_t count_fours(const nnc_shape *shape);
+uint64_t dense_vec4_count(const nnc_shape *shape);
 
-/* ---- quads.c ---- */
+/* ---- nc4hw4.c ---- */
 
-/* Ranks 3 and 4 have quads; a third axis is the width. */
-bool can_be_quads(const nnc_tensor *tensor);
-quad_shape quad_shape_of(const nnc_shape *shape);
-static inline uint64_t quad_bytes(bool half) {
+/* Ranks 3 and 4 can be NC4HW4; a third axis is the width. */
+bool can_be_nc4hw4(const nnc_tensor *tensor);
+nchw_shape nchw_shape_of(const nnc_shape *shape);
+static inline uint64_t vec4_bytes(bool half) {
     return 4 * (half ? sizeof(uint16_t) : sizeof(float));
 }
-quad_layout buffer_layout(quad_shape shape);
-uint64_t quad_count(quad_shape shape);
-quads new_buffer_quads(compiler *c, quad_shape shape, bool half);
+nc4hw4_layout buffer_layout(nchw_shape shape);
+uint64_t vec4_count(nchw_shape shape);
+nc4hw4 new_buffer_nc4hw4(compiler *c, nchw_shape shape, bool half);
 /* An image, if the target uses those and one can be so large. */
-quads new_quads(compiler *c, quad_shape shape);
-bool has_quads(compiler *c, const nnc_tensor *tensor);
-/* Whether quads are all that a tensor has, so that a view of it would cost a dispatch. */
-bool is_only_quads(compiler *c, const nnc_tensor *tensor);
+nc4hw4 new_nc4hw4(compiler *c, nchw_shape shape);
+bool has_nc4hw4(compiler *c, const nnc_tensor *tensor);
+/* Whether NC4HW4 is all that a tensor has, so that a view of it would cost a dispatch. */
+bool is_only_nc4hw4(compiler *c, const nnc_tensor *tensor);
 /* The tensor, given leading axes of size one up to `rank`. */
-quads quads_of(compiler *c, const nnc_tensor *tensor, int64_t rank);
+nc4hw4 nc4hw4_of(compiler *c, const nnc_tensor *tensor, int64_t rank);
 /* Room for c->result, which it is from now on. */
-quads result_quads(compiler *c);
-void set_quads(compiler *c, quads q);
+nc4hw4 result_nc4hw4(compiler *c);
+void set_nc4hw4(compiler *c, nc4hw4 q);
 /* Whether it fills its buffer in the usual order. */
-bool is_whole_buffer(const quads *q);
+bool is_whole_buffer(const nc4hw4 *q);
 /* `count` indices along axis 0 to 3. Channels must start at a whole slice, and step by one. */
-quads quads_sliced(quads q, int axis, int start, int count, int step);
-void unpack_quads(compiler *c, const quads *from, const view *to);
-/* Adds a kernel in which each work item makes one quad of `shape`. */
-void emit_per_quad(compiler *c, quad_shape shape, dispatch d);
+nc4hw4 nc4hw4_sliced(nc4hw4 q, int axis, int start, int count, int step);
+void unpack_nc4hw4(compiler *c, const nc4hw4 *from, const view *to);
+/* Adds a kernel in which each work item makes one vec4 of `shape`. */
+void emit_per_vec4(compiler *c, nchw_shape shape, dispatch d);
 
 /* ---- elementwise.c ---- */
 
 extern const activation identity;
 void copy_view(compiler *c, const view *from, const view *to);
-void copy_quads(compiler *c, const quads *from, const quads *to);
+void copy_nc4hw4(compiler *c, const nc4hw4 *from, const nc4hw4 *to);
 /* Absorbs the next node if it is an activation; else returns the identity. */
 activation absorb_activation(compiler *c);
 /* Absorbs the next node if it adds a computed tensor of the same shape, and returns that. */

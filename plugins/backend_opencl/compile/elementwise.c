@@ -135,7 +135,7 @@ static void emit_map(compiler *c, const formula *f, const view *operands, const 
     d.defines = integers ? " -DINTEGER" : d.defines;
     d.params = &p;
     d.params_size = sizeof p;
-    d.work[0] = count_fours(&nest.shape);
+    d.work[0] = dense_vec4_count(&nest.shape);
     emit(c, "map", 0, d);
 }
 
@@ -178,8 +178,8 @@ void copy_view(compiler *c, const view *from, const view *to) {
         emit_map(c, &(formula){.activation = identity}, (view[]){*from, *from, *from}, to);
 }
 
-static quad_layout broadcast_layout(const quads *q) {
-    quad_layout layout = q->layout;
+static nc4hw4_layout broadcast_layout(const nc4hw4 *q) {
+    nc4hw4_layout layout = q->layout;
     layout.batch *= q->shape.batch > 1;
     layout.slice *= q->shape.channels > 1;
     layout.row *= q->shape.height > 1;
@@ -187,16 +187,17 @@ static quad_layout broadcast_layout(const quads *q) {
     return layout;
 }
 
-static void emit_quad_map(compiler *c, const formula *f, const quads *operands, const quads *y) {
+static void emit_nc4hw4_map(compiler *c, const formula *f, const nc4hw4 *operands,
+                            const nc4hw4 *y) {
     static const char *const names[] = {"a", "b", "c"};
-    quad_map_params p = {.shape = y->shape, .y = y->layout, .formula = *f};
-    quad_layout *layouts[] = {&p.a, &p.b, &p.c};
+    nc4hw4_map_params p = {.shape = y->shape, .y = y->layout, .formula = *f};
+    nc4hw4_layout *layouts[] = {&p.a, &p.b, &p.c};
     int *splats[] = {&p.a_splat, &p.b_splat, &p.c_splat};
     dispatch d = {
         .kernel = "quad_map", .defines = defines_of(f), .divides_exactly = true, PARAMS(p)};
     bool lies_alike[OPERANDS];
     for (int i = 0; i < OPERANDS; i++) {
-        const quads *q = &operands[i];
+        const nc4hw4 *q = &operands[i];
         *layouts[i] = broadcast_layout(q);
         *splats[i] = q->shape.channels == 1;
         d.arguments[i] = reads(names[i], q->region);
@@ -206,23 +207,23 @@ static void emit_quad_map(compiler *c, const formula *f, const quads *operands, 
     }
     d.arguments[OPERANDS] = writes("y", y->region);
     d.arguments[OPERANDS].may_overwrite = overwritable(d.arguments, lies_alike);
-    emit_per_quad(c, y->shape, d);
+    emit_per_vec4(c, y->shape, d);
 }
 
-void copy_quads(compiler *c, const quads *from, const quads *to) {
-    emit_quad_map(c, &(formula){.activation = identity}, (quads[]){*from, *from, *from}, to);
+void copy_nc4hw4(compiler *c, const nc4hw4 *from, const nc4hw4 *to) {
+    emit_nc4hw4_map(c, &(formula){.activation = identity}, (nc4hw4[]){*from, *from, *from}, to);
 }
 
-/* Quads, if a full-sized operand is in that form already. */
-static bool prefers_quads(compiler *c, const formula *f, const nnc_tensor *const *inputs) {
+/* NC4HW4, if a full-sized operand is in that form already. */
+static bool prefers_nc4hw4(compiler *c, const formula *f, const nnc_tensor *const *inputs) {
     bool found = false;
     for (int i = 0; i < OPERANDS; i++) {
         if (inputs[i] && inputs[i]->type != NNC_FLOAT32 && !nnc_tensor_is_quantized(inputs[i]))
             return false;
-        found = found || (inputs[i] && has_quads(c, inputs[i]) &&
+        found = found || (inputs[i] && has_nc4hw4(c, inputs[i]) &&
                           nnc_shape_equal(&inputs[i]->shape, &c->result->shape));
     }
-    return found && f->first != OP_WHERE && can_be_quads(c->result);
+    return found && f->first != OP_WHERE && can_be_nc4hw4(c->result);
 }
 
 void compile_elementwise(compiler *c) {
@@ -241,13 +242,13 @@ void compile_elementwise(compiler *c) {
     }
 
     /* An operand that is not used repeats the first, which needs no further program. */
-    if (prefers_quads(c, &f, inputs)) {
-        quads operands[OPERANDS];
+    if (prefers_nc4hw4(c, &f, inputs)) {
+        nc4hw4 operands[OPERANDS];
         for (int i = 0; i < OPERANDS; i++)
             operands[i] =
-                i == 0 || inputs[i] ? quads_of(c, inputs[i], c->result->shape.rank) : operands[0];
-        const quads y = result_quads(c);
-        emit_quad_map(c, &f, operands, &y);
+                i == 0 || inputs[i] ? nc4hw4_of(c, inputs[i], c->result->shape.rank) : operands[0];
+        const nc4hw4 y = result_nc4hw4(c);
+        emit_nc4hw4_map(c, &f, operands, &y);
     } else {
         view operands[OPERANDS];
         for (int i = 0; i < OPERANDS; i++)

@@ -1,7 +1,7 @@
-/* MatMul, on the GEMM kernels. A row-major matrix is quads with other strides, so an operand is
+/* MatMul, on the GEMM kernels. A row-major matrix is NC4HW4 with other strides, so an operand is
  * copied only if its rows are not whole, aligned vectors. */
+#include "compile/gemm.h"
 #include "compile/operators.h"
-#include "compile/product.h"
 #include "compile/weights.h"
 
 /* `vector` is a power of two. */
@@ -37,15 +37,16 @@ static view as_matrices(compiler *c, view v, nnc_shape stack, int64_t row_multip
 }
 
 /* A matrix's rows are pixels, and its columns are channels. */
-static quads as_quads(const view *v, int64_t columns) {
-    return (quads){v->region,
-                   {(int)v->shape.dims[0], (int)columns, 1, (int)v->shape.dims[1]},
-                   {.batch = (int)v->strides[0] / 4, .slice = 1, .column = (int)v->strides[1] / 4}};
+static nc4hw4 as_nc4hw4(const view *v, int64_t columns) {
+    return (nc4hw4){
+        v->region,
+        {(int)v->shape.dims[0], (int)columns, 1, (int)v->shape.dims[1]},
+        {.batch = (int)v->strides[0] / 4, .slice = 1, .column = (int)v->strides[1] / 4}};
 }
 
-static quads operand_quads(compiler *c, view v, nnc_shape stack) {
+static nc4hw4 operand_nc4hw4(compiler *c, view v, nnc_shape stack) {
     const view matrices = as_matrices(c, v, stack, 1, 4);
-    return as_quads(&matrices, stack.dims[2]);
+    return as_nc4hw4(&matrices, stack.dims[2]);
 }
 
 /* An operand with the result's leading axes. */
@@ -55,7 +56,7 @@ static view with_batches(view v, const nnc_shape *result) {
     return view_broadcast(v, &shape);
 }
 
-static void take_right_operand(compiler *c, product *p, int64_t depth, int64_t columns) {
+static void take_right_operand(compiler *c, gemm *p, int64_t depth, int64_t columns) {
     const nnc_tensor *b = c->node->inputs[1];
     const bool transposed = nnc_attr_int(c->node, "transB", 0);
     if (nnc_tensor_is_constant(b) && p->matrices == 1) {
@@ -67,7 +68,7 @@ static void take_right_operand(compiler *c, product *p, int64_t depth, int64_t c
                            .taps_across = 1,
                            .output_step = transposed ? depth : 1,
                            .input_step = transposed ? 1 : columns}};
-        p->weights = product_weights(c, &f, &p->params);
+        p->weights = gemm_weights(c, &f, &p->params);
         return;
     }
     view v = view_of(c, b);
@@ -90,14 +91,14 @@ static void take_right_operand(compiler *c, product *p, int64_t depth, int64_t c
 }
 
 /* A bias that is computed takes the place of the residual. */
-static void take_epilogue(compiler *c, product *p, nnc_shape stack) {
+static void take_epilogue(compiler *c, gemm *p, nnc_shape stack) {
     const nnc_tensor *bias = nnc_node_input(c->node, 2);
     const bool computed = bias && !nnc_tensor_is_constant(bias);
     p->out.bias = bias_weights(c, computed ? NULL : bias, (int)stack.dims[2]);
     const nnc_tensor *residual = computed ? bias : absorb_residual(c);
     if (residual)
         p->out.residual =
-            operand_quads(c, view_broadcast(view_of(c, residual), &c->result->shape), stack);
+            operand_nc4hw4(c, view_broadcast(view_of(c, residual), &c->result->shape), stack);
     p->out.activation = absorb_activation(c);
 
     nnc_shape shape = c->result->shape;
@@ -106,7 +107,7 @@ static void take_epilogue(compiler *c, product *p, nnc_shape stack) {
     view y = new_view(c, NNC_FLOAT32, &shape);
     set_view(c, view_sliced(y, last, 0, columns, 1));
     view_reshape(&y, &stack);
-    p->out.y = as_quads(&y, columns);
+    p->out.y = as_nc4hw4(&y, columns);
 }
 
 void compile_matmul(compiler *c) {
@@ -119,12 +120,12 @@ void compile_matmul(compiler *c) {
     const int64_t matrices = shared ? 1 : nnc_shape_span(result, 0, result->rank - 2);
     const int64_t rows = nnc_shape_count(result) / columns / matrices;
 
-    product p = {.x = operand_quads(c, with_batches(view_of(c, a), result),
-                                    NNC_SHAPE(matrices, rows, depth)),
-                 .params = {.down = pointwise_window(1), .across = pointwise_window((int)rows)},
-                 .matrices = (int)matrices,
-                 .half_math = has_half_math(c),
-                 .flops = 2 * (uint64_t)nnc_shape_count(result) * (uint64_t)depth};
+    gemm p = {.x = operand_nc4hw4(c, with_batches(view_of(c, a), result),
+                                  NNC_SHAPE(matrices, rows, depth)),
+              .params = {.down = pointwise_window(1), .across = pointwise_window((int)rows)},
+              .matrices = (int)matrices,
+              .half_math = has_half_math(c),
+              .flops = 2 * (uint64_t)nnc_shape_count(result) * (uint64_t)depth};
     take_right_operand(c, &p, depth, columns);
     take_epilogue(c, &p, NNC_SHAPE(matrices, rows, columns));
     emit_gemm(c, p);

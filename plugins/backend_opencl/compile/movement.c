@@ -5,17 +5,17 @@ static const char *defines_for(nnc_type type) {
     return nnc_type_is_float(type) ? "" : " -DINTEGER";
 }
 
-static int quad_axis(int64_t axis, int64_t rank) {
+static int nchw_axis(int64_t axis, int64_t rank) {
     return axis == rank - 1 ? 3 : (int)axis;
 }
 
 void compile_reshape(compiler *c) {
     const nnc_tensor *x = c->node->inputs[0];
-    if (is_only_quads(c, x) && can_be_quads(c->result)) {
-        const quads q = value_of(c, x)->quads;
-        const quad_shape shape = quad_shape_of(&c->result->shape);
+    if (is_only_nc4hw4(c, x) && can_be_nc4hw4(c->result)) {
+        const nc4hw4 q = forms_of(c, x)->nc4hw4;
+        const nchw_shape shape = nchw_shape_of(&c->result->shape);
         if (memcmp(&shape, &q.shape, sizeof shape) == 0) {
-            set_quads(c, q);
+            set_nc4hw4(c, q);
             return;
         }
     }
@@ -36,8 +36,8 @@ void compile_expand(compiler *c) {
 }
 
 /* The lanes after the last channel must hold zeros, so channels end at a whole slice or the end. */
-static bool slices_as_quads(const nnc_tensor *x, const int64_t *starts, const int64_t *steps,
-                            const nnc_shape *shape) {
+static bool slices_as_nc4hw4(const nnc_tensor *x, const int64_t *starts, const int64_t *steps,
+                             const nnc_shape *shape) {
     const int64_t end = starts[1] + shape->dims[1];
     return steps[1] == 1 && starts[1] % 4 == 0 && (end % 4 == 0 || end == x->shape.dims[1]);
 }
@@ -47,12 +47,12 @@ void compile_slice(compiler *c) {
     const nnc_shape *shape = &c->result->shape;
     const int64_t *starts = nnc_attr_ints(c->node, "starts"),
                   *steps = nnc_attr_ints(c->node, "steps");
-    if (is_only_quads(c, x) && slices_as_quads(x, starts, steps, shape)) {
-        quads q = value_of(c, x)->quads;
+    if (is_only_nc4hw4(c, x) && slices_as_nc4hw4(x, starts, steps, shape)) {
+        nc4hw4 q = forms_of(c, x)->nc4hw4;
         for (int64_t axis = 0; axis < shape->rank; axis++)
-            q = quads_sliced(q, quad_axis(axis, shape->rank), (int)starts[axis],
-                             (int)shape->dims[axis], (int)steps[axis]);
-        set_quads(c, q);
+            q = nc4hw4_sliced(q, nchw_axis(axis, shape->rank), (int)starts[axis],
+                              (int)shape->dims[axis], (int)steps[axis]);
+        set_nc4hw4(c, q);
         return;
     }
     view v = view_of(c, x);
@@ -61,11 +61,11 @@ void compile_slice(compiler *c) {
     set_view(c, v);
 }
 
-static bool joins_as_quads(compiler *c, int64_t axis) {
+static bool joins_as_nc4hw4(compiler *c, int64_t axis) {
     bool any = false;
     for (uint32_t i = 0; i < c->node->input_count; i++) {
         const nnc_tensor *part = c->node->inputs[i];
-        any = any || has_quads(c, part);
+        any = any || has_nc4hw4(c, part);
         if (axis == 1 && i + 1 < c->node->input_count && part->shape.dims[1] % 4 != 0)
             return false;
     }
@@ -73,38 +73,38 @@ static bool joins_as_quads(compiler *c, int64_t axis) {
 }
 
 /* Lets the part's writer put it straight into the whole, where it is one run of bytes there. */
-static bool alias_part(compiler *c, const quads *part, const quads *place) {
-    const quad_layout usual = buffer_layout(part->shape);
+static bool alias_part(compiler *c, const nc4hw4 *part, const nc4hw4 *place) {
+    const nc4hw4_layout usual = buffer_layout(part->shape);
     if (c->status != NNC_OK || !is_whole_buffer(part) || part->region.half != place->region.half ||
         place->region.memory_type != MEMORY_BUFFER || place->layout.slice != usual.slice ||
         place->layout.row != usual.row ||
         (part->shape.batch > 1 && place->layout.batch != usual.batch))
         return false;
     const uint64_t offset =
-        (uint64_t)(place->layout.left + place->layout.top) * quad_bytes(part->region.half);
+        (uint64_t)(place->layout.left + place->layout.top) * vec4_bytes(part->region.half);
     return c->host->program->try_alias(c->program, part->region.buffer, place->region.buffer,
                                        offset);
 }
 
-static void concat_quads(compiler *c, int64_t axis) {
+static void concat_nc4hw4(compiler *c, int64_t axis) {
     const int64_t rank = c->result->shape.rank;
-    const quads whole = result_quads(c);
+    const nc4hw4 whole = result_nc4hw4(c);
     int start = 0;
     for (uint32_t i = 0; i < c->node->input_count; i++) {
         const nnc_tensor *input = c->node->inputs[i];
         const int count = (int)input->shape.dims[axis];
-        const quads part = quads_of(c, input, rank);
-        const quads place = quads_sliced(whole, quad_axis(axis, rank), start, count, 1);
+        const nc4hw4 part = nc4hw4_of(c, input, rank);
+        const nc4hw4 place = nc4hw4_sliced(whole, nchw_axis(axis, rank), start, count, 1);
         if (nnc_tensor_is_constant(input) || !alias_part(c, &part, &place))
-            copy_quads(c, &part, &place);
+            copy_nc4hw4(c, &part, &place);
         start += count;
     }
 }
 
 void compile_concat(compiler *c) {
     const int64_t axis = nnc_attr_int(c->node, "axis", 0);
-    if (joins_as_quads(c, axis)) {
-        concat_quads(c, axis);
+    if (joins_as_nc4hw4(c, axis)) {
+        concat_nc4hw4(c, axis);
         return;
     }
     const view whole = result_view(c);
@@ -137,7 +137,7 @@ static void emit_pad(compiler *c, int mode, const view *x, const int64_t *before
                                  writes(NULL, y->region)},
                    PARAMS(p),
                    .grid = GRID_LINE,
-                   .work = {count_fours(&y->shape)}});
+                   .work = {dense_vec4_count(&y->shape)}});
 }
 
 view zero_padded(compiler *c, const view *from, const nnc_shape *shape) {
@@ -216,5 +216,5 @@ void compile_gather(compiler *c) {
                                   writes(NULL, y.region)},
                     PARAMS(p),
                     .grid = GRID_LINE,
-                    .work = {count_fours(&NNC_SHAPE(p.outer, count, p.inner))}});
+                    .work = {dense_vec4_count(&NNC_SHAPE(p.outer, count, p.inner))}});
 }

@@ -54,12 +54,12 @@ static bool has_kernel_type(nnc_type type) {
            type == NNC_INT8 || type == NNC_UINT8 || type == NNC_BOOL;
 }
 
-/* Quantized weights become floats, and a tensor of few channels is padded to quads. */
+/* Quantized weights become floats, and a tensor of few channels is padded to NC4HW4. */
 static uint64_t largest_form(const nnc_tensor *tensor) {
     if (nnc_tensor_is_quantized(tensor))
         return (uint64_t)nnc_shape_count(&tensor->shape) * sizeof(float);
-    if (can_be_quads(tensor) && !nnc_tensor_is_constant(tensor))
-        return quad_count(quad_shape_of(&tensor->shape)) * quad_bytes(false);
+    if (can_be_nc4hw4(tensor) && !nnc_tensor_is_constant(tensor))
+        return vec4_count(nchw_shape_of(&tensor->shape)) * vec4_bytes(false);
     return nnc_tensor_bytes(tensor);
 }
 

@@ -7,17 +7,17 @@
  * enqueues the rest. */
 enum { FLUSH_PERIOD = 12 };
 
-value *value_of(compiler *c, const nnc_tensor *tensor) {
-    size_t slot = (size_t)(tensor->index * UINT64_C(0x9e3779b97f4a7c15) >> 32) & c->value_mask;
-    while (c->values[slot].tensor && c->values[slot].tensor != tensor)
-        slot = (slot + 1) & c->value_mask;
-    c->values[slot].tensor = tensor;
-    return &c->values[slot];
+tensor_forms *forms_of(compiler *c, const nnc_tensor *tensor) {
+    size_t slot = (size_t)(tensor->index * UINT64_C(0x9e3779b97f4a7c15) >> 32) & c->forms_mask;
+    while (c->forms[slot].tensor && c->forms[slot].tensor != tensor)
+        slot = (slot + 1) & c->forms_mask;
+    c->forms[slot].tensor = tensor;
+    return &c->forms[slot];
 }
 
 bool is_ready(compiler *c, const nnc_tensor *tensor) {
-    const value *v = value_of(c, tensor);
-    return !v->is_inner || v->view.region.memory_type || v->quads.region.memory_type;
+    const tensor_forms *v = forms_of(c, tensor);
+    return !v->is_inner || v->view.region.memory_type || v->nc4hw4.region.memory_type;
 }
 
 static bool wants_half(const compiler *c, const nnc_node *node) {
@@ -26,7 +26,7 @@ static bool wants_half(const compiler *c, const nnc_node *node) {
 }
 
 const nnc_node *next_in_chain(compiler *c) {
-    const value *v = value_of(c, c->result);
+    const tensor_forms *v = forms_of(c, c->result);
     if (c->result->reader_count != 1 || v->is_output || !v->reader)
         return NULL;
     const nnc_node *next = c->partition->nodes[v->reader - 1];
@@ -37,7 +37,7 @@ const nnc_node *next_in_chain(compiler *c) {
 }
 
 void absorb_next(compiler *c) {
-    const uint32_t position = value_of(c, c->result)->reader - 1;
+    const uint32_t position = forms_of(c, c->result)->reader - 1;
     c->absorbed[position] = true;
     c->result = c->partition->nodes[position]->outputs[0];
 }
@@ -104,9 +104,9 @@ static nnc_status survey(compiler *c) {
         tensors += partition->nodes[i]->input_count + 1;
     while (slots <= tensors + tensors / 4)
         slots *= 2;
-    c->value_mask = slots - 1;
-    c->values = c->host->allocate(c->host, slots, sizeof *c->values);
-    c->absorbed = c->values ? c->host->allocate(c->host, partition->node_count + 1, 1) : NULL;
+    c->forms_mask = slots - 1;
+    c->forms = c->host->allocate(c->host, slots, sizeof *c->forms);
+    c->absorbed = c->forms ? c->host->allocate(c->host, partition->node_count + 1, 1) : NULL;
     if (!c->absorbed)
         return NNC_ERROR_NO_MEMORY;
 
@@ -114,16 +114,16 @@ static nnc_status survey(compiler *c) {
         const nnc_node *node = partition->nodes[i];
         for (uint32_t k = 0; k < node->input_count; k++)
             if (node->inputs[k])
-                value_of(c, node->inputs[k])->reader = i + 1;
-        value_of(c, node->outputs[0])->is_inner = true;
+                forms_of(c, node->inputs[k])->reader = i + 1;
+        forms_of(c, node->outputs[0])->is_inner = true;
     }
     for (uint32_t i = 0; i < partition->output_count; i++)
-        value_of(c, partition->outputs[i])->is_output = true;
+        forms_of(c, partition->outputs[i])->is_output = true;
     return NNC_OK;
 }
 
 static void publish_result(compiler *c) {
-    value *v = value_of(c, c->result);
+    tensor_forms *v = forms_of(c, c->result);
     if (!v->is_output)
         return;
     const view border = border_view(c, c->result);
@@ -149,6 +149,6 @@ nnc_status compile_partition(void *self, const nnc_partition *partition, nnc_pro
             c.host->explain(c.status, "node '%s'", c.node->name);
     }
     c.host->release(c.host, c.absorbed);
-    c.host->release(c.host, c.values);
+    c.host->release(c.host, c.forms);
     return c.status;
 }

@@ -19,7 +19,7 @@ static resize_axes axes_of(const nnc_node *node) {
 }
 
 const char *refuse_resize(const nnc_node *node) {
-    if (node->outputs[0]->type != NNC_FLOAT32 || !can_be_quads(node->inputs[0]) ||
+    if (node->outputs[0]->type != NNC_FLOAT32 || !can_be_nc4hw4(node->inputs[0]) ||
         !resize_axis_of(node, 0).unchanged || !resize_axis_of(node, 1).unchanged)
         return "it resizes float32 over one or two spatial axes";
     const resize_axes both = axes_of(node);
@@ -69,12 +69,12 @@ static region tap_table(compiler *c, const resize_axes *both) {
 
 void compile_resize(compiler *c) {
     const resize_axes both = axes_of(c->node);
-    const quads x = quads_of(c, c->node->inputs[0], c->result->shape.rank);
+    const nc4hw4 x = nc4hw4_of(c, c->node->inputs[0], c->result->shape.rank);
     const region table = tap_table(c, &both);
-    const quads y = result_quads(c);
+    const nc4hw4 y = result_nc4hw4(c);
     const resize_params p = {y.shape, x.layout, y.layout, (int)both.axes[0].tap_count,
                              (int)both.axes[1].tap_count};
-    emit_per_quad(
+    emit_per_vec4(
         c, y.shape,
         (dispatch){.kernel = "resize",
                    .arguments = {reads("x", x.region), reads(NULL, table), writes("y", y.region)},

@@ -28,8 +28,8 @@ static int reduction_of(const nnc_node *node) {
 }
 
 static void reduce_pixels(compiler *c, float factor) {
-    const quads x = quads_of(c, c->node->inputs[0], c->result->shape.rank);
-    const quads y = result_quads(c);
+    const nc4hw4 x = nc4hw4_of(c, c->node->inputs[0], c->result->shape.rank);
+    const nc4hw4 y = result_nc4hw4(c);
     const pool_params p = {.shape = y.shape,
                            .x = x.layout,
                            .y = y.layout,
@@ -42,7 +42,7 @@ static void reduce_pixels(compiler *c, float factor) {
                     .arguments = {reads("x", x.region), writes("y", y.region)},
                     PARAMS(p),
                     .grid = GRID_TEAMS,
-                    .work = {(uint64_t)x.shape.height * x.shape.width, quad_count(y.shape)}});
+                    .work = {(uint64_t)x.shape.height * x.shape.width, vec4_count(y.shape)}});
 }
 
 /* Moves the reduced axes together, to where the last of them is. That needs no copy if they are
@@ -75,7 +75,7 @@ void compile_reduce(compiler *c) {
     const float factor = nnc_node_is(c->node, "ReduceMean")
                              ? (float)((double)nnc_shape_count(to) / (double)nnc_shape_count(from))
                              : 1;
-    if (has_quads(c, c->node->inputs[0]) && nnc_shape_span(to, 2, to->rank) == 1 &&
+    if (has_nc4hw4(c, c->node->inputs[0]) && nnc_shape_span(to, 2, to->rank) == 1 &&
         nnc_shape_count(to) == nnc_shape_span(from, 0, 2))
         reduce_pixels(c, factor);
     else

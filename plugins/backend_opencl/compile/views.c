@@ -24,7 +24,7 @@ view border_view(compiler *c, const nnc_tensor *tensor) {
 }
 
 view view_of(compiler *c, const nnc_tensor *tensor) {
-    value *v = value_of(c, tensor);
+    tensor_forms *v = forms_of(c, tensor);
     if (!v->is_inner)
         return nnc_tensor_is_quantized(tensor)
                    ? dense_view(dequantized_weights(c, tensor), NNC_FLOAT32, &tensor->shape)
@@ -32,19 +32,19 @@ view view_of(compiler *c, const nnc_tensor *tensor) {
     const bool too_coarse = v->view.region.half && !c->half && !v->born_half;
     if (!v->view.region.memory_type || too_coarse) {
         v->view = new_view(c, NNC_FLOAT32, &tensor->shape);
-        unpack_quads(c, &v->quads, &v->view);
+        unpack_nc4hw4(c, &v->nc4hw4, &v->view);
     }
     return v->view;
 }
 
 void set_view(compiler *c, view v) {
-    value *result = value_of(c, c->result);
+    tensor_forms *result = forms_of(c, c->result);
     result->view = v;
     result->born_half = v.region.half;
 }
 
 view result_view(compiler *c) {
-    const view v = value_of(c, c->result)->is_output
+    const view v = forms_of(c, c->result)->is_output
                        ? border_view(c, c->result)
                        : new_view(c, c->result->type, &c->result->shape);
     set_view(c, v);
@@ -52,8 +52,8 @@ view result_view(compiler *c) {
 }
 
 void write_tensor(compiler *c, const nnc_tensor *tensor, const view *to) {
-    if (is_only_quads(c, tensor)) {
-        unpack_quads(c, &value_of(c, tensor)->quads, to);
+    if (is_only_nc4hw4(c, tensor)) {
+        unpack_nc4hw4(c, &forms_of(c, tensor)->nc4hw4, to);
     } else {
         const view from = view_of(c, tensor);
         copy_view(c, &from, to);
@@ -137,7 +137,7 @@ dense_layout dense_layout_of(nnc_type type, int64_t rank, const int64_t *strides
     return reversed;
 }
 
-uint64_t count_fours(const nnc_shape *shape) {
+uint64_t dense_vec4_count(const nnc_shape *shape) {
     const uint64_t last = shape->rank > 0 ? (uint64_t)shape->dims[shape->rank - 1] : 1;
     return (uint64_t)nnc_shape_count(shape) / last * divide_up(last, 4);
 }

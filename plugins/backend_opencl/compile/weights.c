@@ -98,7 +98,7 @@ static region add_recipe(compiler *c, const char *kind, recipe r) {
     return packed;
 }
 
-/* ---- Products: [block][tap][input][WEIGHT_BLOCK] ---- */
+/* ---- GEMM: [block][tap][input][WEIGHT_BLOCK] ---- */
 
 static int64_t block_count(const struct filter_shape *f) {
     return (f->groups * f->outputs + WEIGHT_BLOCK - 1) / WEIGHT_BLOCK;
@@ -106,7 +106,7 @@ static int64_t block_count(const struct filter_shape *f) {
 
 /* A block whose outputs belong to several groups reads the inputs of them all, and holds zeros
  * where an output meets an input of another group. */
-static void arrange_product(const packer *k) {
+static void arrange_gemm(const packer *k) {
     const struct filter_shape *f = &k->recipe->plan.filter;
     const int64_t taps = f->taps_down * f->taps_across, depth = k->recipe->plan.slices * 4;
     for (int64_t channel = 0; channel < f->groups * f->outputs; channel++) {
@@ -135,7 +135,7 @@ static int64_t widest_block(const struct filter_shape *f) {
     return widest;
 }
 
-static recipe product_recipe(const filter *f, int64_t taps, int64_t matrices, conv_params *p) {
+static recipe gemm_recipe(const filter *f, int64_t taps, int64_t matrices, conv_params *p) {
     recipe r = {.tensor = f->tensor, .plan.filter = f->shape};
     r.plan.slices = widest_block(&f->shape);
     r.plan.last_first_slice = (f->shape.groups * f->shape.inputs + 3) / 4 - r.plan.slices;
@@ -150,14 +150,14 @@ static recipe product_recipe(const filter *f, int64_t taps, int64_t matrices, co
     return r;
 }
 
-region product_weights(compiler *c, const filter *f, conv_params *p) {
-    recipe r = product_recipe(f, f->shape.taps_down * f->shape.taps_across, 1, p);
-    r.arrange = arrange_product;
+region gemm_weights(compiler *c, const filter *f, conv_params *p) {
+    recipe r = gemm_recipe(f, f->shape.taps_down * f->shape.taps_across, 1, p);
+    r.arrange = arrange_gemm;
     r.plan.half = c->half;
-    return add_recipe(c, "product", r);
+    return add_recipe(c, "gemm", r);
 }
 
-/* ---- Winograd: a pointwise product for each cell of a transformed tile ---- */
+/* ---- Winograd: a pointwise GEMM for each cell of a transformed tile ---- */
 
 static void spread_taps(const double *taps, int step, double *spread, int spread_step) {
     static const double points[] = {0, 1, -1, 2, -2}, divisors[] = {4, -6, -6, 24, 24};
@@ -189,15 +189,15 @@ static void arrange_winograd(const packer *k) {
 }
 
 region winograd_weights(compiler *c, const filter *f, conv_params *p) {
-    recipe r = product_recipe(f, 1, WINOGRAD_CELLS, p);
+    recipe r = gemm_recipe(f, 1, WINOGRAD_CELLS, p);
     r.arrange = arrange_winograd;
     return add_recipe(c, "winograd", r);
 }
 
-/* ---- Quads: [slice][tap][4], which depthwise filters and plain tensors share ---- */
+/* ---- NC4HW4: [slice][tap][4], which depthwise filters and plain tensors share ---- */
 
 /* The groups are the channels, and the outputs of each are taken as batches. */
-static void arrange_quads(const packer *k) {
+static void arrange_nc4hw4(const packer *k) {
     const struct filter_shape *f = &k->recipe->plan.filter;
     const int64_t taps = f->taps_down * f->taps_across, slices = (f->groups + 3) / 4;
     for (int64_t channel = 0; channel < f->groups; channel++)
@@ -207,19 +207,19 @@ static void arrange_quads(const packer *k) {
                     tap_value(k, channel * f->outputs + batch, 0, tap));
 }
 
-static region add_quads(compiler *c, const filter *f, bool half) {
+static region add_nc4hw4(compiler *c, const filter *f, bool half) {
     const struct filter_shape *s = &f->shape;
     const int64_t count = s->outputs * ((s->groups + 3) / 4) * s->taps_down * s->taps_across * 4;
     return add_recipe(
-        c, "quads",
-        (recipe){arrange_quads, f->tensor, {.filter = *s, .half = half, .count = count}});
+        c, "nc4hw4",
+        (recipe){arrange_nc4hw4, f->tensor, {.filter = *s, .half = half, .count = count}});
 }
 
 region depthwise_weights(compiler *c, const filter *f) {
-    return add_quads(c, f, c->half);
+    return add_nc4hw4(c, f, c->half);
 }
 
-region quad_weights(compiler *c, const nnc_tensor *tensor, quad_shape shape) {
+region nc4hw4_weights(compiler *c, const nnc_tensor *tensor, nchw_shape shape) {
     const int64_t plane = (int64_t)shape.height * shape.width;
     const filter f = {tensor,
                       {.groups = shape.channels,
@@ -229,11 +229,11 @@ region quad_weights(compiler *c, const nnc_tensor *tensor, quad_shape shape) {
                        .group_step = plane,
                        .output_step = shape.channels * plane,
                        .across_step = 1}};
-    return add_quads(c, &f, false);
+    return add_nc4hw4(c, &f, false);
 }
 
 region bias_weights(compiler *c, const nnc_tensor *bias, int channels) {
-    return quad_weights(c, bias, (quad_shape){1, channels, 1, 1});
+    return nc4hw4_weights(c, bias, (nchw_shape){1, channels, 1, 1});
 }
 
 region dequantized_weights(compiler *c, const nnc_tensor *tensor) {

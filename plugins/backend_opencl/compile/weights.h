@@ -4,7 +4,7 @@
 
 #include "compile/compiler.h"
 
-/* How to find the weights of a convolution or a matrix product in their tensor. */
+/* How to find the weights of a convolution or a GEMM in their tensor. */
 typedef struct filter {
     const nnc_tensor *tensor;
     struct filter_shape {
@@ -15,13 +15,13 @@ typedef struct filter {
 } filter;
 
 /* Each of these sets the members of `p` that say how its weights are read. */
-region product_weights(compiler *c, const filter *f, conv_params *p);
+region gemm_weights(compiler *c, const filter *f, conv_params *p);
 region winograd_weights(compiler *c, const filter *f, conv_params *p);
 region depthwise_weights(compiler *c, const filter *f);
 
 /* Floats, with zeros after the last up to a whole slice. `bias` may be NULL. */
 region bias_weights(compiler *c, const nnc_tensor *bias, int channels);
-region quad_weights(compiler *c, const nnc_tensor *tensor, quad_shape shape);
+region nc4hw4_weights(compiler *c, const nnc_tensor *tensor, nchw_shape shape);
 region dequantized_weights(compiler *c, const nnc_tensor *tensor);
 
 /* Weights of any other kind. `data` is copied; `spec` need hold only the size, key and callback. */

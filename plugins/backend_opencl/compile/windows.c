@@ -1,14 +1,14 @@
 /* Windows, and the pools that slide them. */
 #include "compile/windows.h"
 #include "common/window.h"
+#include "compile/gemm.h"
 #include "compile/operators.h"
-#include "compile/product.h"
 
 /* Keeps a kernel's arithmetic on coordinates within 32 bits. */
 enum { LARGEST_SPAN = 1 << 20 };
 
 const char *refuse_window(const nnc_node *node) {
-    if (node->outputs[0]->type != NNC_FLOAT32 || !can_be_quads(node->inputs[0]))
+    if (node->outputs[0]->type != NNC_FLOAT32 || !can_be_nc4hw4(node->inputs[0]))
         return "it takes float32 over one or two spatial axes";
     for (int64_t i = 0; i < node->inputs[0]->shape.rank - 2; i++) {
         const window_axis axis = window_axis_of(node, i);
@@ -39,8 +39,8 @@ window window_across(const nnc_node *node) {
 
 void compile_pool(compiler *c) {
     const nnc_node *node = c->node;
-    const quads x = quads_of(c, node->inputs[0], c->result->shape.rank);
-    const quads y = result_quads(c);
+    const nc4hw4 x = nc4hw4_of(c, node->inputs[0], c->result->shape.rank);
+    const nc4hw4 y = result_nc4hw4(c);
     const pool_params p = {.shape = y.shape,
                            .x = x.layout,
                            .y = y.layout,
@@ -48,7 +48,7 @@ void compile_pool(compiler *c) {
                            .across = window_across(node),
                            .op = nnc_node_is(node, "MaxPool") ? OP_MAX : OP_ADD,
                            .counts_padding = nnc_attr_int(node, "count_include_pad", 0) != 0};
-    emit_per_quad(c, y.shape,
+    emit_per_vec4(c, y.shape,
                   (dispatch){.kernel = "pool",
                              .arguments = {reads("x", x.region), writes("y", y.region)},
                              PARAMS(p)});

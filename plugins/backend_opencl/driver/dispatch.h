@@ -31,7 +31,7 @@ typedef enum grid_kind {
     GRID_TEAMS,     /* work[1] by work[2] teams, each sharing work[0] steps */
     GRID_GEMM,      /* work[2] matrices of work[0] rows by work[1] columns, in tiles */
     GRID_DIRECT,    /* work[2] columns of work[0] pixels, by work[1] channels, in tiles */
-    GRID_DEPTHWISE, /* the same, a quad wide */
+    GRID_DEPTHWISE, /* the same, a vec4 wide */
 } grid_kind;
 
 /* What the tuner chooses. */

@@ -3,7 +3,7 @@
 #include "kernels/params.h"
 
 /* A CPU takes the first of its list, whatever the shape, since each costs it a second to build. */
-static const launch product_tiles[] = {
+static const launch gemm_tiles[] = {
     {6, 16},
     {4, 16},
     {8, 8},
@@ -24,8 +24,8 @@ static const launch no_tiles[] = {{1, 1}};
 
 static size_t tiles_of(const dispatch *d, const launch **tiles) {
     if (d->grid == GRID_GEMM || d->grid == GRID_DIRECT) {
-        *tiles = product_tiles;
-        return NNC_COUNT(product_tiles);
+        *tiles = gemm_tiles;
+        return NNC_COUNT(gemm_tiles);
     }
     if (d->grid == GRID_DEPTHWISE) {
         *tiles = depthwise_tiles;
@@ -102,7 +102,7 @@ static void choose_group(const dispatch *d, launch *l) {
         l->group[0] = power_covering(items[1] * items[2] < full ? items[0] : items[0] / 8, size);
         l->group[1] = power_covering(items[1], size / l->group[0]);
     } else {
-        /* Items above each other in a product read the same inputs. */
+        /* Items above each other in a GEMM read the same inputs. */
         const bool shares = d->grid == GRID_GEMM || d->grid == GRID_DIRECT;
         const uint32_t least_y = shares ? power_covering(items[1], size / 16) : 1;
         l->group[0] = power_covering(items[0], size / least_y);
@@ -112,7 +112,7 @@ static void choose_group(const dispatch *d, launch *l) {
         l->group[side] = power_covering(l->group[side], b->device.longest_sides[side]);
 }
 
-/* A guess at the time, in arbitrary units. A large tile loads less for each product, but wastes
+/* A guess at the time, in arbitrary units. A large tile loads less for each multiply, but wastes
  * more at the edges and leaves a small problem with too few items to fill the device. */
 static double estimate(const dispatch *d, const launch *l) {
     const gpu_family *family = d->backend->family;

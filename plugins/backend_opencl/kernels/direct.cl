@@ -1,12 +1,12 @@
 /* Direct and depthwise convolution. A work item makes TILE_M pixels of one column, so it loads each
- * input once for all the taps down, while its neighbours read the quads beside it. The window's
+ * input once for all the taps down, while its neighbours read the vec4s beside it. The window's
  * vertical TAPS, STRIDE and DILATION are build options, which keeps those inputs in registers.
  * LANES is below four if the input has fewer channels. */
 
 #define REACH ((TILE_M - 1) * STRIDE + (TAPS - 1) * DILATION + 1)
 
-/* Adds what one column of one slice contributes. Depthwise weights are a quad for each tap. */
-static inline void multiply_column(ANY_INPUT(w), conv_params p, int weight, const real4 *quads,
+/* Adds what one column of one slice contributes. Depthwise weights are a vec4 for each tap. */
+static inline void multiply_column(ANY_INPUT(w), conv_params p, int weight, const real4 *fours,
                                    realN *sums) {
     UNROLL
     for (int down = 0; down < TAPS; down++) {
@@ -14,7 +14,7 @@ static inline void multiply_column(ANY_INPUT(w), conv_params p, int weight, cons
         const real4 tap = load_weights(4, weight + down * p.across.taps * 4);
         UNROLL
         for (int i = 0; i < TILE_M; i++)
-            sums[i] += quads[i * STRIDE + down * DILATION] * tap;
+            sums[i] += fours[i * STRIDE + down * DILATION] * tap;
 #else
         const int first = weight + down * p.across.taps * p.slices * 4 * WEIGHT_BLOCK;
         UNROLL
@@ -22,7 +22,7 @@ static inline void multiply_column(ANY_INPUT(w), conv_params p, int weight, cons
             const realN row = load_weights(TILE_N, first + lane * WEIGHT_BLOCK);
             UNROLL
             for (int i = 0; i < TILE_M; i++) {
-                const real4 q = quads[i * STRIDE + down * DILATION];
+                const real4 q = fours[i * STRIDE + down * DILATION];
                 sums[i] += (lane == 0 ? q.s0 : lane == 1 ? q.s1 : lane == 2 ? q.s2 : q.s3) * row;
             }
         }
@@ -31,7 +31,7 @@ static inline void multiply_column(ANY_INPUT(w), conv_params p, int weight, cons
 }
 
 __kernel void direct(INPUT(x), INPUT(w), EPILOGUE_ARGUMENTS, const conv_params p) {
-    const quad_shape shape = p.out.shape;
+    const nchw_shape shape = p.out.shape;
     const int channel = get_global_id(1) * TILE_N;
     pixel at = pixel_at(get_global_id(0), (shape.height + TILE_M - 1) / TILE_M, shape.width);
     if (at.batch >= shape.batch || channel >= shape.channels)
@@ -61,11 +61,11 @@ __kernel void direct(INPUT(x), INPUT(w), EPILOGUE_ARGUMENTS, const conv_params p
                             ? locate(x, p.x, input)
                             : nowhere();
         for (int slice = 0; slice < slices; slice++, weight += weight_step) {
-            real4 quads[REACH];
+            real4 fours[REACH];
             UNROLL
             for (int i = 0; i < REACH; i++)
-                quads[i] = load_or_zero(x, places[i], first_skip + slice * p.x.slice);
-            multiply_column(PASS(w), p, weight, quads, sums);
+                fours[i] = load_or_zero(x, places[i], first_skip + slice * p.x.slice);
+            multiply_column(PASS(w), p, weight, fours, sums);
         }
     }
 

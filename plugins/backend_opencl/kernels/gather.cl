@@ -2,7 +2,7 @@
  * index that is out of range gives zeros. */
 __kernel void gather(DENSE_INPUT(x), DENSE_INPUT(indices), DENSE_OUTPUT(y), const gather_params p) {
     uint position = get_global_id(0);
-    const int first = next_index(&position, quads_in(p.inner)) * 4;
+    const int first = next_index(&position, vec4s_in(p.inner)) * 4;
     const int to = position * p.inner + first;
     const int which = next_index(&position, p.count);
     if (position >= (uint)p.outer)

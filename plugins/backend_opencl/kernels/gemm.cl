@@ -1,8 +1,8 @@
-/* Convolution as an implicit matrix product: rows are output pixels, columns are output channels,
+/* Convolution as an implicit GEMM: rows are output pixels, columns are output channels,
  * and no im2col buffer exists. Dimension 2 counts independent matrices.
  *
  * This form uses no local memory, which suits GPUs that only emulate it. A work item's rows lie a
- * group's width apart, so that neighbouring items read neighbouring quads. */
+ * group's width apart, so that neighbouring items read neighbouring vec4s. */
 __kernel void gemm(INPUT(x), INPUT(w), EPILOGUE_ARGUMENTS, const conv_params p) {
     const int row_step = get_local_size(0);
     const int first_row = get_group_id(0) * row_step * TILE_M + get_local_id(0);
@@ -36,7 +36,7 @@ __kernel void gemm(INPUT(x), INPUT(w), EPILOGUE_ARGUMENTS, const conv_params p) 
                 UNROLL
                 for (int i = 0; i < TILE_M; i++) {
                     const real4 four = load_tap(x, places[i], skip);
-                    MULTIPLY_QUAD(sums[i], four, rows);
+                    MULTIPLY_VEC4(sums[i], four, rows);
                 }
             }
         }

@@ -1,13 +1,13 @@
-/* The product of gemm.cl for GPUs with real local memory. A group of GROUP_X by GROUP_Y items
+/* The GEMM of gemm.cl for GPUs with real local memory. A group of GROUP_X by GROUP_Y items
  * stages STAGE_SLICES of the depth at a time, and fetches the next stage into registers while it
  * multiplies this one. There is one convolution group. */
 
 #define GROUP_SIZE (GROUP_X * GROUP_Y)
 #define BLOCK_ROWS (GROUP_X * TILE_M)
-#define BLOCK_QUADS (GROUP_Y * TILE_QUADS)
-/* An item fetches quads of one row of x, and of one column of w. The host picks shapes that divide. */
+#define BLOCK_VEC4S (GROUP_Y * TILE_VEC4S)
+/* An item fetches from one row of x, and from one column of w. The host picks shapes that divide. */
 #define X_FETCHES (STAGE_SLICES * BLOCK_ROWS / GROUP_SIZE)
-#define W_FETCHES (STAGE_SLICES * 4 * BLOCK_QUADS / GROUP_SIZE)
+#define W_FETCHES (STAGE_SLICES * 4 * BLOCK_VEC4S / GROUP_SIZE)
 
 /* How far an item has fetched along the depth of its row. */
 typedef struct cursor {
@@ -26,24 +26,24 @@ static inline cursor advance(cursor at, conv_params p, int slices) {
     return at;
 }
 
-static inline cursor fetch_x(ANY_INPUT(x), conv_params p, pixel own, cursor at, real4 *quads) {
+static inline cursor fetch_x(ANY_INPUT(x), conv_params p, pixel own, cursor at, real4 *fours) {
     UNROLL
     for (int i = 0; i < X_FETCHES; i++) {
-        quads[i] = (real4)(0);
+        fours[i] = (real4)(0);
         if (at.down < TAPS_DOWN) {
             const place from = locate_tap(PASS(x), p, own, at.down, at.across);
-            quads[i] = load_tap(x, from, at.slice * p.x.slice);
+            fours[i] = load_tap(x, from, at.slice * p.x.slice);
         }
         at = advance(at, p, GROUP_SIZE / BLOCK_ROWS);
     }
     return at;
 }
 
-static inline void fetch_w(ANY_INPUT(w), int column, int step, int first, int depth, real4 *quads) {
+static inline void fetch_w(ANY_INPUT(w), int column, int step, int first, int depth, real4 *fours) {
     UNROLL
     for (int i = 0; i < W_FETCHES; i++) {
-        const int k = first + i * (GROUP_SIZE / BLOCK_QUADS);
-        quads[i] = k < depth ? load_weights(4, column + k * step) : (real4)(0);
+        const int k = first + i * (GROUP_SIZE / BLOCK_VEC4S);
+        fours[i] = k < depth ? load_weights(4, column + k * step) : (real4)(0);
     }
 }
 
@@ -58,7 +58,7 @@ TAKES_LOCAL void multiply_stage(__local const real4 *x_stage, __local const real
         UNROLL
         for (int i = 0; i < TILE_M; i++) {
             const real4 four = x_stage[slice * BLOCK_ROWS + i * GROUP_X];
-            MULTIPLY_QUAD(sums[i], four, rows);
+            MULTIPLY_VEC4(sums[i], four, rows);
         }
     }
 }
@@ -66,19 +66,19 @@ TAKES_LOCAL void multiply_stage(__local const real4 *x_stage, __local const real
 __kernel __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
 gemm_staged(INPUT(x), INPUT(w), EPILOGUE_ARGUMENTS, const conv_params p) {
     __local real4 x_stage[STAGE_SLICES * BLOCK_ROWS];
-    __local real4 w_stage[STAGE_SLICES * 4 * BLOCK_QUADS] __attribute__((aligned(64)));
+    __local real4 w_stage[STAGE_SLICES * 4 * BLOCK_VEC4S] __attribute__((aligned(64)));
     const int item = get_local_id(1) * GROUP_X + get_local_id(0);
     const int block_row = get_group_id(0) * BLOCK_ROWS;
     const int depth = TAPS_DOWN * TAPS_ACROSS * p.slices * 4;
 
     const pixel fetched_pixel = row_pixel(p.out.shape, block_row + item % BLOCK_ROWS);
-    const int fetched_quad = min((int)get_group_id(1) * BLOCK_QUADS + item % BLOCK_QUADS,
-                                 quads_in(p.out.shape.channels) - 1);
-    const int column = first_weight(p.weights, get_global_id(2), fetched_quad * 4);
+    const int fetched_vec4 = min((int)get_group_id(1) * BLOCK_VEC4S + item % BLOCK_VEC4S,
+                                 vec4s_in(p.out.shape.channels) - 1);
+    const int column = first_weight(p.weights, get_global_id(2), fetched_vec4 * 4);
     const cursor start = {0, 0, 0};
-    real4 x_quads[X_FETCHES], w_quads[W_FETCHES];
-    cursor at = fetch_x(PASS(x), p, fetched_pixel, advance(start, p, item / BLOCK_ROWS), x_quads);
-    fetch_w(PASS(w), column, p.weights.step, item / BLOCK_QUADS, depth, w_quads);
+    real4 x_ahead[X_FETCHES], w_ahead[W_FETCHES];
+    cursor at = fetch_x(PASS(x), p, fetched_pixel, advance(start, p, item / BLOCK_ROWS), x_ahead);
+    fetch_w(PASS(w), column, p.weights.step, item / BLOCK_VEC4S, depth, w_ahead);
 
     realN sums[TILE_M];
     UNROLL
@@ -88,15 +88,15 @@ gemm_staged(INPUT(x), INPUT(w), EPILOGUE_ARGUMENTS, const conv_params p) {
     for (int k = 0; k < depth; k += STAGE_SLICES * 4) {
         UNROLL
         for (int i = 0; i < X_FETCHES; i++)
-            x_stage[item + i * GROUP_SIZE] = x_quads[i];
+            x_stage[item + i * GROUP_SIZE] = x_ahead[i];
         UNROLL
         for (int i = 0; i < W_FETCHES; i++)
-            w_stage[item + i * GROUP_SIZE] = w_quads[i];
+            w_stage[item + i * GROUP_SIZE] = w_ahead[i];
         barrier(CLK_LOCAL_MEM_FENCE);
-        at = fetch_x(PASS(x), p, fetched_pixel, at, x_quads);
-        fetch_w(PASS(w), column, p.weights.step, k + STAGE_SLICES * 4 + item / BLOCK_QUADS, depth,
-                w_quads);
-        multiply_stage(x_stage + get_local_id(0), w_stage + get_local_id(1) * TILE_QUADS, sums);
+        at = fetch_x(PASS(x), p, fetched_pixel, at, x_ahead);
+        fetch_w(PASS(w), column, p.weights.step, k + STAGE_SLICES * 4 + item / BLOCK_VEC4S, depth,
+                w_ahead);
+        multiply_stage(x_stage + get_local_id(0), w_stage + get_local_id(1) * TILE_VEC4S, sums);
         barrier(CLK_LOCAL_MEM_FENCE);
     }
 

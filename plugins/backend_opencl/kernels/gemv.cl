@@ -1,5 +1,5 @@
-/* The pointwise product of gemm.cl when there are too few rows to fill a GPU, as in a classifier.
- * A team shares the depth of one quad of the result. Dimension 2 counts the rows. */
+/* The pointwise GEMM of gemm.cl when there are too few rows to fill a GPU, as in a classifier.
+ * A team shares the depth of one vec4 of the result. Dimension 2 counts the rows. */
 __kernel void gemv(INPUT(x), INPUT(w), EPILOGUE_ARGUMENTS, const conv_params p) {
     __local float4 scratch[MAX_TEAM];
     const int channel = get_global_id(1) * 4;
@@ -15,9 +15,9 @@ __kernel void gemv(INPUT(x), INPUT(w), EPILOGUE_ARGUMENTS, const conv_params p) 
         UNROLL
         for (int lane = 0; lane < 4; lane++)
             rows[lane] = load_weights(4, column + (slice * 4 + lane) * p.weights.step);
-        MULTIPLY_QUAD(sum, four, rows);
+        MULTIPLY_VEC4(sum, four, rows);
     }
     const float4 total = team_accumulate(OP_ADD, convert_float4(sum), scratch);
     if (get_local_id(0) == 0)
-        finish_quad(EPILOGUE, p.out, at, channel / 4, total);
+        finish_vec4(EPILOGUE, p.out, at, channel / 4, total);
 }

@@ -6,7 +6,7 @@
 __kernel void map(DENSE_INPUT(a), DENSE_INPUT(b), DENSE_INPUT(c), DENSE_OUTPUT(y),
                   const map_params p) {
     uint position = get_global_id(0);
-    const int first = next_index(&position, quads_in(p.shape.dims[0])) * 4;
+    const int first = next_index(&position, vec4s_in(p.shape.dims[0])) * 4;
     const int count = p.shape.dims[0] - first;
     int4 at = first * (int4)(p.a.strides[0], p.b.strides[0], p.c.strides[0], p.y.strides[0]);
     UNROLL

@@ -15,7 +15,7 @@ static inline int source_index(int mode, int index, int size) {
 
 __kernel void pad(DENSE_INPUT(x), DENSE_INPUT(filler), DENSE_OUTPUT(y), const pad_params p) {
     uint position = get_global_id(0);
-    const int first = next_index(&position, quads_in(p.shape.dims[0])) * 4;
+    const int first = next_index(&position, vec4s_in(p.shape.dims[0])) * 4;
     const int to = position * p.shape.dims[0] + first;
     int line = 0;
     bool in_input = true;

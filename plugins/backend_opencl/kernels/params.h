@@ -1,9 +1,8 @@
 /* The last argument of each kernel. This file is both C and OpenCL C, so it holds only ints and
  * floats, which the two lay out alike.
  *
- * A quad is four channels of one pixel, and a slice is the plane of quads that hold the same four
- * channels. Lanes past the last channel hold zeros. OpenCL C reserves the word `quad`, so a
- * variable that holds one is called `four`. */
+ * NC4HW4 keeps four channels of one pixel side by side, as a vec4. A slice is the plane of vec4s
+ * that hold the same four channels. Lanes past the last channel hold zeros. */
 #ifndef OPENCL_KERNELS_PARAMS_H
 #define OPENCL_KERNELS_PARAMS_H
 
@@ -17,15 +16,15 @@ enum {
     WINOGRAD_CELLS = WINOGRAD_IN * WINOGRAD_IN,
 };
 
-/* Quad (b, s, y, x) lies at (left + x * column, top + b * batch + s * slice + y * row) in an image,
+/* Vec4 (b, s, y, x) lies at (left + x * column, top + b * batch + s * slice + y * row) in an image,
  * and at the sum of the two in a buffer. A stride of zero broadcasts. */
-typedef struct quad_layout {
+typedef struct nc4hw4_layout {
     int left, top, batch, slice, row, column;
-} quad_layout;
+} nc4hw4_layout;
 
-typedef struct quad_shape {
+typedef struct nchw_shape {
     int batch, channels, height, width;
-} quad_shape;
+} nchw_shape;
 
 /* Element types, numbered as nnc_type is. */
 enum {
@@ -113,17 +112,17 @@ typedef struct map_params {
     formula formula;
 } map_params;
 
-typedef struct quad_map_params {
-    quad_shape shape;
-    quad_layout a, b, c, y;
+typedef struct nc4hw4_map_params {
+    nchw_shape shape;
+    nc4hw4_layout a, b, c, y;
     int a_splat, b_splat, c_splat; /* the operand has one channel, which stands for all */
     formula formula;
-} quad_map_params;
+} nc4hw4_map_params;
 
 /* For pack and unpack. The dense axes are width, height, channels and batch. */
 typedef struct pack_params {
-    quad_shape shape;
-    quad_layout quads;
+    nchw_shape shape;
+    nc4hw4_layout nc4hw4;
     dense_layout dense;
 } pack_params;
 
@@ -161,8 +160,8 @@ typedef struct window {
 } window;
 
 typedef struct pool_params {
-    quad_shape shape; /* of y */
-    quad_layout x, y;
+    nchw_shape shape; /* of y */
+    nc4hw4_layout x, y;
     window down, across;
     int op, counts_padding;
     float factor;
@@ -174,15 +173,15 @@ typedef struct resize_tap {
 } resize_tap;
 
 typedef struct resize_params {
-    quad_shape shape; /* of y */
-    quad_layout x, y;
+    nchw_shape shape; /* of y */
+    nc4hw4_layout x, y;
     int taps_down, taps_across;
 } resize_params;
 
 /* y = activation(sum + bias + residual) */
 typedef struct epilogue {
-    quad_shape shape;
-    quad_layout y, residual;
+    nchw_shape shape;
+    nc4hw4_layout y, residual;
     int has_residual;
     activation activation;
 } epilogue;
@@ -196,7 +195,7 @@ typedef struct weight_layout {
 /* Depth runs over taps down, taps across, slices and lanes, the last fastest. In a grouped
  * convolution each block of outputs reads `slices` of the input's, from first_slice() on. */
 typedef struct conv_params {
-    quad_layout x;
+    nc4hw4_layout x;
     window down, across;
     int slices, last_first_slice, group_inputs, group_outputs;
     weight_layout weights;
@@ -205,8 +204,8 @@ typedef struct conv_params {
 
 /* Transformed tiles are a tensor of WINOGRAD_CELLS batches, with one row that holds every tile. */
 typedef struct winograd_params {
-    quad_shape x_shape;
-    quad_layout x, tiles;
+    nchw_shape x_shape;
+    nc4hw4_layout x, tiles;
     int pad_top, pad_left, tiles_down, tiles_across;
     epilogue out;
 } winograd_params;

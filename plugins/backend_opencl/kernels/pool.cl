@@ -17,7 +17,7 @@ static inline int counted_taps(window axis, int output, bool counts_padding) {
 }
 
 __kernel void pool(INPUT(x), OUTPUT(y), const pool_params p) {
-    TAKE_QUAD(p.shape);
+    TAKE_VEC4(p.shape);
     const int2 down = taps_between(p.down, at.y, 0, p.down.size);
     const int2 across = taps_between(p.across, at.x, 0, p.across.size);
     float4 result = (float4)(neutral(p.op));

@@ -2,7 +2,7 @@
 __kernel void pool_global(INPUT(x), OUTPUT(y), const pool_params p) {
     __local float4 scratch[MAX_TEAM];
     uint batch = get_global_id(1);
-    const int slice = next_index(&batch, quads_in(p.shape.channels));
+    const int slice = next_index(&batch, vec4s_in(p.shape.channels));
     const int count = batch < (uint)p.shape.batch ? p.down.size * p.across.size : 0;
 
     float4 own = (float4)(neutral(p.op));

@@ -1,7 +1,7 @@
 /* Resizes by a table, which holds the taps of every output row and then of every column. The host
  * fills it, so one kernel serves each mode and coordinate rule. */
 __kernel void resize(INPUT(x), DENSE_INPUT(table), OUTPUT(y), const resize_params p) {
-    TAKE_QUAD(p.shape);
+    TAKE_VEC4(p.shape);
     __global const resize_tap *taps = (__global const resize_tap *)BASE(table);
     __global const resize_tap *down = taps + at.y * p.taps_down;
     __global const resize_tap *across = taps + p.shape.height * p.taps_down + at.x * p.taps_across;

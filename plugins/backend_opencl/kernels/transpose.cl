@@ -3,7 +3,7 @@
 __kernel void transpose(DENSE_INPUT(x), DENSE_OUTPUT(y), const transpose_params p) {
     uint position = get_global_id(1);
     const int along_y = get_global_id(0) * 4;
-    const int along_x = next_index(&position, quads_in(p.shape.dims[1])) * 4;
+    const int along_x = next_index(&position, vec4s_in(p.shape.dims[1])) * 4;
     int2 at = (int2)(along_y * p.x.strides[0] + along_x, along_y + along_x * p.y.strides[1]);
     UNROLL
     for (int axis = 2; axis < MAX_AXES; axis++)

@@ -1,4 +1,4 @@
-/* The first step of Winograd's F(4x4, 3x3): a work item turns a 6x6 tile of one slice into one quad
+/* The first step of Winograd's F(4x4, 3x3): a work item turns a 6x6 tile of one slice into one vec4
  * of each of 36 matrices. The points are 0, 1, -1, 2, -2 and infinity. */
 
 static inline void transform(float4 *d, int step) {
@@ -14,8 +14,8 @@ static inline void transform(float4 *d, int step) {
 }
 
 __kernel void winograd_input(INPUT(x), OUTPUT(tiles), const winograd_params p) {
-    const quad_shape grid = {p.x_shape.batch, p.x_shape.channels, p.tiles_down, p.tiles_across};
-    TAKE_QUAD(grid);
+    const nchw_shape grid = {p.x_shape.batch, p.x_shape.channels, p.tiles_down, p.tiles_across};
+    TAKE_VEC4(grid);
 
     float4 tile[WINOGRAD_CELLS];
     UNROLL

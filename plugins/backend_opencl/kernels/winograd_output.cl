@@ -1,4 +1,4 @@
-/* The last step of Winograd's F(4x4, 3x3): a work item turns one quad of each of 36 products into a
+/* The last step of Winograd's F(4x4, 3x3): a work item turns one vec4 of each of 36 matrices into a
  * 4x4 tile of the output. */
 
 static inline void transform(float4 *m, int step) {
@@ -11,9 +11,9 @@ static inline void transform(float4 *m, int step) {
 }
 
 __kernel void winograd_output(INPUT(tiles), EPILOGUE_ARGUMENTS, const winograd_params p) {
-    const quad_shape shape = p.out.shape;
-    const quad_shape grid = {shape.batch, shape.channels, p.tiles_down, p.tiles_across};
-    TAKE_QUAD(grid);
+    const nchw_shape shape = p.out.shape;
+    const nchw_shape grid = {shape.batch, shape.channels, p.tiles_down, p.tiles_across};
+    TAKE_VEC4(grid);
 
     float4 tile[WINOGRAD_CELLS];
     UNROLL
@@ -32,7 +32,7 @@ __kernel void winograd_output(INPUT(tiles), EPILOGUE_ARGUMENTS, const winograd_p
         for (int j = 0; j < WINOGRAD_OUT; j++) {
             const pixel output = {at.batch, at.y * WINOGRAD_OUT + i, at.x * WINOGRAD_OUT + j};
             if (output.y < shape.height && output.x < shape.width)
-                finish_quad(EPILOGUE, p.out, output, slice, tile[i * WINOGRAD_IN + j]);
+                finish_vec4(EPILOGUE, p.out, output, slice, tile[i * WINOGRAD_IN + j]);
         }
     }
 }

@@ -71,7 +71,7 @@ static bool recall(dispatch *d, const row_ids *ids) {
 }
 
 /* The file comes first, so that what could not be saved is tuned and saved at the next try. */
-static nnc_status remember(backend *b, const row_ids *ids, const launch *l) {
+static nnc_status save_launch(backend *b, const row_ids *ids, const launch *l) {
     const tuning_row rows[] = {{ids->group, {l->group[0], l->group[1], 1}},
                                {ids->tile, {l->tile_m, l->tile_n, l->staged}}};
     const size_t count = l->tile_n > 1 ? 2 : 1;
@@ -98,7 +98,7 @@ nnc_status tuner_improve(dispatch *d) {
     }
     bool found = false;
     NNC_TRY(time_launches(d, &found));
-    return found ? remember(b, &ids, &d->launch) : NNC_OK;
+    return found ? save_launch(b, &ids, &d->launch) : NNC_OK;
 }
 
 nnc_status tuner_open(backend *b) {

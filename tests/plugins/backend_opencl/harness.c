@@ -127,7 +127,7 @@ const nnc_tensor *same_conv(trial *t, const nnc_tensor *x, int64_t inputs, int64
                            NNC_ATTRS(NNC_INTS("pads", pad, pad, pad, pad)));
 }
 
-const nnc_tensor *quad_input(trial *t, nnc_shape shape) {
+const nnc_tensor *nc4hw4_input(trial *t, nnc_shape shape) {
     shape.dims[3]++;
     return nnc_graph_apply(t->graph, "MaxPool", NNC_INPUTS(trial_input(t, shape)),
                            NNC_ATTRS(NNC_INTS("kernel_shape", 1, 2)));

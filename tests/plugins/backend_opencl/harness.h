@@ -51,9 +51,9 @@ const nnc_tensor *int64s(trial *t, uint32_t count, const int64_t *values);
 /* A convolution with a square kernel, padded to keep its size, and with a bias. */
 const nnc_tensor *same_conv(trial *t, const nnc_tensor *x, int64_t inputs, int64_t outputs,
                             int64_t kernel);
-/* A tensor of rank 4 that comes from a small pool, and so exists only as quads. */
-const nnc_tensor *quad_input(trial *t, nnc_shape shape);
-/* Two branches that join, then a classifier: convolutions, pools, a product and a softmax. */
+/* A tensor of rank 4 that comes from a small pool, and so exists only in NC4HW4. */
+const nnc_tensor *nc4hw4_input(trial *t, nnc_shape shape);
+/* Two branches that join, then a classifier: convolutions, pools, a GEMM and a softmax. */
 void build_small_network(trial *t);
 
 #endif

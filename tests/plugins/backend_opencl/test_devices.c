@@ -190,7 +190,7 @@ TEST(the_limits_of_the_device_and_its_kernels_are_kept) {
     mock_reset();
     nnc_runtime *runtime = logging_runtime(SETTINGS(OPTION("storage=image")));
     trial t = trial_begin(runtime, 1);
-    const nnc_tensor *too_wide = quad_input(&t, NNC_SHAPE(1, 4, 2, 300));
+    const nnc_tensor *too_wide = nc4hw4_input(&t, NNC_SHAPE(1, 4, 2, 300));
     expose(&t, same_conv(&t, APPLY(&t, "GlobalMaxPool", too_wide), 4, 4, 1));
     insist_on_opencl(&t);
     REQUIRE_OK(start_graph(t.graph));
@@ -206,7 +206,7 @@ TEST(the_limits_of_the_device_and_its_kernels_are_kept) {
     mock_reset();
 }
 
-TEST(a_tensor_that_is_too_large_only_as_quads_falls_back) {
+TEST(a_tensor_that_is_too_large_only_as_nc4hw4_falls_back) {
     mock_reset();
     mock.devices[0][0].largest_allocation = 2048;
     nnc_runtime *runtime = logging_runtime(SETTINGS("op.Conv.target=opencl"));

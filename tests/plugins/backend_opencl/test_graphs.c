@@ -95,7 +95,7 @@ TEST(a_node_can_be_held_at_fp32) {
 static void compare_a_pool(const char *const *settings) {
     nnc_runtime *runtime = opencl_runtime(settings);
     trial t = trial_begin(runtime, 1);
-    expose(&t, APPLY(&t, "Softmax", quad_input(&t, NNC_SHAPE(1, 20, 9, 30))));
+    expose(&t, APPLY(&t, "Softmax", nc4hw4_input(&t, NNC_SHAPE(1, 20, 9, 30))));
     CU_ASSERT(trial_matches_reference(&t, ALL_ON_OPENCL, 1e-5));
     trial_end(&t);
     nnc_runtime_destroy(runtime);

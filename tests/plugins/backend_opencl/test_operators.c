@@ -1,4 +1,4 @@
-/* Every operator but the products, against the reference. */
+/* Every operator but the GEMMs, against the reference. */
 #include "harness.h"
 
 #include <math.h>
@@ -10,9 +10,9 @@ static nnc_shape any_shape(trial *t, int64_t rank) {
     return shape;
 }
 
-/* As quads or as a view, by turns. */
+/* In NC4HW4 or as a view, by turns. */
 static const nnc_tensor *either_form(trial *t, nnc_shape shape) {
-    return shape.rank == 4 && pick(t, 0, 1) ? quad_input(t, shape) : trial_input(t, shape);
+    return shape.rank == 4 && pick(t, 0, 1) ? nc4hw4_input(t, shape) : trial_input(t, shape);
 }
 
 static const nnc_tensor *with_int(trial *t, const char *op, const nnc_tensor *x, const char *name,
@@ -83,11 +83,11 @@ TEST(broadcasting_chains) {
 }
 
 static void build_division(trial *t) {
-    const nnc_tensor *x = quad_input(t, NNC_SHAPE(1, 5, 3, 4));
+    const nnc_tensor *x = nc4hw4_input(t, NNC_SHAPE(1, 5, 3, 4));
     const nnc_tensor *divisor =
         APPLY(t, "Add", APPLY(t, "Abs", x),
               trial_constant(t, NNC_FLOAT32, NNC_SHAPE(5, 1, 1), (float[]){1, 2, 3, 4, 5}));
-    /* The lanes after the last channel divide zero by zero, which must not reach the product. */
+    /* The lanes after the last channel divide zero by zero, which must not reach the GEMM. */
     expose(t, same_conv(t, APPLY(t, "Div", x, divisor), 5, 5, 1));
     expose(t, APPLY(t, "PRelu", x, trial_weights(t, NNC_SHAPE(5, 1, 1), 1)));
 
@@ -178,12 +178,12 @@ static void build_reduction(trial *t) {
     for (int64_t axis = 0; axis < shape.rank; axis++)
         if (pick(t, 0, 1) || (count == 0 && axis == shape.rank - 1))
             axes[count++] = axis;
-    /* Near one, so that neither a product nor a sum vanishes. */
+    /* Near one, so that neither a GEMM nor a sum vanishes. */
     const nnc_tensor *x =
         APPLY(t, "Add", APPLY(t, "Mul", trial_input(t, shape), scalar(t, 0.1F)), scalar(t, 1));
     expose(t, APPLY(t, op, x, int64s(t, count, axes)));
     if (strcmp(op, "ReduceProd") != 0)
-        expose(t, APPLY(t, op, quad_input(t, NNC_SHAPE(2, pick(t, 1, 9), pick(t, 2, 9), 9)),
+        expose(t, APPLY(t, op, nc4hw4_input(t, NNC_SHAPE(2, pick(t, 1, 9), pick(t, 2, 9), 9)),
                         INT64S(t, 2, 3)));
 }
 
@@ -208,7 +208,7 @@ static void build_normalization(trial *t) {
 }
 
 static void build_other_normalizations(trial *t) {
-    const nnc_tensor *x = quad_input(t, NNC_SHAPE(2, 6, 3, 5));
+    const nnc_tensor *x = nc4hw4_input(t, NNC_SHAPE(2, 6, 3, 5));
     const nnc_tensor *scale = trial_weights(t, NNC_SHAPE(6), 1),
                      *bias = trial_weights(t, NNC_SHAPE(6), 1);
     expose(t, APPLY(t, "InstanceNormalization", x, scale, bias));

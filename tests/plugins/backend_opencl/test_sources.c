@@ -29,7 +29,7 @@ static void check_source(const char *source, const char *options) {
 
 static void build_every_kernel(trial *t) {
     build_small_network(t);
-    const nnc_tensor *x = quad_input(t, NNC_SHAPE(1, 32, 16, 16));
+    const nnc_tensor *x = nc4hw4_input(t, NNC_SHAPE(1, 32, 16, 16));
     expose(t, same_conv(t, x, 32, 32, 3));
     expose(t, same_conv(t, trial_input(t, NNC_SHAPE(1, 256, 32, 32)), 256, 256, 1));
     expose(t, same_conv(t, trial_input(t, NNC_SHAPE(1, 3, 8, 8)), 3, 8, 5));

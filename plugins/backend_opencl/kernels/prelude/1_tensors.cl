@@ -37,7 +37,7 @@ typedef struct pixel {
     int batch, y, x;
 } pixel;
 
-/* Where a pixel's first quad lies. In a buffer, x alone says it. */
+/* Where a pixel's first vec4 lies. In a buffer, x alone says it. */
 typedef struct place {
     int x, y;
 } place;
@@ -53,13 +53,13 @@ static inline pixel pixel_at(int index, int height, int width) {
     return at;
 }
 
-static inline place locate_image(quad_layout layout, pixel at) {
+static inline place locate_image(nc4hw4_layout layout, pixel at) {
     const place found = {layout.left + at.x * layout.column,
                          layout.top + at.batch * layout.batch + at.y * layout.row};
     return found;
 }
 
-static inline place locate_f32(quad_layout layout, pixel at) {
+static inline place locate_f32(nc4hw4_layout layout, pixel at) {
     const place parts = locate_image(layout, at);
     const place found = {parts.x + parts.y, 0};
     return found;
@@ -100,17 +100,17 @@ static inline bool inside(int index, int size) {
 __constant sampler_t bordered = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;
 #endif
 
-/* The first `count` lanes of a quad, and `rest` in the others. */
+/* The first `count` lanes of a vec4, and `rest` in the others. */
 static inline float4 first_lanes(float4 four, int count, float rest) {
     return select((float4)(rest), four, (int4)(0, 1, 2, 3) < count);
 }
 
-static inline int pixel_count(quad_shape shape) {
+static inline int pixel_count(nchw_shape shape) {
     return shape.batch * shape.height * shape.width;
 }
 
-/* Starts a kernel in which each work item makes one quad: of `slice`, at the pixel `at`. */
-#define TAKE_QUAD(shape)                                                                           \
+/* Starts a kernel in which each work item makes one vec4: of `slice`, at the pixel `at`. */
+#define TAKE_VEC4(shape)                                                                           \
     const int slice = get_global_id(1);                                                            \
     if ((int)get_global_id(0) >= pixel_count(shape) || slice * 4 >= (shape).channels)              \
         return;                                                                                    \

@@ -83,12 +83,12 @@ static inline int next_index(uint *position, int size) {
     return index;
 }
 
-static inline int quads_in(int count) {
+static inline int vec4s_in(int count) {
     return (count + 3) / 4;
 }
 
-/* Where a quad's first channel lies in a tensor of width, height, channels and batch. */
-static inline int quad_start(dense_layout layout, pixel at, int slice) {
+/* Where a vec4's first channel lies in a tensor of width, height, channels and batch. */
+static inline int vec4_start(dense_layout layout, pixel at, int slice) {
     return at.x * layout.strides[0] + at.y * layout.strides[1] + slice * 4 * layout.strides[2] +
            at.batch * layout.strides[3];
 }

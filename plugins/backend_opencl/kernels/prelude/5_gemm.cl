@@ -1,4 +1,4 @@
-/* What convolutions and matrix products share. A work item keeps TILE_M pixels by TILE_N output
+/* What convolutions and MatMul share. A work item keeps TILE_M pixels by TILE_N output
  * channels of sums in registers. */
 #ifdef bias_storage
 
@@ -6,7 +6,7 @@
 #define EPILOGUE_PARAMETERS ANY_INPUT(bias), ANY_INPUT(residual), ANY_OUTPUT(y)
 #define EPILOGUE PASS(bias), PASS(residual), PASS(y)
 
-static inline void finish_quad(EPILOGUE_PARAMETERS, epilogue out, pixel at, int slice, float4 sum) {
+static inline void finish_vec4(EPILOGUE_PARAMETERS, epilogue out, pixel at, int slice, float4 sum) {
     const int lanes = out.shape.channels - slice * 4;
     if (lanes <= 0)
         return;
@@ -23,12 +23,12 @@ static inline void finish_quad(EPILOGUE_PARAMETERS, epilogue out, pixel at, int 
 #ifdef w_storage
 
 #define realN JOIN(real, TILE_N)
-#define TILE_QUADS (TILE_N / 4)
+#define TILE_VEC4S (TILE_N / 4)
 
-typedef union quads_of_row {
+typedef union vec4s_of_row {
     realN whole;
-    real4 quads[TILE_QUADS];
-} quads_of_row;
+    real4 fours[TILE_VEC4S];
+} vec4s_of_row;
 
 /* `count` weights from element `at` on, which is a multiple of `count`. */
 #define load_weights(count, at)                                                                    \
@@ -60,7 +60,7 @@ static inline place locate_tap(ANY_INPUT(x), conv_params p, pixel at, int down, 
     return locate(x, p.x, at);
 }
 
-/* A pointwise product has one tap, which never falls in the padding. */
+/* A pointwise GEMM has one tap, which never falls in the padding. */
 #ifdef POINTWISE
 #define load_tap load_real
 #define TAPS_DOWN 1
@@ -72,21 +72,21 @@ static inline place locate_tap(ANY_INPUT(x), conv_params p, pixel at, int down, 
 #endif
 
 /* The pixel that is row `index` of this item's matrix, or the last one past the end. */
-static inline pixel row_pixel(quad_shape shape, int index) {
+static inline pixel row_pixel(nchw_shape shape, int index) {
     pixel at = pixel_at(min(index, pixel_count(shape) - 1), shape.height, shape.width);
     at.batch += get_global_id(2);
     return at;
 }
 
 static inline void finish_row(EPILOGUE_PARAMETERS, epilogue out, pixel at, int channel, realN sums) {
-    quads_of_row parts;
+    vec4s_of_row parts;
     parts.whole = sums;
     UNROLL
-    for (int i = 0; i < TILE_QUADS; i++)
-        finish_quad(EPILOGUE, out, at, channel / 4 + i, convert_float4(parts.quads[i]));
+    for (int i = 0; i < TILE_VEC4S; i++)
+        finish_vec4(EPILOGUE, out, at, channel / 4 + i, convert_float4(parts.fours[i]));
 }
 
-#define MULTIPLY_QUAD(sums, four, rows)                                                            \
+#define MULTIPLY_VEC4(sums, four, rows)                                                            \
     do {                                                                                           \
         sums += four.s0 * rows[0];                                                                 \
         sums += four.s1 * rows[1];                                                                 \

@@ -1,36 +1,36 @@
-/* What convolutions and matrix products share: the GEMM kernels and their epilogue. */
-#ifndef OPENCL_COMPILE_PRODUCT_H
-#define OPENCL_COMPILE_PRODUCT_H
+/* What convolutions and MatMul share: the GEMM kernels and their epilogue. */
+#ifndef OPENCL_COMPILE_GEMM_H
+#define OPENCL_COMPILE_GEMM_H
 
 #include "compile/compiler.h"
 
 /* y = activation(sum + bias + residual). A residual that is absent has no memory type. */
-typedef struct product_output {
+typedef struct gemm_output {
     region bias;
-    quads residual;
-    quads y;
+    nc4hw4 residual;
+    nc4hw4 y;
     activation activation;
-} product_output;
+} gemm_output;
 
-typedef struct product {
-    quads x;
+typedef struct gemm {
+    nc4hw4 x;
     region weights;
     conv_params params; /* but for the layout of x and the epilogue */
-    product_output out;
+    gemm_output out;
     int matrices; /* above one: each batch of x has weights of its own */
     bool half_math;
     uint64_t flops;
-} product;
+} gemm;
 
 enum { DEFINES_SIZE = 160 };
 
 bool has_half_math(const compiler *c);
 window pointwise_window(int size);
-epilogue epilogue_of(const product_output *out);
+epilogue epilogue_of(const gemm_output *out);
 /* The three arguments that an epilogue takes. `stand_in` is any tensor that may be read. */
-void epilogue_arguments(const product_output *out, region stand_in, argument *arguments);
+void epilogue_arguments(const gemm_output *out, region stand_in, argument *arguments);
 
-void emit_gemm(compiler *c, product p);
-void emit_direct(compiler *c, const product *p, bool depthwise);
+void emit_gemm(compiler *c, gemm p);
+void emit_direct(compiler *c, const gemm *p, bool depthwise);
 
 #endif

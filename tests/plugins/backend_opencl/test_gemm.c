@@ -1,4 +1,4 @@
-/* Convolutions and matrix products against the reference. What becomes a build option varies
+/* Convolutions and MatMul against the reference. What becomes a build option varies
  * little, to keep the number of programs down; everything else is drawn at random. */
 #include "harness.h"
 
@@ -160,11 +160,11 @@ TEST(one_spatial_axis) {
 
 static void build_fused(trial *t) {
     const int64_t channels = pick(t, 5, 18);
-    const nnc_tensor *x = quad_input(t, NNC_SHAPE(pick(t, 1, 2), channels, 5, pick(t, 2, 7)));
+    const nnc_tensor *x = nc4hw4_input(t, NNC_SHAPE(pick(t, 1, 2), channels, 5, pick(t, 2, 7)));
     const nnc_tensor *sum = APPLY(t, "Add", x, same_conv(t, x, channels, channels, 1));
     static const char *const activations[] = {"Relu", "HardSwish", "LeakyRelu", "Sigmoid"};
     const nnc_tensor *y = APPLY(t, activations[t->seed % NNC_COUNT(activations)], sum);
-    /* A second product shows up anything but zeros in the lanes after the last channel. */
+    /* A second GEMM shows up anything but zeros in the lanes after the last channel. */
     expose(t, same_conv(t, y, channels, 6, 1));
 }
 
@@ -212,7 +212,7 @@ TEST(batched_matmul) {
     compare_rounds(PLAIN | HALVES, 16, build_matmul, NULL);
 }
 
-static void build_general_product(trial *t) {
+static void build_general_gemm(trial *t) {
     const int64_t m = pick(t, 5, 9), k = pick(t, 1, 12), n = pick(t, 1, 20);
     const int64_t turn_a = pick(t, 0, 1), turn_b = pick(t, 0, 1);
     const nnc_shape right = turn_b ? NNC_SHAPE(n, k) : NNC_SHAPE(k, n);
@@ -227,7 +227,7 @@ static void build_general_product(trial *t) {
 }
 
 TEST(transposed_operands_and_computed_biases) {
-    compare_rounds(PLAIN, 12, build_general_product, NULL);
+    compare_rounds(PLAIN, 12, build_general_gemm, NULL);
 }
 
 static void build_few_rows(trial *t) {
@@ -236,7 +236,7 @@ static void build_few_rows(trial *t) {
     expose(t, APPLY(t, "MatMul", a, trial_weights(t, NNC_SHAPE(k, pick(t, 1, 40)), 1)));
 }
 
-TEST(products_of_few_rows) {
+TEST(gemm_of_few_rows) {
     compare_rounds(PLAIN | HALVES, 4, build_few_rows, runs_gemv);
 }
 
