@@ -13,9 +13,9 @@ static const char *const transforms[] = {
     "half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
     "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize", NULL};
 
-static int choice(const nnc_node *node, const char *name, const char *const *choices) {
+static uint8_t choice(const nnc_node *node, const char *name, const char *const *choices) {
     const char *value = nnc_attr_string(node, name, "");
-    for (int i = 0; choices[i]; i++)
+    for (uint8_t i = 0; choices[i]; i++)
         if (strcmp(choices[i], value) == 0)
             return i;
     return 0;
@@ -46,29 +46,43 @@ resize_axis resize_axis_of(const nnc_node *node, int64_t axis) {
     return r;
 }
 
-/* In single precision, as other runtimes have it, so that `nearest` breaks ties as they do. */
-static float source_coordinate(const resize_axis *r, float cell) {
-    const float input = (float)r->input_size;
-    const float output = (float)r->output_size;
-    const float centred = (cell + 0.5F) / r->scale - 0.5F;
+/* Far along an axis, floats are too coarse to tell cells apart. */
+static double as_precise_as_floats(double x) {
+    return fabs(x) < 0x1p16 ? (float)x : x;
+}
+
+/* Output cells in input cells, with one rounding, so that a result that is whole or a half is
+ * exactly that. The scale is the ratio of the sizes wherever that rounds to it. Any other scale
+ * stands for a number that was rounded, such as 1.2, and rounding the quotient as coarsely finds
+ * the ties again. */
+static double unscaled(const resize_axis *r, double cells) {
+    if (r->scale == (float)r->output_size / (float)r->input_size)
+        return cells * (double)r->input_size / (double)r->output_size;
+    return as_precise_as_floats(cells / r->scale);
+}
+
+static double source_coordinate(const resize_axis *r, double cell) {
+    const double last = (double)(r->input_size - 1);
+    const double steps = (double)(r->output_size - 1);
+    if (r->unchanged)
+        return cell;
     switch (r->transform) {
     case SYMMETRIC:
-        return input / 2 * (1 - output / (r->scale * input)) + centred;
-    case PYTORCH:
-        return output > 1 ? centred : 0;
+        return last / 2 + unscaled(r, cell - steps / 2);
     case ALIGN_CORNERS:
-        return output > 1 ? cell * (input - 1) / (output - 1) : 0;
+        return steps > 0 ? cell * last / steps : 0;
     case ASYMMETRIC:
-        return cell / r->scale;
+        return unscaled(r, cell);
     case TF_NEAREST:
-        return (cell + 0.5F) / r->scale;
-    case TF_CROP:
-        if (output <= 1)
-            return 0.5F * (r->roi_start + r->roi_end) * (input - 1);
-        return r->roi_start * (input - 1) +
-               cell * (r->roi_end - r->roi_start) * (input - 1) / (output - 1);
+        return unscaled(r, cell + 0.5);
+    case TF_CROP: {
+        const double x = steps > 0
+                             ? (r->roi_start * (steps - cell) + r->roi_end * cell) * last / steps
+                             : ((double)r->roi_start + r->roi_end) * last / 2;
+        return r->crops ? as_precise_as_floats(x) : x;
+    }
     default:
-        return centred;
+        return r->transform == PYTORCH && steps == 0 ? 0 : unscaled(r, cell + 0.5) - 0.5;
     }
 }
 
@@ -91,16 +105,34 @@ double cubic_filter(double distance, double a) {
     return x < 2 ? a * (((x - 5) * x + 8) * x - 4) : 0;
 }
 
+static double first_tap(const resize_axis *r, double x) {
+    return r->tap_count == 1 ? nearest(x, r->rounding) : floor(x) + 1 - (double)r->tap_count / 2;
+}
+
+resize_span resize_span_of(const resize_axis *r, int64_t cell) {
+    const double first = first_tap(r, source_coordinate(r, (double)cell));
+    return (resize_span){clamp_index(r, first), clamp_index(r, first + (double)r->tap_count - 1)};
+}
+
+/* Zero times an infinity is a NaN. So a tap without weight reads its neighbour's cell instead, for
+ * half of the neighbour's weight. */
+static void share_tap(int64_t *indices, float *weights, int64_t tap, int64_t neighbour) {
+    if (weights[tap] == 0 && weights[neighbour] != 0) {
+        indices[tap] = indices[neighbour];
+        weights[tap] = weights[neighbour] /= 2;
+    }
+}
+
 bool resize_taps(const resize_axis *r, int64_t cell, int64_t *indices, float *weights) {
-    const double x = r->unchanged ? (double)cell : source_coordinate(r, (float)cell);
+    const double x = source_coordinate(r, (double)cell);
+    const double first = first_tap(r, x);
     const double last = (double)(r->input_size - 1);
     const bool inside = !r->crops || (x >= 0 && x <= last);
     if (r->tap_count == 1) {
-        indices[0] = clamp_index(r, nearest(x, r->rounding));
+        indices[0] = clamp_index(r, first);
         weights[0] = 1;
         return inside;
     }
-    const double first = floor(x) + 1 - (double)r->tap_count / 2;
     double total = 0;
     for (int64_t tap = 0; tap < r->tap_count; tap++) {
         const double at = first + (double)tap;
@@ -115,5 +147,9 @@ bool resize_taps(const resize_axis *r, int64_t cell, int64_t *indices, float *we
     }
     for (int64_t tap = 0; total != 0 && tap < r->tap_count; tap++)
         weights[tap] = (float)(weights[tap] / total);
+    for (int64_t tap = 1; tap < r->tap_count; tap++)
+        share_tap(indices, weights, tap, tap - 1);
+    for (int64_t tap = r->tap_count - 2; tap >= 0; tap--)
+        share_tap(indices, weights, tap, tap + 1);
     return inside;
 }

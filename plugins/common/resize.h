@@ -7,29 +7,38 @@
 
 typedef enum resize_mode { RESIZE_NEAREST, RESIZE_LINEAR, RESIZE_CUBIC } resize_mode;
 
+/* It has no padding, so that its bytes can be the key of a table of taps. */
 typedef struct resize_axis {
-    resize_mode mode;
     int64_t input_size;
     int64_t output_size;
     int64_t tap_count; /* 1 for nearest and where nothing changes, else 2 or 4; more to antialias */
-    bool unchanged;    /* each cell is the input's own */
-    bool crops;        /* some cells may lie outside the input */
+    resize_mode mode;
+    bool unchanged; /* each cell is the input's own */
+    bool crops;     /* some cells may lie outside the input */
 
-    /* The rest is for resize_taps(). */
-    int transform;
-    int rounding;
+    /* The rest is for the functions below. */
+    uint8_t transform;
+    uint8_t rounding;
+    int32_t exclude_outside;
     float scale;
     float roi_start;
     float roi_end;
     float cubic_a;
     float stretch; /* of the filter; above 1 only to antialias */
-    bool exclude_outside;
 } resize_axis;
 
 /* One axis of a canonical Resize node. */
 resize_axis resize_axis_of(const nnc_node *node, int64_t axis);
 
-/* Writes the tap_count taps of one output cell. Indices ascend, and always lie inside the input.
+/* The input cells within reach of an output cell: at most tap_count, inside the input. Unless the
+ * axis crops, neither end ever moves back from one output cell to the next. */
+typedef struct resize_span {
+    int64_t first, last;
+} resize_span;
+
+resize_span resize_span_of(const resize_axis *axis, int64_t cell);
+
+/* Writes the tap_count taps of one output cell, which lie in its span and read no cell in vain.
  * Returns false if the cell takes the node's `extrapolation_value` instead. */
 bool resize_taps(const resize_axis *axis, int64_t cell, int64_t *indices, float *weights);
 

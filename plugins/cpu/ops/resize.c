@@ -2,8 +2,10 @@
 #include "common/resize.h"
 #include "cpu/compile/compiler.h"
 
+enum { OUT, IN, ROW_TAPS, COLUMN_TAPS };
+
 typedef struct resize {
-    tap_table y, x;
+    resize_axis y, x;
 } resize;
 
 /* Finds the node's axis for each of an image's, where a lower rank has axes of size one put in
@@ -24,12 +26,16 @@ static bool image_axes(const nnc_node *node, int64_t *axes) {
     return false;
 }
 
+static resize_axis axis_or_cell(const nnc_node *node, int64_t own) {
+    return own < 0 ? (resize_axis){1, 1, 1, .unchanged = true} : resize_axis_of(node, own);
+}
+
 static const char *resize_refusal(const nnc_node *node) {
     int64_t axes[4];
     if (!image_axes(node, axes))
         return "it resizes more than an image's two axes";
     for (int k = AXIS_Y; k <= AXIS_X; k++) {
-        const resize_axis axis = axes[k] < 0 ? (resize_axis){0} : resize_axis_of(node, axes[k]);
+        const resize_axis axis = axis_or_cell(node, axes[k]);
         if (axis.crops || axis.tap_count > RESAMPLE_MOST_TAPS)
             return axis.crops ? "it crops" : "its filter is too wide";
     }
@@ -58,39 +64,50 @@ static layout image_layout(const int64_t *axes, bool planar) {
     return own;
 }
 
-static const int64_t first_cell = 0;
-static const float whole_weight = 1;
+/* ---- Taps: an axis's table is a packed weight, of all its indices and then their weights ---- */
 
-static tap_table make_taps(compiler *c, const nnc_node *node, int64_t own) {
-    if (own < 0)
-        return (tap_table){1, &first_cell, &whole_weight};
-    const resize_axis axis = resize_axis_of(node, own);
-    const size_t taps = (size_t)axis.tap_count;
-    int64_t *indices = compiler_allocate(c, (size_t)axis.output_size, taps * sizeof *indices);
-    float *weights = compiler_allocate(c, (size_t)axis.output_size, taps * sizeof *weights);
-    for (int64_t cell = 0; indices && weights && cell < axis.output_size; cell++)
-        resize_taps(&axis, cell, indices + cell * axis.tap_count, weights + cell * axis.tap_count);
-    return (tap_table){axis.tap_count, indices, weights};
+static tap_table table_at(const resize_axis *axis, const void *packed) {
+    const int64_t *indices = packed;
+    return (tap_table){axis->tap_count, indices,
+                       (const float *)(indices + axis->output_size * axis->tap_count)};
+}
+
+static nnc_status pack_taps(const packing *p, const char *const *data, void *destination) {
+    const resize_axis *axis = p->params;
+    const tap_table table = table_at(axis, destination);
+    (void)data;
+    for (int64_t cell = 0; cell < axis->output_size; cell++)
+        resize_taps(axis, cell, (int64_t *)table.indices + cell * table.taps,
+                    (float *)table.weights + cell * table.taps);
+    return NNC_OK;
+}
+
+static view add_taps(compiler *c, const resize_axis *axis) {
+    const int64_t tap_bytes = sizeof(int64_t) + sizeof(float);
+    return add_weights(c, &(packing){"taps", pack_taps, PARAMS(*axis),
+                                     .bytes = axis->output_size * axis->tap_count * tap_bytes});
 }
 
 /* ---- Channels-last ---- */
 
 static void resize_rows(const step *s, const frame *f, row_range rows) {
     const resize *r = s->params;
-    const view *out = &s->operands[0];
+    const tap_table down = table_at(&r->y, f->data[ROW_TAPS]);
+    const tap_table across = table_at(&r->x, f->data[COLUMN_TAPS]);
+    const view *out = &s->operands[OUT];
     const float *in[RESAMPLE_MOST_TAPS];
     resample_job job = {out->shape.dims[AXIS_C],
                         out->shape.dims[AXIS_X],
-                        r->y.taps,
+                        down.taps,
                         in,
-                        .x = r->x,
-                        .in_stride = s->operands[1].strides[AXIS_X],
+                        .x = across,
+                        .in_stride = s->operands[IN].strides[AXIS_X],
                         .out_stride = out->strides[AXIS_X]};
     for (int64_t y = rows.begin; y < rows.end; y++) {
-        for (int64_t tap = 0; tap < r->y.taps; tap++)
-            in[tap] = frame_row(s, f, 1, r->y.indices[y * r->y.taps + tap]);
-        job.row_weights = r->y.weights + y * r->y.taps;
-        job.out = frame_row(s, f, 0, y);
+        for (int64_t tap = 0; tap < down.taps; tap++)
+            in[tap] = frame_row(s, f, IN, down.indices[y * down.taps + tap]);
+        job.row_weights = down.weights + y * down.taps;
+        job.out = frame_row(s, f, OUT, y);
         s->kernels->resample(&job);
     }
 }
@@ -98,21 +115,24 @@ static void resize_rows(const step *s, const frame *f, row_range rows) {
 /* Nearest neighbours of any type. */
 static void repeat_pixels(const step *s, const frame *f, row_range rows) {
     const resize *r = s->params;
-    const view *out = &s->operands[0];
+    const tap_table down = table_at(&r->y, f->data[ROW_TAPS]);
+    const tap_table across = table_at(&r->x, f->data[COLUMN_TAPS]);
+    const view *out = &s->operands[OUT];
     const int64_t size = (int64_t)nnc_type_size(out->type);
     for (int64_t y = rows.begin; y < rows.end; y++) {
-        const char *from = frame_row(s, f, 1, r->y.indices[y]);
-        char *to = frame_row(s, f, 0, y);
+        const char *from = frame_row(s, f, IN, down.indices[y]);
+        char *to = frame_row(s, f, OUT, y);
         for (int64_t x = 0; x < out->shape.dims[AXIS_X]; x++)
             memcpy(to + x * out->strides[AXIS_X] * size,
-                   from + r->x.indices[x] * s->operands[1].strides[AXIS_X] * size,
+                   from + across.indices[x] * s->operands[IN].strides[AXIS_X] * size,
                    (size_t)(out->shape.dims[AXIS_C] * size));
     }
 }
 
 static row_range input_rows(const step *s, row_range rows) {
-    const tap_table *y = &((const resize *)s->params)->y;
-    return (row_range){y->indices[rows.begin * y->taps], y->indices[rows.end * y->taps - 1] + 1};
+    const resize_axis *y = &((const resize *)s->params)->y;
+    return (row_range){resize_span_of(y, rows.begin).first,
+                       resize_span_of(y, rows.end - 1).last + 1};
 }
 
 /* ---- Planar: input rows are stretched once, and kept while output rows blend them ---- */
@@ -130,30 +150,33 @@ static inline void stretch_row(const float *in, int64_t stride, tap_table x, int
 static void resize_plane(const step *s, const frame *f, const float *in, float *out,
                          row_range rows) {
     const resize *r = s->params;
-    const int64_t *strides = s->operands[1].strides;
-    const int64_t width = s->operands[0].shape.dims[AXIS_X];
+    const tap_table down = table_at(&r->y, f->data[ROW_TAPS]);
+    const tap_table across = table_at(&r->x, f->data[COLUMN_TAPS]);
+    const int64_t *strides = s->operands[IN].strides;
+    const int64_t width = s->operands[OUT].shape.dims[AXIS_X];
     const float *from[RESAMPLE_MOST_TAPS];
-    resample_job job = {width, 1, r->y.taps, from, .x = {1, &first_cell, &whole_weight}};
-    int64_t newest = -1;
+    resample_job job = {width, 1, down.taps, from, .x = {1, &(int64_t){0}, &(float){1}}};
+    int64_t held[RESAMPLE_MOST_TAPS]; /* the input row in each place */
+    memset(held, -1, sizeof held);
     for (int64_t y = rows.begin; y < rows.end; y++) {
-        for (int64_t tap = 0; tap < r->y.taps; tap++) {
-            const int64_t index = r->y.indices[y * r->y.taps + tap];
+        for (int64_t tap = 0; tap < down.taps; tap++) {
+            const int64_t index = down.indices[y * down.taps + tap];
             float *kept =
-                (float *)f->scratch + index % r->y.taps * round_up(width, s->kernels->lanes);
+                (float *)f->scratch + index % down.taps * round_up(width, s->kernels->lanes);
             from[tap] = kept;
-            if (index <= newest)
+            if (held[index % down.taps] == index)
                 continue;
-            newest = index;
+            held[index % down.taps] = index;
             const float *row = in + index * strides[AXIS_Y];
-            if (r->x.taps == 1)
-                stretch_row(row, strides[AXIS_X], r->x, width, kept, 1);
-            else if (r->x.taps == 2)
-                stretch_row(row, strides[AXIS_X], r->x, width, kept, 2);
+            if (across.taps == 1)
+                stretch_row(row, strides[AXIS_X], across, width, kept, 1);
+            else if (across.taps == 2)
+                stretch_row(row, strides[AXIS_X], across, width, kept, 2);
             else
-                stretch_row(row, strides[AXIS_X], r->x, width, kept, r->x.taps);
+                stretch_row(row, strides[AXIS_X], across, width, kept, across.taps);
         }
-        job.row_weights = r->y.weights + y * r->y.taps;
-        job.out = out + y * s->operands[0].strides[AXIS_Y];
+        job.row_weights = down.weights + y * down.taps;
+        job.out = out + y * s->operands[OUT].strides[AXIS_Y];
         s->kernels->resample(&job);
     }
 }
@@ -165,11 +188,11 @@ static float *plane_at(const step *s, const frame *f, int operand, int64_t index
 }
 
 static void resize_planes(const step *s, const frame *f, int64_t part) {
-    const nnc_shape *shape = &s->operands[0].shape;
+    const nnc_shape *shape = &s->operands[OUT].shape;
     const int64_t height = shape->dims[AXIS_Y];
     const row_range share = share_of(nnc_shape_span(shape, 0, AXIS_X), 1, part, s->parts);
     for (int64_t i = share.begin / height; i * height < share.end; i++)
-        resize_plane(s, f, plane_at(s, f, 1, i), plane_at(s, f, 0, i),
+        resize_plane(s, f, plane_at(s, f, IN, i), plane_at(s, f, OUT, i),
                      (row_range){greater(share.begin - i * height, 0),
                                  lesser(share.end - i * height, height)});
 }
@@ -197,15 +220,17 @@ static void lower_resize(compiler *c, const nnc_node *node) {
     const nnc_tensor *result = node->outputs[0];
     int64_t axes[4] = {0};
     image_axes(node, axes);
-    const resize r = {make_taps(c, node, axes[AXIS_Y]), make_taps(c, node, axes[AXIS_X])};
+    const resize r = {axis_or_cell(node, axes[AXIS_Y]), axis_or_cell(node, axes[AXIS_X])};
+    const view down = add_taps(c, &r.y);
+    const view across = add_taps(c, &r.x);
     const view in = as_image(input_view(c, node->inputs[0]), axes);
     const bool floats = result->type == NNC_FLOAT32;
     view out = {0};
-    const double cycles =
-        (double)nnc_shape_count(&result->shape) * (0.2 + 0.05 * (double)(r.y.taps * r.x.taps));
+    const double cycles = (double)nnc_shape_count(&result->shape) *
+                          (0.2 + 0.05 * (double)(r.y.tap_count * r.x.tap_count));
     if (floats && place_floats(c, result, axes, &in, &out)) {
-        const int64_t kept = r.y.taps * round_up(out.shape.dims[AXIS_X], c->kernels->lanes);
-        add_step(c, &(step){&by_planes, "resize", PARAMS(r), OPERANDS(out, in),
+        const int64_t kept = r.y.tap_count * round_up(out.shape.dims[AXIS_X], c->kernels->lanes);
+        add_step(c, &(step){&by_planes, "resize", PARAMS(r), OPERANDS(out, in, down, across),
                             .parts = parts_for(c, cycles, nnc_shape_span(&out.shape, 0, AXIS_X)),
                             .scratch_bytes = kept * (int64_t)sizeof(float), .cycles = cycles});
         return;
@@ -216,8 +241,9 @@ static void lower_resize(compiler *c, const nnc_node *node) {
         out = as_image(output_in(c, result, order), axes);
     }
     const view pixels = conformed(c, in, layout_pixels(4));
-    add_step(c, &(step){floats ? &blending : &repeating, "resize", PARAMS(r), OPERANDS(out, pixels),
-                        .row_operands = IMAGE_TO_IMAGE, .cycles = cycles});
+    add_step(c, &(step){floats ? &blending : &repeating, "resize", PARAMS(r),
+                        OPERANDS(out, pixels, down, across), .row_operands = IMAGE_TO_IMAGE,
+                        .cycles = cycles});
 }
 
 const cpu_rule resize_rule = {resize_refusal, lower_resize, .keeps_axes = true};
