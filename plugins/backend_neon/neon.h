@@ -21,6 +21,8 @@ typedef float32x4_t vec;
 #define vec_abs vabsq_f32
 #define vec_max vmaxq_f32
 #define vec_min vminq_f32
+#define vec_max_or_nan vmaxq_f32
+#define vec_min_or_nan vminq_f32
 #define vec_zip_low vzip1q_f32
 #define vec_zip_high vzip2q_f32
 #define vec_accumulate vec_fma

@@ -110,7 +110,9 @@ static nnc_status arg_extreme(const kernel_call *call) {
         indices[i] = 0;
         for (int64_t j = 1; j < at.count; j++) {
             const number value = get(x, at.start + j * at.stride);
-            if (sign * compare_numbers(in, value, best) >= margin) {
+            /* To both, a NaN is the extreme. */
+            const bool has_nan = in == REAL && isunordered(value.real, best.real);
+            if ((has_nan ? 1 : sign) * compare_numbers(in, value, best) >= margin) {
                 best = value;
                 indices[i] = j;
             }
@@ -131,7 +133,7 @@ static nnc_status softmax(const kernel_call *call) {
             largest = get_real(x, j) > get_real(x, largest) ? j : largest;
         /* The peak's own term is one, beside which tiny ones would be lost. */
         const double peak = get_real(x, largest);
-        double others = 0;
+        double others = isfinite(peak) ? 0 : NAN;
         for (int64_t j = at.start; j < end; j += at.stride)
             others += j == largest ? 0 : exp(get_real(x, j) - peak);
         const double log_sum = log1p(others);

@@ -143,6 +143,10 @@ typedef struct extent {
     double size;
 } extent;
 
+static double max_or_nan(double a, double b) {
+    return a > b || isnan(a) ? a : b;
+}
+
 /* In `max` mode, ONNX takes the largest of the four weighted neighbours, not their sum. */
 static double roi_sample(view x, int64_t plane, const double *point, bool largest) {
     int64_t low[2];
@@ -158,10 +162,11 @@ static double roi_sample(view x, int64_t plane, const double *point, bool larges
         const int down = corner / 2, right = corner % 2;
         const int64_t row = lesser(low[0] + down, dim(x, 2) - 1);
         const int64_t column = lesser(low[1] + right, dim(x, 3) - 1);
-        const double value = get_real(x, (plane * dim(x, 2) + row) * dim(x, 3) + column) *
-                             (down ? fraction[0] : 1 - fraction[0]) *
-                             (right ? fraction[1] : 1 - fraction[1]);
-        result = largest ? fmax(result, value) : result + value;
+        const double weight =
+            (down ? fraction[0] : 1 - fraction[0]) * (right ? fraction[1] : 1 - fraction[1]);
+        const double value =
+            weight == 0 ? 0 : weight * get_real(x, (plane * dim(x, 2) + row) * dim(x, 3) + column);
+        result = largest ? max_or_nan(result, value) : result + value;
     }
     return result;
 }
@@ -186,7 +191,7 @@ static double align_bin(const kernel_call *call, int64_t plane, const extent *bi
             point[axis] = bin[axis].start +
                           ((double)steps[axis] + 0.5) * bin[axis].size / (double)counts[axis];
         const double value = roi_sample(x, plane, point, largest);
-        result = largest ? fmax(result, value) : result + value / (double)count;
+        result = largest ? max_or_nan(result, value) : result + value / (double)count;
     }
     return result;
 }
@@ -203,7 +208,7 @@ static double max_of_bin(const kernel_call *call, int64_t plane, const extent *b
     double best = first[0] < end[0] && first[1] < end[1] ? -INFINITY : 0;
     for (int64_t row = first[0]; row < end[0]; row++)
         for (int64_t column = first[1]; column < end[1]; column++)
-            best = fmax(best, get_real(x, (plane * dim(x, 2) + row) * dim(x, 3) + column));
+            best = max_or_nan(best, get_real(x, (plane * dim(x, 2) + row) * dim(x, 3) + column));
     return best;
 }
 

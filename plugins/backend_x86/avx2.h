@@ -95,6 +95,15 @@ INLINE vec vec_if_nan(vec x, vec then, vec otherwise) {
     return _mm256_blendv_ps(otherwise, then, _mm256_cmp_ps(x, x, _CMP_UNORD_Q));
 }
 
+/* A comparison that holds sets every bit, which is a NaN. */
+INLINE vec vec_max_or_nan(vec a, vec b) {
+    return _mm256_or_ps(vec_max(a, b), _mm256_cmp_ps(a, a, _CMP_UNORD_Q));
+}
+
+INLINE vec vec_min_or_nan(vec a, vec b) {
+    return _mm256_or_ps(vec_min(a, b), _mm256_cmp_ps(a, a, _CMP_UNORD_Q));
+}
+
 INLINE vec vec_low_bits_as_exponent(vec x) {
     return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(x), 23));
 }

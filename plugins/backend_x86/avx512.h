@@ -63,6 +63,14 @@ INLINE vec vec_if_nan(vec x, vec then, vec otherwise) {
     return _mm512_mask_blend_ps(_mm512_cmp_ps_mask(x, x, _CMP_UNORD_Q), otherwise, then);
 }
 
+INLINE vec vec_max_or_nan(vec a, vec b) {
+    return _mm512_mask_max_ps(a, _mm512_cmp_ps_mask(a, a, _CMP_ORD_Q), a, b);
+}
+
+INLINE vec vec_min_or_nan(vec a, vec b) {
+    return _mm512_mask_min_ps(a, _mm512_cmp_ps_mask(a, a, _CMP_ORD_Q), a, b);
+}
+
 INLINE vec vec_low_bits_as_exponent(vec x) {
     return _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_castps_si512(x), 23));
 }

@@ -198,6 +198,13 @@ typedef struct line_job {
     const float *gain, *bias; /* of a normalization, for each element; the bias may be NULL */
 } line_job;
 
+/* A softmax over a line that arrives in pieces. It starts as {-INFINITY}. */
+typedef struct running_softmax {
+    float peak;
+    float sum;    /* of e^(x - peak). Unless it is above zero, the probabilities are undefined */
+    float shrink; /* what the latest piece has multiplied the earlier probabilities by */
+} running_softmax;
+
 enum { RESAMPLE_MOST_TAPS = 16 };
 
 /* The input cells that each output cell blends along one axis, as [cell][tap]. */
@@ -262,6 +269,10 @@ typedef struct cpu_kernels {
                      float *out);
     void (*along[LINE_COUNT])(const line_job *job);
     void (*across[LINE_COUNT])(const line_job *job);
+    /* Along the next piece of each line: its probabilities so far, or zeros for undefined ones. */
+    void (*softmax_piece)(const line_job *job, running_softmax *lines);
+    /* Along lines: out[line] = the sum of (gain x)^2. */
+    void (*energies)(const line_job *job);
     /* out[2 i] = in[0][i] and out[2 i + 1] = in[1][i], for `columns` values of i. */
     void (*zip)(const map_job *job);
     /* out[i] = in[0][2 i]. */

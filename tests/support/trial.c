@@ -78,8 +78,12 @@ static nnc_context *run(trial *t) {
     nnc_status status = nnc_graph_finalize(t->graph);
     nnc_context *context = nnc_graph_context(t->graph);
     test_random random = {~t->seed};
-    for (size_t i = 0; status == NNC_OK && i < nnc_graph_input_count(t->graph); i++)
-        fill(&random, nnc_graph_input(t->graph, i), nnc_context_input(context, i));
+    for (size_t i = 0; status == NNC_OK && i < nnc_graph_input_count(t->graph); i++) {
+        const nnc_tensor *input = nnc_graph_input(t->graph, i);
+        fill(&random, input, nnc_context_input(context, i));
+        if (t->adjust && input->type == NNC_FLOAT32)
+            t->adjust(&random, &input->shape, nnc_context_input(context, i));
+    }
     if (status == NNC_OK)
         status = nnc_context_run(context);
     if (status == NNC_OK)
@@ -88,24 +92,38 @@ static nnc_context *run(trial *t) {
     return NULL;
 }
 
+nnc_context *trial_run_reference(trial *t) {
+    nnc_graph_invalidate(t->graph);
+    apply_settings(t, SETTINGS("graph.target=reference", "graph.rewrites=off", "memory.reuse=off"));
+    return run(t);
+}
+
+static bool is_close(double wanted, double got, double limit) {
+    if (limit == INFINITY || (isnan(wanted) && isnan(got)))
+        return true;
+    return fabs(wanted - got) <= limit;
+}
+
 /* The index of the first element that differs, or -1. */
 static int64_t first_difference(const trial *t, const nnc_tensor *tensor, const void *expected,
-                                const void *actual, double tolerance) {
+                                const void *actual, double tolerance, const float *allowances) {
     const int64_t count = nnc_shape_count(&tensor->shape);
     const size_t size = nnc_type_size(tensor->type);
     const bool floats = tensor->type == NNC_FLOAT32;
     const float *wanted = expected;
     const float *got = actual;
     double largest = t->least_magnitude;
-    for (int64_t i = 0; floats && i < count; i++)
+    for (int64_t i = 0; floats && !t->elementwise && i < count; i++)
         if (isfinite(wanted[i]))
             largest = fmax(largest, fabsf(wanted[i]));
     for (int64_t i = 0; i < count; i++) {
         const size_t at = (size_t)i * size;
         if (memcmp((const char *)expected + at, (const char *)actual + at, size) == 0)
             continue;
-        if (!floats || !(fabsf(wanted[i] - got[i]) <= tolerance * largest ||
-                         (isnan(wanted[i]) && isnan(got[i]))))
+        if (!floats)
+            return i;
+        const double magnitude = isfinite(wanted[i]) ? fmax(largest, fabsf(wanted[i])) : 0;
+        if (!is_close(wanted[i], got[i], tolerance * magnitude + (allowances ? allowances[i] : 0)))
             return i;
     }
     return -1;
@@ -119,7 +137,8 @@ static bool output_matches(const trial *t, nnc_context *context, size_t index,
         printf("\n    seed %" PRIu64 ": output %zu has another shape\n", t->seed, index);
         return false;
     }
-    const int64_t at = first_difference(t, tensor, expected, actual, tolerance);
+    const int64_t at = first_difference(t, tensor, expected, actual, tolerance,
+                                        t->allowances ? t->allowances[index] : NULL);
     if (at < 0)
         return true;
     printf("\n    seed %" PRIu64 ": output %zu differs at %" PRId64, t->seed, index, at);
@@ -136,9 +155,7 @@ bool trial_matches_reference(trial *t, const char *const *settings, double toler
     REQUIRE_OK(nnc_graph_status(t->graph));
     REQUIRE(count > 0 && count <= MAX_OUTPUTS);
 
-    nnc_graph_invalidate(t->graph);
-    apply_settings(t, SETTINGS("graph.target=reference", "graph.rewrites=off", "memory.reuse=off"));
-    nnc_context *context = run(t);
+    nnc_context *context = trial_run_reference(t);
     if (!context)
         return false;
     for (size_t i = 0; i < count; i++) {

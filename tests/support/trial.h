@@ -12,6 +12,12 @@ typedef struct trial {
     /* Outputs count as at least this large: for those that may be a small difference of larger
      * values. */
     double least_magnitude;
+    /* Optional. Changes a float input once it is filled, in the same way for each run. */
+    void (*adjust)(test_random *random, const nnc_shape *shape, float *values);
+    /* Each float is judged by its own magnitude, rather than by its output's largest. */
+    bool elementwise;
+    /* Optional. For each output, how much further each float may be off; infinity allows any. */
+    float *const *allowances;
 } trial;
 
 /* "key=value" strings, ending with NULL. */
@@ -29,6 +35,9 @@ const nnc_tensor *trial_input(trial *t, nnc_shape shape);
 /* A float constant drawn from [-scale, scale]. */
 const nnc_tensor *trial_weights(trial *t, nnc_shape shape, float scale);
 const nnc_tensor *trial_constant(trial *t, nnc_type type, nnc_shape shape, const void *data);
+
+/* Runs the graph on the reference backend, or prints why it could not and returns NULL. */
+nnc_context *trial_run_reference(trial *t);
 
 /* Whether every output agrees under these graph settings: floats to within `tolerance` times the
  * output's largest magnitude, other types exactly. Prints the seed and the first difference if

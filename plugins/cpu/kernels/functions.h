@@ -1,5 +1,6 @@
 /* Transcendental functions on vectors. The polynomials are minimax fits; errors are a few units in
- * the last place, or about 1e-7 absolute for erf and GELU. NaNs pass through. */
+ * the last place, or about 1e-7 absolute for erf and GELU. Infinities and NaNs give what the
+ * function's formula gives. */
 #ifndef CPU_KERNELS_FUNCTIONS_H
 #define CPU_KERNELS_FUNCTIONS_H
 
@@ -15,23 +16,17 @@
  * with its bias. */
 #define ROUNDER (12582912.0F + 127)
 
-INLINE vec vec_max_or_nan(vec a, vec b) {
-    return vec_if_nan(a, a, vec_max(a, b));
-}
-
-INLINE vec vec_min_or_nan(vec a, vec b) {
-    return vec_if_nan(a, a, vec_min(a, b));
-}
-
 INLINE vec vec_negate(vec x) {
     return vec_mul(x, vec_splat(-1));
 }
 
-/* To nearest, ties to even. From 2^23 on, every float is whole. */
+/* To nearest, ties to even. From 2^23 on, every float is whole. A zero keeps its sign. */
 INLINE vec vec_round(vec x) {
     const vec limit = vec_splat(0x1p23F);
     const vec size = vec_sub(vec_add(vec_abs(x), limit), limit);
-    return vec_if_less(vec_abs(x), limit, vec_if_less(x, vec_splat(0), vec_negate(size), size), x);
+    const vec zero = vec_splat(0);
+    const vec rounded = vec_if_less(x, zero, vec_negate(size), vec_if_less(zero, x, size, x));
+    return vec_if_less(vec_abs(x), limit, rounded, x);
 }
 
 INLINE vec vec_floor(vec x) {
@@ -54,27 +49,30 @@ INLINE vec exp2_fraction(vec x) {
     return polynomial(x, c, NNC_COUNT(c));
 }
 
-/* 2^x + addend, for x in [-127, 127]. The power is zero at the low end. */
+/* 2^x + addend, for x in [-127, 128]. The power is zero at one end, and infinite at the other. */
 INLINE vec exp2_plus(vec x, vec addend) {
     const vec rounded = vec_add(x, vec_splat(ROUNDER));
     const vec fraction = vec_sub(x, vec_sub(rounded, vec_splat(ROUNDER)));
     return vec_fma(exp2_fraction(fraction), vec_low_bits_as_exponent(rounded), addend);
 }
 
+/* The power of two is built halved, or for a negative x 2^64 times too large, so that results
+ * neither overflow nor vanish early. At the lower bound it is zero. */
 INLINE vec vec_exp(vec x) {
-    /* The power of two is built halved, so that the largest results do not overflow early. */
-    x = vec_clamp(x, vec_splat(-87.5F), vec_splat(89));
-    const vec rounded = vec_fma(x, vec_splat(LOG2_E), vec_splat(ROUNDER - 1));
-    const vec whole = vec_sub(vec_splat(ROUNDER - 1), rounded);
+    x = vec_clamp(x, vec_splat(-132.4F), vec_splat(89));
+    const vec zero = vec_splat(0);
+    const vec rounder = vec_if_less(x, zero, vec_splat(ROUNDER + 64), vec_splat(ROUNDER - 1));
+    const vec rounded = vec_fma(x, vec_splat(LOG2_E), rounder);
+    const vec whole = vec_sub(rounder, rounded);
     const vec fraction = vec_fma(x, vec_splat(1.925963e-8F), vec_fma(x, vec_splat(LOG2_E), whole));
-    const vec power = exp2_fraction(fraction);
-    return vec_mul(vec_add(power, power), vec_low_bits_as_exponent(rounded));
+    return vec_mul(vec_mul(exp2_fraction(fraction), vec_low_bits_as_exponent(rounded)),
+                   vec_if_less(x, zero, vec_splat(0x1p-64F), vec_splat(2)));
 }
 
 /* numerator / (1 + 2^x) */
 INLINE vec logistic(vec numerator, vec x) {
     return vec_div(numerator,
-                   exp2_plus(vec_clamp(x, vec_splat(-126), vec_splat(126)), vec_splat(1)));
+                   exp2_plus(vec_clamp(x, vec_splat(-126), vec_splat(128)), vec_splat(1)));
 }
 
 INLINE vec vec_sigmoid(vec x) {
@@ -113,10 +111,18 @@ INLINE vec vec_erf(vec x) {
     return series_near_zero(x, far, c, NNC_COUNT(c));
 }
 
-/* max(x, 0) - |x| erfc(|x| / sqrt 2) / 2, which needs no division. */
+/* erfc(x / sqrt 2) / 2 + addend */
+INLINE vec normal_tail_plus(vec x, vec addend) {
+    return exp2_plus(log2_erfc_plus(x, 0.707106781F, -1), addend);
+}
+
+/* max(x, 0) - |x| erfc(|x| / sqrt 2) / 2, which needs no division. The tail is lowered by 8e-9, so
+ * that it is zero from the end of its fit on. */
 INLINE vec vec_gelu(vec x) {
-    const vec size = vec_min(vec_splat(5.65F), vec_abs(x));
-    const vec tail = exp2_plus(log2_erfc_plus(size, 0.707106781F, -1), vec_splat(0));
+    const vec end = vec_splat(5.65F);
+    const vec size = vec_abs(vec_min(end, x));
+    const vec tail =
+        normal_tail_plus(vec_min(end, size), vec_negate(normal_tail_plus(end, vec_splat(0))));
     return vec_fnma(size, tail, vec_max(vec_splat(0), x));
 }
 

@@ -117,6 +117,39 @@ INLINE void finish_vector(const line_job *job, const series *s, int64_t i, int64
     vec_store_upto(out, x, lanes);
 }
 
+INLINE void finish_series(const line_job *job, const series *s, vec centre, vec spread,
+                          const line_op op, const bool along) {
+    for (int64_t i = 0; i < s->count; i++)
+        finish_vector(job, s, i, s->lanes, centre, spread, op, along);
+    if (s->tail)
+        finish_vector(job, s, s->count, s->tail, centre, spread, op, along);
+}
+
+/* In double precision, one number at a time. */
+static __attribute__((noinline)) void normalize_line(const line_job *job, const float *in,
+                                                     int64_t in_step, float *out,
+                                                     int64_t out_step) {
+    double sum = 0;
+    for (int64_t i = 0; i < job->length; i++)
+        sum += in[i * in_step];
+    const double mean = sum / (double)job->length;
+    double squares = 0;
+    for (int64_t i = 0; i < job->length; i++)
+        squares += (in[i * in_step] - mean) * (in[i * in_step] - mean);
+    const double factor = 1 / sqrt(squares / (double)job->length + job->parameter);
+    for (int64_t i = 0; i < job->length; i++)
+        out[i * out_step] = (float)((in[i * in_step] - mean) * factor * job->gain[i] +
+                                    (job->bias ? job->bias[i] : 0));
+}
+
+/* Whether squares have overflowed or vanished, or the mean's rounding shows beside the deviation.
+ */
+INLINE bool floats_fall_short(vec mean, vec variance, vec divisor) {
+    const vec finite = vec_if_less(divisor, vec_splat(INFINITY), divisor, vec_splat(0));
+    return vec_any_less(finite, vec_splat(0x1p-100F)) ||
+           vec_any_less(vec_sqrt(variance), vec_mul(vec_abs(mean), vec_splat(0x1p-7F)));
+}
+
 INLINE void transform(const line_job *job, const series *s, const line_op op, const bool along) {
     const vec one = vec_splat(1);
     vec centre = fold(s, one, op == LINE_NORMALIZE ? FOLD_SUM : FOLD_PEAK, along);
@@ -124,7 +157,14 @@ INLINE void transform(const line_job *job, const series *s, const line_op op, co
     if (op == LINE_NORMALIZE) {
         const vec share = vec_splat(1 / (float)job->length);
         centre = vec_mul(centre, share);
-        spread = vec_fma(fold(s, centre, FOLD_SQUARES, along), share, vec_splat(job->parameter));
+        const vec variance = vec_mul(fold(s, centre, FOLD_SQUARES, along), share);
+        spread = vec_add(variance, vec_splat(job->parameter));
+        if (floats_fall_short(centre, variance, spread)) {
+            for (int64_t i = 0; i < (along ? 1 : s->lanes); i++)
+                normalize_line(job, s->in + i, along ? 1 : s->in_step, s->out + i,
+                               along ? 1 : s->out_step);
+            return;
+        }
         spread = vec_div(one, vec_sqrt(spread));
     } else if (op == LINE_SOFTMAX) {
         spread = vec_div(one, fold(s, centre, FOLD_STORED_POWERS, along));
@@ -137,10 +177,13 @@ INLINE void transform(const line_job *job, const series *s, const line_op op, co
             spread = vec_if_less(
                 sum, near_one, log1p_fraction(fold(s, centre, FOLD_LESSER_POWERS, along)), spread);
     }
-    for (int64_t i = 0; i < s->count; i++)
-        finish_vector(job, s, i, s->lanes, centre, spread, op, along);
-    if (s->tail)
-        finish_vector(job, s, s->count, s->tail, centre, spread, op, along);
+    finish_series(job, s, centre, spread, op, along);
+}
+
+INLINE float first_lane(vec x) {
+    float lanes[LANES];
+    vec_store(lanes, x);
+    return lanes[0];
 }
 
 INLINE void run_series(const line_job *job, const series *s, const line_op op, const bool along) {
@@ -154,20 +197,29 @@ INLINE void run_series(const line_job *job, const series *s, const line_op op, c
                            : op == LINE_LARGEST ? FOLD_MAX
                                                 : FOLD_MIN,
                            along);
-    float results[LANES];
-    vec_store_upto(along ? results : s->out, op == LINE_SUM ? vec_mul(total, factor) : total,
-                   along ? LANES : s->lanes);
+    const vec result = op == LINE_SUM ? vec_mul(total, factor) : total;
     if (along)
-        *s->out = results[0];
+        *s->out = first_lane(result);
+    else
+        vec_store_upto(s->out, result, s->lanes);
+}
+
+INLINE series series_along(const line_job *job, int64_t line) {
+    return (series){job->in + line * job->in_stride,
+                    job->out + line * job->out_stride,
+                    LANES,
+                    LANES,
+                    job->length / LANES,
+                    LANES,
+                    job->length % LANES};
 }
 
 INLINE void run_along(const line_job *shared, const line_op op) {
     const line_job job = *shared; /* a copy that stores cannot alias */
-    for (int64_t i = 0; i < job.count; i++)
-        run_series(&job,
-                   &(series){job.in + i * job.in_stride, job.out + i * job.out_stride, LANES, LANES,
-                             job.length / LANES, LANES, job.length % LANES},
-                   op, true);
+    for (int64_t i = 0; i < job.count; i++) {
+        const series s = series_along(&job, i);
+        run_series(&job, &s, op, true);
+    }
 }
 
 INLINE void run_across(const line_job *shared, const line_op op) {
@@ -178,6 +230,58 @@ INLINE void run_across(const line_job *shared, const line_op op) {
     s.lanes = job.count % LANES;
     if (s.lanes)
         run_series(&job, &s, op, false);
+}
+
+static void softmax_piece(const line_job *shared, running_softmax *lines) {
+    const line_job job = *shared;
+    for (int64_t i = 0; i < job.count; i++) {
+        running_softmax *line = &lines[i];
+        const series s = series_along(&job, i);
+        const vec zero = vec_splat(0);
+        const vec peak = vec_max(vec_splat(line->peak), fold(&s, zero, FOLD_PEAK, true));
+        /* While there is only -infinity, every power is to be zero. */
+        const vec powers = fold(&s, vec_max(vec_splat(-FLT_MAX), peak), FOLD_STORED_POWERS, true);
+        const float earlier = line->sum == 0 ? 0 : line->sum * expf(line->peak - first_lane(peak));
+        const float sum = earlier + first_lane(powers);
+        *line = (running_softmax){first_lane(peak), sum, sum > 0 ? earlier / sum : 0};
+        if (sum > 0)
+            finish_series(&job, &s, peak, vec_splat(1 / sum), LINE_SOFTMAX, true);
+        else
+            memset(s.out, 0, (size_t)job.length * sizeof *s.out);
+    }
+}
+
+INLINE void add_energies(vec *sum, const float *const *in, const float *gain, int64_t at,
+                         int64_t lanes) {
+    const vec factor = vec_load_upto(gain + at, lanes);
+    UNROLLED_FOR (int line = 0; line < LANES; line++) {
+        const vec x = vec_mul(vec_load_upto(in[line] + at, lanes), factor);
+        sum[line] = vec_fma(x, x, sum[line]);
+    }
+}
+
+/* A vector of lines at a time, whose sums are then folded into a lane each. */
+static void energies(const line_job *shared) {
+    const line_job job = *shared;
+    for (int64_t first = 0; first < job.count; first += LANES) {
+        const float *in[LANES];
+        vec sum[LANES];
+        UNROLLED_FOR (int line = 0; line < LANES; line++) {
+            in[line] = job.in + lesser(first + line, job.count - 1) * job.in_stride;
+            sum[line] = vec_splat(0);
+        }
+        int64_t i = 0;
+        for (; i + LANES <= job.length; i += LANES)
+            add_energies(sum, in, job.gain, i, LANES);
+        if (i < job.length)
+            add_energies(sum, in, job.gain, i, (job.length - i) % LANES);
+        UNROLLED_FOR (int step = 1; step <= __builtin_ctz(LANES); step++)
+            UNROLLED_FOR (int line = 0; line < LANES >> step; line++) {
+                const vec other = sum[line + (LANES >> step)];
+                sum[line] = vec_add(vec_zip_low(sum[line], other), vec_zip_high(sum[line], other));
+            }
+        vec_store_upto(job.out + first, sum[0], job.count - first);
+    }
 }
 
 // clang-format off
@@ -206,4 +310,6 @@ EACH_LINE_OP(DEFINE_LINES)
 void ISA(fill_reduce)(cpu_kernels *kernels) {
     EACH_LINE_OP(FILL_LINES)
     kernels->sum_rows = sum_rows;
+    kernels->softmax_piece = softmax_piece;
+    kernels->energies = energies;
 }

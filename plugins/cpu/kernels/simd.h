@@ -12,6 +12,7 @@
  *   vec_store_triples()                  three vectors, interleaved
  *   vec_splat(), vec_add(), vec_sub(), vec_mul(), vec_div(), vec_sqrt(), vec_abs()
  *   vec_max(), vec_min()                 pass on a NaN in their second operand
+ *   vec_max_or_nan(), vec_min_or_nan()   give a NaN if either operand is one
  *   vec_fma(), vec_fnma()                sum + a b, and sum - a b
  *   vec_accumulate(), vec_keep()         vec_fma() and nothing, but the value stays in its register
  *   vec_accumulate_three()               optional, with HAS_ACCUMULATE_THREE: see gemm.c

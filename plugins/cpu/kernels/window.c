@@ -11,7 +11,7 @@ enum {
 INLINE vec combine(vec sum, vec value, vec weight, const window_op op) {
     if (op == WINDOW_WEIGHTED)
         return vec_fma(value, weight, sum);
-    return op == WINDOW_SUM ? vec_add(sum, value) : vec_max(value, sum);
+    return op == WINDOW_SUM ? vec_add(sum, value) : vec_max_or_nan(value, sum);
 }
 
 INLINE vec neutral(const window_op op) {

@@ -1,4 +1,5 @@
-/* ArgMax and ArgMin, as at the end of a classifier or a segmenter. NaN is above all else. */
+/* ArgMax and ArgMin, as at the end of a classifier or a segmenter. To both, a NaN is the extreme.
+ */
 #include "cpu/ops/walk.h"
 
 #include <math.h>
@@ -10,14 +11,15 @@ typedef struct extreme {
     bool takes_last;
 } extreme;
 
-/* A number that is ordered as the elements are. */
-static inline int32_t rank_at(const char *data, int64_t i, nnc_type type) {
+/* A number that is ordered as the elements times `sign` are. */
+static inline int32_t rank_at(const char *data, int64_t i, int32_t sign, nnc_type type) {
     if (type != NNC_FLOAT32)
-        return type == NNC_INT8 ? (int32_t)((const int8_t *)data)[i] : ((const uint8_t *)data)[i];
+        return sign *
+               (type == NNC_INT8 ? (int32_t)((const int8_t *)data)[i] : ((const uint8_t *)data)[i]);
     const float x = ((const float *)data)[i];
     int32_t bits = 0;
     memcpy(&bits, &x, sizeof bits);
-    return isnan(x) ? INT32_MAX - 1 : bits < 0 ? -(bits & INT32_MAX) : bits;
+    return isnan(x) ? INT32_MAX - 1 : sign * (bits < 0 ? -(bits & INT32_MAX) : bits);
 }
 
 static inline void find_extremes(const step *s, const plane *p, nnc_type type) {
@@ -30,7 +32,7 @@ static inline void find_extremes(const step *s, const plane *p, nnc_type type) {
             int32_t best = INT32_MIN;
             int64_t found = 0;
             for (int64_t k = 0; k < length; k++) {
-                const int32_t rank = e.sign * rank_at(p->data[1], first + k * stride, type);
+                const int32_t rank = rank_at(p->data[1], first + k * stride, e.sign, type);
                 found = rank + e.takes_last > best ? k : found;
                 best = rank > best ? rank : best;
             }
