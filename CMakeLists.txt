@@ -16,6 +16,7 @@ include(cmake/Targets.cmake)
 
 add_subdirectory(core)
 add_subdirectory(plugins)
+include(cmake/Linked.cmake)
 if(NNCORE_BUILD_TOOL)
   nncore_add_subdirectories(tools)
 endif()

@@ -38,12 +38,18 @@ function(nncore_add_subdirectories parent)
   endforeach()
 endfunction()
 
+set(NNCORE_LINKED_PLUGINS "ops_onnx;passes_standard" CACHE STRING "The plugins that go inside the library")
+
 # A plugin made of the C files below the current folder. It sees the public headers, never the core.
 function(nncore_add_plugin name)
   string(TOUPPER ${name} upper)
   option(NNCORE_${upper} "Build the ${name} plugin" ON)
   nncore_sources(sources)
-  if(NNCORE_${upper})
+  if(NNCORE_${upper} AND name IN_LIST NNCORE_LINKED_PLUGINS)
+    add_library(${name} STATIC ${sources})
+    target_compile_options(${name} PRIVATE -fno-lto) # see Linked.cmake
+    set_property(GLOBAL APPEND PROPERTY NNCORE_LINKED ${name})
+  elseif(NNCORE_${upper})
     add_library(${name} MODULE ${sources})
     set_property(GLOBAL APPEND PROPERTY NNCORE_PLUGINS ${name})
   else()

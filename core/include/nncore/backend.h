@@ -80,7 +80,8 @@ typedef struct nnc_task_spec {
     uint64_t flops;       /* of the direct method; zero if not counted */
     void *data;           /* the backend's own, usually from the program's pool */
 
-    /* Optional. Once, after the weights are packed: the place for slow work, such as builds. */
+    /* Optional. Once, after the weights are packed: the place for slow work, such as builds.
+     * NNC_ERROR_UNSUPPORTED gives `node` to the next target, as if claim() had refused it. */
     nnc_status (*prepare)(const nnc_host *host, void *data);
     /* Optional. Undoes a prepare() that succeeded. */
     void (*discard)(const nnc_host *host, void *data);

@@ -11,7 +11,7 @@
 
 NNC_BEGIN_DECLS
 
-enum { NNC_ABI_MAJOR = 1, NNC_ABI_MINOR = 0 };
+enum { NNC_ABI_MAJOR = 1, NNC_ABI_MINOR = 1 };
 
 /* Whether a sized struct from the other side is long enough to hold `field`. */
 #define NNC_HAS_FIELD(pointer, type, field)                                                        \
@@ -80,6 +80,13 @@ struct nnc_host {
     void (*finish_constant)(const nnc_tensor *tensor, size_t offset, size_t size);
     /* A hint from [node.GLOB] or [op.TYPE], such as "convolution"; NULL if there is none. */
     const char *(*node_hint)(const nnc_node *node, const char *key);
+
+    /* Since ABI 1.1. */
+
+    /* Nonzero once the run that this thread works for has been cancelled. A task that can take more
+     * than a few milliseconds should ask as it goes, inside parallel_for() too. It may then return
+     * at once, with any status, and leave its outputs unwritten. */
+    int32_t (*cancelled)(void);
 };
 
 /* Table ids. A plugin may list several tables of one id; the host ignores ids it does not know. */

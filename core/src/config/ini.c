@@ -3,9 +3,9 @@
  * line at a time, and section names and values are taken from the uncut line. */
 #include "config/ini.h"
 
-#include "support/error.h"
-#include "support/files.h"
-#include "support/text.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
 
 #include <nncore/text.h>
 #include <nncore/util.h>

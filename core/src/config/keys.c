@@ -1,9 +1,9 @@
 /* The table of known keys, and the parsing of a key. */
 #include "config/keys.h"
 
-#include "run/threads.h"
-#include "support/error.h"
-#include "support/text.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "base/threads.h"
 
 #include <nncore/util.h>
 

@@ -2,7 +2,7 @@
 #ifndef CORE_CONFIG_KEYS_H
 #define CORE_CONFIG_KEYS_H
 
-#include "support/allocate.h"
+#include "base/allocate.h"
 
 #include <stdbool.h>
 #include <string.h>

@@ -1,10 +1,10 @@
 /* Layers of settings, and looking up values and hints in them. */
 #include "config/settings.h"
 
+#include "base/error.h"
+#include "base/numbers.h"
+#include "base/text.h"
 #include "config/values.h"
-#include "support/error.h"
-#include "support/numbers.h"
-#include "support/text.h"
 
 #include <nncore/util.h>
 

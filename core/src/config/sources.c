@@ -1,8 +1,8 @@
 /* Finds and reads the installed file, the user's file and the application's settings. */
 #include "config/sources.h"
 
+#include "base/error.h"
 #include "config/ini.h"
-#include "support/error.h"
 
 #include <nncore/util.h>
 

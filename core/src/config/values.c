@@ -1,9 +1,9 @@
 /* Parses switches, counts, sizes, choices, core lists and paths. */
 #include "config/values.h"
 
-#include "support/error.h"
-#include "support/files.h"
-#include "support/text.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
 
 #include <nncore/text.h>
 #include <nncore/util.h>

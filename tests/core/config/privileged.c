@@ -1,6 +1,6 @@
 /* A program that runs with more rights than its user ignores the environment. This one runs a copy
  * of itself that is setgid to the group that owns nothing. */
-#include "cache/plugin_entries.h"
+#include "compile/cache/plugin_entries.h"
 #include "support/scratch.h"
 #include "support/trial.h"
 

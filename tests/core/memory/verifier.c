@@ -1,5 +1,5 @@
 /* Wrong plans are refused, and right ones are not. */
-#include "memory/plan.h"
+#include "plan/plan.h"
 #include "plan_rig.h"
 
 static const nnc_plan_buffer trio[] = {{"early", 32, .first = 0, .last = 1},

@@ -2,7 +2,7 @@
  * NNCORE_UPDATE_DOCS set, it replaces them instead of comparing. */
 #include "sample.h"
 
-#include "ops/rule.h"
+#include "ir/ops/rule.h"
 
 #include <nncore/inventory.h>
 

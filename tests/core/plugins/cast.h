@@ -2,7 +2,7 @@
 #ifndef TESTS_CORE_PLUGINS_CAST_H
 #define TESTS_CORE_PLUGINS_CAST_H
 
-#include "plugins/runtime.h"
+#include "host/runtime.h"
 #include "support/scratch.h"
 #include "support/trial.h"
 

@@ -51,7 +51,7 @@ TEST(each_bad_plugin_gets_one_message_and_stops_no_other) {
     static const char *const roles[] = {"future", "stunted", "tiny", "nameless", "idle",
                                         "aloof",  "Loud",    "gpu",  "sound"};
     static const char *const faults[][2] = {
-        {"future", "built for ABI 2.0, and this host has 1.0"},
+        {"future", "built for ABI 2.1, and this host has 1.1"},
         {"stunted", "lacks the required slot 'compile'"},
         {"tiny", "struct_size, 24, is too small"},
         {"nameless", "its descriptor lacks 'name'"},

@@ -228,10 +228,13 @@ TEST(past_its_size_the_cache_loses_what_has_gone_unused_longest) {
 /* Compiles in a child whose files cannot grow past `limit`. That ends it, as abruptly as a kill,
  * or else fails the write, as a full disk does. Returns the child's wait status. */
 static int compile_with_file_limit(rig *r, rlim_t limit, bool dies) {
-    nnc_graph *graph = load(r, "cache");
     fflush(NULL);
     const pid_t child = fork();
     if (child == 0) {
+        const char *folder = r->folder;
+        r = rig_begin(); /* the parent's devices are of no use here */
+        r->folder = folder;
+        nnc_graph *graph = load(r, "cache");
         signal(SIGXFSZ, dies ? SIG_DFL : SIG_IGN);
         setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
         setrlimit(RLIMIT_FSIZE, &(struct rlimit){limit, limit});
@@ -239,7 +242,6 @@ static int compile_with_file_limit(rig *r, rlim_t limit, bool dies) {
     }
     int status = 0;
     REQUIRE(child > 0 && waitpid(child, &status, 0) == child);
-    nnc_graph_destroy(graph);
     return status;
 }
 

@@ -1,6 +1,6 @@
 /* The thread pool, and the choice of cores. */
-#include "run/threads.h"
-#include "run/cores.h"
+#include "base/threads.h"
+#include "base/allocate.h"
 #include "support/scratch.h"
 
 #include <pthread.h>
@@ -10,18 +10,10 @@
 
 enum { THREADS = 4, MOST_ITEMS = 200 };
 
-static nnc_status create(const char *key, const char *value, thread_pool **pool) {
-    nnc_pool *memory = pool_create(&system_allocator);
-    settings *layer = settings_create(memory, NULL);
-    REQUIRE_OK(settings_set(layer, key, value, "test"));
-    const nnc_status status = threads_create(&system_allocator, layer, pool);
-    pool_destroy(memory);
-    return status;
-}
-
-static thread_pool *pool_with(const char *key, const char *value) {
+static thread_pool *pool_with(uint32_t count, const cpu_set_t *listed) {
+    const core_choice cores = cores_choose(count, listed);
     thread_pool *pool = NULL;
-    REQUIRE_OK(create(key, value, &pool));
+    REQUIRE_OK(threads_create(&system_allocator, &cores, &pool));
     return pool;
 }
 
@@ -56,7 +48,7 @@ static void *run_jobs(void *pool) {
 }
 
 TEST(each_index_runs_once_whoever_else_is_calling) {
-    thread_pool *pool = pool_with("run.threads", "4");
+    thread_pool *pool = pool_with(THREADS, NULL);
     CU_ASSERT(threads_count(pool) == THREADS);
     CU_ASSERT(run_jobs(pool) == NULL);
     pthread_t other;
@@ -88,7 +80,7 @@ static void meet(void *context, size_t index, uint32_t thread) {
 }
 
 TEST(sleeping_workers_wake_and_start_on_their_own_share) {
-    thread_pool *pool = pool_with("run.threads", "4");
+    thread_pool *pool = pool_with(THREADS, NULL);
     for (int round = 0; round < 20; round++) {
         meeting place = {.first_index = {-1, -1, -1, -1}, .expected = THREADS};
         usleep(round * 50);
@@ -100,7 +92,7 @@ TEST(sleeping_workers_wake_and_start_on_their_own_share) {
 }
 
 TEST(idle_workers_use_no_processor_time) {
-    thread_pool *pool = pool_with("run.threads", "4");
+    thread_pool *pool = pool_with(THREADS, NULL);
     CU_ASSERT(run_jobs(pool) == NULL);
     bool rested = false;
     for (int attempt = 0; attempt < 100 && !rested; attempt++) {
@@ -124,14 +116,17 @@ TEST(threads_follow_the_mask_and_the_listed_cores) {
     CPU_SET(last, &one);
 
     REQUIRE(sched_setaffinity(0, sizeof one, &one) == 0);
-    thread_pool *pool = pool_with("run.threads", "0");
+    thread_pool *pool = pool_with(0, NULL);
     CU_ASSERT(threads_count(pool) == 1);
     threads_destroy(pool);
-    CHECK_FAILS(create("run.cpus", scratch_format("%d", last + 1), &pool), NNC_ERROR_CONFIG,
+    const char *const beyond[] = {scratch_format("run.cpus=%d", last + 1), NULL};
+    const nnc_runtime_options options = {sizeof options, .settings = beyond};
+    nnc_runtime *runtime = NULL;
+    CHECK_FAILS(nnc_runtime_create(&options, &runtime), NNC_ERROR_CONFIG,
                 "is not one that this process may use");
     REQUIRE(sched_setaffinity(0, sizeof all, &all) == 0);
 
-    pool = pool_with("run.cpus", scratch_format("%d", last));
+    pool = pool_with(0, &one);
     threads_hold(pool);
     CU_ASSERT(sched_getaffinity(0, sizeof now, &now) == 0 && CPU_EQUAL(&now, &one));
     threads_release(pool);

@@ -4,7 +4,7 @@
  * The first byte picks the file: the weights, the plan, or the plan under a correct checksum, which
  * leaves only the verifier to catch it. The second changes its length. Each three that follow are a
  * position and a mask to flip there. */
-#include "cache/model_entries.h"
+#include "compile/cache/model_entries.h"
 #include "core/run/mock/mock.h"
 #include "fuzz/fuzz.h"
 
@@ -110,7 +110,7 @@ static void set_up(void) {
 
 static void seal_plan(const nnc_graph *graph, const uint8_t *bytes, size_t size) {
     const char *key = strrchr(files[PLAN].path, '-') + 1;
-    const cache_name name = {graph->family, CACHE_PLAN, strtoull(key, NULL, 16)};
+    const cache_name name = {graph->model, CACHE_PLAN, strtoull(key, NULL, 16)};
     cache_writer writer;
     require(cache_begin(&writer, &name) == NNC_OK);
     const size_t payload = size > HEADER_SIZE ? size - HEADER_SIZE : 0;

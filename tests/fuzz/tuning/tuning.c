@@ -1,7 +1,7 @@
 /* Reads any bytes as an OpenCL tuning file. A refusal names the line, and rows that are accepted
  * come back the same once they are written and read again. */
 #include "fuzz/fuzz.h"
-#include "plugins/runtime.h"
+#include "host/runtime.h"
 #include "tuner/tuning_file.h"
 
 #include <stdlib.h>

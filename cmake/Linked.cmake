@@ -1,0 +1,63 @@
+# Puts the plugins of NNCORE_LINKED_PLUGINS inside the library, and generates their list.
+#
+# Each is first linked with its own static libraries into one object, of which only the entry point
+# stays visible. So a plugin's names clash with nothing, just as if it were loaded.
+
+# Sorts what `target` links, directly or not, into the project's `archives` and the system's `libraries`.
+function(nncore_collect_libraries target)
+  get_target_property(linked ${target} LINK_LIBRARIES)
+  if(NOT linked)
+    return()
+  endif()
+  foreach(library IN LISTS linked)
+    set(type "")
+    if(TARGET ${library})
+      get_target_property(type ${library} TYPE)
+    endif()
+    if(type STREQUAL STATIC_LIBRARY)
+      list(APPEND archives ${library})
+      nncore_collect_libraries(${library})
+    elseif(NOT library STREQUAL nncore_headers)
+      list(APPEND libraries ${library})
+    endif()
+  endforeach()
+  set(archives ${archives} PARENT_SCOPE)
+  set(libraries ${libraries} PARENT_SCOPE)
+endfunction()
+
+get_property(linked_plugins GLOBAL PROPERTY NNCORE_LINKED)
+set(folder ${PROJECT_BINARY_DIR}/linked)
+set(declarations "")
+set(entries "")
+set(objects "")
+set(libraries "")
+foreach(name IN LISTS linked_plugins)
+  set(archives "")
+  nncore_collect_libraries(${name})
+  list(TRANSFORM archives REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE archive_files)
+  add_custom_command(
+    OUTPUT ${folder}/${name}.o
+    COMMAND ${CMAKE_LINKER} -r --whole-archive $<TARGET_FILE:${name}> --no-whole-archive --start-group ${archive_files}
+            --end-group -o ${folder}/${name}.whole.o
+    COMMAND ${CMAKE_OBJCOPY} --redefine-sym nnc_plugin_query=nnc_linked_${name} --keep-global-symbol nnc_linked_${name}
+            ${folder}/${name}.whole.o ${folder}/${name}.o
+    DEPENDS ${name} ${archives}
+    VERBATIM)
+  list(APPEND objects ${folder}/${name}.o)
+  string(APPEND declarations
+         "__attribute__((visibility(\"hidden\"))) const nnc_plugin *nnc_linked_${name}(uint32_t, uint32_t);\n")
+  string(APPEND entries "    {\"${name}\", nnc_linked_${name}},\n")
+endforeach()
+
+file(CONFIGURE OUTPUT ${folder}/list.c @ONLY CONTENT [[
+#include "host/linked.h"
+
+@declarations@
+const linked_plugin linked_plugins[] = {
+@entries@    {NULL, NULL},
+};
+]])
+add_library(nncore_linked STATIC ${folder}/list.c ${objects})
+target_include_directories(nncore_linked PRIVATE ${PROJECT_SOURCE_DIR}/core/src)
+target_link_libraries(nncore_linked PRIVATE nncore_headers ${libraries})
+target_link_libraries(nncore_objects PUBLIC nncore_linked)

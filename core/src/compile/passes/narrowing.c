@@ -1,0 +1,168 @@
+/* Computes only the rows of a matrix product that a later Slice or Gather keeps. A classifier reads
+ * one token of a transformer's last layer, and a language model the last token's logits. */
+#include "compile/passes/match.h"
+#include "compile/passes/passes.h"
+
+/* Consecutive positions along one axis; no part at all if the count is zero. */
+typedef struct part {
+    int64_t axis, start, count;
+} part;
+
+typedef struct demand {
+    part wanted;
+    uint32_t votes; /* uses that need just that part */
+    const nnc_tensor *narrowed;
+} demand;
+
+/* Only if it cuts one axis, and without gaps. */
+static part part_sliced(const nnc_node *slice) {
+    const nnc_shape *shape = &slice->inputs[0]->shape;
+    part kept = {0};
+    for (int64_t axis = 0; axis < shape->rank; axis++) {
+        const int64_t count = slice->outputs[0]->shape.dims[axis];
+        const bool cuts = count != shape->dims[axis];
+        if (nnc_attr_ints(slice, "steps")[axis] != 1 || count == 0 || (cuts && kept.count))
+            return (part){0};
+        if (cuts)
+            kept = (part){axis, nnc_attr_ints(slice, "starts")[axis], count};
+    }
+    return kept;
+}
+
+/* Only if it has one constant index. */
+static part part_gathered(const nnc_node *gather) {
+    const nnc_tensor *index = gather->inputs[1];
+    const void *data = NULL;
+    if (!nnc_tensor_is_constant(index) || index->type != NNC_INT64 ||
+        nnc_shape_count(&index->shape) != 1 || graph_read_constant(index, &data) != NNC_OK)
+        return (part){0};
+    part kept = {nnc_attr_int(gather, "axis", 0), 0, 1};
+    memcpy(&kept.start, data, sizeof kept.start);
+    const int64_t size = gather->inputs[0]->shape.dims[kept.axis];
+    kept.start += kept.start < 0 ? size : 0;
+    return size > 1 && kept.start >= 0 && kept.start < size ? kept : (part){0};
+}
+
+/* What a Slice or a Gather keeps of its input. */
+static part part_kept(const nnc_node *node) {
+    if (!NODE_IS_ANY(node, "Slice", "Gather") || node->inputs[0]->type != NNC_FLOAT32)
+        return (part){0};
+    return nnc_node_is(node, "Slice") ? part_sliced(node) : part_gathered(node);
+}
+
+/* The axis of an input that alone decides this axis of the output, position by position; or -1 if
+ * every position needs all of the input. */
+static int64_t source_axis(const nnc_node *node, uint32_t input, int64_t axis) {
+    const nnc_shape *from = &node->inputs[input]->shape;
+    const nnc_shape *to = &node->outputs[0]->shape;
+    if (NODE_IS_ANY(node, "Transpose", "Reshape"))
+        return axis_before_move(node, axis);
+    if (nnc_node_is(node, "MatMul") && input > 0 && axis == to->rank - 2)
+        return -1;
+    const int64_t own = axis - (to->rank - from->rank);
+    return own >= 0 && from->dims[own] > 1 ? own : -1;
+}
+
+/* Whether the node can compute some positions of this axis by themselves. */
+static bool is_separable(const nnc_node *node, int64_t axis) {
+    if (!computes_floats(node) || nnc_tensor_is_constant(node->outputs[0]) ||
+        nnc_shape_count(&node->outputs[0]->shape) == 0)
+        return false;
+    if (nnc_node_is(node, "Reshape"))
+        return source_axis(node, 0, axis) >= 0;
+    if (nnc_node_is(node, "MatMul"))
+        return axis < node->outputs[0]->shape.rank - 1;
+    if (nnc_node_is(node, "LayerNormalization") || nnc_node_is(node, "Softmax"))
+        return axis < nnc_attr_int(node, "axis", 0);
+    return NODE_IS_ANY(node, "Add", "Sub", "Mul", "Div", "Relu", "Clip", "Gelu", "Tanh", "Sqrt",
+                       "Sigmoid", "Swish", "Reciprocal", "Transpose");
+}
+
+/* The part of the node's output to compute, if every reader agrees on one. */
+static part part_needed(const demand *demands, const nnc_node *node) {
+    const demand *d = &demands[node->outputs[0]->index];
+    return node->output_count == 1 && d->votes > 0 && d->votes == node->outputs[0]->reader_count &&
+                   is_separable(node, d->wanted.axis)
+               ? d->wanted
+               : (part){0};
+}
+
+static void vote(demand *d, part wanted) {
+    if (d->votes == 0)
+        d->wanted = wanted;
+    d->votes += memcmp(&d->wanted, &wanted, sizeof wanted) == 0;
+}
+
+static void pass_demand_back(demand *demands, const nnc_node *node) {
+    const part needed = part_needed(demands, node);
+    const part kept = part_kept(node);
+    if (kept.count)
+        vote(&demands[node->inputs[0]->index], kept);
+    for (uint32_t i = 0; needed.count && i < node->input_count; i++) {
+        const int64_t axis = node->inputs[i] ? source_axis(node, i, needed.axis) : -1;
+        if (axis >= 0)
+            vote(&demands[node->inputs[i]->index], (part){axis, needed.start, needed.count});
+    }
+}
+
+static const nnc_tensor *build_slice(nnc_graph *graph, const nnc_tensor *x, part p) {
+    return nnc_graph_apply(graph, "Slice", NNC_INPUTS(x),
+                           NNC_ATTRS(NNC_INTS("axes", p.axis), NNC_INTS("starts", p.start),
+                                     NNC_INTS("ends", p.start + p.count)));
+}
+
+/* Narrowing starts at a product: before that it would save little, and could part fused nodes. */
+static const nnc_tensor *narrow(nnc_graph *graph, const demand *demands, const nnc_node *node,
+                                part needed) {
+    const nnc_tensor *inputs[3] = {0};
+    bool pays = nnc_node_is(node, "MatMul");
+    for (uint32_t i = 0; i < node->input_count; i++) {
+        inputs[i] = node->inputs[i] ? demands[node->inputs[i]->index].narrowed : NULL;
+        pays = pays || inputs[i];
+    }
+    for (uint32_t i = 0; pays && i < node->input_count; i++) {
+        const nnc_tensor *whole = node->inputs[i];
+        const part p = {whole ? source_axis(node, i, needed.axis) : -1, needed.start, needed.count};
+        if (!inputs[i])
+            inputs[i] = p.axis < 0 ? whole : build_slice(graph, whole, p);
+    }
+    nnc_shape shape = node->outputs[0]->shape;
+    shape.dims[needed.axis] = needed.count;
+    return pays ? rebuild(graph, node, node->input_count, inputs,
+                          &NNC_INT_ARRAY("shape", shape.rank, shape.dims))
+                : NULL;
+}
+
+nnc_status narrow_products(nnc_graph *graph) {
+    const nnc_allocator *allocator = runtime_allocator(graph->model->runtime);
+    const size_t count = graph->nodes.count;
+    demand *demands = heap_allocate(allocator, graph->tensor_limit, sizeof *demands);
+    if (!demands)
+        return NNC_ERROR_NO_MEMORY;
+    for (size_t n = count; n-- > 0;)
+        pass_demand_back(demands, graph->nodes.items[n]);
+    /* Settled now, since building changes the counts of readers. */
+    for (size_t n = 0; n < count; n++) {
+        const nnc_node *node = graph->nodes.items[n];
+        demands[node->outputs[0]->index].wanted = part_needed(demands, node);
+    }
+    for (size_t n = 0; n < count && graph->status == NNC_OK; n++) {
+        const nnc_node *node = graph->nodes.items[n];
+        demand *d = &demands[node->outputs[0]->index];
+        working_graph_of(graph)->origin = node_state_of(node)->origin;
+        if (d->wanted.count)
+            d->narrowed = narrow(graph, demands, node, d->wanted);
+    }
+    for (size_t n = count; n-- > 0 && graph->status == NNC_OK;) {
+        const nnc_node *node = graph->nodes.items[n];
+        const nnc_tensor *x =
+            part_kept(node).count ? demands[node->inputs[0]->index].narrowed : NULL;
+        working_graph_of(graph)->origin = node_state_of(node)->origin;
+        if (x)
+            nnc_graph_replace(graph, node->outputs[0],
+                              build_shaped(graph, "Reshape", x, node->outputs[0]->shape));
+    }
+    working_graph_of(graph)->origin = NULL;
+    heap_release(allocator, demands);
+    return nnc_graph_status(graph);
+}

@@ -1,0 +1,87 @@
+/* Specializing a source graph for its input shapes, as far as what is known allows.
+ *
+ * A stage graph is the working graph of every node that can be given shapes now. The others wait:
+ * for a value that decides a shape, for the length of a trimmed output, or for the results of an
+ * If, a Loop or a Scan. Once the stage has run, those are known, and make the next stage graph.
+ * Most models are one stage that leaves nothing waiting.
+ *
+ * A tensor that enters or leaves a stage is a boundary value, and is given a slot: a number under
+ * which whoever runs the stages keeps its address. A stage's slots follow those of the one before
+ * it, as frames do on a stack. */
+#ifndef CORE_COMPILE_SPECIALIZE_SPECIALIZE_H
+#define CORE_COMPILE_SPECIALIZE_SPECIALIZE_H
+
+#include "compile/compiler.h"
+
+/* A tensor as a run sees it. While shapes alone are inferred, only constants have data, and shapes
+ * may be unknown. */
+typedef struct run_value {
+    nnc_type type;
+    nnc_shape shape;
+    const void *data;
+} run_value;
+
+/* The values that a stage is given from outside, and the source tensors that they are. */
+typedef struct live_ins {
+    size_t count;
+    const nnc_tensor **tensors;
+    run_value *values;
+} live_ins;
+
+typedef struct trimmed_result {
+    const nnc_tensor *source;
+    trim trim;
+} trimmed_result;
+
+typedef struct boundary_constant {
+    uint32_t slot;
+    const void *data;
+} boundary_constant;
+
+typedef struct stage_graph {
+    const compiler *compiler;
+    const nnc_graph *body; /* the main graph, or the body that is being run */
+    nnc_graph *working;
+    /* By source index: the tensor of this or an earlier stage that stands for it, else NULL. */
+    const nnc_tensor **bound;
+    bool *done; /* by source index: the nodes that this or an earlier stage took care of */
+
+    uint32_t first_slot; /* its live-ins take these first, in order */
+    uint32_t slot_limit;
+    LIST(const nnc_tensor *) exports; /* the working graph's outputs, as they were before passes */
+    LIST(boundary_constant) constants;
+
+    /* What the host does once the working graph has run, and what the next stage depends on. */
+    LIST(const nnc_node *) controls;
+    LIST(trimmed_result) trims;
+    LIST(const nnc_tensor *) awaited;
+    bool has_next; /* some node of the body waits */
+} stage_graph;
+
+static inline uint32_t slot_of(const nnc_tensor *tensor) {
+    return tensor_state_of(tensor)->slot;
+}
+
+/* Finds the source graph's unused nodes, and fails with a list if any other has no rule. It must
+ * come before the calls below. */
+nnc_status survey_source(compiler *self);
+
+/* Gives each open dimension the size that another input gives its symbol, else 1. */
+nnc_status settle_input_shapes(const nnc_graph *source, nnc_pool *scratch, nnc_shape *shapes);
+
+/* Makes the working graph of the whole model, for these input shapes. Returns STATUS_DEFERRED, and
+ * no graph, if one stage is not enough. */
+nnc_status specialize_whole(const compiler *self, const nnc_shape *input_shapes,
+                            nnc_graph **working);
+/* The same with the inputs alone: the way into a graph that runs in stages. */
+nnc_status specialize_inputs(const compiler *self, const nnc_shape *input_shapes,
+                             nnc_graph **working);
+
+/* Makes the stage of `body` that follows `earlier`, which may be NULL and must outlive it. If the
+ * body is the same, the tensors that it awaited become constants, with the values that are at their
+ * slots' `addresses`. Whatever happens, the caller comes to own stage->working. */
+nnc_status specialize_stage(const compiler *self, const nnc_graph *body, const stage_graph *earlier,
+                            const void *const *addresses, const live_ins *given,
+                            stage_graph *stage);
+
+#endif

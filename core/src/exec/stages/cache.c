@@ -1,0 +1,126 @@
+/* The stages that a context keeps: finding one by its key, and evicting idle ones. */
+#include "base/error.h"
+#include "exec/stages/tree.h"
+
+/* Stages that the present run does not use are kept while their memory is below this. */
+#define IDLE_BYTES (UINT64_C(16) << 20)
+
+/* One run may have this many times limits.stages in use at once. */
+enum { DEEPEST_RUN = 64 };
+
+/* The stage has no children. */
+static void remove_stage(stages *self, stage **link) {
+    stage *s = *link;
+    *link = s->older;
+    stage **child = &s->parent->first_child;
+    while (*child != s)
+        child = &(*child)->sibling;
+    *child = s->sibling;
+    self->count--;
+    stage_destroy(self, s);
+}
+
+void tree_clear(stages *self) {
+    while (self->newest)
+        remove_stage(self, &self->newest);
+}
+
+bool tree_evict(stages *self, size_t count, uint64_t bytes) {
+    const size_t before = self->count;
+    while (self->reviews == 0) {
+        stage **victim = NULL;
+        uint64_t idle_bytes = 0;
+        for (stage **link = &self->newest; *link; link = &(*link)->older) {
+            if ((*link)->in_use)
+                continue;
+            idle_bytes += stage_bytes(*link);
+            if (!(*link)->first_child && (!victim || (*link)->last_use < (*victim)->last_use))
+                victim = link;
+        }
+        if (!victim || (self->count <= count && idle_bytes <= bytes))
+            break;
+        remove_stage(self, victim);
+    }
+    return self->count < before;
+}
+
+static nnc_status add_stage(stages *self, stage *parent, const nnc_graph *body,
+                            const live_ins *given, stage **result) {
+    NNC_TRY(stage_create(self, parent, body, given, result));
+    (*result)->sibling = parent->first_child;
+    (*result)->older = self->newest;
+    self->newest = parent->first_child = *result;
+    self->count++;
+    self->grew = true;
+    return NNC_OK;
+}
+
+static nnc_status make_room_and_add(stages *self, stage *parent, const nnc_graph *body,
+                                    const live_ins *given, stage **result) {
+    const size_t limit = settings_number(model_of(self)->settings, "limits.stages");
+    if (!self->has_run)
+        return self->count < limit ? add_stage(self, parent, body, given, result) : STATUS_DEFERRED;
+    tree_evict(self, limit - 1, IDLE_BYTES);
+    if (self->reviews == 0 && self->count / DEEPEST_RUN >= limit)
+        return error_set(NNC_ERROR_LIMIT, "one run needs over %d times limits.stages = %zu",
+                         DEEPEST_RUN, limit);
+    const nnc_status status = add_stage(self, parent, body, given, result);
+    if (status == NNC_ERROR_NO_FIT && tree_evict(self, 0, 0))
+        return add_stage(self, parent, body, given, result);
+    return status;
+}
+
+static nnc_status add_to_key(stages *self, const void *data, size_t size) {
+    NNC_TRY(
+        pool_reserve(self->pool, &self->key.items, &self->key.capacity, self->key.count + size, 1));
+    memcpy(self->key.items + self->key.count, data, size);
+    self->key.count += size;
+    return NNC_OK;
+}
+
+static nnc_status make_key(stages *self, const stage *parent, const nnc_graph *body,
+                           const live_ins *given) {
+    self->key.count = 0;
+    NNC_TRY(add_to_key(self, &body, sizeof body));
+    for (size_t i = 0; i < given->count; i++) {
+        const run_value *v = &given->values[i];
+        if (self->inferring && !value_is_sized(v))
+            return STATUS_DEFERRED;
+        NNC_TRY(add_to_key(self, &v->type, sizeof v->type));
+        NNC_TRY(add_to_key(self, &v->shape, (size_t)(1 + v->shape.rank) * sizeof(int64_t)));
+    }
+    for (size_t i = 0; parent->graph.body == body && i < parent->graph.awaited.count; i++) {
+        const nnc_tensor *awaited = parent->graph.awaited.items[i];
+        if (self->inferring)
+            return STATUS_DEFERRED;
+        NNC_TRY(
+            add_to_key(self, self->addresses.items[slot_of(awaited)], nnc_tensor_bytes(awaited)));
+    }
+    return NNC_OK;
+}
+
+nnc_status tree_enter(stages *self, stage *parent, const nnc_graph *body, const live_ins *given,
+                      stage **result) {
+    NNC_TRY(make_key(self, parent, body, given));
+    stage *s = parent->first_child;
+    while (s &&
+           (s->key_size != self->key.count || memcmp(s->key, self->key.items, s->key_size) != 0))
+        s = s->sibling;
+    if (!s) {
+        NNC_TRY(lock_acquire(&self->compiler->lock));
+        const nnc_status status = make_room_and_add(self, parent, body, given, &s);
+        lock_release(&self->compiler->lock);
+        NNC_TRY(status);
+    }
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): error_set() never gives NNC_OK */
+    s->last_use = ++self->clock;
+    s->in_use = true;
+    s->below = self->in_use;
+    self->in_use = *result = s;
+    return NNC_OK;
+}
+
+void tree_leave(stages *self, const stage *mark) {
+    for (; self->in_use != mark; self->in_use = self->in_use->below)
+        self->in_use->in_use = false;
+}

@@ -1,0 +1,164 @@
+/* Graphs, as the rest of the core sees them.
+ *
+ * A source graph holds nodes as a format or an application gave them, and never changes once it
+ * is finalized. Each finalization specializes it, for its input shapes, into a working graph:
+ * there every node is in its canonical form and every shape is known. Passes and backends see
+ * only working graphs. Constants are folded lazily: a node whose inputs are all constant has
+ * constant outputs, and is evaluated only if somebody reads them. */
+#ifndef CORE_IR_GRAPH_H
+#define CORE_IR_GRAPH_H
+
+#include "ir/model.h"
+
+#include <stdbool.h>
+
+/* One reading of a working tensor. */
+typedef struct tensor_use {
+    const nnc_node *node; /* NULL for the graph's output */
+    uint32_t position;    /* among the inputs of the node, or the outputs of the graph */
+    struct tensor_use *next;
+} tensor_use;
+
+struct tensor_state {
+    nnc_tensor view;
+    nnc_graph *graph;
+    const void *data; /* a constant's elements if they are at hand, at any alignment */
+    nnc_accessor fill;
+    void *fill_user;
+    tensor_state *same_bytes; /* a constant that holds this one's elements */
+    void *temporary;          /* a large value that can be computed again */
+    tensor_state *next_folded;
+    const char *const *dim_names; /* of a source input */
+    tensor_use *uses;
+    const nnc_tensor *replacement; /* what a pass put in its place */
+    const struct trim *trim;       /* of the stand-in that graph_trim() gives */
+    uint32_t slot;                 /* numbers a boundary value between stages; else zero */
+    uint32_t mark;                 /* scratch of the function that is running */
+    bool shape_is_checked;         /* NNC_TENSOR_HAS_SHAPE */
+};
+
+/* A target that took a node, and then could not prepare it. */
+typedef struct veto {
+    const target *target;
+    const char *cause;
+    const struct veto *next;
+} veto;
+
+typedef struct node_state {
+    nnc_node view;
+    nnc_graph *graph;
+    const nnc_node *origin; /* the source node that it stands for; hints go by that one */
+    const target *target;   /* NULL until targets are chosen */
+    const char *reason;     /* for that target */
+    const veto *vetoes;
+    tensor_use *uses;                  /* one for each input */
+    LIST(const nnc_tensor *) captures; /* what a source node's subgraphs read from outside */
+    uint32_t position;                 /* in the graph's list */
+    bool rewired;                      /* an input has changed since the graph was tidied */
+} node_state;
+
+typedef struct graph_output {
+    const nnc_tensor *tensor; /* may also be an input, a constant or another output */
+    const char *name;
+} graph_output;
+
+typedef enum graph_role {
+    GRAPH_MAIN,    /* the source graph that an application holds */
+    GRAPH_BODY,    /* a source graph within another: a branch, or a loop's body */
+    GRAPH_WORKING, /* specialized for one set of shapes */
+} graph_role;
+
+/* The nodes of any graph. It is the first member of a source_graph or a working_graph. */
+struct nnc_graph {
+    graph_role role;
+    model_state *model;
+    nnc_pool *pool;
+    LIST(const nnc_node *) nodes; /* in topological order, constant ones included */
+    LIST(const nnc_tensor *) inputs;
+    LIST(graph_output) outputs;
+
+    /* Bodies use the fields below of their main graph, which is their root. */
+    nnc_graph *root;
+    uint32_t tensor_limit; /* above every tensor's index */
+    uint32_t node_limit;
+    nnc_status status;   /* the failure that stuck */
+    const char *failure; /* its message */
+};
+
+typedef struct source_graph {
+    nnc_graph graph;
+    nnc_graph *parent; /* of a body */
+    uint32_t depth;
+    bool frozen;       /* it is finalized, or a node has it as its body */
+    uint64_t revision; /* of the root: counts the changes to it and its bodies */
+} source_graph;
+
+typedef struct working_graph {
+    nnc_graph graph;
+    const nnc_node *origin;    /* for the nodes that are added now */
+    const nnc_tensor *awaited; /* why graph_require_value() deferred */
+    uint32_t first_new_node;   /* the index from which replacing leaves nodes alone */
+    uint32_t tidy_count;
+    bool untidy; /* it has changed since graph_tidy() */
+} working_graph;
+
+static inline bool graph_is_working(const nnc_graph *graph) {
+    return graph->role == GRAPH_WORKING;
+}
+
+static inline source_graph *source_graph_of(const nnc_graph *source) {
+    return (source_graph *)source;
+}
+
+static inline working_graph *working_graph_of(const nnc_graph *working) {
+    return (working_graph *)working;
+}
+
+static inline tensor_state *tensor_state_of(const nnc_tensor *tensor) {
+    return (tensor_state *)tensor;
+}
+
+static inline node_state *node_state_of(const nnc_node *node) {
+    return (node_state *)node;
+}
+
+extern const nnc_builder graph_builder;
+
+/* An empty working graph, with a pool of its own. */
+nnc_status graph_create_working(model_state *model, nnc_graph **working);
+/* Accepts NULL. */
+void graph_destroy_working(nnc_graph *working);
+
+/* Whether two shapes agree wherever both are known. */
+bool shape_fits(const nnc_shape *shape, const nnc_shape *declared);
+
+/* Appends a node that is already canonical to a working graph. Every entry of spec->outputs gives
+ * a type and a shape, whose size is checked here. */
+nnc_status graph_append(nnc_graph *working, const nnc_node_spec *spec, const nnc_tensor **outputs);
+
+/* Not a failure: a shape rule needs a value that only a run can give. It does not stick. */
+enum { STATUS_DEFERRED = -1 };
+
+/* For shape rules: a tensor's elements, aligned and valid as long as the working graph. If it is
+ * not constant, notes that and returns STATUS_DEFERRED. */
+nnc_status graph_require_value(nnc_graph *working, const nnc_tensor *tensor, const void **data);
+
+/* An output whose length only a run can tell. */
+typedef struct trim {
+    const nnc_tensor *padded;
+    const nnc_tensor *count;
+    int64_t axis;
+} trim;
+
+/* For operators whose output is as long as the data make it: the first `count` entries of `padded`
+ * along `axis`, `count` being one int64. The result must be the operator's output, and no node's
+ * input. */
+nnc_status graph_trim(nnc_graph *working, const nnc_tensor *padded, int64_t axis,
+                      const nnc_tensor *count, const nnc_tensor **trimmed);
+
+/* As nnc_host.read_constant, finish_constant and node_hint. */
+nnc_status graph_read_constant(const nnc_tensor *tensor, const void **data);
+void graph_finish_constant(const nnc_tensor *tensor, size_t offset, size_t size);
+const char *graph_node_hint(const nnc_node *node, const char *key);
+
+#endif
