@@ -91,8 +91,7 @@ TEST(branches_get_streams_of_their_own) {
     rig_end(r);
 }
 
-/* More of them than the search for overlapping accesses goes through. */
-TEST(hundreds_of_branches_on_streams_write_into_one_tensor) {
+TEST(branches_that_write_into_one_tensor_stay_on_one_stream) {
     enum { BRANCHES = 300 };
     rig *r = rig_begin();
     trial t = trial_begin(r->runtime, 1);
@@ -104,7 +103,7 @@ TEST(hundreds_of_branches_on_streams_write_into_one_tensor) {
         nnc_graph_apply(t.graph, "Concat", BRANCHES, branches, NNC_ATTRS(NNC_INTS("axis", 0)));
     nnc_graph_add_output(t.graph, unary(t.graph, "y", "Neg", joined), NULL);
     CU_ASSERT(trial_matches_reference(&t, SETTINGS("graph.target=shared", "run.streams=3"), 0));
-    CU_ASSERT(r->mock->fences > 0);
+    CU_ASSERT_EQUAL(r->mock->fences, 0);
     trial_end(&t);
     rig_end(r);
 }

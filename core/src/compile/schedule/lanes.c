@@ -1,25 +1,22 @@
 /* Assigns tasks to lanes. With streams, a task follows a predecessor that is the last on its lane,
- * and otherwise starts a branch on the lane that has been idle longest. Fences order the rest. */
+ * and otherwise starts a branch on the lane that has been idle longest. Fences order the rest.
+ * OpenCL lets no queue touch a memory object while another writes any part of it, so tasks are
+ * ordered by whole roots, even where they use different sub-tensors. */
 #include "compile/schedule/schedule.h"
 
-/* Past this many earlier accesses to a buffer, a task simply follows every lane. */
-enum { LONGEST_SEARCH = 256 };
-
-/* A task's use of a range of a root. Tasks are counted from one here, so that zero is none. */
-typedef struct access {
+/* A task that reads a root. Tasks are counted from one here, so that zero is none. */
+typedef struct reading {
     uint32_t task;
-    uint64_t start;
-    uint64_t end;
-    const struct access *earlier;
-} access;
+    const struct reading *earlier;
+} reading;
 
 typedef struct assignment {
     schedule *schedule;
-    const access **reads;  /* by root, newest first */
-    const access **writes; /* likewise */
-    uint32_t *tails;       /* the last task of each lane */
-    uint32_t *needs;       /* the last task of each lane that the present one must follow */
-    uint32_t *followed;    /* the same for all tasks so far, for each pair of lanes */
+    uint32_t *writers;        /* by root: the last task that wrote it */
+    const reading **readings; /* by root: the tasks that have read it since */
+    uint32_t *tails;          /* the last task of each lane */
+    uint32_t *needs;          /* the last task of each lane that the present one must follow */
+    uint32_t *followed;       /* the same for all tasks so far, for each pair of lanes */
 } assignment;
 
 /* A device's lanes lie side by side. The first serves the host's stream. */
@@ -45,42 +42,33 @@ static nnc_status add_lanes(schedule *s, uint32_t streams) {
     return NNC_OK;
 }
 
-/* Notes the tasks that `mine` must follow, among those of a list of accesses. */
-static void follow_overlaps(assignment *a, const access *earlier, const access *mine) {
-    const schedule *s = a->schedule;
-    for (int steps = 0; earlier; earlier = earlier->earlier, steps++) {
-        if (steps == LONGEST_SEARCH) {
-            memcpy(a->needs, a->tails, s->lanes.count * sizeof *a->needs);
-            return;
-        }
-        if (earlier->task == mine->task || earlier->start >= mine->end ||
-            mine->start >= earlier->end)
-            continue;
-        uint32_t *need = &a->needs[s->tasks.items[earlier->task - 1].lane];
-        *need = earlier->task > *need ? earlier->task : *need;
-    }
+static void follow(assignment *a, uint32_t earlier, uint32_t present) {
+    if (!earlier || earlier == present)
+        return;
+    uint32_t *need = &a->needs[a->schedule->tasks.items[earlier - 1].lane];
+    *need = earlier > *need ? earlier : *need;
 }
 
 static nnc_status find_needs(assignment *a, uint32_t index) {
     const schedule *s = a->schedule;
     const nnc_task_spec *spec = &s->tasks.items[index].spec;
+    const uint32_t present = index + 1;
     memset(a->needs, 0, s->lanes.count * sizeof *a->needs);
     for (uint32_t u = 0; u < spec->use_count; u++) {
         const nnc_buffer root = schedule_root(s, spec->uses[u].buffer);
-        const buffer *b = buffer_at(s, spec->uses[u].buffer);
-        const bool writes = spec->uses[u].access & NNC_WRITE;
         if (!root)
             continue;
-        access *mine = POOL_NEW(s->pool, access, 1);
-        if (!mine)
+        follow(a, a->writers[root], present);
+        if (spec->uses[u].access & NNC_WRITE) {
+            for (; a->readings[root]; a->readings[root] = a->readings[root]->earlier)
+                follow(a, a->readings[root]->task, present);
+            a->writers[root] = present;
+            continue;
+        }
+        const reading mine = {present, a->readings[root]};
+        a->readings[root] = pool_copy(s->pool, &mine, 1, sizeof mine);
+        if (!a->readings[root])
             return NNC_ERROR_NO_MEMORY;
-        const access **list = writes ? &a->writes[root] : &a->reads[root];
-        /* An image may give no size. */
-        *mine = (access){index + 1, b->offset, b->offset + (b->size ? b->size : 1), *list};
-        follow_overlaps(a, a->writes[root], mine);
-        if (writes)
-            follow_overlaps(a, a->reads[root], mine);
-        *list = mine;
     }
     return NNC_OK;
 }
@@ -129,13 +117,13 @@ nnc_status schedule_assign_lanes(schedule *s, uint64_t streams) {
         return NNC_OK;
     assignment a = {
         .schedule = s,
-        .reads = POOL_NEW(s->pool, const access *, s->buffers.count),
-        .writes = POOL_NEW(s->pool, const access *, s->buffers.count),
+        .writers = POOL_NEW(s->pool, uint32_t, s->buffers.count),
+        .readings = POOL_NEW(s->pool, const reading *, s->buffers.count),
         .tails = POOL_NEW(s->pool, uint32_t, s->lanes.count),
         .needs = POOL_NEW(s->pool, uint32_t, s->lanes.count),
         .followed = POOL_NEW(s->pool, uint32_t, s->lanes.count * s->lanes.count),
     };
-    if (!a.reads || !a.writes || !a.tails || !a.needs || !a.followed)
+    if (!a.writers || !a.readings || !a.tails || !a.needs || !a.followed)
         return NNC_ERROR_NO_MEMORY;
     for (uint32_t index = 0; index < s->tasks.count; index++) {
         task *t = &s->tasks.items[index];

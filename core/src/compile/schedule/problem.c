@@ -54,19 +54,37 @@ static nnc_plan_buffer describe_buffer(const schedule *s, const buffer *b) {
     return result;
 }
 
+/* Each space has allocations of its own, which no two lanes may use at once. So buffers share one
+ * only with others of the same single lane. `lane_spaces` is by the space that a buffer starts in,
+ * then by lane. */
+static nnc_status keep_from_other_lanes(schedule *s, buffer *b, uint32_t *lane_spaces) {
+    const uint32_t first_lane = s->tasks.items[b->users[0]].lane;
+    bool crosses = b->mapped;
+    for (uint32_t u = 1; u < b->use_count; u++)
+        crosses |= s->tasks.items[b->users[u]].lane != first_lane;
+    uint32_t alone = 0;
+    uint32_t *chosen = crosses ? &alone : &lane_spaces[b->space * s->lanes.count + first_lane];
+    if (!*chosen) {
+        const space alike = s->spaces.items[b->space];
+        *chosen = (uint32_t)s->spaces.count;
+        NNC_TRY(LIST_PUSH(s->pool, &s->spaces, alike));
+    }
+    b->space = *chosen;
+    return NNC_OK;
+}
+
 nnc_status schedule_state_problem(schedule *s) {
     NNC_TRY(list_users(s));
+    uint32_t *lane_spaces = POOL_NEW(s->pool, uint32_t, s->spaces.count * s->lanes.count);
+    if (!lane_spaces)
+        return NNC_ERROR_NO_MEMORY;
     LIST(nnc_plan_buffer) buffers = {0};
     for (nnc_buffer id = 1; id < s->buffers.count; id++) {
         buffer *b = buffer_at(s, id);
         if (b->role != BUFFER_PLANNED || !b->use_count)
             continue;
-        /* Other streams go on while this is mapped, and must not touch the same allocation. */
-        if (b->mapped && s->has_streams) {
-            const space shared = s->spaces.items[b->space];
-            b->space = (uint32_t)s->spaces.count;
-            NNC_TRY(LIST_PUSH(s->pool, &s->spaces, shared));
-        }
+        if (s->has_streams && b->space && space_is_of_bytes(&s->spaces.items[b->space]))
+            NNC_TRY(keep_from_other_lanes(s, b, lane_spaces));
         b->plan_index = (uint32_t)buffers.count;
         NNC_TRY(LIST_PUSH(s->pool, &buffers, describe_buffer(s, b)));
     }

@@ -63,13 +63,26 @@ static void finish_unmapping(const struct mock_hardware *h, block *b, void *addr
     free(head);
 }
 
+/* As in OpenCL, no kernel may be free to use an allocation while another queue's writes to it. */
+static bool races(const struct mock_hardware *h, const queue *own, const command *c) {
+    for (size_t k = 0; k < h->queue_limit; k++) {
+        const queue *q = h->queues[k];
+        const command *next =
+            q && q != own && q->done < q->added ? &q->commands[q->done % QUEUE_LENGTH] : NULL;
+        for (size_t i = 0; next && next->kind == COMPUTE && i < MOCK_USES; i++)
+            if (next->blocks[i] == c->blocks[2])
+                return true;
+    }
+    return false;
+}
+
 /* Runs the queue's next command unless a fence holds it back. */
 static void advance(const struct mock_hardware *h, queue *q) {
     const command *c = q && q->done < q->added ? &q->commands[q->done % QUEUE_LENGTH] : NULL;
     if (!c || (c->kind == WAIT && c->awaited.queue->done < c->awaited.position))
         return;
     /* As in OpenCL, a kernel must not write to an allocation of which any part is mapped. */
-    mock.broken += c->kind == COMPUTE && c->blocks[2]->mappings;
+    mock.broken += c->kind == COMPUTE && (c->blocks[2]->mappings || races(h, q, c));
     if (c->kind == COMPUTE)
         mock_compute(c->kernel, c->addresses);
     else if (c->kind == COPY)
