@@ -3,13 +3,14 @@
  * A runtime holds settings, plugins and threads. A graph is loaded or built, then finalized for
  * its input shapes. A context holds the memory of one run at a time.
  *
- * Ownership: what a create or load call makes, the caller destroys, contexts before their graph
- * and graphs before their runtime. Destroy calls accept NULL. Every other pointer returned is
+ * Ownership: what a create or load call makes, the caller destroys, in any order; memory is
+ * freed once nothing needs it. Destroy calls accept NULL. Every other pointer returned is
  * borrowed from the object that it was asked of.
  *
  * Threading: a runtime may be used from any number of threads. A graph is changed by one thread
  * at a time; once finalized, any number may read it and create contexts. A context is used by one
- * thread at a time. The child of a fork() must create a runtime of its own.
+ * thread at a time. The child of a fork() can use what it inherited, on one thread, unless the
+ * runtime had opened a device; calls then fail with NNC_ERROR_STATE. It can always destroy it.
  *
  * Strings and structs that a call is given are copied, unless it says that it borrows them. */
 #ifndef NNCORE_NNCORE_H
@@ -121,8 +122,9 @@ NNC_API nnc_status nnc_graph_add_pass(nnc_graph *graph, const nnc_pass *pass);
 /* Does all that a run should not: compiles, plans, packs and allocates. A second call fails with
  * NNC_ERROR_STATE. After any other failure the graph is as it was. */
 NNC_API nnc_status nnc_graph_finalize(nnc_graph *graph);
-/* Frees what finalizing made, so that the graph can be finalized again. Destroy other contexts
- * first. */
+/* Frees what finalizing made, so that the graph can be finalized again. Contexts that the caller
+ * created keep their memory until they are destroyed, and fail with NNC_ERROR_STATE meanwhile. The
+ * same holds when the graph is destroyed. */
 NNC_API void nnc_graph_invalidate(nnc_graph *graph);
 /* Fills cache.directory with the packed weights and the plan, and checks every byte of what is
  * there already. Unlike finalizing, fails if they cannot be stored. The graph must not be
@@ -156,14 +158,14 @@ NNC_API nnc_status nnc_context_set_output_accessor(nnc_context *context, size_t 
                                                    nnc_accessor accessor, void *user);
 /* Calls the input accessors, runs, and calls the output accessors, until one returns zero. */
 NNC_API nnc_status nnc_context_run_loop(nnc_context *context);
-/* Makes the run in progress, or else the next, end with NNC_ERROR_CANCELLED before its next task.
- * Any thread, and a signal handler, may call it. */
+/* Makes the run in progress, or else the next, end with NNC_ERROR_CANCELLED, within about 20 ms of
+ * work on the CPU. Any thread, and a signal handler, may call it. */
 NNC_API void nnc_context_cancel(nnc_context *context);
 
 /* ---- The caller's memory ---- */
 
-/* Memory for an input or an output. It stays the caller's, must outlive the binding, and must not
- * overlap an output's. */
+/* Memory for an input or an output. It stays the caller's, and must outlive the binding. A run
+ * fails if an output overlaps an input or another output, or either overlaps the arena. */
 typedef struct nnc_binding {
     uint32_t struct_size;
     void *data; /* host memory, aligned to its elements */

@@ -62,8 +62,8 @@ typedef struct nnc_report {
 } nnc_report;
 
 /* Describes a graph by its profile with the largest arenas. One that is not finalized is compiled
- * and planned for the report alone, with nothing packed and no arena allocated. Destroy the report
- * before the graph is changed, invalidated or destroyed. */
+ * and planned for the report alone, with nothing packed and no arena allocated. The report stays
+ * valid if the graph is invalidated or destroyed. */
 NNC_API nnc_status nnc_report_create(nnc_graph *graph, const nnc_report **report);
 NNC_API void nnc_report_destroy(const nnc_report *report);
 

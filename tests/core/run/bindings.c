@@ -129,6 +129,61 @@ TEST(a_devices_handle_is_copied_only_for_tasks_on_the_host) {
     rig_end(r);
 }
 
+TEST(an_output_that_overlaps_other_memory_fails_the_run) {
+    rig *r = rig_begin();
+    trial t = polynomial(r, 4);
+    float x[] = {2, 3, 4, 5, 0, 0, 0, 0};
+    nnc_context *context = finalize(t.graph, NULL);
+    void *own_input = nnc_context_input(context, 0);
+    void *own_output = (void *)nnc_context_output(context, 0, NULL);
+    REQUIRE_OK(nnc_context_bind_output(context, 0, BINDING(own_input, 16)));
+    CHECK_FAILS(nnc_context_run(context), NNC_ERROR_ARGUMENT, "output 'y' overlaps that of input");
+    REQUIRE_OK(nnc_context_bind_output(context, 0, NULL));
+    REQUIRE_OK(nnc_context_bind_input(context, 0, BINDING(own_output, 16)));
+    CHECK_FAILS(nnc_context_run(context), NNC_ERROR_ARGUMENT, "overlaps that of output 'y'");
+    REQUIRE_OK(nnc_context_bind_input(context, 0, BINDING(x, sizeof x)));
+    REQUIRE_OK(nnc_context_bind_output(context, 0, BINDING(x + 3, 16)));
+    for (int attempt = 0; attempt < 2; attempt++)
+        CHECK_FAILS(nnc_context_run(context), NNC_ERROR_ARGUMENT, "overlaps");
+    CU_ASSERT(x[3] == 5);
+
+    /* Neighbours do not overlap, and may be swapped one after the other. */
+    REQUIRE_OK(nnc_context_bind_output(context, 0, BINDING(x + 4, 16)));
+    REQUIRE_OK(nnc_context_run(context));
+    REQUIRE_OK(nnc_context_bind_input(context, 0, BINDING(x + 4, 16)));
+    REQUIRE_OK(nnc_context_bind_output(context, 0, BINDING(x, 16)));
+    REQUIRE_OK(nnc_context_run(context));
+    CU_ASSERT(equal(x, NNC_LIST(float, 2, 30, 132, 380), 4));
+
+    /* Nor do rows that lie in each other's gaps. */
+    float frame[] = {2, 3, 0, 0, 4, 5, 0, 0, 0};
+    REQUIRE_OK(nnc_context_bind_input(context, 0, BINDING(frame, 24, 8, 16)));
+    REQUIRE_OK(nnc_context_bind_output(context, 0, BINDING(frame + 2, 24, 8, 16)));
+    REQUIRE_OK(nnc_context_run(context));
+    CU_ASSERT(equal(frame, NNC_LIST(float, 2, 3, 2, 6, 4, 5, 12, 20), 8));
+    REQUIRE_OK(nnc_context_bind_output(context, 0, BINDING(frame + 3, 24, 8, 16)));
+    CHECK_FAILS(nnc_context_run(context), NNC_ERROR_ARGUMENT, "overlaps");
+    trial_end(&t);
+    rig_end(r);
+}
+
+TEST(one_handle_cannot_be_an_input_and_an_output_nor_a_binding_the_arena) {
+    rig *r = rig_begin();
+    trial t = polynomial(r, 4);
+    alignas(64) static float memory[1024];
+    nnc_context *context = finalize(t.graph, SETTINGS("graph.target=shared"));
+    REQUIRE_OK(nnc_context_bind_input(context, 0, BINDING(.native = memory)));
+    REQUIRE_OK(nnc_context_bind_output(context, 0, BINDING(.native = memory)));
+    CHECK_FAILS(nnc_context_run(context), NNC_ERROR_ARGUMENT, "overlaps");
+    context = finalize(t.graph, SETTINGS("graph.target=hosted"));
+    REQUIRE_OK(nnc_context_bind_input(context, 0, BINDING(memory, 16)));
+    REQUIRE_OK(nnc_context_run(context));
+    REQUIRE_OK(nnc_context_set_arena(context, memory, sizeof memory));
+    CHECK_FAILS(nnc_context_run(context), NNC_ERROR_ARGUMENT, "overlaps the arena");
+    trial_end(&t);
+    rig_end(r);
+}
+
 TEST(a_task_that_could_not_be_bound_is_bound_by_the_next_run) {
     rig *r = rig_begin();
     trial t = polynomial(r, 4);

@@ -177,3 +177,22 @@ TEST(aliased_nodes_count_for_their_target_and_folded_or_unused_ones_do_not) {
     trial_end(&t);
     rig_end(r);
 }
+
+TEST(a_task_that_cannot_be_prepared_gives_its_node_to_the_next_target) {
+    rig *r = rig_begin();
+    trial t = trial_begin(r->runtime, 1);
+    const nnc_tensor *x = unary(t.graph, "sound", "Neg", trial_input(&t, NNC_SHAPE(8)));
+    x = binary(t.graph, "faulty_product", "Mul", x, trial_weights(&t, NNC_SHAPE(8), 1));
+    nnc_graph_add_output(t.graph, unary(t.graph, "faulty_end", "Abs", x), NULL);
+    CU_ASSERT(trial_matches_reference(&t, SETTINGS("node.*.target=shared"), 0));
+    const char *tasks = tasks_of(t.graph);
+    CU_ASSERT(strstr(tasks, "sound@shared") && !strstr(tasks, "faulty_product@shared") &&
+              !strstr(tasks, "faulty_end@shared"));
+    CU_ASSERT_EQUAL(rig_logged(r, "its kernel is faulty; falling back"), 1);
+    nnc_graph_invalidate(t.graph);
+    REQUIRE_OK(nnc_graph_set(t.graph, "graph.fallback", "off"));
+    CHECK_FAILS(nnc_graph_finalize(t.graph), NNC_ERROR_UNSUPPORTED,
+                "preparing faulty_product on shared: its kernel is faulty");
+    trial_end(&t);
+    rig_end(r);
+}

@@ -1,1 +1,1 @@
-nncore_add_test(threads INTERNAL SOURCES threads.c)
+nncore_add_test(threads INTERNAL SOURCES threads.c cgroup.c)

@@ -1,10 +1,16 @@
 /* The thread pool, and the choice of cores. */
 #include "base/threads.h"
 #include "base/allocate.h"
+#include "base/float_mode.h"
+#include "base/fork.h"
 #include "support/scratch.h"
 
+#include <fenv.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
+#include <stdio.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -89,6 +95,73 @@ TEST(sleeping_workers_wake_and_start_on_their_own_share) {
             CU_ASSERT(place.first_index[thread] == 10 * thread);
     }
     threads_destroy(pool);
+}
+
+/* What each thread finds around it. */
+typedef struct survey {
+    meeting place;
+    uint32_t modes[THREADS];
+    bool cancelled[THREADS];
+    sigset_t blocked[THREADS];
+} survey;
+
+static void look_around(void *context, size_t index, uint32_t thread) {
+    survey *found = context;
+    found->modes[thread] = float_mode();
+    found->cancelled[thread] = threads_cancelled();
+    pthread_sigmask(SIG_BLOCK, NULL, &found->blocked[thread]);
+    meet(&found->place, index, thread);
+}
+
+static survey survey_threads(thread_pool *pool) {
+    survey found = {{.first_index = {-1, -1, -1, -1}, .expected = THREADS}};
+    threads_parallel_for(pool, THREADS, look_around, &found);
+    return found;
+}
+
+TEST(workers_take_on_the_callers_floating_point_mode_and_cancel_flag) {
+    thread_pool *pool = pool_with(THREADS, NULL);
+    const uint32_t usual = float_mode();
+    const atomic_bool cancelled = true;
+    fesetround(FE_UPWARD);
+    const uint32_t upward = float_mode();
+    threads_swap_cancel_flag(&cancelled);
+    const survey unusual = survey_threads(pool);
+    threads_swap_cancel_flag(NULL);
+    set_float_mode(usual);
+    fesetround(FE_TONEAREST);
+    const survey afterwards = survey_threads(pool);
+    CU_ASSERT_NOT_EQUAL(upward, usual);
+    for (int thread = 0; thread < THREADS; thread++) {
+        CU_ASSERT(unusual.modes[thread] == upward && unusual.cancelled[thread]);
+        CU_ASSERT(afterwards.modes[thread] == usual && !afterwards.cancelled[thread]);
+    }
+    threads_destroy(pool);
+}
+
+TEST(workers_block_every_signal_but_faults) {
+    thread_pool *pool = pool_with(THREADS, NULL);
+    const survey found = survey_threads(pool);
+    for (int thread = 1; thread < THREADS; thread++) {
+        const sigset_t *blocked = &found.blocked[thread];
+        CU_ASSERT(sigismember(blocked, SIGINT) && sigismember(blocked, SIGALRM));
+        CU_ASSERT(!sigismember(blocked, SIGSEGV) && !sigismember(blocked, SIGBUS) &&
+                  !sigismember(blocked, SIGILL) && !sigismember(blocked, SIGFPE));
+    }
+    threads_destroy(pool);
+}
+
+TEST(a_forked_child_does_not_wait_for_a_lock_that_was_held) {
+    lock held = {0};
+    lock unheld = {0};
+    REQUIRE_OK(lock_acquire(&held));
+    fflush(NULL);
+    const pid_t child = fork();
+    if (child == 0)
+        _exit(lock_acquire(&held) == NNC_ERROR_STATE && lock_acquire(&unheld) == NNC_OK ? 0 : 1);
+    int status = -1;
+    CU_ASSERT(child > 0 && waitpid(child, &status, 0) == child && status == 0);
+    lock_release(&held);
 }
 
 TEST(idle_workers_use_no_processor_time) {

@@ -59,8 +59,10 @@ void mock_compute(const mock_kernel *kernel, void *const *buffers) {
 }
 
 static nnc_status prepare(const nnc_host *host, void *data) {
-    (void)host;
-    NNC_TRY(mock_call(((mock_kernel *)data)->owner));
+    const mock_kernel *kernel = data;
+    if (kernel->unpreparable)
+        return host->fail(NNC_ERROR_UNSUPPORTED, "its kernel is faulty");
+    NNC_TRY(mock_call(kernel->owner));
     mock.live++;
     return NNC_OK;
 }
@@ -127,6 +129,7 @@ static nnc_status emit(const job *j, mock_kernel kernel, nnc_buffer a, nnc_buffe
         return NNC_ERROR_NO_MEMORY;
     *data = kernel;
     data->owner = j->self;
+    data->unpreparable = j->self->hardware && strstr(j->node->name, "faulty") == j->node->name;
     const bool in_place = !nnc_node_is(j->node, "Concat");
     const nnc_use uses[MOCK_USES] = {
         {a, NNC_READ},

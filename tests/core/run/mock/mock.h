@@ -60,6 +60,7 @@ typedef struct mock_kernel {
     size_t a_start;
     size_t result_start;
     size_t scratch_size;
+    bool unpreparable; /* on a device, for a node whose name starts with "faulty" */
 } mock_kernel;
 
 enum { MOCK_USES = 4 };
