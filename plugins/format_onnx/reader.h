@@ -2,7 +2,7 @@
 #ifndef FORMAT_ONNX_READER_H
 #define FORMAT_ONNX_READER_H
 
-#include "protobuf.h"
+#include "common/protobuf.h"
 #include "schema.h"
 
 #include <nncore/format.h>

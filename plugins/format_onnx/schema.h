@@ -3,6 +3,10 @@
 #ifndef FORMAT_ONNX_SCHEMA_H
 #define FORMAT_ONNX_SCHEMA_H
 
+#include "common/protobuf.h"
+
+#include <nncore/base.h>
+
 enum { MODEL_IR_VERSION = 1, MODEL_GRAPH = 7, MODEL_OPSET = 8, MODEL_FUNCTION = 25, MODEL_FIELDS };
 enum { OPSET_DOMAIN = 1, OPSET_VERSION = 2, OPSET_FIELDS };
 enum { ENTRY_KEY = 1, ENTRY_VALUE = 2, ENTRY_FIELDS };
@@ -76,5 +80,16 @@ enum { TYPE_TENSOR = 1, TYPE_FIELDS };
 enum { TENSOR_TYPE_ELEMENT = 1, TENSOR_TYPE_SHAPE = 2, TENSOR_TYPE_FIELDS };
 enum { SHAPE_DIM = 1, SHAPE_FIELDS };
 enum { DIM_VALUE = 1, DIM_SYMBOL = 2, DIM_FIELDS };
+
+/* Where a TensorProto without raw data lists the elements of a type. */
+static inline pb_numbers typed_elements(span message, nnc_type type) {
+    if (type == NNC_FLOAT32)
+        return (pb_numbers){message, TENSOR_FLOATS, WIRE_FIXED32};
+    if (type == NNC_FLOAT64)
+        return (pb_numbers){message, TENSOR_DOUBLES, WIRE_FIXED64};
+    if (type == NNC_UINT32 || type == NNC_UINT64)
+        return (pb_numbers){message, TENSOR_UINT64S, WIRE_VARINT};
+    return (pb_numbers){message, type == NNC_INT64 ? TENSOR_INT64S : TENSOR_INT32S, WIRE_VARINT};
+}
 
 #endif

@@ -55,17 +55,6 @@ static nnc_status borrow_external(const scope *s, span message, size_t bytes,
     return NNC_OK;
 }
 
-/* Where a TensorProto without raw data lists the elements of a type. */
-static pb_numbers typed_elements(span message, nnc_type type) {
-    if (type == NNC_FLOAT32)
-        return (pb_numbers){message, TENSOR_FLOATS, WIRE_FIXED32};
-    if (type == NNC_FLOAT64)
-        return (pb_numbers){message, TENSOR_DOUBLES, WIRE_FIXED64};
-    if (type == NNC_UINT32 || type == NNC_UINT64)
-        return (pb_numbers){message, TENSOR_UINT64S, WIRE_VARINT};
-    return (pb_numbers){message, type == NNC_INT64 ? TENSOR_INT64S : TENSOR_INT32S, WIRE_VARINT};
-}
-
 static nnc_status add_constant(const scope *s, const nnc_tensor_spec *spec,
                                const nnc_tensor **tensor) {
     *tensor = s->reader->build->add_constant(s->graph, spec);

@@ -2,7 +2,7 @@
 nncore_add_fuzzer(onnx SOURCES ../model.c)
 
 # Every build compiles the mutator, but only libFuzzer can call it.
-add_library(onnx_mutator OBJECT mutator.c ${PROJECT_SOURCE_DIR}/plugins/format_onnx/protobuf.c ../../support/proto.c)
+add_library(onnx_mutator OBJECT mutator.c ${PROJECT_SOURCE_DIR}/plugins/common/protobuf.c ../../support/proto.c)
 target_include_directories(onnx_mutator PRIVATE ${PROJECT_SOURCE_DIR}/plugins ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(onnx_mutator PRIVATE nncore_headers)
 if(NNCORE_SANITIZE MATCHES fuzzer)

@@ -1,7 +1,7 @@
 /* Changes one field of a protobuf message, at any depth, and keeps the lengths around it right.
  * Changing bytes at random would seldom get a longer number or another attribute past the parser.
  */
-#include "format_onnx/protobuf.h"
+#include "common/protobuf.h"
 #include "support/proto.h"
 
 #include <nncore/util.h>

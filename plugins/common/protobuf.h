@@ -1,6 +1,6 @@
 /* Reads protobuf's wire format in place. Nothing is read outside the span given. */
-#ifndef FORMAT_ONNX_PROTOBUF_H
-#define FORMAT_ONNX_PROTOBUF_H
+#ifndef COMMON_PROTOBUF_H
+#define COMMON_PROTOBUF_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,5 +1,5 @@
 /* Bounds-checked reading of protobuf's fields and numbers. */
-#include "protobuf.h"
+#include "common/protobuf.h"
 
 #include <string.h>
 
