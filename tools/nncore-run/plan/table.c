@@ -1,9 +1,10 @@
-/* Splits CSV text into cells, and writes cells. */
+/* Finds a CSV file's header and separator, and has libcsv split the rows and quote cells. */
 #include "plan/table.h"
 
 #include "support/allocate.h"
 #include "support/text.h"
 
+#include <csv.h>
 #include <ctype.h>
 #include <stdlib.h>
 
@@ -13,47 +14,38 @@
 enum { REQUIRED_COLUMNS = 4, LAST_HEADER_LINE = 1000 };
 
 typedef struct scanner {
-    const char *at;
-    char *out; /* where the next cell is copied to */
+    const char *at; /* the start of a line */
+    char *out;      /* where the next cell is copied to */
     size_t line;
     char separator;
 } scanner;
 
-static size_t blank_length(const scanner *scan, const char *text) {
-    if (*text == ' ' || (*text == '\t' && scan->separator != '\t'))
+/* What libcsv's callbacks fill. */
+typedef struct row_reader {
+    scanner *scan;
+    table_row *row;
+    const char **cells;
+    size_t cell_count;
+    bool ended;
+} row_reader;
+
+static const char *next_line(const char *text) {
+    const char *end = strchrnul(text, '\n');
+    return end + (*end == '\n');
+}
+
+static size_t blank_length(const char *text) {
+    if (*text == ' ' || *text == '\t')
         return 1;
     return starts_with(text, NO_BREAK_SPACE) ? strlen(NO_BREAK_SPACE) : 0;
 }
 
-static void skip_blanks(scanner *scan) {
-    for (size_t length = 0; (length = blank_length(scan, scan->at));)
-        scan->at += length;
-}
-
-static bool ends_cell(const scanner *scan) {
-    return *scan->at == scan->separator || *scan->at == '\n' || *scan->at == '\0';
-}
-
-static nnc_status scan_quoted(scanner *scan) {
-    const size_t line = scan->line;
-    for (scan->at++; scan->at[0] != '"' || scan->at[1] == '"'; scan->at++) {
-        if (*scan->at == '\0')
-            return fail("line %zu: a quotation mark is never closed", line);
-        scan->line += *scan->at == '\n';
-        scan->at += *scan->at == '"';
-        *scan->out++ = *scan->at;
-    }
-    scan->at++;
-    skip_blanks(scan);
-    return ends_cell(scan) ? NNC_OK : fail("line %zu: text follows a closing quotation mark", line);
-}
-
-static char *trim(const scanner *scan, char *text) {
-    for (size_t blank = 0; (blank = blank_length(scan, text));)
+static char *trim(char *text) {
+    for (size_t blank = 0; (blank = blank_length(text));)
         text += blank;
     char *end = text;
     for (char *at = text; *at;) {
-        const size_t blank = blank_length(scan, at);
+        const size_t blank = blank_length(at);
         at += blank ? blank : 1;
         if (!blank)
             end = at;
@@ -62,32 +54,61 @@ static char *trim(const scanner *scan, char *text) {
     return text;
 }
 
-/* Copies one cell to `out`, and stops at what ends it. */
-static nnc_status scan_cell(scanner *scan, const char **cell) {
-    char *start = scan->out;
-    skip_blanks(scan);
-    if (*scan->at == '"')
-        NNC_TRY(scan_quoted(scan));
-    while (!ends_cell(scan))
-        *scan->out++ = *scan->at++;
-    *scan->out++ = '\0';
-    *cell = trim(scan, start);
+static void take_cell(void *text, size_t length, void *user) {
+    row_reader *reader = user;
+    const char *cell = trim(memcpy(reader->scan->out, text, length + 1));
+    reader->scan->out += length + 1;
+    reader->cells[reader->cell_count++] = cell;
+    if (*cell)
+        reader->row->cell_count = reader->cell_count;
+}
+
+static void end_row(int terminator, void *user) {
+    (void)terminator;
+    ((row_reader *)user)->ended = true;
+}
+
+static int is_line_end(unsigned char byte) {
+    return byte == '\n';
+}
+
+enum { STRICT_OPTIONS = CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL | CSV_APPEND_NULL };
+
+/* Strictly, or text after a closing quotation mark would swallow the rows below. But a mark in a
+ * cell that did not start with one, as in 7" panel, is let through. */
+static nnc_status parse_line(struct csv_parser *parser, row_reader *reader) {
+    scanner *scan = reader->scan;
+    const char *end = next_line(scan->at);
+    while ((scan->at += csv_parse(parser, scan->at, (size_t)(end - scan->at), take_cell, end_row,
+                                  reader)) < end) {
+        if (csv_error(parser) != CSV_EPARSE)
+            exit_out_of_memory();
+        if (parser->quoted)
+            return fail("line %zu: text follows a closing quotation mark", reader->row->line);
+        csv_set_opts(parser, STRICT_OPTIONS & ~CSV_STRICT);
+        scan->at += csv_parse(parser, scan->at, 1, take_cell, end_row, reader);
+        csv_set_opts(parser, STRICT_OPTIONS);
+    }
+    scan->line++;
     return NNC_OK;
 }
 
+/* A row takes several lines where a quoted cell holds line ends. */
 static nnc_status scan_row(scanner *scan, table *parsed, table_row *row) {
     *row = (table_row){scan->line, parsed->cell_count};
-    for (size_t count = 1;; count++, scan->at++) {
-        const char **cell = &parsed->cells[row->first_cell + count - 1];
-        NNC_TRY(scan_cell(scan, cell));
-        row->cell_count = **cell ? count : row->cell_count;
-        if (*scan->at != scan->separator)
-            break;
-    }
+    row_reader reader = {scan, row, parsed->cells + row->first_cell};
+    struct csv_parser parser;
+    csv_init(&parser, STRICT_OPTIONS);
+    csv_set_delim(&parser, (unsigned char)scan->separator);
+    csv_set_term_func(&parser, is_line_end);
+    nnc_status status = NNC_OK;
+    while (status == NNC_OK && !reader.ended && *scan->at)
+        status = parse_line(&parser, &reader);
+    if (status == NNC_OK && csv_fini(&parser, take_cell, end_row, &reader) != 0)
+        status = fail("line %zu: a quotation mark is never closed", row->line);
+    csv_free(&parser);
     parsed->cell_count += row->cell_count;
-    scan->at += *scan->at == '\n';
-    scan->line++;
-    return NNC_OK;
+    return status;
 }
 
 static size_t count_known_columns(const table *parsed, const table_row *row,
@@ -97,11 +118,6 @@ static size_t count_known_columns(const table *parsed, const table_row *row,
         for (size_t column = 0; column < row->cell_count; column++)
             found += is_column_name(table_cell(parsed, row, column), *names);
     return found;
-}
-
-static const char *next_line(const char *text) {
-    const char *end = strchrnul(text, '\n');
-    return end + (*end == '\n');
 }
 
 /* Finds the first line that has `wanted` of the names, and moves past it. */
@@ -187,18 +203,12 @@ static bool is_formula(const char *text) {
 }
 
 void write_cell(FILE *stream, const char *text) {
-    char *shown = make_printable(format_text("%s", text), "\t\n");
-    const bool quoted = strpbrk(shown, SEPARATORS "\"\n") || shown[0] == '#' || shown[0] == '`';
-    if (quoted)
-        fputc('"', stream);
-    if (is_formula(shown + strspn(shown, " \t\n")))
-        fputc('\'', stream);
-    for (const char *at = shown; *at; at++) {
-        if (*at == '"')
-            fputc('"', stream);
-        fputc(*at, stream);
-    }
-    if (quoted)
-        fputc('"', stream);
-    free(shown);
+    char *cell = make_printable(format_text("'%s", text), "\t\n");
+    const char *plain = cell + 1;
+    const char *shown = is_formula(plain + strspn(plain, " \t\n")) ? cell : plain;
+    if (strpbrk(shown, SEPARATORS "\"\n") || shown[0] == '#' || shown[0] == '`')
+        csv_fwrite(stream, shown, strlen(shown));
+    else
+        fputs(shown, stream);
+    free(cell);
 }

@@ -5,11 +5,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static void *or_exit(void *memory) {
-    if (!memory) {
-        fputs("nncore-run: out of memory\n", stderr);
-        exit(EXIT_FAILURE);
-    }
+void exit_out_of_memory(void) {
+    fputs("nncore-run: out of memory\n", stderr);
+    exit(EXIT_FAILURE);
+}
+
+void *or_exit(void *memory) {
+    if (!memory)
+        exit_out_of_memory();
     return memory;
 }
 

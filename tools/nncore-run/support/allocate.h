@@ -4,6 +4,10 @@
 
 #include <nncore/base.h>
 
+_Noreturn void exit_out_of_memory(void);
+/* Passes on what another library has allocated, unless that is NULL. */
+void *or_exit(void *memory) __attribute__((returns_nonnull));
+
 /* Zeroed. */
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 void *reallocate(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));

@@ -34,8 +34,9 @@ TEST(plans_a_sheet_and_adds_offsets) {
 }
 
 TEST(reads_a_sheet_as_a_windows_spreadsheet_saves_it) {
-    const uint16_t text[] = u"\ufeffID;Lower;Upper;Size\r\n<caf\u00e9>\x1b;0;2;10\r\nb;1;3;30\r\n";
-    const char *path = scratch_write("mon r\xc3\xa9seau.CSV", text, sizeof text - sizeof *text);
+    const char *path =
+        scratch_text("mon r\xc3\xa9seau.CSV",
+                     "\ufeffID;Lower;Upper;Size\r\n<caf\u00e9>\x1b;0;2;10\r\nb;1;3;30\r\n");
     CU_ASSERT(number(json_of(RUN("plan", path, "--json", "--svg", "out.svg")), "arena_bytes") ==
               40);
     CU_ASSERT(

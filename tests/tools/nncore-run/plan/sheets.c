@@ -9,6 +9,7 @@
 TEST(files_as_people_save_them_read_alike) {
     const char *const texts[] = {
         HEADER "\na,0,2,1024\nb,1,5,7",
+        "A \"title\n" HEADER ",note\na,0,2,1024,7\" panel\nb,1,5,7,a \"b\"",
         "Size;Upper;ID;Lower;note\n1024;2;a;0;\"x;\ny\"\n\n;;;;\n7;5;b;1;;;\n",
         "```csv\n" HEADER "\na,0,2,1024\nb,1,5,7\n```\n",
         "sep=|\nid|lower|upper|size\na|0|2|1024.0\n# a remark, of sorts\nb|+1|5|7\n",
