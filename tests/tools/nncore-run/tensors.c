@@ -1,6 +1,10 @@
 /* Reading, converting and writing tensor files. */
 #include "data/array.h"
+#include "data/compare.h"
 #include "support/scratch.h"
+
+#include <float.h>
+#include <math.h>
 
 #define BYTES(text) text, sizeof(text) - 1
 
@@ -57,6 +61,21 @@ TEST(values_are_converted_quantized_or_refused) {
     const nnc_tensor wide = {.name = "x", .type = NNC_UINT64};
     CU_ASSERT(array_convert(&(array){NNC_INT64, .data = large}, &wide, &copy) == NNC_OK &&
               copy == INT64_MAX - 1);
+}
+
+TEST(nan_and_infinities_match_only_themselves_whatever_the_tolerance) {
+    double values[] = {NAN, INFINITY, -INFINITY, 1};
+    const nnc_tensor scalar = {.type = NNC_FLOAT64};
+    for (size_t actual = 0; actual < NNC_COUNT(values); actual++)
+        for (size_t expected = 0; expected < NNC_COUNT(values); expected++) {
+            const nnc_status status = compare_elements(
+                &scalar, &values[actual], &(array){NNC_FLOAT64, .data = &values[expected]},
+                (tolerance){DBL_MAX, DBL_MAX});
+            CU_ASSERT((status == NNC_OK) == (actual == expected));
+        }
+    const array largest = {NNC_FLOAT64, .data = &(double){DBL_MAX}};
+    CU_ASSERT(compare_elements(&scalar, &(double){-DBL_MAX}, &largest, (tolerance){1.5, 0}) !=
+              NNC_OK);
 }
 
 TEST(every_type_survives_a_written_npy) {

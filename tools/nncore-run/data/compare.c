@@ -5,14 +5,14 @@
 
 #include <math.h>
 
-/* How far past the tolerance; zero or less if within it. */
-static double excess(long double actual, long double expected, tolerance allowed) {
+/* How far past the tolerance; zero or less if within it. Never NaN, which would pass: the
+ * differences and products of doubles do not overflow a long double. */
+static long double excess(long double actual, long double expected, tolerance allowed) {
     if (actual == expected || (isnan(actual) && isnan(expected)))
         return 0;
     if (!isfinite(actual) || !isfinite(expected))
         return INFINITY;
-    return fabs((double)(actual - expected)) -
-           (allowed.absolute + allowed.relative * fabs((double)expected));
+    return fabsl(actual - expected) - (allowed.absolute + allowed.relative * fabsl(expected));
 }
 
 nnc_status compare_elements(const nnc_tensor *tensor, const void *data, const array *expected,
@@ -25,10 +25,10 @@ nnc_status compare_elements(const nnc_tensor *tensor, const void *data, const ar
     const size_t count = (size_t)nnc_shape_count(&tensor->shape);
     size_t wrong_count = 0;
     size_t worst_at = 0;
-    double worst = 0;
+    long double worst = 0;
     for (size_t i = 0; i < count; i++) {
-        const double over = excess(element_get(tensor->type, data, i),
-                                   element_get(expected->type, expected->data, i), allowed);
+        const long double over = excess(element_get(tensor->type, data, i),
+                                        element_get(expected->type, expected->data, i), allowed);
         wrong_count += over > 0;
         if (over > worst) {
             worst = over;
