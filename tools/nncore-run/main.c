@@ -28,11 +28,14 @@ typedef struct command {
 static const command commands[] = {
     {"run", "MODEL", MODEL_OPTIONS | OPTIONS_INPUT | OPTIONS_RUN, command_run,
      "Run a model once, and print a summary of each output",
-     "Pictures are resized to the input. An input that is not given holds zeros."},
+     "Pictures are resized to the input. Give every input; --input NAME=zeros fills one with "
+     "zeros.\n"
+     "With no --input at all, every input holds zeros."},
     {"check", "DIR...", SETTINGS_OPTIONS | OPTIONS_CHECK, command_check,
      "Run test-data folders, and compare with their expected outputs",
      "A folder holds model.onnx or model.tflite, and test_data_set_N/input_K and output_K\n"
      "as .pb or .npy. rtol and atol come from data.json, else are 1e-3 and 1e-5.\n"
+     "The sets run in order, on one context for as long as their shapes stay the same.\n"
      "A model that is refused as unsupported counts as skipped."},
     {"bench", "MODEL", MODEL_OPTIONS | OPTIONS_INPUT | OPTIONS_BENCH, command_bench, "Time a model",
      "An input that is not given holds seeded random values."},
@@ -75,14 +78,12 @@ static void print_help(const command *chosen) {
     options_print_help(chosen->option_groups);
 }
 
-/* Removes the command's name from the arguments. NULL if the first operand is not one. */
-static const command *take_command(char **arguments) {
-    while (*arguments && (*arguments)[0] == '-' && strcmp(*arguments, "--") != 0)
-        arguments += option_takes_next(*arguments) && arguments[1] ? 2 : 1;
-    for (size_t i = 0; *arguments && i < NNC_COUNT(commands); i++)
-        if (strcmp(commands[i].name, *arguments) == 0) {
-            for (; *arguments; arguments++)
-                arguments[0] = arguments[1];
+/* Removes the command's name from the operands. NULL if the first is not one. */
+static const command *take_command(options *given) {
+    const char **words = given->operands.words;
+    for (size_t i = 0; given->may_name_command && i < NNC_COUNT(commands); i++)
+        if (strcmp(commands[i].name, words[0]) == 0) {
+            memmove(words, words + 1, given->operands.count-- * sizeof *words);
             return &commands[i];
         }
     return NULL;
@@ -103,9 +104,9 @@ static nnc_status check_operands(const command *chosen, bool named, const word_l
     return NNC_OK;
 }
 
-static nnc_status dispatch(const command *named, char **arguments, options *given) {
+static nnc_status dispatch(const command *named, const options *given) {
     const command *chosen = named ? named : commands;
-    NNC_TRY(options_parse(arguments, chosen->option_groups, given));
+    NNC_TRY(options_check_groups(given, chosen->option_groups));
     if (given->version) {
         printf("nncore-run %s\n", nnc_version());
         return NNC_OK;
@@ -129,11 +130,12 @@ int main(int argc, char **argv) {
     options given = {.start_ns = now_ns()};
     /* Numbers and letter case follow C's rules, even if a driver calls setlocale(). */
     uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
-    char **arguments = argv + (argc > 0);
-    if (*arguments && strcmp(*arguments, "help") == 0)
-        *arguments = "--help";
-    const command *named = take_command(arguments);
-    nnc_status status = dispatch(named, arguments, &given);
+    if (argc > 1 && strcmp(argv[1], "help") == 0)
+        argv[1] = "--help";
+    nnc_status status = options_parse(argc, argv, &given);
+    const command *named = take_command(&given);
+    if (status == NNC_OK)
+        status = dispatch(named, &given);
     options_release(&given);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == NNC_OK)
         status = fail_on_file("standard output", "write");

@@ -54,8 +54,33 @@ TEST(tolerances_come_from_data_json) {
     CU_ASSERT(fails_with(RUN("check", folder), "(rtol 0.01, atol 1e-05)"));
     scratch_text("loose/data.json", "{\"atol\": null}");
     CU_ASSERT(fails_with(RUN("check", folder), "\"atol\" must be a number"));
-    scratch_text("loose/data.json", "rtol = 1");
-    CU_ASSERT(fails_with(RUN("check", folder), "expected a JSON object"));
+    scratch_text("loose/data.json",
+                 "{\"old\": {\"atol\": 9}, \"note\": \"rtol\", \"atol\": \"0.5\"}");
+    CU_ASSERT(fails_with(RUN("check", folder), "(rtol 0.001, atol 0.5)"));
+    static const char *const faults[][2] = {
+        {"rtol = 1", "data.json: line 1: expected a JSON object"},
+        {"[2]", "line 1: expected a JSON object: this is another kind of value"},
+        {"{\n\"atol\": 2,5}", "line 2: expected a JSON object"},
+        {"{\n\"atol\": 2\n", "line 2: expected a JSON object"},
+        {"{}\n{\"atol\": 2}", "line 2: expected a JSON object: more text follows it"},
+        {"{\"atol\": Infinity}", "\"atol\" must be a number"},
+        {"{\"rtol\": NaN}", "\"rtol\" must be a number"},
+        {"{\n\"by\": \"Andr\xe9\"}", "data.json: line 2 of the file is not UTF-8"},
+    };
+    for (size_t i = 0; i < NNC_COUNT(faults); i++) {
+        scratch_text("loose/data.json", faults[i][0]);
+        CU_ASSERT(fails_with(RUN("check", folder), faults[i][1]));
+    }
+}
+
+TEST(sets_run_in_the_order_of_their_numbers) {
+    const char *folder = write_folder("many", "Neg", -100);
+    write_set(folder, 2, -100);
+    write_set(folder, 10, -100);
+    CU_ASSERT(prints(RUN("check", folder), "1 passed"));
+    write_set(folder, 2, 0);
+    write_set(folder, 10, 0);
+    CU_ASSERT(fails_with(RUN("check", folder), "FAIL many: test_data_set_2: "));
 }
 
 TEST(a_folder_that_compares_nothing_fails) {

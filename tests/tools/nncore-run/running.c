@@ -5,6 +5,7 @@
 
 #include <glob.h>
 #include <math.h>
+#include <unistd.h>
 
 static const char demo_model[] = DEMO "fashion.onnx";
 static const char demo_picture[] = DEMO "sample.png";
@@ -27,8 +28,29 @@ TEST(inputs_go_by_name_then_in_order_and_outputs_to_npy) {
     const nnc_tensor wanted = {.name = "a", .type = NNC_FLOAT32, .shape = {2, {3, 2}}};
     REQUIRE(nnc_npy_accessor((void *)scratch_path("made/here/output_0.npy"), &wanted, negated));
     CU_ASSERT(negated[0] == -1 && negated[5] == -6);
-    const outcome partial = RUN("two.onnx", "--input", "three.npy");
-    CU_ASSERT(prints(partial, "b: float32 3x2") && refuses(partial, 0, "no --input for 'b_in'"));
+}
+
+TEST(a_run_takes_all_inputs_or_none) {
+    two_input_model();
+    const char *model = write_model("three.onnx", WORDS("Neg", "Abs", "Exp"), WORDS("a", "b", "c"));
+    const outcome partial = RUN(model, "--input", "b_in=three.npy", "--output-dir", "unmade");
+    CU_ASSERT(refuses(partial, 1,
+                      "--input NAME=zeros; there is no --input for 'a_in' (float32 ?x2), 'c_in' "
+                      "(float32 ?x2)\n"));
+    CU_ASSERT(!*partial.out && access(scratch_path("unmade"), F_OK) != 0);
+    CU_ASSERT(refuses(RUN("two.onnx", "--input", "b_in=zeros"), 1, "no --input for 'a_in'"));
+    const outcome zeros =
+        RUN(model, "--input", "a_in=zeros", "--input", "three.npy", "--input", "zeros");
+    CU_ASSERT(prints(zeros, "\n  1 2 3 4 5 6\nc: float32 3x2\n  min 1, max 1") && !*zeros.errors);
+    CU_ASSERT(refuses(RUN(model, "--input", "a_in=zeros", "--input", "a_in=zeros"), 2, "twice"));
+    const outcome none = RUN(model);
+    CU_ASSERT(prints(none, "c: float32 1x2\n  min 1, max 1") &&
+              text_contains(none.errors, "'c_in' (float32 1x2), so it holds zeros"));
+    CU_ASSERT(refuses(RUN("bench", "two.onnx", "--input", "three.npy"), 0,
+                      "'b_in' (float32 3x2), so it holds seeded values"));
+    scratch_write("zeros", counting, 2 * sizeof(float));
+    CU_ASSERT(prints(RUN("two.onnx", "--input", "zeros", "--input", "zeros"), "\n  -1 -2\n"));
+    unlink(scratch_path("zeros"));
 }
 
 TEST(wrong_inputs_get_one_message) {
@@ -89,8 +111,10 @@ TEST(integers_are_printed_in_full) {
     const char *input = scratch_npy("ids.npy", "<i8", false, "2,", ids, sizeof ids);
     CU_ASSERT(
         prints(RUN(model, "--input", input), "min -9223372036854775806, max -1234567890123 at 0"));
-    CU_ASSERT(
-        prints(RUN(model, "--input", input, "--json"), "[-1234567890123, -9223372036854775806]"));
+    CU_ASSERT(prints(RUN(model, "--input", input, "--json"), "\"min\": -9223372036854775806,"));
+    model = write_model_text("wide.onnx", "in x:uint64:1; y = Identity x; out y;");
+    input = scratch_npy("wide.npy", "<u8", false, "1,", NNC_LIST(uint64_t, UINT64_MAX), 8);
+    CU_ASSERT(prints(RUN(model, "--input", input, "--json"), "\"max\": 18446744073709551615,"));
 }
 
 TEST(nan_is_counted_and_never_ranks) {
@@ -102,8 +126,9 @@ TEST(nan_is_counted_and_never_ranks) {
     CU_ASSERT(prints(RUN(model, "--input", "some.npy", "--labels", labels),
                      "right (class 1)\nBatch item 1:\n1.   -4.0000  left (class 0)\n"));
     CU_ASSERT(prints(RUN(model, "--input", "all.npy", "--labels", labels), "Every score is NaN"));
-    CU_ASSERT(prints(RUN(model, "--input", "all.npy", "--json"),
-                     "\"max\": null, \"mean\": null, \"argmax\": null, \"nan_count\": 2"));
+    const cJSON *all = json_at(json_of(RUN(model, "--input", "all.npy", "--json")), "outputs/0");
+    CU_ASSERT(cJSON_IsNull(json_at(all, "max")) && cJSON_IsNull(json_at(all, "mean")) &&
+              cJSON_IsNull(json_at(all, "argmax")) && json_at(all, "nan_count")->valueint == 2);
 }
 
 TEST(pb_and_raw_inputs_settle_open_dimensions_or_ask_for_them) {
@@ -200,7 +225,7 @@ TEST(names_cannot_steer_the_terminal) {
     scratch_npy("exotic/test_data_set_0/input_0.npy", "<f4", false, "1, 2", counting, 8);
     CU_ASSERT(prints(RUN(sound), "a?[2J???z: float32"));
     CU_ASSERT(prints(RUN("inspect", sound), " a?[2J???z "));
-    CU_ASSERT(prints(RUN("inspect", sound, "--json"), "a\\u001b[2J\\u009b\\ufffd\\u000dz"));
+    CU_ASSERT(prints(RUN("inspect", sound, "--json"), "a\\u001b[2J\\u009b\\ufffd\\rz"));
     CU_ASSERT(refuses(RUN(exotic), 1, "a?[2J???z"));
     CU_ASSERT(prints(RUN("check", "exotic"), "a?[2J?"));
 }

@@ -1,6 +1,8 @@
 /* Help, wrong usage and settings. */
 #include "invoke.h"
 
+#include <stdlib.h>
+
 static const char *const commands[] = {"run",     "check",   "bench",    "plan",         "inspect",
                                        "compile", "plugins", "settings", "verify-plugin"};
 
@@ -53,6 +55,24 @@ TEST(wrong_usage_exits_with_two) {
         refuses(RUN("plugins", "--set", "run.thread=1"), 2, "nearest known key is 'run.threads'"));
     CU_ASSERT(refuses(RUN(DEMO "fashion.onnx", "--shape", "1x"), 2, "expected NAME=1x3x224x224"));
     CU_ASSERT(refuses(RUN("compile", DEMO "fashion.onnx"), 2, "cache.directory"));
+}
+
+TEST(options_stand_anywhere_and_values_may_be_negative) {
+    static const char model[] = DEMO "fashion.onnx";
+    static const char picture[] = DEMO "sample.png";
+    const outcome plain = RUN(model, "--input", picture, "--mean=-3", "--std=-2");
+    CU_ASSERT(prints(plain, "float32 1x10") &&
+              !strstr(RUN(model, "--input", picture).out, plain.out));
+    setenv("POSIXLY_CORRECT", "1", 1);
+    CU_ASSERT(
+        prints(RUN("--mean", "-3", "run", model, "--std", "-2", "--input", picture), plain.out));
+    unsetenv("POSIXLY_CORRECT");
+    CU_ASSERT(prints(RUN("inspect", "--", scratch_copy("--json", model) + strlen(scratch_path(""))),
+                     "Inputs:"));
+    CU_ASSERT(refuses(RUN("--", "plugins"), 2, "'plugins' is neither a command nor a file"));
+    CU_ASSERT(refuses(RUN("plugins", "--json=1"), 2, "--json takes no value"));
+    CU_ASSERT(refuses(RUN("plugins", "--config"), 2, "--config needs a value"));
+    CU_ASSERT(refuses(RUN("plugins", "-json"), 2, "unknown option '-json'"));
 }
 
 static const char *threads_in(outcome result) {

@@ -25,25 +25,25 @@ void print_tensor(const nnc_tensor *tensor) {
         printf(", %zu scales along axis %d", quantization->count, (int)quantization->axis);
 }
 
-void json_tensor(json *out, const nnc_tensor *tensor) {
+json_object *json_add_tensor(json_object *list, const nnc_tensor *tensor) {
+    json_object *out = json_add_object(list, NULL);
     const nnc_quantization *quantization = &tensor->quantization;
-    json_string(out, "name", tensor->name);
-    json_string(out, "type", nnc_type_name(tensor->type));
-    json_shape(out, "shape", &tensor->shape);
+    json_add_string(out, "name", tensor->name);
+    json_add_string(out, "type", nnc_type_name(tensor->type));
+    json_add_shape(out, "shape", &tensor->shape);
     if (layout_name(tensor))
-        json_string(out, "layout", layout_name(tensor));
+        json_add_string(out, "layout", layout_name(tensor));
     if (quantization->count == 1) {
-        json_number(out, "scale", quantization->scales[0]);
-        json_integer(out, "zero_point", zero_point(quantization, 0));
+        json_add_number(out, "scale", quantization->scales[0]);
+        json_add_integer(out, "zero_point", zero_point(quantization, 0));
     } else if (quantization->count > 1) {
-        json_integer(out, "axis", quantization->axis);
-        json_begin_array(out, "scales");
-        for (size_t i = 0; i < quantization->count; i++)
-            json_number(out, NULL, quantization->scales[i]);
-        json_end_array(out);
-        json_begin_array(out, "zero_points");
-        for (size_t i = 0; i < quantization->count; i++)
-            json_integer(out, NULL, zero_point(quantization, i));
-        json_end_array(out);
+        json_add_integer(out, "axis", quantization->axis);
+        json_object *scales = json_add_array(out, "scales");
+        json_object *zero_points = json_add_array(out, "zero_points");
+        for (size_t i = 0; i < quantization->count; i++) {
+            json_add_number(scales, NULL, quantization->scales[i]);
+            json_add_integer(zero_points, NULL, zero_point(quantization, i));
+        }
     }
+    return out;
 }

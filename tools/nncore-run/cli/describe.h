@@ -8,7 +8,7 @@
 
 /* Without ending the line. */
 void print_tensor(const nnc_tensor *tensor);
-/* As members of the object that is open. */
-void json_tensor(json *out, const nnc_tensor *tensor);
+/* Adds an object to the array, and returns it. */
+json_object *json_add_tensor(json_object *list, const nnc_tensor *tensor);
 
 #endif

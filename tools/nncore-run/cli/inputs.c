@@ -9,65 +9,91 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+typedef struct input_description {
+    char text[3 * sizeof(short_text)];
+} input_description;
+
+/* As "'mask' (int64 1x?)". */
+static input_description input_text(const nnc_tensor *input) {
+    input_description result;
+    snprintf(result.text, sizeof result.text, "'%s' (%s %s)", printable(input->name).text,
+             nnc_type_name(input->type), shape_text(&input->shape).text);
+    return result;
+}
 
 input_set inputs_create(const nnc_graph *graph) {
     const size_t count = nnc_graph_input_count(graph);
-    return (input_set){.count = count,
-                       .arrays = allocate(count, sizeof(array)),
-                       .paths = allocate(count, sizeof(char *))};
+    return (input_set){.count = count, .slots = allocate(count, sizeof(input_slot))};
 }
 
 void inputs_release(input_set *inputs) {
     for (size_t i = 0; i < inputs->count; i++) {
-        array_release(&inputs->arrays[i]);
-        free(inputs->paths[i]);
+        array_release(&inputs->slots[i].values);
+        free(inputs->slots[i].path);
     }
-    free(inputs->arrays);
-    free(inputs->paths);
+    free(inputs->slots);
 }
 
-static nnc_status write_input(const input_set *inputs, nnc_graph *graph, size_t index,
-                              filler missing) {
+static bool is_empty(const input_slot *slot) {
+    return !slot->path && slot->fill == FILL_NOTHING;
+}
+
+static nnc_status write_input(const input_slot *slot, nnc_graph *graph, size_t index) {
     const nnc_tensor *tensor = nnc_graph_input(graph, index);
+    const size_t count = (size_t)nnc_shape_count(&tensor->shape);
     void *data = nnc_context_input(nnc_graph_context(graph), index);
-    uint64_t seed = index + 1;
-    if (nnc_tensor_bytes(tensor) == 0)
-        return NNC_OK;
-    if (inputs->paths[index])
-        return explain(array_convert(&inputs->arrays[index], tensor, data), "%s",
-                       inputs->paths[index]);
-    if (missing == FILL_SEEDED) {
-        fill_seeded(tensor->type, (size_t)nnc_shape_count(&tensor->shape), data, &seed);
-        return NNC_OK;
-    }
-    print_message("warning: no --input for '%s' (%s %s), so it holds zeros",
-                  printable(tensor->name).text, nnc_type_name(tensor->type),
-                  shape_text(&tensor->shape).text);
-    for (size_t i = 0; i < (size_t)nnc_shape_count(&tensor->shape); i++)
-        element_set_real(tensor, data, i, 0);
+    if (slot->path && count > 0)
+        return explain(array_convert(&slot->values, tensor, data), "%s", slot->path);
+    if (slot->fill == FILL_SEEDED)
+        fill_seeded(tensor->type, count, data, &(uint64_t){index + 1});
+    else
+        for (size_t i = 0; i < count; i++)
+            element_set_real(tensor, data, i, 0);
     return NNC_OK;
 }
 
 static bool has_these_shapes(const nnc_graph *graph, const input_set *inputs) {
     for (size_t i = 0; i < inputs->count; i++)
-        if (inputs->paths[i] &&
-            !nnc_shape_equal(&inputs->arrays[i].shape, &nnc_graph_input(graph, i)->shape))
+        if (inputs->slots[i].path &&
+            !nnc_shape_equal(&inputs->slots[i].values.shape, &nnc_graph_input(graph, i)->shape))
             return false;
     return true;
 }
 
-nnc_status inputs_apply(const input_set *inputs, nnc_graph *graph, filler missing) {
-    if (!nnc_graph_context(graph) || !has_these_shapes(graph, inputs)) {
-        nnc_graph_invalidate(graph);
-        for (size_t i = 0; i < inputs->count; i++)
-            if (inputs->paths[i])
-                NNC_TRY(explain(nnc_graph_set_input_shape(graph, i, &inputs->arrays[i].shape), "%s",
-                                inputs->paths[i]));
-        NNC_TRY(nnc_graph_finalize(graph));
+static nnc_status refuse_empty_slots(const input_set *inputs, const nnc_graph *graph) {
+    nnc_status status = NNC_OK;
+    for (size_t i = 0; i < inputs->count; i++) {
+        if (!is_empty(&inputs->slots[i]))
+            continue;
+        const char *start = status == NNC_OK ? "give every input, as --input NAME=FILE or --input "
+                                               "NAME=zeros; there is no --input for"
+                                             : failure_message(status);
+        status = fail("%s%s %s", start, status == NNC_OK ? "" : ",",
+                      input_text(nnc_graph_input(graph, i)).text);
     }
+    return status;
+}
+
+static nnc_status finalize_for(const input_set *inputs, nnc_graph *graph) {
+    nnc_graph_invalidate(graph);
+    for (size_t i = 0; i < inputs->count; i++) {
+        const input_slot *slot = &inputs->slots[i];
+        if (slot->path)
+            NNC_TRY(explain(nnc_graph_set_input_shape(graph, i, &slot->values.shape), "%s",
+                            slot->path));
+    }
+    NNC_TRY(refuse_empty_slots(inputs, graph));
+    return nnc_graph_finalize(graph);
+}
+
+nnc_status inputs_apply(const input_set *inputs, nnc_graph *graph) {
+    if (!nnc_graph_context(graph) || !has_these_shapes(graph, inputs))
+        NNC_TRY(finalize_for(inputs, graph));
     for (size_t i = 0; i < inputs->count; i++)
-        NNC_TRY(write_input(inputs, graph, i, missing));
+        NNC_TRY(write_input(&inputs->slots[i], graph, i));
     return NNC_OK;
 }
 
@@ -92,9 +118,8 @@ static nnc_status raw_to_array(const void *bytes, size_t size, const nnc_tensor 
         *open = (int64_t)(size / unit);
     else if (size != unit)
         return fail("it is not .npy, .pb, PNG or JPEG, and as raw data it has %zu bytes, but input "
-                    "'%s' (%s %s) needs %s%zu",
-                    size, printable(input->name).text, nnc_type_name(input->type),
-                    shape_text(shape).text, open ? "a multiple of " : "", unit);
+                    "%s needs %s%zu",
+                    size, input_text(input).text, open ? "a multiple of " : "", unit);
     NNC_TRY(array_allocate(values));
     memcpy(values->data, bytes, size);
     return NNC_OK;
@@ -115,8 +140,8 @@ static file_kind kind_of(const char *path, const char *bytes, size_t size) {
 
 static nnc_status read_values(const pixel_format *pixels, const nnc_tensor *input, size_t index,
                               input_set *inputs) {
-    const char *path = inputs->paths[index];
-    array *values = &inputs->arrays[index];
+    const char *path = inputs->slots[index].path;
+    array *values = &inputs->slots[index].values;
     char *bytes = NULL;
     size_t size = 0;
     NNC_TRY(read_file(path, &bytes, &size));
@@ -140,18 +165,29 @@ static nnc_status read_values(const pixel_format *pixels, const nnc_tensor *inpu
     return explain(status, "%s", path);
 }
 
+/* A file that happens to have this name is still read. */
+static bool means_zeros(const char *path) {
+    struct stat facts;
+    return strcmp(path, "zeros") == 0 && (stat(path, &facts) != 0 || S_ISDIR(facts.st_mode));
+}
+
 static nnc_status read_input(const options *given, const nnc_graph *graph, size_t index,
                              const char *path, input_set *inputs) {
     const nnc_tensor *declared = nnc_graph_input(graph, index);
-    if (inputs->paths[index])
+    input_slot *slot = &inputs->slots[index];
+    if (!is_empty(slot))
         return fail_usage("input '%s' is given twice", printable(declared->name).text);
     if (!*path)
         return fail_usage("--input gives no file for '%s'", printable(declared->name).text);
-    inputs->paths[index] = format_text("%s", path);
+    if (means_zeros(path)) {
+        slot->fill = FILL_ZEROS;
+        return NNC_OK;
+    }
+    slot->path = format_text("%s", path);
     nnc_tensor input = *declared;
     NNC_TRY(wanted_shape(given, graph, index, &input.shape));
     NNC_TRY(read_values(&given->pixels, &input, index, inputs));
-    const nnc_shape *found = &inputs->arrays[index].shape;
+    const nnc_shape *found = &slot->values.shape;
     const bool fixed_by_option = !nnc_shape_equal(&input.shape, &declared->shape);
     if (fixed_by_option && !nnc_shape_equal(&input.shape, found))
         return fail("%s: it is %s, but --shape says %s", path, shape_text(found).text,
@@ -172,7 +208,7 @@ static nnc_status read_inputs(const options *given, const nnc_graph *graph, inpu
             continue;
         if (strchr(path, '=') && access(path, F_OK) != 0)
             return fail_listing_inputs(graph, "no input is named by --input", path);
-        while (vacant < inputs->count && inputs->paths[vacant])
+        while (vacant < inputs->count && !is_empty(&inputs->slots[vacant]))
             vacant++;
         if (vacant == inputs->count)
             return fail_listing_inputs(graph, "no input is left for", path);
@@ -190,13 +226,33 @@ static void warn_of_pixel_options(const pixel_format *pixels, bool has_picture) 
                       "from 0 to 1, multiply both by 255");
 }
 
+static void fill_empty_slots(input_set *inputs, filler fill) {
+    for (size_t i = 0; i < inputs->count; i++)
+        if (is_empty(&inputs->slots[i]))
+            inputs->slots[i].fill = fill;
+}
+
+static void warn_of_fillers(const input_set *inputs, const nnc_graph *graph, filler fill) {
+    for (size_t i = 0; i < inputs->count; i++)
+        if (inputs->slots[i].fill == fill)
+            print_message("warning: no --input for %s, so it holds %s",
+                          input_text(nnc_graph_input(graph, i)).text,
+                          fill == FILL_ZEROS ? "zeros" : "seeded values");
+}
+
 nnc_status inputs_from_options(const options *given, nnc_graph *graph, filler missing) {
+    const bool some_given = given->inputs.count > 0;
     input_set inputs = inputs_create(graph);
     nnc_status status = read_inputs(given, graph, &inputs);
     if (status == NNC_OK) {
         warn_of_pixel_options(&given->pixels, inputs.has_picture);
-        status = inputs_apply(&inputs, graph, missing);
+        if (missing == FILL_SEEDED || !some_given)
+            fill_empty_slots(&inputs, missing);
+        status = inputs_apply(&inputs, graph);
     }
+    /* Neither seeded values alone nor zeros that were asked for are a surprise. */
+    if (status == NNC_OK && (missing == FILL_SEEDED ? some_given : !some_given))
+        warn_of_fillers(&inputs, graph, missing);
     inputs_release(&inputs);
     return status;
 }

@@ -2,9 +2,11 @@
 #include "cli/options.h"
 
 #include "support/allocate.h"
+#include "support/text.h"
 
 #include <nncore/text.h>
 
+#include <getopt.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -94,95 +96,97 @@ typedef struct option_rule {
 #define FIELD(name) offsetof(options, name)
 
 static const option_rule rules[] = {
-    {"--input", "[NAME=]FILE", OPTIONS_INPUT, append_word, FIELD(inputs),
-     ".npy, ONNX .pb, PNG, JPEG or raw bytes; unnamed ones go in order"},
-    {"--mean", "M[,M,M]", OPTIONS_INPUT, read_channels, FIELD(pixels.mean),
+    {"input", "[NAME=]FILE", OPTIONS_INPUT, append_word, FIELD(inputs),
+     ".npy, .pb, PNG, JPEG, raw bytes or `zeros`; unnamed ones go in order"},
+    {"mean", "M[,M,M]", OPTIONS_INPUT, read_channels, FIELD(pixels.mean),
      "subtract from pixels, which run from 0 to 255"},
-    {"--std", "S[,S,S]", OPTIONS_INPUT, read_divisors, FIELD(pixels.std),
+    {"std", "S[,S,S]", OPTIONS_INPUT, read_divisors, FIELD(pixels.std),
      "then divide by; both go in the model's channel order"},
-    {"--bgr", NULL, OPTIONS_INPUT, NULL, FIELD(pixels.bgr), "feed pictures as blue, green, red"},
-    {"--labels", "FILE", OPTIONS_RUN, read_word, FIELD(labels),
+    {"bgr", NULL, OPTIONS_INPUT, NULL, FIELD(pixels.bgr), "feed pictures as blue, green, red"},
+    {"labels", "FILE", OPTIONS_RUN, read_word, FIELD(labels),
      "print the top five classes; one label a line"},
-    {"--output-dir", "DIR", OPTIONS_RUN, read_output_path, FIELD(output_dir),
+    {"output-dir", "DIR", OPTIONS_RUN, read_output_path, FIELD(output_dir),
      "write output_0.npy, output_1.npy, ..."},
-    {"--strict", NULL, OPTIONS_CHECK, NULL, FIELD(strict), "exit with 1 if any folder is skipped"},
-    {"--repeat", "N", OPTIONS_BENCH, read_repeat, FIELD(repeat),
+    {"strict", NULL, OPTIONS_CHECK, NULL, FIELD(strict), "exit with 1 if any folder is skipped"},
+    {"repeat", "N", OPTIONS_BENCH, read_repeat, FIELD(repeat),
      "time N runs after the first (default: 20)"},
-    {"--profile", NULL, OPTIONS_BENCH, NULL, FIELD(profile), "add a row for each task"},
-    {"--trace", "FILE", OPTIONS_BENCH, read_output_path, FIELD(trace), "write Chrome trace JSON"},
-    {"--csv", "OUT", OPTIONS_PLAN, read_output_path, FIELD(csv),
+    {"profile", NULL, OPTIONS_BENCH, NULL, FIELD(profile), "add a row for each task"},
+    {"trace", "FILE", OPTIONS_BENCH, read_output_path, FIELD(trace), "write Chrome trace JSON"},
+    {"csv", "OUT", OPTIONS_PLAN, read_output_path, FIELD(csv),
      "write the buffers and their offsets"},
-    {"--svg", "OUT", OPTIONS_PLAN, read_output_path, FIELD(svg),
+    {"svg", "OUT", OPTIONS_PLAN, read_output_path, FIELD(svg),
      "draw the plan, time against address"},
-    {"--compare", NULL, OPTIONS_PLAN, NULL, FIELD(compare), "try every strategy"},
-    {"--capacity", "BYTES", OPTIONS_PLAN, read_bytes, FIELD(capacity),
+    {"compare", NULL, OPTIONS_PLAN, NULL, FIELD(compare), "try every strategy"},
+    {"capacity", "BYTES", OPTIONS_PLAN, read_bytes, FIELD(capacity),
      "accept any plan within this size, and fail if there is none"},
-    {"--time-limit", "SECONDS", OPTIONS_TIME_LIMIT, read_seconds, FIELD(time_limit),
+    {"time-limit", "SECONDS", OPTIONS_TIME_LIMIT, read_seconds, FIELD(time_limit),
      "how long a search, or one check of a plugin, may take"},
-    {"--shape", "NAME=1x3x224x224", OPTIONS_SHAPE, append_word, FIELD(shapes),
+    {"shape", "NAME=1x3x224x224", OPTIONS_SHAPE, append_word, FIELD(shapes),
      "fix an input's open dimensions"},
-    {"--target", "NAME", OPTIONS_MODEL, read_word, FIELD(target),
+    {"target", "NAME", OPTIONS_MODEL, read_word, FIELD(target),
      "cpu, gpu, or one that `nncore-run plugins` lists"},
-    {"--planner", "NAME", OPTIONS_MODEL, read_word, FIELD(planner),
+    {"planner", "NAME", OPTIONS_MODEL, read_word, FIELD(planner),
      "auto, or one that `nncore-run plugins` lists"},
-    {"--threads", "N", OPTIONS_MODEL, read_word, FIELD(threads),
+    {"threads", "N", OPTIONS_MODEL, read_word, FIELD(threads),
      "how many threads (default: one for each core)"},
-    {"--config", "FILE", OPTIONS_COMMON, read_word, FIELD(config),
+    {"config", "FILE", OPTIONS_COMMON, read_word, FIELD(config),
      "settings to read over nncore.ini (default: $NNCORE_CONFIG)"},
-    {"--set", "SECTION.KEY=VALUE", OPTIONS_COMMON, append_word, FIELD(settings),
+    {"set", "SECTION.KEY=VALUE", OPTIONS_COMMON, append_word, FIELD(settings),
      "one setting, over both files"},
-    {"--json", NULL, OPTIONS_COMMON, NULL, FIELD(json), "print the result as JSON"},
-    {"--verbose", NULL, OPTIONS_COMMON, NULL, FIELD(verbose), "log what is chosen, and why"},
-    {"--help", NULL, OPTIONS_COMMON, NULL, FIELD(help), "print this help"},
-    {"--version", NULL, OPTIONS_COMMON, NULL, FIELD(version), "print the version"},
+    {"json", NULL, OPTIONS_COMMON, NULL, FIELD(json), "print the result as JSON"},
+    {"verbose", NULL, OPTIONS_COMMON, NULL, FIELD(verbose), "log what is chosen, and why"},
+    {"help", NULL, OPTIONS_COMMON, NULL, FIELD(help), "print this help"},
+    {"version", NULL, OPTIONS_COMMON, NULL, FIELD(version), "print the version"},
 };
 
-static const option_rule *find_rule(const char *argument) {
-    const char *name = strcmp(argument, "-h") == 0 ? "--help" : argument;
-    const size_t length = strcspn(name, "=");
-    for (size_t i = 0; i < NNC_COUNT(rules); i++)
-        if (strncmp(rules[i].name, name, length) == 0 && rules[i].name[length] == '\0')
-            return &rules[i];
-    return NULL;
-}
+_Static_assert(NNC_COUNT(rules) <= 64, "options.used has a bit for each rule");
 
-bool option_takes_next(const char *argument) {
-    const option_rule *rule = find_rule(argument);
-    return rule && rule->value && !strchr(argument, '=');
-}
+/* What getopt_long() returns for an operand, and for rules[0]. */
+enum { OPERAND = 1, FIRST_RULE = 256 };
 
-/* Moves `*next` past the option and its value. */
-static nnc_status parse_option(char ***next, uint32_t groups, options *parsed) {
-    const char *argument = *(*next)++;
-    const option_rule *rule = find_rule(argument);
-    if (!rule)
+/* `argument` is the word that holds the option's name. */
+static nnc_status take_option(int code, const char *argument, options *parsed) {
+    const bool faulty = code == '?' || code == ':';
+    if (faulty && optopt < FIRST_RULE)
         return fail_usage("unknown option '%s'", argument);
-    if (!(rule->group & groups))
-        return fail_usage("%s does not apply to this command", rule->name);
+    const size_t index = (size_t)((faulty ? optopt : code) - FIRST_RULE);
+    const option_rule *rule = &rules[index];
     void *field = (char *)parsed + rule->field;
-    const char *attached = strchr(argument, '=');
+    parsed->used |= UINT64_C(1) << index;
     if (!rule->value) {
         *(bool *)field = true;
-        return attached ? fail_usage("%s takes no value", rule->name) : NNC_OK;
+        return faulty ? fail_usage("--%s takes no value", rule->name) : NNC_OK;
     }
-    if (!attached && (!**next || strncmp(**next, "--", 2) == 0))
-        return fail_usage("%s needs a value: %s %s", rule->name, rule->name, rule->value);
-    const char *value = attached ? attached + 1 : *(*next)++;
-    return explain(rule->read(value, field), "%s '%s'", rule->name, value);
+    if (faulty || (!strchr(argument, '=') && starts_with(optarg, "--")))
+        return fail_usage("--%s needs a value: --%s %s", rule->name, rule->name, rule->value);
+    return explain(rule->read(optarg, field), "--%s '%s'", rule->name, optarg);
 }
 
-nnc_status options_parse(char **arguments, uint32_t groups, options *parsed) {
-    bool options_ended = false;
-    while (*arguments) {
-        if (options_ended || (*arguments)[0] != '-' || (*arguments)[1] == '\0') {
-            append_word(*arguments++, &parsed->operands);
-        } else if (strcmp(*arguments, "--") == 0) {
-            options_ended = true;
-            arguments++;
-        } else {
-            NNC_TRY(parse_option(&arguments, groups, parsed));
-        }
+nnc_status options_parse(int argc, char **argv, options *parsed) {
+    struct option known[NNC_COUNT(rules) + 1] = {0};
+    for (size_t i = 0; i < NNC_COUNT(rules); i++)
+        known[i] = (struct option){rules[i].name, rules[i].value ? required_argument : no_argument,
+                                   NULL, FIRST_RULE + (int)i};
+    /* '-' has operands handed over where they stand, and ':' leaves the messages to the caller. */
+    for (int at = optind, code; (code = getopt_long(argc, argv, "-:h", known, NULL)) != -1;
+         at = optind) {
+        if (code == OPERAND)
+            append_word(optarg, &parsed->operands);
+        else if (code == 'h')
+            parsed->help = true;
+        else
+            NNC_TRY(take_option(code, argv[at], parsed));
+        parsed->may_name_command = parsed->operands.count > 0;
     }
+    while (optind < argc)
+        append_word(argv[optind++], &parsed->operands);
+    return NNC_OK;
+}
+
+nnc_status options_check_groups(const options *parsed, uint32_t groups) {
+    for (size_t i = 0; i < NNC_COUNT(rules); i++)
+        if (parsed->used >> i & 1 && !(rules[i].group & groups))
+            return fail_usage("--%s does not apply to this command", rules[i].name);
     return NNC_OK;
 }
 
@@ -194,10 +198,10 @@ void options_release(options *parsed) {
 }
 
 void options_print_help(uint32_t groups) {
-    enum { NAME_AND_VALUE_WIDTH = 24 };
+    enum { NAME_AND_VALUE_WIDTH = 22 };
     puts("Options:");
     for (const option_rule *rule = rules; rule < rules + NNC_COUNT(rules); rule++)
         if (rule->group & groups)
-            printf("  %s %-*s %s\n", rule->name, NAME_AND_VALUE_WIDTH - (int)strlen(rule->name),
+            printf("  --%s %-*s %s\n", rule->name, NAME_AND_VALUE_WIDTH - (int)strlen(rule->name),
                    rule->value ? rule->value : "", rule->help);
 }

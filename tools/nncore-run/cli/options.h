@@ -27,7 +27,9 @@ typedef struct word_list {
 
 /* What was not given is zero. */
 typedef struct options {
+    uint64_t used; /* a bit for each option */
     word_list operands;
+    bool may_name_command; /* there is a first operand, and no "--" before it */
     bool help;
     bool version;
     bool json;
@@ -60,10 +62,10 @@ typedef struct options {
 } options;
 
 /* Release the options whatever the outcome. */
-nnc_status options_parse(char **arguments, uint32_t groups, options *parsed);
+nnc_status options_parse(int argc, char **argv, options *parsed);
+/* Fails if an option that was given is in none of these groups. */
+nnc_status options_check_groups(const options *parsed, uint32_t groups);
 void options_release(options *parsed);
 void options_print_help(uint32_t groups);
-/* Whether this argument is an option whose value is the next one. */
-bool option_takes_next(const char *argument);
 
 #endif

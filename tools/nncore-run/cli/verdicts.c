@@ -1,4 +1,4 @@
-/* Verdicts, written as they come. */
+/* Verdicts: as text when they come, or as JSON at the end. */
 #include "cli/verdicts.h"
 
 #include "support/allocate.h"
@@ -9,10 +9,10 @@
 static const char *const result_names[VERDICT_COUNT] = {"passed", "failed", "skipped"};
 
 verdict_list verdicts_begin(bool as_json) {
-    verdict_list list = {.out = {as_json ? stdout : NULL}};
+    verdict_list list = {0};
     if (as_json) {
-        json_begin_object(&list.out, NULL);
-        json_begin_array(&list.out, "checks");
+        list.document = json_create();
+        list.checks = json_add_array(list.document, "checks");
     }
     return list;
 }
@@ -30,25 +30,23 @@ static void print_verdict(verdict result, const char *name, const char *detail) 
 
 void verdicts_add(verdict_list *list, verdict result, const char *name, const char *detail) {
     list->counts[result]++;
-    if (!list->out.stream) {
+    if (!list->document) {
         print_verdict(result, name, detail);
         return;
     }
-    json_begin_object(&list->out, NULL);
-    json_string(&list->out, "name", name);
-    json_string(&list->out, "result", result_names[result]);
-    json_string(&list->out, "detail", detail);
-    json_end_object(&list->out);
+    json_object *check = json_add_object(list->checks, NULL);
+    json_add_string(check, "name", name);
+    json_add_string(check, "result", result_names[result]);
+    json_add_string(check, "detail", detail);
 }
 
 void verdicts_end(verdict_list *list) {
-    if (!list->out.stream) {
+    if (!list->document) {
         printf("%zu passed, %zu failed, %zu skipped\n", list->counts[PASSED], list->counts[FAILED],
                list->counts[SKIPPED]);
         return;
     }
-    json_end_array(&list->out);
     for (verdict result = PASSED; result < VERDICT_COUNT; result++)
-        json_unsigned(&list->out, result_names[result], list->counts[result]);
-    json_end_object(&list->out);
+        json_add_unsigned(list->document, result_names[result], list->counts[result]);
+    json_print(list->document);
 }

@@ -7,7 +7,8 @@
 typedef enum verdict { PASSED, FAILED, SKIPPED, VERDICT_COUNT } verdict;
 
 typedef struct verdict_list {
-    json out; /* its stream is NULL for plain text */
+    json_object *document; /* NULL for plain text */
+    json_object *checks;
     size_t counts[VERDICT_COUNT];
 } verdict_list;
 

@@ -98,21 +98,20 @@ static void print_text(const options *given, const measurement *result) {
 }
 
 static void print_json(const options *given, const measurement *result) {
-    json out = {stdout};
-    json_begin_object(&out, NULL);
-    json_string(&out, "model", given->operands.words[0]);
-    json_unsigned(&out, "repeat", result->repeat);
-    json_unsigned(&out, "threads", result->threads);
-    json_number(&out, "first_result_ms", result->first_result_ms);
-    json_number(&out, "min_ms", result->min_ms);
-    json_number(&out, "median_ms", result->median_ms);
-    json_number(&out, "p99_ms", result->p99_ms);
-    json_unsigned(&out, "peak_rss_bytes", result->peak_rss_bytes);
-    json_unsigned(&out, "arena_bytes", result->report->arena_bytes);
-    json_unsigned(&out, "naive_bytes", result->report->naive_bytes);
+    json_object *out = json_create();
+    json_add_string(out, "model", given->operands.words[0]);
+    json_add_unsigned(out, "repeat", result->repeat);
+    json_add_unsigned(out, "threads", result->threads);
+    json_add_number(out, "first_result_ms", result->first_result_ms);
+    json_add_number(out, "min_ms", result->min_ms);
+    json_add_number(out, "median_ms", result->median_ms);
+    json_add_number(out, "p99_ms", result->p99_ms);
+    json_add_unsigned(out, "peak_rss_bytes", result->peak_rss_bytes);
+    json_add_unsigned(out, "arena_bytes", result->report->arena_bytes);
+    json_add_unsigned(out, "naive_bytes", result->report->naive_bytes);
     if (given->profile)
-        profile_json(&out, &result->tasks);
-    json_end_object(&out);
+        profile_json(out, &result->tasks);
+    json_print(out);
 }
 
 nnc_status command_bench(const options *given, nnc_runtime *runtime) {

@@ -5,6 +5,7 @@
 #include "data/compare.h"
 #include "support/allocate.h"
 #include "support/files.h"
+#include "support/json.h"
 #include "support/text.h"
 
 #include <dirent.h>
@@ -29,32 +30,31 @@ static char *find_tensor_file(const char *folder, const char *role, size_t index
     return find_file(folder, name, ".pb", ".npy");
 }
 
-static nnc_status read_json_number(const char *text, const char *quoted_key, double *number) {
-    const char *found = strstr(text, quoted_key);
-    if (!found)
+/* Leaves the number as it is if the key is absent. It may stand in quotes. */
+static nnc_status read_bound(json_object *document, const char *key, double *number) {
+    json_object *value = NULL;
+    if (!json_object_object_get_ex(document, key, &value))
         return NNC_OK;
-    found += strlen(quoted_key);
-    found += strspn(found, " \t\n:\"");
+    const char *text = value ? json_object_get_string(value) : "";
     char *end = NULL;
-    *number = strtod(found, &end);
-    const bool has_decimal_comma = end[0] == ',' && end[1] >= '0' && end[1] <= '9';
-    if (end == found || has_decimal_comma || !isfinite(*number) || *number < 0)
-        return fail("data.json: %s must be a number that is not negative", quoted_key);
+    *number = strtod(text, &end);
+    if (end == text || *end || !isfinite(*number) || *number < 0)
+        return fail("data.json: \"%s\" must be a number that is not negative", key);
     return NNC_OK;
 }
 
 static nnc_status read_tolerance(const char *folder, tolerance *allowed) {
     *allowed = (tolerance){.relative = 1e-3, .absolute = 1e-5};
     char *path = find_file(folder, "data", ".json", NULL);
-    char *text = NULL;
-    nnc_status status = path ? read_text_file(path, &text) : NNC_OK;
-    if (text && (text[strspn(text, " \t\n")] != '{' || !strchr(text, '}')))
-        status = fail("data.json: expected a JSON object");
-    if (text && status == NNC_OK)
-        status = read_json_number(text, "\"rtol\"", &allowed->relative);
-    if (text && status == NNC_OK)
-        status = read_json_number(text, "\"atol\"", &allowed->absolute);
-    free(text);
+    if (!path)
+        return NNC_OK;
+    json_object *document = NULL;
+    nnc_status status = json_read_object(path, &document);
+    if (status == NNC_OK)
+        status = read_bound(document, "rtol", &allowed->relative);
+    if (status == NNC_OK)
+        status = read_bound(document, "atol", &allowed->absolute);
+    json_object_put(document);
     free(path);
     return status;
 }
@@ -82,16 +82,15 @@ static nnc_status read_set_inputs(const char *folder, const nnc_graph *graph, in
         array values = {0};
         nnc_status status = array_read(path, &values);
         const size_t place = place_of(graph, &values, i);
-        if (status == NNC_OK && inputs->paths[place])
-            status = fail("%s is for the same input as %s", path, inputs->paths[place]);
+        if (status == NNC_OK && inputs->slots[place].path)
+            status = fail("%s is for the same input as %s", path, inputs->slots[place].path);
         if (status != NNC_OK) {
             array_release(&values);
             free(path);
             return status;
         }
         restore_bfloat16(&values, nnc_graph_input(graph, place));
-        inputs->arrays[place] = values;
-        inputs->paths[place] = path;
+        inputs->slots[place] = (input_slot){path, values};
     }
     return NNC_OK;
 }
@@ -140,7 +139,7 @@ static nnc_status check_set(const char *folder, nnc_graph *graph, tolerance allo
     input_set inputs = inputs_create(graph);
     nnc_status status = read_set_inputs(folder, graph, &inputs);
     if (status == NNC_OK)
-        status = inputs_apply(&inputs, graph, FILL_ZEROS);
+        status = inputs_apply(&inputs, graph);
     inputs_release(&inputs);
     NNC_TRY(status);
     NNC_TRY(refuse_surplus(folder, "input", nnc_graph_input_count(graph)));
@@ -153,9 +152,12 @@ static int is_data_set(const struct dirent *entry) {
     return starts_with(entry->d_name, "test_data_set_");
 }
 
+/* The sets run in order on one context, so that state carries over, until the shapes change. */
 static nnc_status check_sets(const char *folder, nnc_graph *graph) {
     tolerance allowed;
     NNC_TRY(read_tolerance(folder, &allowed));
+    if (nnc_graph_output_count(graph) == 0)
+        return fail("the model has no output to compare");
     struct dirent **sets = NULL;
     const int count = scandir(folder, &sets, is_data_set, versionsort);
     nnc_status status = count > 0 ? NNC_OK : fail("it has no test_data_set_N folder");

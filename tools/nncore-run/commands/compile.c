@@ -28,10 +28,9 @@ nnc_status command_compile(const options *given, nnc_runtime *runtime) {
         printf("Compiled %s into %s\n", given->operands.words[0], directory);
         return NNC_OK;
     }
-    json out = {stdout};
-    json_begin_object(&out, NULL);
-    json_string(&out, "model", given->operands.words[0]);
-    json_string(&out, "directory", directory);
-    json_end_object(&out);
+    json_object *out = json_create();
+    json_add_string(out, "model", given->operands.words[0]);
+    json_add_string(out, "directory", directory);
+    json_print(out);
     return NNC_OK;
 }

@@ -10,24 +10,22 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* Each part of the result is written as JSON, or for a NULL `out` as text. */
+/* Each part of the result is added to JSON, or where that is NULL printed as text. */
 
-static void begin_list(json *out, const char *key, const char *heading) {
+static json_object *begin_list(json_object *out, const char *key, const char *heading) {
     if (out)
-        json_begin_array(out, key);
-    else
-        printf("%s:\n", heading);
+        return json_add_array(out, key);
+    printf("%s:\n", heading);
+    return NULL;
 }
 
 /* `declared` is an input's shape before finalizing; NULL for an output. */
-static void show_tensor(json *out, const nnc_tensor *tensor, const nnc_shape *declared) {
+static void show_tensor(json_object *list, const nnc_tensor *tensor, const nnc_shape *declared) {
     const bool was_open = declared && !nnc_shape_equal(declared, &tensor->shape);
-    if (out) {
-        json_begin_object(out, NULL);
-        json_tensor(out, tensor);
+    if (list) {
+        json_object *out = json_add_tensor(list, tensor);
         if (was_open)
-            json_shape(out, "declared_shape", declared);
-        json_end_object(out);
+            json_add_shape(out, "declared_shape", declared);
         return;
     }
     printf("  ");
@@ -38,18 +36,14 @@ static void show_tensor(json *out, const nnc_tensor *tensor, const nnc_shape *de
 }
 
 /* Without a report, shapes are as the model declares them. */
-static void show_interface(json *out, const nnc_graph *graph, const nnc_report *report) {
-    begin_list(out, "inputs", "Inputs");
+static void show_interface(json_object *out, const nnc_graph *graph, const nnc_report *report) {
+    json_object *inputs = begin_list(out, "inputs", "Inputs");
     for (size_t i = 0; i < nnc_graph_input_count(graph); i++)
-        show_tensor(out, report ? report->inputs[i] : nnc_graph_input(graph, i),
+        show_tensor(inputs, report ? report->inputs[i] : nnc_graph_input(graph, i),
                     &nnc_graph_input(graph, i)->shape);
-    if (out)
-        json_end_array(out);
-    begin_list(out, "outputs", "Outputs");
+    json_object *outputs = begin_list(out, "outputs", "Outputs");
     for (size_t i = 0; i < nnc_graph_output_count(graph); i++)
-        show_tensor(out, report ? report->outputs[i] : nnc_graph_output(graph, i), NULL);
-    if (out)
-        json_end_array(out);
+        show_tensor(outputs, report ? report->outputs[i] : nnc_graph_output(graph, i), NULL);
 }
 
 static char *operator_name(const nnc_node *node) {
@@ -60,21 +54,21 @@ static int compare_names(const void *a, const void *b) {
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-static void show_count(json *out, const char *name, uint64_t count) {
+static void show_count(json_object *out, const char *name, uint64_t count) {
     if (out)
-        json_unsigned(out, name, count);
+        json_add_unsigned(out, name, count);
     else
         printf("  %6" PRIu64 " %s\n", count, printable(name).text);
 }
 
-static void begin_counts(json *out, const char *key, const char *heading) {
+static json_object *begin_counts(json_object *out, const char *key, const char *heading) {
     if (out)
-        json_begin_object(out, key);
-    else
-        printf("%s:\n", heading);
+        return json_add_object(out, key);
+    printf("%s:\n", heading);
+    return NULL;
 }
 
-static void show_operators(json *out, const nnc_graph *graph) {
+static void show_operators(json_object *out, const nnc_graph *graph) {
     size_t count = 0;
     for (const nnc_node *node = NULL; (node = nnc_graph_next_node(graph, node));)
         count++;
@@ -83,28 +77,25 @@ static void show_operators(json *out, const nnc_graph *graph) {
     for (size_t i = 0; i < count; i++)
         names[i] = operator_name(node = nnc_graph_next_node(graph, node));
     qsort(names, count, sizeof *names, compare_names);
-    begin_counts(out, "operators", "Operators");
+    json_object *counts = begin_counts(out, "operators", "Operators");
     for (size_t i = 0, first = 0; i < count; i++) {
         if (i + 1 == count || strcmp(names[i], names[i + 1]) != 0) {
-            show_count(out, names[i], i + 1 - first);
+            show_count(counts, names[i], i + 1 - first);
             first = i + 1;
         }
         free(names[i]);
     }
-    if (out)
-        json_end_object(out);
     free(names);
 }
 
-static void show_node(json *out, const nnc_node_report *placed) {
+static void show_node(json_object *list, const nnc_node_report *placed) {
     char *op = operator_name(placed->node);
-    if (out) {
-        json_begin_object(out, NULL);
-        json_string(out, "name", placed->node->name);
-        json_string(out, "op", op);
-        json_string(out, "target", placed->target);
-        json_string(out, "reason", placed->reason);
-        json_end_object(out);
+    if (list) {
+        json_object *out = json_add_object(list, NULL);
+        json_add_string(out, "name", placed->node->name);
+        json_add_string(out, "op", op);
+        json_add_string(out, "target", placed->target);
+        json_add_string(out, "reason", placed->reason);
     } else {
         char *reason = format_text("%s", placed->reason ? placed->reason : "");
         printf("  %-10s %-20s %-32s %s\n", placed->target ? placed->target : "-",
@@ -114,17 +105,13 @@ static void show_node(json *out, const nnc_node_report *placed) {
     free(op);
 }
 
-static void show_placement(json *out, const nnc_report *report) {
-    begin_list(out, "nodes", "Nodes (target, operator, name, reason)");
+static void show_placement(json_object *out, const nnc_report *report) {
+    json_object *nodes = begin_list(out, "nodes", "Nodes (target, operator, name, reason)");
     for (uint32_t i = 0; i < report->node_count; i++)
-        show_node(out, report->nodes[i]);
-    if (out)
-        json_end_array(out);
-    begin_counts(out, "nodes_by_target", "Nodes by target");
+        show_node(nodes, report->nodes[i]);
+    json_object *counts = begin_counts(out, "nodes_by_target", "Nodes by target");
     for (uint32_t i = 0; i < report->target_count; i++)
-        show_count(out, report->targets[i]->target, report->targets[i]->node_count);
-    if (out)
-        json_end_object(out);
+        show_count(counts, report->targets[i]->target, report->targets[i]->node_count);
 }
 
 /* Whether finalizing takes some dimension as 1, for want of a --shape. */
@@ -144,21 +131,20 @@ static bool has_open_shape(const options *given, const nnc_graph *graph) {
 
 /* A model that cannot be finalized still shows what it is made of, and then the reason. That is no
  * failure if the model may only be waiting for its shapes. */
-static nnc_status inspect(json *out, const options *given, nnc_graph *graph) {
+static nnc_status inspect(const options *given, nnc_graph *graph) {
     const nnc_report *report = NULL;
     const nnc_status status = nnc_report_create(graph, &report);
     if (status != NNC_OK)
         fail("%s", nnc_last_error());
-    if (out)
-        json_begin_object(out, NULL);
+    json_object *out = given->json ? json_create() : NULL;
     show_interface(out, graph, report);
     show_operators(out, graph);
     if (report)
         show_placement(out, report);
     else if (out)
-        json_string(out, "reason", failure_message(TOOL_FAILED));
+        json_add_string(out, "reason", failure_message(TOOL_FAILED));
     if (out)
-        json_end_object(out);
+        json_print(out);
     nnc_report_destroy(report);
     if (status == NNC_OK)
         return NNC_OK;
@@ -173,11 +159,10 @@ static nnc_status inspect(json *out, const options *given, nnc_graph *graph) {
 }
 
 nnc_status command_inspect(const options *given, nnc_runtime *runtime) {
-    json out = {stdout};
     nnc_graph *graph = NULL;
     nnc_status status = open_model(given, runtime, &graph);
     if (status == NNC_OK)
-        status = inspect(given->json ? &out : NULL, given, graph);
+        status = inspect(given, graph);
     nnc_graph_destroy(graph);
     return status;
 }

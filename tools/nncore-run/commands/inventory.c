@@ -19,30 +19,28 @@ static void print_feature(nnc_runtime *runtime, const nnc_feature *feature) {
     puts("");
 }
 
-static void json_feature(json *out, nnc_runtime *runtime, const nnc_feature *feature) {
+static void json_feature(json_object *list, nnc_runtime *runtime, const nnc_feature *feature) {
     const nnc_target_info *device = NULL;
-    json_begin_object(out, NULL);
-    json_string(out, "kind", feature->kind);
-    json_string(out, "name", feature->name);
+    json_object *out = json_add_object(list, NULL);
+    json_add_string(out, "kind", feature->kind);
+    json_add_string(out, "name", feature->name);
     if (is_target(feature)) {
         if (nnc_runtime_probe_target(runtime, feature->name, &device) != NNC_OK)
-            json_string(out, "reason", nnc_last_error());
-        json_bool(out, "available", device != NULL);
+            json_add_string(out, "reason", nnc_last_error());
+        json_add_bool(out, "available", device != NULL);
         if (device) {
-            json_string(out, "device_kind", device->device_kind);
-            json_string(out, "device", device->description);
-            json_string(out, "family", device->family);
+            json_add_string(out, "device_kind", device->device_kind);
+            json_add_string(out, "device", device->description);
+            json_add_string(out, "family", device->family);
         }
-        json_begin_array(out, "operators");
+        json_object *operators = json_add_array(out, "operators");
         for (const char *const *op = feature->operators; *op; op++)
-            json_string(out, NULL, *op);
-        json_end_array(out);
+            json_add_string(operators, NULL, *op);
     }
-    json_end_object(out);
 }
 
 /* `out` is NULL for plain text. */
-static void show_features(json *out, nnc_runtime *runtime, const nnc_plugin_info *plugin) {
+static void show_features(json_object *out, nnc_runtime *runtime, const nnc_plugin_info *plugin) {
     const nnc_feature *feature = NULL;
     for (size_t i = 0; (feature = nnc_runtime_feature(runtime, i)); i++)
         if (feature->plugin == plugin)
@@ -57,54 +55,43 @@ static void print_plugin(nnc_runtime *runtime, const nnc_plugin_info *plugin) {
     show_features(NULL, runtime, plugin);
 }
 
-static void json_plugin(json *out, nnc_runtime *runtime, const nnc_plugin_info *plugin) {
-    json_begin_object(out, NULL);
-    json_string(out, "name", plugin->name);
-    json_string(out, "version", plugin->version);
-    json_string(out, "path", plugin->path);
-    json_bool(out, "loaded", plugin->status == NNC_OK);
+static void json_plugin(json_object *list, nnc_runtime *runtime, const nnc_plugin_info *plugin) {
+    json_object *out = json_add_object(list, NULL);
+    json_add_string(out, "name", plugin->name);
+    json_add_string(out, "version", plugin->version);
+    json_add_string(out, "path", plugin->path);
+    json_add_bool(out, "loaded", plugin->status == NNC_OK);
     if (plugin->status != NNC_OK)
-        json_string(out, "reason", plugin->reason);
-    json_begin_array(out, "features");
-    show_features(out, runtime, plugin);
-    json_end_array(out);
-    json_end_object(out);
+        json_add_string(out, "reason", plugin->reason);
+    show_features(json_add_array(out, "features"), runtime, plugin);
 }
 
 nnc_status command_plugins(const options *given, nnc_runtime *runtime) {
+    json_object *out = given->json ? json_create() : NULL;
+    json_object *list = out ? json_add_array(out, "plugins") : NULL;
     const nnc_plugin_info *plugin = NULL;
-    json out = {stdout};
-    if (given->json) {
-        json_begin_object(&out, NULL);
-        json_begin_array(&out, "plugins");
-    } else if (!nnc_runtime_plugin(runtime, 0)) {
-        puts("No plugins were found. `nncore-run settings` shows where they are looked for.");
-    }
     for (size_t i = 0; (plugin = nnc_runtime_plugin(runtime, i)); i++)
-        given->json ? json_plugin(&out, runtime, plugin) : print_plugin(runtime, plugin);
-    if (given->json) {
-        json_end_array(&out);
-        json_end_object(&out);
-    }
+        list ? json_plugin(list, runtime, plugin) : print_plugin(runtime, plugin);
+    if (out)
+        json_print(out);
+    else if (!nnc_runtime_plugin(runtime, 0))
+        puts("No plugins were found. `nncore-run settings` shows where they are looked for.");
     return NNC_OK;
 }
 
 nnc_status command_settings(const options *given, nnc_runtime *runtime) {
+    json_object *out = given->json ? json_create() : NULL;
     const nnc_setting *setting = NULL;
-    json out = {stdout};
-    if (given->json)
-        json_begin_object(&out, NULL);
     for (size_t i = 0; (setting = nnc_runtime_setting(runtime, i)); i++) {
-        if (!given->json) {
+        if (!out) {
             printf("%-22s = %-16s ; %s\n", setting->key, setting->value, setting->origin);
             continue;
         }
-        json_begin_object(&out, setting->key);
-        json_string(&out, "value", setting->value);
-        json_string(&out, "origin", setting->origin);
-        json_end_object(&out);
+        json_object *entry = json_add_object(out, setting->key);
+        json_add_string(entry, "value", setting->value);
+        json_add_string(entry, "origin", setting->origin);
     }
-    if (given->json)
-        json_end_object(&out);
+    if (out)
+        json_print(out);
     return NNC_OK;
 }

@@ -55,29 +55,29 @@ static nnc_status make_plan(const subject *about, const char *planner, uint64_t 
 
 /* ---- Results: as JSON, or for a NULL `out` as text ---- */
 
-static void show_bytes(json *out, const char *key, const char *caption, uint64_t bytes,
+static void show_bytes(json_object *out, const char *key, const char *caption, uint64_t bytes,
                        const char *note) {
     if (out)
-        json_unsigned(out, key, bytes);
+        json_add_unsigned(out, key, bytes);
     else
         printf("%-12s %12s %14" PRIu64 "%s%s\n", caption, size_text(bytes).text, bytes,
                *note ? "  " : "", note);
 }
 
-static void json_plan(json *out, const nnc_plan *plan) {
-    json_string(out, "planner", plan->planner);
-    json_number(out, "ratio", ratio_to_bound(plan->arena_bytes, plan->lower_bound_bytes));
-    json_bool(out, "optimal", plan->optimal);
-    json_number(out, "plan_ms", plan->milliseconds);
+static void json_plan(json_object *out, const nnc_plan *plan) {
+    json_add_string(out, "planner", plan->planner);
+    json_add_number(out, "ratio", ratio_to_bound(plan->arena_bytes, plan->lower_bound_bytes));
+    json_add_bool(out, "optimal", plan->optimal);
+    json_add_number(out, "plan_ms", plan->milliseconds);
 }
 
-static void show_plan(json *out, const subject *about) {
+static void show_plan(json_object *out, const subject *about) {
     const nnc_plan *plan = about->plan;
     if (out) {
         json_plan(out, plan);
-        json_string(out, "assignment", plan->objects ? "objects" : "offsets");
-        json_unsigned(out, "buffers", about->problem->buffer_count);
-        json_unsigned(out, "arenas", plan->arena_count);
+        json_add_string(out, "assignment", plan->objects ? "objects" : "offsets");
+        json_add_unsigned(out, "buffers", about->problem->buffer_count);
+        json_add_unsigned(out, "arenas", plan->arena_count);
     } else {
         printf("%" PRIu32 " buffer%s in %" PRIu32 " %s%s, planned by %s in %.2f ms\n\n",
                about->problem->buffer_count, plural(about->problem->buffer_count),
@@ -98,7 +98,7 @@ static void show_plan(json *out, const subject *about) {
                    "bound, and not in the arenas");
 }
 
-static void show_cost(json *out, const nnc_report *report, uint64_t arena_bytes) {
+static void show_cost(json_object *out, const nnc_report *report, uint64_t arena_bytes) {
     if (!out)
         puts("");
     show_bytes(out, "workspace_bytes", "Workspace", report->workspace_bytes,
@@ -110,22 +110,21 @@ static void show_cost(json *out, const nnc_report *report, uint64_t arena_bytes)
                arena_bytes + report->weight_bytes + report->input_bytes + report->output_bytes,
                "with the arenas of one context");
     if (out)
-        json_bool(out, "partial", report->partial);
+        json_add_bool(out, "partial", report->partial);
     else if (report->partial)
         puts("\nThese figures are partial: some shapes are known only at run time.");
 }
 
-static void show_strategy(json *out, const char *name, const nnc_plan *plan) {
-    if (out) {
-        json_begin_object(out, NULL);
-        json_string(out, "strategy", name);
+static void show_strategy(json_object *list, const char *name, const nnc_plan *plan) {
+    if (list) {
+        json_object *out = json_add_object(list, NULL);
+        json_add_string(out, "strategy", name);
         if (plan) {
-            json_unsigned(out, "arena_bytes", plan->arena_bytes);
+            json_add_unsigned(out, "arena_bytes", plan->arena_bytes);
             json_plan(out, plan);
         } else {
-            json_string(out, "reason", nnc_last_error());
+            json_add_string(out, "reason", nnc_last_error());
         }
-        json_end_object(out);
     } else if (plan) {
         printf("%-18s %12s %14" PRIu64 " %9.4f %10.2f%s\n", name, size_text(plan->arena_bytes).text,
                plan->arena_bytes, ratio_to_bound(plan->arena_bytes, plan->lower_bound_bytes),
@@ -137,25 +136,22 @@ static void show_strategy(json *out, const char *name, const nnc_plan *plan) {
     }
 }
 
-static void try_strategy(json *out, const subject *about, const char *name) {
+static void try_strategy(json_object *list, const subject *about, const char *name) {
     nnc_plan *plan = NULL;
     fflush(stdout); /* a search may keep the user waiting */
     make_plan(about, name, 0, &plan);
-    show_strategy(out, name, plan);
+    show_strategy(list, name, plan);
     nnc_plan_destroy(plan);
 }
 
-static void show_comparison(json *out, const subject *about) {
-    if (out)
-        json_begin_array(out, "strategies");
-    else
+static void show_comparison(json_object *out, const subject *about) {
+    json_object *list = out ? json_add_array(out, "strategies") : NULL;
+    if (!list)
         printf("\n%-18s %12s %14s %9s %10s\n", "Strategy", "Size", "Bytes", "Ratio", "ms");
     const nnc_planner *planner = NULL;
     for (size_t i = 0; (planner = nnc_runtime_planner(about->runtime, i)); i++)
-        try_strategy(out, about, planner->name);
-    try_strategy(out, about, "auto");
-    if (out)
-        json_end_array(out);
+        try_strategy(list, about, planner->name);
+    try_strategy(list, about, "auto");
 }
 
 /* A folder's name says more than "model.onnx". */
@@ -189,17 +185,14 @@ static nnc_status write_files(const subject *about) {
 
 static nnc_status present(const subject *about) {
     NNC_TRY(write_files(about));
-    json writer = {stdout};
-    json *out = about->given->json ? &writer : NULL;
-    if (out)
-        json_begin_object(out, NULL);
+    json_object *out = about->given->json ? json_create() : NULL;
     show_plan(out, about);
     if (about->report)
         show_cost(out, about->report, about->plan->arena_bytes);
     if (about->given->compare)
         show_comparison(out, about);
     if (out)
-        json_end_object(out);
+        json_print(out);
     return NNC_OK;
 }
 

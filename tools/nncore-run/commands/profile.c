@@ -50,22 +50,22 @@ static task_times *times_of(profile *result, const nnc_task_report *task) {
     return &result->tasks[result->last_seen];
 }
 
+/* Events are written one by one, since a trace may hold millions. */
 static void trace_task(profile *result, const nnc_task_report *task, uint64_t start_ns,
                        uint64_t end_ns) {
-    json *out = &result->trace;
-    json_begin_object(out, NULL);
-    json_string(out, "name", task->name);
-    json_string(out, "cat", task->target);
-    json_string(out, "ph", "X");
-    json_number(out, "ts", (double)(start_ns - result->start_ns) / 1e3);
-    json_number(out, "dur", (double)(end_ns - start_ns) / 1e3);
-    json_integer(out, "pid", 1);
-    json_integer(out, "tid", task->stream);
-    json_begin_object(out, "args");
-    json_string(out, "op", task->op);
-    json_string(out, "kernel", task->kernel);
-    json_end_object(out);
-    json_end_object(out);
+    json_object *out = json_create();
+    json_add_string(out, "name", task->name);
+    json_add_string(out, "cat", task->target);
+    json_add_string(out, "ph", "X");
+    json_add_number(out, "ts", (double)(start_ns - result->start_ns) / 1e3);
+    json_add_number(out, "dur", (double)(end_ns - start_ns) / 1e3);
+    json_add_integer(out, "pid", 1);
+    json_add_integer(out, "tid", task->stream);
+    json_object *arguments = json_add_object(out, "args");
+    json_add_string(arguments, "op", task->op);
+    json_add_string(arguments, "kernel", task->kernel);
+    fputs(result->traced_count++ ? ",\n" : "\n", result->trace);
+    json_write_compact(result->trace, out);
 }
 
 static void observe(void *user, const nnc_task_report *task, uint64_t start_ns, uint64_t end_ns) {
@@ -75,7 +75,7 @@ static void observe(void *user, const nnc_task_report *task, uint64_t start_ns, 
     times->calls++;
     times->total_ns += elapsed;
     times->least_ns = elapsed < times->least_ns ? elapsed : times->least_ns;
-    if (result->trace.stream)
+    if (result->trace)
         trace_task(result, task, start_ns, end_ns);
 }
 
@@ -83,9 +83,8 @@ nnc_status profile_runs(nnc_context *context, size_t run_count, const char *trac
                         profile *result) {
     *result = (profile){.run_count = run_count, .start_ns = now_ns()};
     if (trace_path) {
-        NNC_TRY(create_file(trace_path, &result->trace.stream));
-        json_begin_object(&result->trace, NULL);
-        json_begin_array(&result->trace, "traceEvents");
+        NNC_TRY(create_file(trace_path, &result->trace));
+        fputs("{\"traceEvents\": [", result->trace);
     }
     nnc_status status = NNC_OK;
     nnc_context_observe(context, observe, result);
@@ -93,9 +92,8 @@ nnc_status profile_runs(nnc_context *context, size_t run_count, const char *trac
         status = nnc_context_run(context);
     nnc_context_observe(context, NULL, NULL);
     if (trace_path) {
-        json_end_array(&result->trace);
-        json_end_object(&result->trace);
-        NNC_TRY(close_file(trace_path, result->trace.stream));
+        fputs("\n]}\n", result->trace);
+        NNC_TRY(close_file(trace_path, result->trace));
     }
     return status;
 }
@@ -146,24 +144,22 @@ void profile_print(const profile *result) {
     }
 }
 
-void profile_json(json *out, const profile *result) {
+void profile_json(json_object *parent, const profile *result) {
     const uint64_t whole_ns = total_ns(result);
-    json_begin_array(out, "profile");
+    json_object *rows = json_add_array(parent, "profile");
     for (size_t i = 0; i < result->task_count; i++) {
         const task_times *task = &result->tasks[i];
         const task_figures figures = figures_of(result, task, whole_ns);
-        json_begin_object(out, NULL);
-        json_string(out, "name", task->name);
-        json_string(out, "op", task->op);
-        json_string(out, "target", task->target);
-        json_string(out, "kernel", task->kernel);
-        json_number(out, "mean_ms", figures.mean_ms);
-        json_number(out, "min_ms", figures.min_ms);
-        json_number(out, "share", figures.share);
-        json_unsigned(out, "calls", task->calls);
-        json_unsigned(out, "flops", task->flops);
-        json_number(out, "gflops", figures.gflops);
-        json_end_object(out);
+        json_object *out = json_add_object(rows, NULL);
+        json_add_string(out, "name", task->name);
+        json_add_string(out, "op", task->op);
+        json_add_string(out, "target", task->target);
+        json_add_string(out, "kernel", task->kernel);
+        json_add_number(out, "mean_ms", figures.mean_ms);
+        json_add_number(out, "min_ms", figures.min_ms);
+        json_add_number(out, "share", figures.share);
+        json_add_unsigned(out, "calls", task->calls);
+        json_add_unsigned(out, "flops", task->flops);
+        json_add_number(out, "gflops", figures.gflops);
     }
-    json_end_array(out);
 }

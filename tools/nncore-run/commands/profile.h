@@ -13,7 +13,8 @@ typedef struct profile {
     size_t task_count;
     size_t last_seen;
     size_t index_limit; /* above that of every task seen */
-    json trace;         /* its stream is NULL if none is written */
+    FILE *trace;        /* NULL if none is written */
+    size_t traced_count;
     uint64_t start_ns;
 } profile;
 
@@ -23,6 +24,6 @@ nnc_status profile_runs(nnc_context *context, size_t run_count, const char *trac
 void profile_release(profile *result);
 
 void profile_print(const profile *result);
-void profile_json(json *out, const profile *result);
+void profile_json(json_object *parent, const profile *result);
 
 #endif

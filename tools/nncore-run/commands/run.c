@@ -79,20 +79,17 @@ static void print_summary(const output *from) {
     puts(from->count > VALUES_SHOWN ? " ..." : "");
 }
 
-static void json_summary(json *out, const output *from) {
+static void json_summary(json_object *list, const output *from) {
     const summary facts = summarize(from);
-    json_begin_object(out, NULL);
-    json_tensor(out, from->tensor);
-    json_number(out, "min", facts.least);
-    json_number(out, "max", facts.most);
-    json_number(out, "mean", facts.mean);
-    json_number(out, "argmax", isnan(facts.most) ? NAN : (long double)facts.most_at);
-    json_unsigned(out, "nan_count", facts.nan_count);
-    json_begin_array(out, "first_values");
+    json_object *out = json_add_tensor(list, from->tensor);
+    json_add_number(out, "min", facts.least);
+    json_add_number(out, "max", facts.most);
+    json_add_number(out, "mean", facts.mean);
+    json_add_number(out, "argmax", isnan(facts.most) ? NAN : (long double)facts.most_at);
+    json_add_unsigned(out, "nan_count", facts.nan_count);
+    json_object *values = json_add_array(out, "first_values");
     for (size_t i = 0; i < from->count && i < VALUES_SHOWN; i++)
-        json_number(out, NULL, value_at(from, i));
-    json_end_array(out);
-    json_end_object(out);
+        json_add_number(values, NULL, value_at(from, i));
 }
 
 /* The first axis is the batch, unless it is the only one that is longer than 1. */
@@ -175,35 +172,30 @@ static void print_top(const output *scores, const labels *names) {
     }
 }
 
-static void json_top(json *out, const output *scores, const labels *names) {
-    json_begin_array(out, "top");
+static void json_top(json_object *list, const output *scores, const labels *names) {
     for (size_t item = 0; item < scores->count / names->count; item++) {
         const ranking top = rank_classes(scores, item, names->count);
         for (size_t i = 0; i < top.count; i++) {
-            json_begin_object(out, NULL);
-            json_string(out, "label", names->names[top.places[i].class_index]);
-            json_number(out, "score", top.places[i].score);
-            json_unsigned(out, "class", top.places[i].class_index);
-            json_unsigned(out, "batch_item", item);
-            json_end_object(out);
+            json_object *out = json_add_object(list, NULL);
+            json_add_string(out, "label", names->names[top.places[i].class_index]);
+            json_add_number(out, "score", top.places[i].score);
+            json_add_unsigned(out, "class", top.places[i].class_index);
+            json_add_unsigned(out, "batch_item", item);
         }
     }
-    json_end_array(out);
 }
 
 /* `scores` is NULL without labels. */
 static void print_json(nnc_graph *graph, const output *scores, const labels *names) {
-    json out = {stdout};
-    json_begin_object(&out, NULL);
-    json_begin_array(&out, "outputs");
+    json_object *out = json_create();
+    json_object *outputs = json_add_array(out, "outputs");
     for (size_t i = 0; i < nnc_graph_output_count(graph); i++) {
         const output result = output_at(graph, i);
-        json_summary(&out, &result);
+        json_summary(outputs, &result);
     }
-    json_end_array(&out);
     if (scores)
-        json_top(&out, scores, names);
-    json_end_object(&out);
+        json_top(json_add_array(out, "top"), scores, names);
+    json_print(out);
 }
 
 static void print_summaries(nnc_graph *graph) {

@@ -102,8 +102,9 @@ nnc_status command_verify_plugin(const options *given, nnc_runtime *runtime) {
     supervisor s = {.plan = {.path = path, .given = given},
                     .seconds = given->time_limit > 0 ? given->time_limit : DEFAULT_SECONDS,
                     .verdicts = verdicts_begin(given->json)};
-    while (!s.finished)
-        NNC_TRY(run_child(&s));
+    nnc_status status = NNC_OK;
+    while (status == NNC_OK && !s.finished)
+        status = run_child(&s);
     verdicts_end(&s.verdicts);
-    return s.verdicts.counts[FAILED] ? TOOL_REPORTED : NNC_OK;
+    return status == NNC_OK && s.verdicts.counts[FAILED] ? TOOL_REPORTED : status;
 }
