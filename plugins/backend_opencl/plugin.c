@@ -30,9 +30,9 @@ static void describe(backend *b) {
 
     snprintf(b->description, sizeof b->description, "%s (%s, driver %s), %s, %s", device->name,
              device->platform_name, device->driver, b->uses_images ? "images" : "buffers",
-             !chosen->half      ? "fp32"
-             : device->has_half ? "fp16"
-                                : "fp16 storage");
+             !chosen->half              ? "fp32"
+             : device->has_exact_halves ? "fp16"
+                                        : "fp16 storage");
     b->info = (nnc_backend_info){.struct_size = sizeof b->info,
                                  .device_kind = is_gpu   ? NNC_DEVICE_GPU
                                                 : is_cpu ? NNC_DEVICE_CPU

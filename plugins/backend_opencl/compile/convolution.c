@@ -98,6 +98,10 @@ static void emit_winograd(compiler *c, const gemm *p, const filter *f) {
                      PARAMS(params)};
     epilogue_arguments(&p->out, cells.out.y.region, last.arguments + 1);
     emit_per_vec4(c, (nchw_shape){1, y.channels, 1, tiles}, last);
+
+    gemm exact = *p;
+    exact.weights = gemm_weights(c, f, &exact.params);
+    emit_winograd_repair(c, exact, tiles);
 }
 
 static bool wants_direct(const compiler *c, const gemm *p, const filter *f) {
@@ -127,6 +131,8 @@ static void emit_convolution(compiler *c, gemm p, const filter *f) {
     const bool direct = wants_direct(c, &p, f);
     const bool depthwise = direct && s->inputs == 1 && s->outputs == 1;
     p.weights = depthwise ? depthwise_weights(c, f) : gemm_weights(c, f, &p.params);
+    p.mixes_groups =
+        !depthwise && s->groups > 1 && (s->outputs % WEIGHT_BLOCK != 0 || s->inputs % 4 != 0);
     if (direct)
         emit_direct(c, &p, depthwise);
     else

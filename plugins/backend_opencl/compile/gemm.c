@@ -38,6 +38,7 @@ static void emit_kernel(compiler *c, const gemm *p, const char *label, const cha
     snprintf(defines, sizeof defines, " -DFUNCTION=%d%s%s", p->out.activation.function,
              p->half_math ? " -DHALF_MATH" : "", extra);
     d.defines = defines;
+    d.mixes_groups = p->mixes_groups;
     d.params = &params;
     d.params_size = sizeof params;
     d.arguments[0] = reads("x", p->x.region);
@@ -104,4 +105,13 @@ void emit_direct(compiler *c, const gemm *p, bool depthwise) {
         (dispatch){.kernel = "direct",
                    .grid = depthwise ? GRID_DEPTHWISE : GRID_DIRECT,
                    .work = {shape.height, shape.channels, (uint64_t)shape.batch * shape.width}});
+}
+
+void emit_winograd_repair(compiler *c, gemm p, int tiles) {
+    p.half_math = false;
+    p.flops = 0;
+    emit_kernel(c, &p, "winograd_repair", " -DTILE_N=4",
+                (dispatch){.kernel = "winograd_repair",
+                           .grid = GRID_TEAMS,
+                           .work = {p.params.slices, tiles}});
 }

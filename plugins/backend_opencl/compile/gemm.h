@@ -19,6 +19,7 @@ typedef struct gemm {
     gemm_output out;
     int matrices; /* above one: each batch of x has weights of its own */
     bool half_math;
+    bool mixes_groups; /* a block of packed weights reads inputs of other groups than its own */
     uint64_t flops;
 } gemm;
 
@@ -32,5 +33,7 @@ void epilogue_arguments(const gemm_output *out, region stand_in, argument *argum
 
 void emit_gemm(compiler *c, gemm p);
 void emit_direct(compiler *c, const gemm *p, bool depthwise);
+/* Follows Winograd's method over `tiles` tiles. `p` is the convolution as a GEMM would take it. */
+void emit_winograd_repair(compiler *c, gemm p, int tiles);
 
 #endif

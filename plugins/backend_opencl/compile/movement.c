@@ -161,29 +161,18 @@ void compile_pad(compiler *c) {
     emit_pad(c, mode, &x, nnc_attr_ints(c->node, "pads"), constant ? &filler : NULL, &y);
 }
 
-/* Checks constant indices, which the kernel could not report. Returns the first, or -1. */
-static int64_t check_indices(compiler *c, const nnc_tensor *indices, int64_t size) {
+/* Checks constant indices now. Returns the first, counted from the start, or -1. */
+static int64_t first_constant_index(compiler *c, const nnc_tensor *indices,
+                                    const index_list *list) {
     const void *data = NULL;
-    int64_t first = -1;
-    if (c->status == NNC_OK && nnc_tensor_is_constant(indices))
+    if (c->status == NNC_OK)
         c->status = c->host->read_constant(indices, &data);
-    for (int64_t i = 0; data && c->status == NNC_OK && i < nnc_shape_count(&indices->shape); i++) {
-        int32_t narrow = 0;
-        int64_t index = 0;
-        if (indices->type == NNC_INT32) {
-            memcpy(&narrow, (const char *)data + i * 4, sizeof narrow);
-            index = narrow;
-        } else {
-            memcpy(&index, (const char *)data + i * 8, sizeof index);
-        }
-        if (index < -size || index >= size)
-            c->status =
-                c->host->fail(NNC_ERROR_MODEL, "index %lld is out of range for a size of %lld",
-                              (long long)index, (long long)size);
-        else if (i == 0)
-            first = index < 0 ? index + size : index;
-    }
-    return first;
+    if (c->status == NNC_OK)
+        c->status = indices_check(c->host, list, data, NNC_ERROR_MODEL);
+    if (c->status != NNC_OK)
+        return -1;
+    const int64_t first = index_at(list, data, 0);
+    return first < 0 ? first + list->size : first;
 }
 
 void compile_gather(compiler *c) {
@@ -191,7 +180,9 @@ void compile_gather(compiler *c) {
     const nnc_tensor *indices = c->node->inputs[1];
     const int64_t count = nnc_shape_count(&indices->shape);
     view x = view_of(c, c->node->inputs[0]);
-    const int64_t first = check_indices(c, indices, x.shape.dims[axis]);
+    const index_list list = {c->node->name, indices->type, count, x.shape.dims[axis]};
+    const bool computed = !nnc_tensor_is_constant(indices);
+    const int64_t first = computed ? -1 : first_constant_index(c, indices, &list);
     if (first >= 0 && count == 1) {
         x = view_sliced(x, axis, first, 1, 1);
         view_reshape(&x, &c->result->shape);
@@ -216,5 +207,6 @@ void compile_gather(compiler *c) {
                                   writes(NULL, y.region)},
                     PARAMS(p),
                     .grid = GRID_LINE,
-                    .work = {dense_vec4_count(&NNC_SHAPE(p.outer, count, p.inner))}});
+                    .work = {dense_vec4_count(&NNC_SHAPE(p.outer, count, p.inner))},
+                    .indices = computed ? list : (index_list){0}});
 }

@@ -44,6 +44,7 @@ typedef struct device_facts {
     size_t largest_group, longest_sides[MOST_DIMENSIONS]; /* of a work-group */
     size_t image_width, image_height;
     bool has_half, has_long, has_old_language;
+    bool has_exact_halves; /* they round to nearest, and have denormals and infinities */
 } device_facts;
 
 typedef struct built_program built_program;

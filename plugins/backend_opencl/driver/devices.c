@@ -2,6 +2,7 @@
 #include "common/ascii.h"
 #include "driver/backend.h"
 
+#include <CL/cl_ext.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -78,6 +79,16 @@ static nnc_status read_text(const backend *b, device_facts *facts, cl_device_inf
     return status;
 }
 
+/* Some drivers list the extension but refuse the question, which counts as a no. */
+static bool has_exact_halves(const backend *b, const device_facts *facts) {
+    const cl_device_fp_config needed = CL_FP_ROUND_TO_NEAREST | CL_FP_DENORM | CL_FP_INF_NAN;
+    cl_device_fp_config config = 0;
+    return facts->has_half &&
+           b->cl.clGetDeviceInfo(facts->id, CL_DEVICE_HALF_FP_CONFIG, sizeof config, &config,
+                                 NULL) == CL_SUCCESS &&
+           (config & needed) == needed;
+}
+
 static nnc_status read_facts(const backend *b, device_facts *facts) {
     facts->fingerprint =
         nnc_hash(NNC_HASH_SEED, facts->platform_name, strlen(facts->platform_name));
@@ -86,6 +97,7 @@ static nnc_status read_facts(const backend *b, device_facts *facts) {
     for (size_t i = 0; i < NNC_COUNT(number_queries); i++)
         NNC_TRY(CL_CALL(b, clGetDeviceInfo, facts->id, number_queries[i].query,
                         number_queries[i].size, (char *)facts + number_queries[i].offset, NULL));
+    facts->has_exact_halves = has_exact_halves(b, facts);
     return NNC_OK;
 }
 

@@ -14,7 +14,7 @@ NNC_PRINTF(2) static void append(char *text, const char *format, ...) {
     va_end(values);
 }
 
-void dispatch_build_options(const dispatch *d, const launch *l, char text[BUILD_OPTIONS_SIZE]) {
+void dispatch_basic_options(const dispatch *d, char text[BUILD_OPTIONS_SIZE]) {
     bool uses_images = false;
     text[0] = '\0';
     /* Some drivers would print their warnings to the application's standard error. */
@@ -33,6 +33,17 @@ void dispatch_build_options(const dispatch *d, const launch *l, char text[BUILD_
     }
     if (uses_images)
         append(text, " -DUSES_IMAGES");
+}
+
+static void all_options(const dispatch *d, const launch *l, char text[BUILD_OPTIONS_SIZE]) {
+    const device_facts *device = &d->backend->device;
+    dispatch_basic_options(d, text);
+    if (device->has_half && !device->has_exact_halves)
+        append(text, " -DCOARSE_HALVES");
+    if (dispatch_output(d)->region.memory_type == MEMORY_IMAGE_F16)
+        append(text, " -DWRITES_HALF_IMAGE");
+    if (d->mixes_groups)
+        append(text, " -DMIXES_GROUPS");
     if (l->tile_n > 1)
         append(text, " -DTILE_M=%u -DTILE_N=%u", l->tile_m, l->tile_n);
     if (l->staged)
@@ -41,7 +52,7 @@ void dispatch_build_options(const dispatch *d, const launch *l, char text[BUILD_
 
 nnc_status dispatch_create_kernel(const dispatch *d, const launch *l, cl_kernel *kernel) {
     char build_options[BUILD_OPTIONS_SIZE];
-    dispatch_build_options(d, l, build_options);
+    all_options(d, l, build_options);
     return kernel_create(d->backend, l->staged ? "gemm_staged" : d->kernel, build_options, kernel);
 }
 
@@ -82,11 +93,11 @@ nnc_status dispatch_set_arguments(const dispatch *d, cl_kernel kernel, void *con
 }
 
 nnc_status dispatch_enqueue(const dispatch *d, const launch *l, cl_kernel kernel,
-                            cl_command_queue queue, cl_event *event) {
+                            cl_command_queue commands, cl_event *event) {
     const size_t local[3] = {l->group[0], l->group[1], 1};
     size_t global[3];
     launch_global_size(d, l, global);
-    return CL_CALL(d->backend, clEnqueueNDRangeKernel, queue, kernel, 3, NULL, global, local, 0,
+    return CL_CALL(d->backend, clEnqueueNDRangeKernel, commands, kernel, 3, NULL, global, local, 0,
                    NULL, event);
 }
 
@@ -113,30 +124,58 @@ static nnc_status prepare(const nnc_host *host, void *data) {
     return status;
 }
 
-static nnc_status bind_arguments(const nnc_call *call, void **state) {
+/* What one context keeps for one dispatch. */
+typedef struct binding {
+    cl_kernel kernel;
+    index_check *check; /* may be NULL */
+} binding;
+
+static void release_binding(const backend *b, binding *bound) {
+    if (bound->kernel)
+        b->cl.clReleaseKernel(bound->kernel);
+    b->host->release(b->host, bound->check);
+    b->host->release(b->host, bound);
+}
+
+static nnc_status fill_binding(const nnc_call *call, binding *bound) {
     const dispatch *d = call->data;
-    cl_kernel kernel = NULL;
+    if (d->indices.count && !(bound->check = index_check_create(d->backend->host, &d->indices)))
+        return NNC_ERROR_NO_MEMORY;
     pthread_mutex_lock(&d->backend->lock);
-    nnc_status status = dispatch_create_kernel(d, &d->launch, &kernel);
+    const nnc_status status = dispatch_create_kernel(d, &d->launch, &bound->kernel);
     pthread_mutex_unlock(&d->backend->lock);
     NNC_TRY(status);
-    status = dispatch_set_arguments(d, kernel, call->buffers, call->offsets);
+    return dispatch_set_arguments(d, bound->kernel, call->buffers, call->offsets);
+}
+
+static nnc_status bind_arguments(const nnc_call *call, void **state) {
+    const backend *b = ((const dispatch *)call->data)->backend;
+    binding *bound = b->host->allocate(b->host, 1, sizeof *bound);
+    if (!bound)
+        return NNC_ERROR_NO_MEMORY;
+    const nnc_status status = fill_binding(call, bound);
     if (status == NNC_OK)
-        *state = kernel;
+        *state = bound;
     else
-        d->backend->cl.clReleaseKernel(kernel);
+        release_binding(b, bound);
     return status;
 }
 
 static void unbind(const nnc_call *call) {
     const dispatch *d = call->data;
-    d->backend->cl.clReleaseKernel(call->state);
+    release_binding(d->backend, call->state);
 }
 
 static nnc_status run(const nnc_call *call) {
     const dispatch *d = call->data;
-    NNC_TRY(dispatch_enqueue(d, &d->launch, call->state, call->queue, NULL));
-    return d->flushes ? CL_CALL(d->backend, clFlush, call->queue) : NNC_OK;
+    const binding *bound = call->state;
+    queue *q = call->queue;
+    NNC_TRY(dispatch_enqueue(d, &d->launch, bound->kernel, q->commands, NULL));
+    if (bound->check)
+        NNC_TRY(queue_check_indices(d->backend, q, bound->check, call->buffers[INDICES_ARGUMENT],
+                                    call->offsets[INDICES_ARGUMENT] +
+                                        d->arguments[INDICES_ARGUMENT].region.offset));
+    return d->flushes ? CL_CALL(d->backend, clFlush, q->commands) : NNC_OK;
 }
 
 void dispatch_callbacks(nnc_task_spec *task) {

@@ -3,7 +3,7 @@
 #define OPENCL_DRIVER_DISPATCH_H
 
 #include "common/integers.h"
-#include "driver/backend.h"
+#include "driver/queue.h"
 
 /* Device memory, from some byte of a buffer on. */
 typedef struct region {
@@ -41,7 +41,7 @@ typedef struct launch {
     uint32_t group[2];
 } launch;
 
-enum { MAX_ARGUMENTS = 5, BUILD_OPTIONS_SIZE = 512 };
+enum { MAX_ARGUMENTS = 5, INDICES_ARGUMENT = 1, BUILD_OPTIONS_SIZE = 512 };
 
 typedef struct dispatch {
     backend *backend;
@@ -53,9 +53,11 @@ typedef struct dispatch {
     grid_kind grid;
     uint64_t work[3];
     bool may_stage;
+    bool mixes_groups;    /* see finish_row() */
     bool divides_exactly; /* where the device can: a GPU's 6 / 3 may else fall short of 2 */
     bool flushes;
-    launch launch; /* settled when the task is prepared */
+    index_list indices; /* of argument INDICES_ARGUMENT, if they are computed; else zeros */
+    launch launch;      /* settled when the task is prepared */
 } dispatch;
 
 static inline uint32_t argument_count(const dispatch *d) {
@@ -63,6 +65,11 @@ static inline uint32_t argument_count(const dispatch *d) {
     while (count < MAX_ARGUMENTS && d->arguments[count].access)
         count++;
     return count;
+}
+
+/* Every kernel writes its last argument, and no other. */
+static inline const argument *dispatch_output(const dispatch *d) {
+    return &d->arguments[argument_count(d) - 1];
 }
 
 static inline size_t launch_group_size(const launch *l) {
@@ -83,7 +90,9 @@ void launch_global_size(const dispatch *d, const launch *l, size_t global[3]);
 
 /* Fills in the callbacks of a task whose data is a dispatch. */
 void dispatch_callbacks(nnc_task_spec *task);
-void dispatch_build_options(const dispatch *d, const launch *l, char text[BUILD_OPTIONS_SIZE]);
+/* The build options that say what is computed. Tuning files hold a hash of them, so they must not
+ * change. */
+void dispatch_basic_options(const dispatch *d, char text[BUILD_OPTIONS_SIZE]);
 /* These three may build a program, and the caller holds the backend's lock. */
 nnc_status dispatch_create_kernel(const dispatch *d, const launch *l, cl_kernel *kernel);
 /* A kernel that needs many registers may allow a smaller group than the device does. */
@@ -94,6 +103,6 @@ nnc_status dispatch_fit_group(const dispatch *d, launch *l);
 nnc_status dispatch_set_arguments(const dispatch *d, cl_kernel kernel, void *const *handles,
                                   const uint64_t *offsets);
 nnc_status dispatch_enqueue(const dispatch *d, const launch *l, cl_kernel kernel,
-                            cl_command_queue queue, cl_event *event);
+                            cl_command_queue commands, cl_event *event);
 
 #endif

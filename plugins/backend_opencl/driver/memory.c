@@ -1,6 +1,6 @@
-/* The device's memory and queues, as the core sees them. A handle is a cl_mem, a queue is a
- * cl_command_queue and a fence is a cl_event. */
-#include "driver/backend.h"
+/* The device's memory and queues, as the core sees them. A handle is a cl_mem, and a fence is a
+ * cl_event. */
+#include "driver/queue.h"
 
 #include <inttypes.h>
 
@@ -76,60 +76,73 @@ static void *native(void *self, const char *name) {
     return strcmp(name, "cl_device_id") == 0 ? b->device.id : NULL;
 }
 
-static nnc_status create_queue(void *self, void **queue) {
+static nnc_status create_queue(void *self, void **result) {
     const backend *b = self;
+    queue *q = b->host->allocate(b->host, 1, sizeof *q);
+    if (!q)
+        return NNC_ERROR_NO_MEMORY;
     cl_int code = CL_SUCCESS;
-    *queue = b->cl.clCreateCommandQueue(b->context, b->device.id, 0, &code);
+    q->commands = b->cl.clCreateCommandQueue(b->context, b->device.id, 0, &code);
+    if (code == CL_SUCCESS)
+        *result = q;
+    else
+        b->host->release(b->host, q);
     return cl_check(b, code, "clCreateCommandQueue");
 }
 
-static void destroy_queue(void *self, void *queue) {
-    const backend *b = self;
-    b->cl.clReleaseCommandQueue(queue);
+static cl_command_queue commands_of(const queue *q) {
+    return q->commands;
 }
 
-static nnc_status map(void *self, void *queue, void *handle, uint64_t offset, uint64_t size,
+static void destroy_queue(void *self, void *q) {
+    const backend *b = self;
+    b->cl.clReleaseCommandQueue(commands_of(q));
+    b->host->release(b->host, q);
+}
+
+static nnc_status map(void *self, void *q, void *handle, uint64_t offset, uint64_t size,
                       uint32_t access, void **address) {
     const backend *b = self;
     const cl_map_flags flags = access == NNC_WRITE  ? CL_MAP_WRITE_INVALIDATE_REGION
                                : access == NNC_READ ? CL_MAP_READ
                                                     : CL_MAP_READ | CL_MAP_WRITE;
     cl_int code = CL_SUCCESS;
-    *address =
-        b->cl.clEnqueueMapBuffer(queue, handle, CL_TRUE, flags, offset, size, 0, NULL, NULL, &code);
+    *address = b->cl.clEnqueueMapBuffer(commands_of(q), handle, CL_TRUE, flags, offset, size, 0,
+                                        NULL, NULL, &code);
     return cl_check(b, code, "clEnqueueMapBuffer");
 }
 
-static nnc_status unmap(void *b, void *queue, void *handle, void *address) {
-    return CL_CALL(b, clEnqueueUnmapMemObject, queue, handle, address, 0, NULL, NULL);
+static nnc_status unmap(void *b, void *q, void *handle, void *address) {
+    return CL_CALL(b, clEnqueueUnmapMemObject, commands_of(q), handle, address, 0, NULL, NULL);
 }
 
-static nnc_status upload(void *b, void *queue, void *handle, uint64_t offset, const void *from,
+static nnc_status upload(void *b, void *q, void *handle, uint64_t offset, const void *from,
                          uint64_t size) {
-    return CL_CALL(b, clEnqueueWriteBuffer, queue, handle, CL_FALSE, offset, size, from, 0, NULL,
-                   NULL);
+    return CL_CALL(b, clEnqueueWriteBuffer, commands_of(q), handle, CL_FALSE, offset, size, from, 0,
+                   NULL, NULL);
 }
 
-static nnc_status download(void *b, void *queue, void *handle, uint64_t offset, void *to,
+static nnc_status download(void *b, void *q, void *handle, uint64_t offset, void *to,
                            uint64_t size) {
-    return CL_CALL(b, clEnqueueReadBuffer, queue, handle, CL_FALSE, offset, size, to, 0, NULL,
-                   NULL);
+    return CL_CALL(b, clEnqueueReadBuffer, commands_of(q), handle, CL_FALSE, offset, size, to, 0,
+                   NULL, NULL);
 }
 
-static nnc_status zero(void *b, void *queue, void *handle, uint64_t offset, uint64_t size) {
+static nnc_status zero(void *b, void *q, void *handle, uint64_t offset, uint64_t size) {
     static const uint8_t pattern = 0;
-    return CL_CALL(b, clEnqueueFillBuffer, queue, handle, &pattern, 1, offset, size, 0, NULL, NULL);
+    return CL_CALL(b, clEnqueueFillBuffer, commands_of(q), handle, &pattern, 1, offset, size, 0,
+                   NULL, NULL);
 }
 
-static nnc_status finish(void *b, void *queue) {
-    return CL_CALL(b, clFinish, queue);
+static nnc_status finish(void *b, void *q) {
+    return queue_finish(b, q);
 }
 
-static nnc_status signal_fence(void *self, void *queue, void **fence) {
+static nnc_status signal_fence(void *self, void *q, void **fence) {
     const backend *b = self;
     cl_event event = NULL;
-    NNC_TRY(CL_CALL(b, clEnqueueMarkerWithWaitList, queue, 0, NULL, &event));
-    const nnc_status status = CL_CALL(b, clFlush, queue);
+    NNC_TRY(CL_CALL(b, clEnqueueMarkerWithWaitList, commands_of(q), 0, NULL, &event));
+    const nnc_status status = CL_CALL(b, clFlush, commands_of(q));
     if (status == NNC_OK)
         *fence = event;
     else
@@ -137,9 +150,9 @@ static nnc_status signal_fence(void *self, void *queue, void **fence) {
     return status;
 }
 
-static nnc_status wait_for_fence(void *b, void *queue, void *fence) {
+static nnc_status wait_for_fence(void *b, void *q, void *fence) {
     cl_event event = fence;
-    return CL_CALL(b, clEnqueueBarrierWithWaitList, queue, 1, &event, NULL);
+    return CL_CALL(b, clEnqueueBarrierWithWaitList, commands_of(q), 1, &event, NULL);
 }
 
 static void release_fence(void *self, void *fence) {

@@ -5,21 +5,28 @@
 
 #define REACH ((TILE_M - 1) * STRIDE + (TAPS - 1) * DILATION + 1)
 
-/* Adds what one column of one slice contributes. Depthwise weights are a vec4 for each tap. */
-static inline void multiply_column(ANY_INPUT(w), conv_params p, int weight, const real4 *fours,
-                                   realN *sums) {
+/* Adds what one column of one slice contributes. The weights of taps above each other lie `step`
+ * apart. Depthwise weights are a vec4 for each tap. */
+HELPER void multiply_column(ANY_INPUT(w), int weight, int step, const real4 *fours, floatN *sums) {
     UNROLL
     for (int down = 0; down < TAPS; down++) {
-#ifdef DEPTHWISE
-        const real4 tap = load_weights(4, weight + down * p.across.taps * 4);
+#if defined(DEPTHWISE)
+        const float4 tap = convert_float4(load_weights(4, weight + down * step));
         UNROLL
         for (int i = 0; i < TILE_M; i++)
-            sums[i] += fours[i * STRIDE + down * DILATION] * tap;
+            sums[i] += convert_float4(fours[i * STRIDE + down * DILATION]) * tap;
+#elif defined(MULTIPLIES_HALVES)
+        realN rows[4];
+        UNROLL
+        for (int lane = 0; lane < 4; lane++)
+            rows[lane] = load_weights(TILE_N, weight + down * step + lane * WEIGHT_BLOCK);
+        UNROLL
+        for (int i = 0; i < TILE_M; i++)
+            MULTIPLY_VEC4(sums[i], fours[i * STRIDE + down * DILATION], rows);
 #else
-        const int first = weight + down * p.across.taps * p.slices * 4 * WEIGHT_BLOCK;
         UNROLL
         for (int lane = 0; lane < LANES; lane++) {
-            const realN row = load_weights(TILE_N, first + lane * WEIGHT_BLOCK);
+            const realN row = load_weights(TILE_N, weight + down * step + lane * WEIGHT_BLOCK);
             UNROLL
             for (int i = 0; i < TILE_M; i++) {
                 const real4 q = fours[i * STRIDE + down * DILATION];
@@ -46,10 +53,10 @@ __kernel void direct(INPUT(x), INPUT(w), EPILOGUE_ARGUMENTS, const conv_params p
     int weight = first_weight(p.weights, 0, channel);
 #endif
 
-    realN sums[TILE_M];
+    floatN sums[TILE_M];
     UNROLL
     for (int i = 0; i < TILE_M; i++)
-        sums[i] = (realN)(0);
+        sums[i] = (floatN)(0.0f);
 
     for (int across = 0; across < p.across.taps; across++) {
         pixel input = {at.batch, at.y * STRIDE - p.down.pad,
@@ -65,12 +72,12 @@ __kernel void direct(INPUT(x), INPUT(w), EPILOGUE_ARGUMENTS, const conv_params p
             UNROLL
             for (int i = 0; i < REACH; i++)
                 fours[i] = load_or_zero(x, places[i], first_skip + slice * p.x.slice);
-            multiply_column(PASS(w), p, weight, fours, sums);
+            multiply_column(PASS(w), weight, p.across.taps * slices * weight_step, fours, sums);
         }
     }
 
     UNROLL
     for (int i = 0; i < TILE_M; i++, at.y++)
         if (at.y < shape.height)
-            finish_row(EPILOGUE, p.out, at, channel, sums[i]);
+            finish_row(OPERANDS, p, at, channel, sums[i]);
 }

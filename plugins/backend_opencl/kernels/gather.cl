@@ -1,5 +1,5 @@
-/* Picks `count` of the middle axis of [outer, size, inner]. A kernel cannot report a failure, so an
- * index that is out of range gives zeros. */
+/* Picks `count` of the middle axis of [outer, size, inner]. An index that is out of range reads
+ * nothing, and the host reports it. */
 __kernel void gather(DENSE_INPUT(x), DENSE_INPUT(indices), DENSE_OUTPUT(y), const gather_params p) {
     uint position = get_global_id(0);
     const int first = next_index(&position, vec4s_in(p.inner)) * 4;

@@ -11,11 +11,11 @@ __kernel void gemm(INPUT(x), INPUT(w), EPILOGUE_ARGUMENTS, const conv_params p) 
         return;
 
     pixel pixels[TILE_M];
-    realN sums[TILE_M];
+    floatN sums[TILE_M];
     UNROLL
     for (int i = 0; i < TILE_M; i++) {
         pixels[i] = row_pixel(p.out.shape, first_row + i * row_step);
-        sums[i] = (realN)(0);
+        sums[i] = (floatN)(0.0f);
     }
 
     const int first_skip = slice_skip(p, channel);
@@ -45,5 +45,5 @@ __kernel void gemm(INPUT(x), INPUT(w), EPILOGUE_ARGUMENTS, const conv_params p) 
     UNROLL
     for (int i = 0; i < TILE_M; i++)
         if (first_row + i * row_step < pixel_count(p.out.shape))
-            finish_row(EPILOGUE, p.out, pixels[i], channel, sums[i]);
+            finish_row(OPERANDS, p, pixels[i], channel, sums[i]);
 }

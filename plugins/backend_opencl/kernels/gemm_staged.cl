@@ -14,7 +14,7 @@ typedef struct cursor {
     int down, across, slice;
 } cursor;
 
-static inline cursor advance(cursor at, conv_params p, int slices) {
+HELPER cursor advance(cursor at, conv_params p, int slices) {
     at.slice += slices;
     while (at.slice >= p.slices) {
         at.slice -= p.slices;
@@ -26,7 +26,7 @@ static inline cursor advance(cursor at, conv_params p, int slices) {
     return at;
 }
 
-static inline cursor fetch_x(ANY_INPUT(x), conv_params p, pixel own, cursor at, real4 *fours) {
+HELPER cursor fetch_x(ANY_INPUT(x), conv_params p, pixel own, cursor at, real4 *fours) {
     UNROLL
     for (int i = 0; i < X_FETCHES; i++) {
         fours[i] = (real4)(0);
@@ -39,7 +39,7 @@ static inline cursor fetch_x(ANY_INPUT(x), conv_params p, pixel own, cursor at, 
     return at;
 }
 
-static inline void fetch_w(ANY_INPUT(w), int column, int step, int first, int depth, real4 *fours) {
+HELPER void fetch_w(ANY_INPUT(w), int column, int step, int first, int depth, real4 *fours) {
     UNROLL
     for (int i = 0; i < W_FETCHES; i++) {
         const int k = first + i * (GROUP_SIZE / BLOCK_VEC4S);
@@ -47,8 +47,8 @@ static inline void fetch_w(ANY_INPUT(w), int column, int step, int first, int de
     }
 }
 
-TAKES_LOCAL void multiply_stage(__local const real4 *x_stage, __local const real4 *w_stage,
-                                realN *sums) {
+HELPER void multiply_stage(__local const real4 *x_stage, __local const real4 *w_stage,
+                                floatN *sums) {
     UNROLL
     for (int slice = 0; slice < STAGE_SLICES; slice++) {
         realN rows[4];
@@ -80,10 +80,10 @@ gemm_staged(INPUT(x), INPUT(w), EPILOGUE_ARGUMENTS, const conv_params p) {
     cursor at = fetch_x(PASS(x), p, fetched_pixel, advance(start, p, item / BLOCK_ROWS), x_ahead);
     fetch_w(PASS(w), column, p.weights.step, item / BLOCK_VEC4S, depth, w_ahead);
 
-    realN sums[TILE_M];
+    floatN sums[TILE_M];
     UNROLL
     for (int i = 0; i < TILE_M; i++)
-        sums[i] = (realN)(0);
+        sums[i] = (floatN)(0.0f);
 
     for (int k = 0; k < depth; k += STAGE_SLICES * 4) {
         UNROLL
@@ -104,7 +104,7 @@ gemm_staged(INPUT(x), INPUT(w), EPILOGUE_ARGUMENTS, const conv_params p) {
     for (int i = 0; i < TILE_M; i++) {
         const int own_row = block_row + get_local_id(0) + i * GROUP_X;
         if (own_row < pixel_count(p.out.shape))
-            finish_row(EPILOGUE, p.out, row_pixel(p.out.shape, own_row), get_global_id(1) * TILE_N,
+            finish_row(OPERANDS, p, row_pixel(p.out.shape, own_row), get_global_id(1) * TILE_N,
                        sums[i]);
     }
 }

@@ -8,7 +8,7 @@ __kernel void gemv(INPUT(x), INPUT(w), EPILOGUE_ARGUMENTS, const conv_params p) 
     const place from = locate_tap(PASS(x), p, at, 0, 0);
     const int column = first_weight(p.weights, 0, channel);
 
-    real4 sum = (real4)(0);
+    float4 sum = (float4)(0.0f);
     for (int slice = get_local_id(0); slice < slices; slice += get_local_size(0)) {
         const real4 four = load_real(x, from, slice * p.x.slice);
         real4 rows[4];
@@ -17,7 +17,7 @@ __kernel void gemv(INPUT(x), INPUT(w), EPILOGUE_ARGUMENTS, const conv_params p) 
             rows[lane] = load_weights(4, column + (slice * 4 + lane) * p.weights.step);
         MULTIPLY_VEC4(sum, four, rows);
     }
-    const float4 total = team_accumulate(OP_ADD, convert_float4(sum), scratch);
+    const float4 total = team_accumulate(OP_ADD, sum, scratch);
     if (get_local_id(0) == 0)
-        finish_vec4(EPILOGUE, p.out, at, channel / 4, total);
+        finish_row(OPERANDS, p, at, channel, total);
 }

@@ -1,7 +1,7 @@
 /* Pads a strided tensor. A work item takes four elements of the innermost axis. */
 
 /* The index that stands in for one outside the input; negative where the constant does. */
-static inline int source_index(int mode, int index, int size) {
+HELPER int source_index(int mode, int index, int size) {
     if (inside(index, size))
         return index;
     if (mode == PAD_CONSTANT)

@@ -1,7 +1,7 @@
 /* Maximum and average pooling. */
 
 /* The taps from x up to y are those that read cells from `low` up to `high`. */
-static inline int2 taps_between(window axis, int output, int low, int high) {
+HELPER int2 taps_between(window axis, int output, int low, int high) {
     const int start = output * axis.stride - axis.pad;
     int2 taps = max((int2)(low, high) - start, (int2)(0));
     if (axis.dilation > 1)
@@ -9,7 +9,7 @@ static inline int2 taps_between(window axis, int output, int low, int high) {
     return min(taps, (int2)(axis.taps));
 }
 
-static inline int counted_taps(window axis, int output, bool counts_padding) {
+HELPER int counted_taps(window axis, int output, bool counts_padding) {
     const int2 taps = counts_padding
                           ? taps_between(axis, output, -axis.pad, axis.size + axis.pad_after)
                           : taps_between(axis, output, 0, axis.size);

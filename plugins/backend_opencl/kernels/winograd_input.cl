@@ -1,7 +1,7 @@
 /* The first step of Winograd's F(4x4, 3x3): a work item turns a 6x6 tile of one slice into one vec4
  * of each of 36 matrices. The points are 0, 1, -1, 2, -2 and infinity. */
 
-static inline void transform(float4 *d, int step) {
+HELPER void transform(float4 *d, int step) {
     const float4 d0 = d[0], d1 = d[step], d2 = d[2 * step], d3 = d[3 * step], d4 = d[4 * step];
     const float4 even_one = d4 - 4.0f * d2, odd_one = d3 - 4.0f * d1;
     const float4 even_two = d4 - d2, odd_two = 2.0f * (d3 - d1);

@@ -1,7 +1,7 @@
 /* The last step of Winograd's F(4x4, 3x3): a work item turns one vec4 of each of 36 matrices into a
  * 4x4 tile of the output. */
 
-static inline void transform(float4 *m, int step) {
+HELPER void transform(float4 *m, int step) {
     const float4 sum_one = m[step] + m[2 * step], gap_one = m[step] - m[2 * step];
     const float4 sum_two = m[3 * step] + m[4 * step], gap_two = m[3 * step] - m[4 * step];
     m[0] += sum_one + sum_two;

@@ -32,9 +32,10 @@ static nnc_status create_scratch(session *s, uint32_t index) {
     cl_mem memory = NULL;
     NNC_TRY(memory_create(b, r->memory_type, r->size, r->extent, &memory));
     s->memory[index] = memory;
-    if (r->memory_type == MEMORY_BUFFER)
-        return b->calls.zero(s->dispatch->backend, s->queue, memory, 0, r->size);
     const float black[4] = {0};
+    if (r->memory_type == MEMORY_BUFFER)
+        return CL_CALL(b, clEnqueueFillBuffer, s->queue, memory, black, 1, 0, r->size, 0, NULL,
+                       NULL);
     const size_t origin[3] = {0}, extent[3] = {r->extent[0], r->extent[1], 1};
     return CL_CALL(b, clEnqueueFillImage, s->queue, memory, black, origin, extent, 0, NULL, NULL);
 }
@@ -53,7 +54,7 @@ static nnc_status begin(session *s) {
 static void end(session *s) {
     backend *b = s->dispatch->backend;
     if (s->queue)
-        b->calls.destroy_queue(b, s->queue);
+        b->cl.clReleaseCommandQueue(s->queue);
     for (uint32_t i = 0; i < MAX_ARGUMENTS && s->memory[i]; i++)
         b->cl.clReleaseMemObject(s->memory[i]);
 }

@@ -27,7 +27,7 @@ static bool may_be_in_id(char c) {
 static row_ids ids_of(const dispatch *d) {
     const device_facts *device = &d->backend->device;
     char build_options[BUILD_OPTIONS_SIZE];
-    dispatch_build_options(d, &(launch){0}, build_options);
+    dispatch_basic_options(d, build_options);
     const uint64_t hash = nnc_hash(nnc_hash(NNC_HASH_SEED, build_options, strlen(build_options)),
                                    d->params, d->params_size);
     row_ids ids;

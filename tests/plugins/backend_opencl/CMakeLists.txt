@@ -11,7 +11,7 @@ target_compile_definitions(opencl_harness PUBLIC CL_TARGET_OPENCL_VERSION=120)
 add_dependencies(opencl_harness backend_opencl)
 
 # On whichever device the machine has. Building their programs takes most of the time.
-foreach(name gemm operators graphs)
+foreach(name gemm operators extremes graphs)
   nncore_add_test(opencl_${name} SOURCES test_${name}.c LIBRARIES opencl_harness OpenCL::OpenCL LABELS opencl slow)
 endforeach()
 
@@ -33,7 +33,7 @@ endif()
 add_executable(test_opencl_tiles test_tiles.c)
 target_link_libraries(test_opencl_tiles PRIVATE opencl_harness nncore)
 if(NOT CMAKE_CROSSCOMPILING)
-  foreach(name gemm operators tiles)
+  foreach(name gemm operators extremes tiles)
     add_opencl_script(oclgrind_${name} oclgrind.sh 0.3 $<TARGET_FILE:test_opencl_${name}>)
   endforeach()
 endif()

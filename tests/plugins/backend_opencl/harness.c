@@ -85,16 +85,21 @@ int count_tasks(nnc_graph *graph, const char *kernel) {
 /* A runtime keeps its programs, so each mode has one for as long as the process lives. */
 static nnc_runtime *runtimes[NNC_COUNT(modes)];
 
+nnc_runtime *mode_runtime(int wanted) {
+    const int m = __builtin_ctz((unsigned)wanted);
+    if (!runtimes[m])
+        runtimes[m] = opencl_runtime(modes[m].settings);
+    return runtimes[m];
+}
+
 void compare_rounds(int wanted, int rounds, void (*build)(trial *t), void (*inspect)(trial *t)) {
     const char *factor = getenv("NNCORE_TEST_ROUNDS_FACTOR");
     rounds = factor ? (int)ceil(rounds * strtod(factor, NULL)) : rounds;
     for (size_t m = 0; m < NNC_COUNT(modes); m++) {
         if (!(wanted & 1 << m))
             continue;
-        if (!runtimes[m])
-            runtimes[m] = opencl_runtime(modes[m].settings);
         for (int round = 0; round < rounds; round++) {
-            trial t = trial_begin(runtimes[m], 100000 * m + (uint64_t)round);
+            trial t = trial_begin(mode_runtime(1 << m), 100000 * m + (uint64_t)round);
             build(&t);
             const bool matches = trial_matches_reference(&t, ALL_ON_OPENCL, modes[m].tolerance);
             CU_ASSERT(matches);

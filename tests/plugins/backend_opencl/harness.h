@@ -35,6 +35,9 @@ typedef struct mode {
 /* The device's own defaults; images, with a mobile GPU's; halves, with a desktop GPU's. */
 enum { PLAIN = 1 << 0, IMAGES = 1 << 1, HALVES = 1 << 2, EVERY_MODE = PLAIN | IMAGES | HALVES };
 
+/* The runtime of one mode, which lives as long as the process. */
+nnc_runtime *mode_runtime(int wanted);
+
 /* In each wanted mode, `rounds` times: has `build` make a graph, which must match the reference
  * wholly on OpenCL. `inspect` may be NULL, or gets the finalized graph. */
 void compare_rounds(int wanted, int rounds, void (*build)(trial *t), void (*inspect)(trial *t));

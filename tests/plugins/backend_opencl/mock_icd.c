@@ -130,6 +130,9 @@ static cl_int GetDeviceInfo(cl_device_id id, cl_device_info name, QUERY) {
         {CL_DEVICE_EXTENSIONS, OR(d->extensions, "")},
         {CL_DEVICE_TYPE, NULL, OR(d->type, CL_DEVICE_TYPE_GPU), sizeof(cl_device_type)},
         {CL_DEVICE_SINGLE_FP_CONFIG, NULL, d->float_config, sizeof(cl_device_fp_config)},
+        {CL_DEVICE_HALF_FP_CONFIG, NULL,
+         OR(d->half_config, CL_FP_ROUND_TO_NEAREST | CL_FP_DENORM | CL_FP_INF_NAN),
+         sizeof(cl_device_fp_config)},
         {CL_DEVICE_AVAILABLE, NULL, true, sizeof(cl_bool)},
         {CL_DEVICE_COMPILER_AVAILABLE, NULL, true, sizeof(cl_bool)},
         {CL_DEVICE_ENDIAN_LITTLE, NULL, true, sizeof(cl_bool)},
@@ -236,7 +239,7 @@ static cl_int BuildProgram(cl_program program, cl_uint count, const cl_device_id
         mock.on_build(source, options);
     mock.source_builds += source != NULL;
     mock.exact_division_builds += exact_division;
-    mock.half_math_builds += strstr(options, "HALF_MATH") != NULL;
+    mock.half_math_builds += strstr(options, "HALF_MATH") && !strstr(options, "COARSE_HALVES");
     return mock.build_log ? CL_BUILD_PROGRAM_FAILURE : CL_SUCCESS;
 }
 

@@ -15,7 +15,7 @@ typedef struct mock_device {
     const char *name; /* NULL: there is no such device */
     const char *vendor, *driver, *profile, *language, *extensions;
     cl_device_type type;
-    cl_device_fp_config float_config;
+    cl_device_fp_config float_config, half_config;
     cl_ulong largest_allocation;
     size_t tallest_group;
     bool shares_host_memory, lacks_images;

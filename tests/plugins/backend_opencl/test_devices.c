@@ -169,7 +169,12 @@ TEST(halves_are_computed_in_only_where_the_device_can) {
     mock.devices[0][0].extensions = "cl_khr_fp64 cl_khr_fp16";
     REQUIRE_OK(start_small_network(NULL));
     REQUIRE_OK(start_small_network(SETTINGS(OPTION("precision=fp16"), "node.*.precision=fp32")));
+    mock.devices[0][0].half_config = CL_FP_ROUND_TO_ZERO | CL_FP_DENORM | CL_FP_INF_NAN;
+    REQUIRE_OK(start_small_network(SETTINGS(OPTION("precision=fp16"))));
+    mock.devices[0][0].half_config = CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN;
+    REQUIRE_OK(start_small_network(SETTINGS(OPTION("precision=fp16"))));
     CU_ASSERT_EQUAL(mock.half_math_builds, 0);
+    mock.devices[0][0].half_config |= CL_FP_DENORM;
     REQUIRE_OK(start_small_network(SETTINGS(OPTION("precision=fp16"))));
     CU_ASSERT(mock.half_math_builds > 0);
 }

@@ -184,7 +184,7 @@ TEST(a_callers_host_memory_and_the_contexts_own_take_turns) {
     nnc_runtime_destroy(runtime);
 }
 
-TEST(an_index_out_of_range_is_an_error_if_constant_and_else_gives_zeros) {
+TEST(an_index_out_of_range_is_an_error) {
     nnc_runtime *runtime = opencl_runtime(ALL_ON_OPENCL);
     trial t = trial_begin(runtime, 1);
     expose(&t, APPLY(&t, "Gather", trial_input(&t, NNC_SHAPE(3, 2)), INT64S(&t, 0, 3)));
@@ -197,10 +197,19 @@ TEST(an_index_out_of_range_is_an_error_if_constant_and_else_gives_zeros) {
     expose(&t, APPLY(&t, "Gather", table, nnc_graph_add_input(t.graph, &spec)));
     REQUIRE_OK(nnc_graph_finalize(t.graph));
     nnc_context *context = nnc_graph_context(t.graph);
-    memcpy(nnc_context_input(context, 0), (int64_t[]){-1, 3, INT64_MIN, INT64_C(1) << 32}, 32);
+    static const int64_t wrong[] = {3, -4, INT64_MIN, INT64_C(1) << 32};
+    int64_t *indices = nnc_context_input(context, 0);
+    for (size_t i = 0; i < NNC_COUNT(wrong); i++) {
+        memset(indices, 0, 4 * sizeof *indices);
+        indices[i] = wrong[i];
+        CHECK_FAILS(nnc_context_run(context), NNC_ERROR_ARGUMENT,
+                    scratch_format("index %lld is out of range for an axis of size 3",
+                                   (long long)wrong[i]));
+    }
+    memcpy(indices, (int64_t[]){-1, 2, -3, 1}, 4 * sizeof *indices);
     REQUIRE_OK(nnc_context_run(context));
     const float *picked = nnc_context_output(context, 0, NULL);
-    CU_ASSERT(picked[0] == 9 && picked[1] == 0 && picked[2] == 0 && picked[3] == 0);
+    CU_ASSERT(picked[0] == 9 && picked[1] == 9 && picked[2] == 7 && picked[3] == 8);
     trial_end(&t);
     nnc_runtime_destroy(runtime);
 }

@@ -36,6 +36,9 @@ static void build_every_kernel(trial *t) {
     expose(t, nnc_graph_apply(t->graph, "Conv",
                               NNC_INPUTS(x, trial_weights(t, NNC_SHAPE(32, 1, 3, 3), 1)),
                               NNC_ATTRS(NNC_INTS("group", 32))));
+    expose(t, nnc_graph_apply(t->graph, "Conv",
+                              NNC_INPUTS(x, trial_weights(t, NNC_SHAPE(32, 4, 3, 3), 1)),
+                              NNC_ATTRS(NNC_INTS("group", 8))));
     expose(t, APPLY(t, "Resize", x, NULL, NULL, INT64S(t, 1, 32, 20, 20)));
     expose(t, APPLY(t, "Pow", x, x));
 
@@ -66,7 +69,8 @@ static void check_with(const char *const *settings) {
 TEST(every_kernel_is_strict_opencl_c) {
     if (access(CLANG, X_OK) != 0)
         test_skip("Clang is not installed");
-    check_with(SETTINGS(OPTION("family=adreno")));
+    check_with(SETTINGS(OPTION("family=adreno"), OPTION("precision=fp16")));
+    check_with(SETTINGS(OPTION("family=amd")));
     check_with(SETTINGS(OPTION("family=nvidia"), OPTION("precision=fp16")));
     CU_ASSERT(mock.half_math_builds > 0);
 

@@ -5,12 +5,15 @@
 #define JOIN(a, b) JOIN_NOW(a, b)
 #define UNROLL _Pragma("unroll")
 
-/* PoCL 3.1 shares a kernel's local array among work-groups if a function that takes it is optimised
- * before it is inlined. */
-#define TAKES_LOCAL static inline __attribute__((always_inline))
+/* Every function but a kernel is inlined before it is optimised. Otherwise Mesa's rusticl passes
+ * structs and images wrongly, and PoCL 3.1 shares a kernel's local array among work-groups. */
+#define HELPER static inline __attribute__((always_inline))
 
-#ifdef HALF_MATH
+/* The type in which a GEMM multiplies. COARSE_HALVES says that the device's arithmetic in halves
+ * does not round to nearest, or lacks denormals or infinities. */
+#if defined(HALF_MATH) && !defined(COARSE_HALVES)
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
+#define MULTIPLIES_HALVES
 #define real half
 #else
 #define real float
@@ -42,7 +45,7 @@ typedef struct place {
     int x, y;
 } place;
 
-static inline pixel pixel_at(int index, int height, int width) {
+HELPER pixel pixel_at(int index, int height, int width) {
     pixel at = {0, 0, index};
     if (index >= width) {
         const int row = (uint)index / (uint)width;
@@ -53,13 +56,13 @@ static inline pixel pixel_at(int index, int height, int width) {
     return at;
 }
 
-static inline place locate_image(nc4hw4_layout layout, pixel at) {
+HELPER place locate_image(nc4hw4_layout layout, pixel at) {
     const place found = {layout.left + at.x * layout.column,
                          layout.top + at.batch * layout.batch + at.y * layout.row};
     return found;
 }
 
-static inline place locate_f32(nc4hw4_layout layout, pixel at) {
+HELPER place locate_f32(nc4hw4_layout layout, pixel at) {
     const place parts = locate_image(layout, at);
     const place found = {parts.x + parts.y, 0};
     return found;
@@ -69,12 +72,12 @@ static inline place locate_f32(nc4hw4_layout layout, pixel at) {
 #define locate(t, layout, at) JOIN(locate_, t##_storage)(layout, at)
 
 /* The place that load_or_zero() reads as zeros. */
-static inline place nowhere(void) {
+HELPER place nowhere(void) {
     const place outside = {-1, 0};
     return outside;
 }
 
-static inline bool inside(int index, int size) {
+HELPER bool inside(int index, int size) {
     return (uint)index < (uint)size;
 }
 
@@ -92,20 +95,31 @@ static inline bool inside(int index, int size) {
 
 #define store(t, at, skip, four) JOIN(store_, t##_storage)(t, t##_offset, at, skip, four)
 #define store_f32(t, offset, at, skip, four) ((t + offset / 16 + (skip))[(at).x] = (four))
-#define store_f16(t, offset, at, skip, four) vstorea_half4(four, (at).x + (skip), t + offset / 2)
+#define store_f16(t, offset, at, skip, four)                                                       \
+    vstorea_half4_rte(four, (at).x + (skip), t + offset / 2)
 #define store_image(t, offset, at, skip, four)                                                     \
-    write_imagef(t, (int2)((at).x, (at).y + (skip)), four)
+    write_imagef(t, (int2)((at).x, (at).y + (skip)), as_texel(four))
+
+/* An image may round to halves toward zero, which would shrink the values at every layer. */
+HELPER float4 as_texel(float4 four) {
+#ifdef WRITES_HALF_IMAGE
+    ushort4 halves;
+    vstore_half4_rte(four, 0, (half *)&halves);
+    four = vload_half4(0, (const half *)&halves);
+#endif
+    return four;
+}
 
 #ifdef USES_IMAGES
 __constant sampler_t bordered = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;
 #endif
 
 /* The first `count` lanes of a vec4, and `rest` in the others. */
-static inline float4 first_lanes(float4 four, int count, float rest) {
+HELPER float4 first_lanes(float4 four, int count, float rest) {
     return select((float4)(rest), four, (int4)(0, 1, 2, 3) < count);
 }
 
-static inline int pixel_count(nchw_shape shape) {
+HELPER int pixel_count(nchw_shape shape) {
     return shape.batch * shape.height * shape.width;
 }
 

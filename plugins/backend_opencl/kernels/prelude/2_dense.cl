@@ -12,7 +12,7 @@
 #define DENSE_OUTPUT(t) __global uchar *t, uint t##_offset
 #define BASE(t) (t + t##_offset)
 
-static inline number read_one(__global const uchar *base, int type, int at) {
+HELPER number read_one(__global const uchar *base, int type, int at) {
     switch (type) {
     case AS_FLOAT:
         return (number)((__global const float *)base)[at];
@@ -29,21 +29,35 @@ static inline number read_one(__global const uchar *base, int type, int at) {
     }
 }
 
-static inline void write_one(__global uchar *base, int type, int at, number value) {
+/* As on the CPU: toward zero, with NaN as zero, and narrower types then wrap around. What fits in
+ * 64 bits only without a sign wraps too, and what does not fit at all saturates. */
+HELPER long to_integer(number value) {
+#ifdef INTEGER
+    return value;
+#else
+    if (value >= 0x1p63f)
+        return value < 0x1p64f ? (long)(value - 0x1p64f) : -1;
+    return isnan(value) ? 0 : value <= -0x1p63f ? LONG_MIN : (long)value;
+#endif
+}
+
+HELPER void write_one(__global uchar *base, int type, int at, number value) {
     if (type == AS_FLOAT)
         ((__global float *)base)[at] = (float)value;
     else if (type == AS_HALF)
-        vstore_half((float)value, 0, (__global half *)base + at);
-    else if (type == AS_INT)
-        ((__global int *)base)[at] = (int)value;
+        vstore_half_rte((float)value, 0, (__global half *)base + at);
+    else if (type == AS_BOOL)
+        base[at] = value != 0;
     else if (type == AS_LONG)
-        ((__global long *)base)[at] = (long)value;
+        ((__global long *)base)[at] = to_integer(value);
+    else if (type == AS_INT)
+        ((__global uint *)base)[at] = (uint)to_integer(value);
     else
-        base[at] = type == AS_BOOL ? (uchar)(value != 0) : (uchar)(int)value;
+        base[at] = (uchar)to_integer(value);
 }
 
 /* Four elements, `stride` apart. If only `count` are left, the last is repeated. */
-static inline number4 read_four(__global const uchar *base, int type, int at, int stride,
+HELPER number4 read_four(__global const uchar *base, int type, int at, int stride,
                                 int count) {
 #ifndef INTEGER
     if (stride == 1 && count >= 4 && type == AS_FLOAT)
@@ -57,7 +71,7 @@ static inline number4 read_four(__global const uchar *base, int type, int at, in
     return four;
 }
 
-static inline void write_four(__global uchar *base, int type, int at, int stride, int count,
+HELPER void write_four(__global uchar *base, int type, int at, int stride, int count,
                               number4 four) {
 #ifndef INTEGER
     if (stride == 1 && count >= 4 && type == AS_FLOAT) {
@@ -65,7 +79,7 @@ static inline void write_four(__global uchar *base, int type, int at, int stride
         return;
     }
     if (stride == 1 && count >= 4 && type == AS_HALF) {
-        vstore_half4(four, 0, (__global half *)base + at);
+        vstore_half4_rte(four, 0, (__global half *)base + at);
         return;
     }
 #endif
@@ -76,19 +90,19 @@ static inline void write_four(__global uchar *base, int type, int at, int stride
 }
 
 /* Takes the next digit, in base `size`, off a position. */
-static inline int next_index(uint *position, int size) {
+HELPER int next_index(uint *position, int size) {
     const uint rest = *position / (uint)size;
     const int index = *position - rest * size;
     *position = rest;
     return index;
 }
 
-static inline int vec4s_in(int count) {
+HELPER int vec4s_in(int count) {
     return (count + 3) / 4;
 }
 
 /* Where a vec4's first channel lies in a tensor of width, height, channels and batch. */
-static inline int vec4_start(dense_layout layout, pixel at, int slice) {
+HELPER int vec4_start(dense_layout layout, pixel at, int slice) {
     return at.x * layout.strides[0] + at.y * layout.strides[1] + slice * 4 * layout.strides[2] +
            at.batch * layout.strides[3];
 }

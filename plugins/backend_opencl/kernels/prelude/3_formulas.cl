@@ -5,24 +5,24 @@
 #define FUNCTION FN_PIECEWISE
 #endif
 
-static inline float4 sigmoid(float4 x) {
+HELPER float4 sigmoid(float4 x) {
     return 1.0f / (1.0f + exp(-x));
 }
 
-static inline float4 softplus(float4 x) {
+HELPER float4 softplus(float4 x) {
     return fmax(x, 0.0f) + log1p(exp(-fabs(x)));
 }
 
 /* Comparisons rather than clamp(), which would turn NaN into a bound. */
-static inline float4 piecewise(float4 x, activation f) {
+HELPER float4 piecewise(float4 x, activation f) {
     float4 y = f.alpha * x + f.beta;
     y = y < f.low ? (float4)(f.low) : y;
     y = y > f.high ? (float4)(f.high) : y;
     y = f.gated ? x * y : y;
-    return y < 0.0f ? y * f.slope : y;
+    return signbit(y) ? y * f.slope : y;
 }
 
-static inline float4 activate(float4 x, activation f) {
+HELPER float4 activate(float4 x, activation f) {
     switch (FUNCTION) {
     case FN_SIGMOID:
         return sigmoid(x);
@@ -31,7 +31,7 @@ static inline float4 activate(float4 x, activation f) {
     case FN_TANH:
         return tanh(x);
     case FN_GELU:
-        return 0.5f * x * (1.0f + erf(x * M_SQRT1_2_F));
+        return 0.5f * x * erfc(-x * M_SQRT1_2_F);
     case FN_GELU_TANH:
         return x * sigmoid(1.5957691216f * (x + 0.044715f * x * x * x));
     case FN_ERF:
@@ -76,7 +76,7 @@ static inline float4 activate(float4 x, activation f) {
 #define IS_NAN isnan
 #endif
 
-static inline number4 divide(number4 a, number4 b) {
+HELPER number4 divide(number4 a, number4 b) {
 #ifdef INTEGER
     const long4 traps = b == 0 || b == -1;
     return traps ? a * b : a / (traps ? (long4)(1) : b);
@@ -86,7 +86,7 @@ static inline number4 divide(number4 a, number4 b) {
 }
 
 /* The operators that reductions use. NaN wins over any number. */
-static inline number4 accumulate(int op, number4 a, number4 b) {
+HELPER number4 accumulate(int op, number4 a, number4 b) {
     switch (op) {
     case OP_MUL:
         return a * b;
@@ -99,11 +99,11 @@ static inline number4 accumulate(int op, number4 a, number4 b) {
     }
 }
 
-static inline float neutral(int op) {
+HELPER float neutral(int op) {
     return op == OP_MUL ? 1.0f : op == OP_MIN ? INFINITY : op == OP_MAX ? -INFINITY : 0.0f;
 }
 
-static inline number4 combine(int op, number4 a, number4 b) {
+HELPER number4 combine(int op, number4 a, number4 b) {
     switch (op) {
     case OP_SUB:
         return a - b;
@@ -136,7 +136,7 @@ static inline number4 combine(int op, number4 a, number4 b) {
     }
 }
 
-static inline number4 evaluate(formula f, number4 a, number4 b, number4 c) {
+HELPER number4 evaluate(formula f, number4 a, number4 b, number4 c) {
     if (f.first == OP_WHERE)
         a = a != 0 ? b : c;
     else if (f.first != OP_NONE)

@@ -2,7 +2,7 @@
  * two. Every item of the group must reach these calls, even one that has no work. */
 #ifndef INTEGER
 
-TAKES_LOCAL float4 team_accumulate(int op, float4 own, __local float4 *scratch) {
+HELPER float4 team_accumulate(int op, float4 own, __local float4 *scratch) {
     const int member = get_local_id(0);
     __local float4 *team = scratch + get_local_id(1) * get_local_size(0);
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -17,7 +17,7 @@ TAKES_LOCAL float4 team_accumulate(int op, float4 own, __local float4 *scratch) 
 }
 
 /* The same, over the lanes too. */
-TAKES_LOCAL float team_total(int op, float4 own, __local float4 *scratch) {
+HELPER float team_total(int op, float4 own, __local float4 *scratch) {
     float4 all_lanes = team_accumulate(op, own, scratch);
     all_lanes = accumulate(op, all_lanes, all_lanes.zwxy);
     return accumulate(op, all_lanes, all_lanes.yxwz).x;
@@ -28,7 +28,7 @@ typedef struct row {
     int start, length;
 } row;
 
-static inline row take_row(rows_params p) {
+HELPER row take_row(rows_params p) {
     uint position = get_global_id(1);
     const int inner = next_index(&position, p.inner);
     const bool exists = position < (uint)p.outer;
