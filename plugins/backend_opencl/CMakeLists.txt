@@ -1,6 +1,7 @@
 find_package(OpenCL QUIET)
-if(NOT OpenCL_FOUND)
-  message(STATUS "The OpenCL headers or ICD loader are not installed, so backend_opencl is left out")
+find_library(CSV_LIBRARY csv)
+if(NOT OpenCL_FOUND OR NOT CSV_LIBRARY)
+  message(STATUS "The OpenCL headers, the ICD loader or libcsv are not installed, so backend_opencl is left out")
   return()
 endif()
 find_package(Threads REQUIRED)
@@ -8,7 +9,7 @@ find_package(Threads REQUIRED)
 nncore_add_plugin(backend_opencl)
 target_compile_definitions(backend_opencl PRIVATE CL_TARGET_OPENCL_VERSION=120)
 target_include_directories(backend_opencl SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
-target_link_libraries(backend_opencl PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(backend_opencl PRIVATE Threads::Threads ${CSV_LIBRARY} ${CMAKE_DL_LIBS})
 
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS kernels/*)
 add_custom_command(OUTPUT sources.c DEPENDS ${kernels} embed.cmake COMMENT "Embedding the OpenCL kernels"

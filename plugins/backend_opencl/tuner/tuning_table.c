@@ -2,9 +2,12 @@
 #include "common/ascii.h"
 #include "tuner/tuning_file.h"
 
+#include <nncore/text.h>
 #include <nncore/util.h>
 
-enum { ROW_FIELDS = 4, MOST_FIELDS = 5, LARGEST_NUMBER = 1000000 };
+#include <csv.h>
+
+enum { ROW_FIELDS = 4, MOST_FIELDS = 5, LARGEST_NUMBER = 1 << 24 };
 
 void tuning_clear(const nnc_host *host, tuning_table *table) {
     if (table->pool)
@@ -40,132 +43,125 @@ nnc_status tuning_put(const nnc_host *host, tuning_table *table, const tuning_ro
     return NNC_OK;
 }
 
-/* Takes off a byte order mark and narrows UTF-16, in place. Ids are ASCII, so any other character
- * of UTF-16 becomes one that its line is then refused for. */
-static size_t narrow(char *text, size_t size) {
-    if (size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0) {
-        memmove(text, text + 3, size - 3);
-        return size - 3;
-    }
-    if (size < 2 || size % 2)
-        return size;
-    const bool marked = memcmp(text, "\xff\xfe", 2) == 0 || memcmp(text, "\xfe\xff", 2) == 0;
-    if (!marked && !text[0] == !text[1])
-        return size;
-    const bool little_endian = marked ? text[0] == '\xff' : text[1] == 0;
-    const size_t low = little_endian ? 0 : 1, high = 1 - low;
-    size_t kept = 0;
-    for (size_t i = marked ? 2 : 0; i < size; i += 2)
-        text[kept++] = (char)(text[i + high] ? '\xff' : text[i + low]);
-    return kept;
-}
+/* The fields of one line, which take the place of its text. */
+typedef struct fields {
+    char *items[MOST_FIELDS];
+    size_t count; /* up to the last that is not empty */
+    size_t seen;
+    char *room;
+} fields;
 
-static char *without_blanks(char *field) {
-    field += strspn(field, " \t");
-    size_t length = strlen(field);
+static void take_field(void *text, size_t length, void *data) {
+    fields *f = data;
+    const char *field = text;
+    for (; length > 0 && (*field == ' ' || *field == '\t'); length--)
+        field++;
     while (length > 0 && (field[length - 1] == ' ' || field[length - 1] == '\t'))
         length--;
-    field[length] = '\0';
-    return field;
+    if (f->seen < MOST_FIELDS)
+        f->items[f->seen] = f->room;
+    f->seen++;
+    f->count = length > 0 ? f->seen : f->count;
+    if (length > 0)
+        memcpy(f->room, field, length);
+    f->room[length] = '\0';
+    f->room += length + 1;
 }
 
-static char *trim(char *field) {
-    field = without_blanks(field);
-    const size_t length = strlen(field);
-    if (length < 2 || field[0] != '"' || field[length - 1] != '"')
-        return field;
-    field[length - 1] = '\0';
-    return without_blanks(field + 1);
-}
-
-/* Counts the fields up to the last that is not empty, and keeps the first few. */
-static size_t split(char *line, char **fields) {
-    const char separator = strchr(line, ';') ? ';' : strchr(line, ',') ? ',' : '\t';
-    size_t count = 0;
-    for (size_t i = 0; line; i++) {
-        char *end = strchr(line, separator);
-        if (end)
-            *end++ = '\0';
-        char *field = trim(line);
-        if (i < MOST_FIELDS)
-            fields[i] = field;
-        count = *field ? i + 1 : count;
-        line = end;
-    }
-    return count;
+/* False if memory is short. */
+static bool split(char *line, fields *f) {
+    const size_t length = strlen(line);
+    struct csv_parser parser;
+    *f = (fields){.room = line};
+    csv_init(&parser, 0);
+    csv_set_delim(&parser, strchr(line, ';') ? ';' : strchr(line, ',') ? ',' : '\t');
+    csv_set_blk_size(&parser, length + 1);
+    const bool parsed = csv_parse(&parser, line, length, take_field, NULL, f) == length &&
+                        csv_fini(&parser, take_field, NULL, f) == 0;
+    csv_free(&parser);
+    return parsed;
 }
 
 static bool read_number(const char *field, uint32_t *number) {
-    *number = 0;
-    for (const char *digit = field; *digit; digit++) {
-        if (*digit < '0' || *digit > '9' || *number > LARGEST_NUMBER)
+    uint64_t wide = 0;
+    const bool valid = nnc_read_digits(&field, &wide) && !*field && wide <= LARGEST_NUMBER;
+    *number = (uint32_t)wide;
+    return valid;
+}
+
+/* Arm Compute Library's first line, a spreadsheet's note of its separator, or the column names. */
+static bool is_header(const fields *f) {
+    char *const *items = f->items;
+    if (f->count == 1)
+        return ascii_equal(items[0], "lws") || ascii_equal(items[0], "lws wbsm") ||
+               ascii_equal(items[0], "sep=");
+    return f->count >= ROW_FIELDS && ascii_equal(items[1], "x") && ascii_equal(items[2], "y") &&
+           ascii_equal(items[3], "z");
+}
+
+/* A look-alike character would make an id that silently matches nothing. */
+static bool is_id(const char *field) {
+    for (const unsigned char *c = (const unsigned char *)field; *c; c++)
+        if ((*c < ' ' && *c != '\t') || *c > '~' || *c == '"' || *c == ';')
             return false;
-        *number = *number * 10 + (uint32_t)(*digit - '0');
-    }
     return *field != '\0';
 }
 
-/* Arm Compute Library's first line, a spreadsheet's note of its separator, or the columns' names.
- */
-static bool is_title(char *const *fields, size_t count) {
-    if (count == 1)
-        return ascii_equal(fields[0], "lws") || ascii_equal(fields[0], "lws wbsm") ||
-               ascii_equal(fields[0], "sep=");
-    return count >= ROW_FIELDS && ascii_equal(fields[1], "x") && ascii_equal(fields[2], "y") &&
-           ascii_equal(fields[3], "z");
-}
-
-/* Returns what is wrong with the line, or NULL. A line that holds no row leaves the id NULL. */
-static const char *read_line(char *line, size_t length, tuning_row *row, bool *has_modifier) {
-    for (size_t i = 0; i < length; i++) {
-        const unsigned char byte = (unsigned char)line[i];
-        if ((byte < ' ' || byte > '~') && byte != '\t')
-            return "it is not plain ASCII text";
-    }
-    char *fields[MOST_FIELDS];
-    const size_t count = split(line, fields);
-    if (count == 0 || is_title(fields, count))
-        return NULL;
-    if (count < ROW_FIELDS || count > MOST_FIELDS)
+/* Returns what is wrong with the row, or NULL. */
+static const char *read_row(const fields *f, tuning_row *row) {
+    if (f->count < ROW_FIELDS || f->count > MOST_FIELDS)
         return "a row must be id;x;y;z";
-    if (!*fields[0] || strchr(fields[0], '"'))
-        return "the id is empty or has a stray quote";
+    if (!is_id(f->items[0]))
+        return "the id must be plain ASCII text, with no quote or semicolon";
+    *row = (tuning_row){f->items[0]};
     for (int i = 0; i < 3; i++)
-        if (!read_number(fields[i + 1], &row->values[i]))
+        if (!read_number(f->items[i + 1], &row->values[i]))
             return "x, y and z must be small whole numbers";
-    if (count == MOST_FIELDS) {
-        const bool negative = *fields[4] == '-';
+    if (f->count == MOST_FIELDS) {
+        const bool negative = *f->items[4] == '-';
         uint32_t magnitude = 0;
-        if (!read_number(fields[4] + negative, &magnitude))
+        if (!read_number(f->items[4] + negative, &magnitude))
             return "the fifth column must be a small whole number";
         row->batch_modifier = negative ? -(int32_t)magnitude : (int32_t)magnitude;
-        *has_modifier = true;
     }
-    row->id = fields[0];
     return NULL;
 }
 
 nnc_status tuning_parse(const nnc_host *host, const char *path, char *text, size_t size,
                         tuning_table *table, tuning_fault *fault) {
-    char *const end = text + narrow(text, size);
-    for (size_t number = 1; text < end; number++) {
-        char *line = text;
-        while (text < end && *text != '\n' && *text != '\r')
-            text++;
-        const size_t length = (size_t)(text - line);
-        text += text + 1 < end && text[0] == '\r' && text[1] == '\n' ? 2 : 1;
-        line[length] = '\0';
-
-        tuning_row row = {0};
-        const char *wrong = read_line(line, length, &row, &table->has_batch_modifiers);
-        if (wrong) {
-            snprintf(fault->message, sizeof fault->message, "%s:%zu: %s", path, number, wrong);
-            return host->fail(NNC_ERROR_CONFIG, "%s", fault->message);
-        }
-        if (row.id)
-            NNC_TRY(add_row(host, table, row));
+    text[size] = '\0';
+    const size_t garbled = nnc_text_from_file(text, size);
+    if (garbled) {
+        snprintf(fault->message, sizeof fault->message, "%.380s: " NNC_NOT_UTF8_FORMAT, path,
+                 garbled);
+        return host->fail(NNC_ERROR_CONFIG, "%s", fault->message);
     }
-    return NNC_OK;
+    /* Short lines before the first row are a title if a header follows them, and else damage. */
+    const char *wrong = NULL;
+    size_t wrong_line = 0;
+    for (size_t number = 1; text; number++) {
+        fields f;
+        tuning_row row;
+        if (!split(strsep(&text, "\n"), &f))
+            return host->fail(NNC_ERROR_NO_MEMORY, "%s: out of memory", path);
+        if (f.count == 0 || is_header(&f)) {
+            wrong = f.count == 0 ? wrong : NULL;
+            continue;
+        }
+        if (!wrong) {
+            wrong = read_row(&f, &row);
+            wrong_line = number;
+            if (!wrong)
+                NNC_TRY(add_row(host, table, row));
+        }
+        if (wrong && (table->count > 0 || f.count >= ROW_FIELDS))
+            break;
+        table->has_batch_modifiers |= f.count == MOST_FIELDS;
+    }
+    if (!wrong)
+        return NNC_OK;
+    snprintf(fault->message, sizeof fault->message, "%.380s:%zu: %s", path, wrong_line, wrong);
+    return host->fail(NNC_ERROR_CONFIG, "%s", fault->message);
 }
 
 bool tuning_write(FILE *file, const tuning_table *table) {

@@ -1,3 +1,6 @@
+if(NOT CSV_LIBRARY)
+  return()
+endif()
 set(plugin ${PROJECT_SOURCE_DIR}/plugins/backend_opencl)
-nncore_add_fuzzer(tuning SOURCES tuning.c ${plugin}/tuner/tuning_table.c INTERNAL LIBRARIES plugin_common)
+nncore_add_fuzzer(tuning SOURCES tuning.c ${plugin}/tuner/tuning_table.c INTERNAL LIBRARIES plugin_common ${CSV_LIBRARY})
 target_include_directories(fuzz_tuning PRIVATE ${plugin})

@@ -58,5 +58,7 @@ const nnc_tensor *same_conv(trial *t, const nnc_tensor *x, int64_t inputs, int64
 const nnc_tensor *nc4hw4_input(trial *t, nnc_shape shape);
 /* Two branches that join, then a classifier: convolutions, pools, a GEMM and a softmax. */
 void build_small_network(trial *t);
+/* A use of each kernel, for the mock driver to build. */
+void build_every_kernel(trial *t);
 
 #endif

@@ -27,32 +27,6 @@ static void check_source(const char *source, const char *options) {
             checked = scratch_format("%s%.*s", checked, (int)strcspn(file, "\n"), file);
 }
 
-static void build_every_kernel(trial *t) {
-    build_small_network(t);
-    const nnc_tensor *x = nc4hw4_input(t, NNC_SHAPE(1, 32, 16, 16));
-    expose(t, same_conv(t, x, 32, 32, 3));
-    expose(t, same_conv(t, trial_input(t, NNC_SHAPE(1, 256, 32, 32)), 256, 256, 1));
-    expose(t, same_conv(t, trial_input(t, NNC_SHAPE(1, 3, 8, 8)), 3, 8, 5));
-    expose(t, nnc_graph_apply(t->graph, "Conv",
-                              NNC_INPUTS(x, trial_weights(t, NNC_SHAPE(32, 1, 3, 3), 1)),
-                              NNC_ATTRS(NNC_INTS("group", 32))));
-    expose(t, nnc_graph_apply(t->graph, "Conv",
-                              NNC_INPUTS(x, trial_weights(t, NNC_SHAPE(32, 4, 3, 3), 1)),
-                              NNC_ATTRS(NNC_INTS("group", 8))));
-    expose(t, APPLY(t, "Resize", x, NULL, NULL, INT64S(t, 1, 32, 20, 20)));
-    expose(t, APPLY(t, "Pow", x, x));
-
-    const nnc_tensor *rows = trial_input(t, NNC_SHAPE(8, 8));
-    const nnc_tensor *whole =
-        nnc_graph_apply(t->graph, "Cast", NNC_INPUTS(rows), NNC_ATTRS(NNC_INTS("to", NNC_INT64)));
-    expose(t, APPLY(t, "Div", whole, whole));
-    expose(t, APPLY(t, "Gather", rows, whole));
-    expose(t, APPLY(t, "Pad", whole, INT64S(t, 1, 1, 1, 1)));
-    expose(t, APPLY(t, "Transpose", rows));
-    expose(t, APPLY(t, "ReduceSum", rows));
-    expose(t, APPLY(t, "LayerNormalization", rows, trial_weights(t, NNC_SHAPE(8), 1)));
-}
-
 static void check_with(const char *const *settings) {
     mock_reset();
     mock.devices[0][0].extensions = "cl_khr_fp16";

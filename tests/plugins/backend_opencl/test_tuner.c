@@ -90,11 +90,10 @@ TEST(results_are_saved_and_used_again) {
 
 typedef struct spelling {
     const char *start, *before_row, *separator, *end_of_row;
-    int utf16; /* 1: low byte first; 2: high byte first */
 } spelling;
 
 static void respell(const char *rows, const spelling *s) {
-    char text[2048], wide[2 * sizeof text];
+    char text[2048];
     int length = snprintf(text, sizeof text, "%s", s->start);
     for (const char *c = rows; *c; c++) {
         const char plain[] = {*c, '\0'};
@@ -104,12 +103,7 @@ static void respell(const char *rows, const spelling *s) {
                            : *c == '\n' ? s->end_of_row
                                         : plain);
     }
-    memset(wide, 0, sizeof wide);
-    wide[s->utf16 == 2] = '\xff';
-    wide[s->utf16 != 2] = '\xfe';
-    for (int i = 0; i < length; i++)
-        wide[2 + 2 * i + (s->utf16 == 2)] = text[i];
-    scratch_write(name, s->utf16 ? wide : text, (size_t)(s->utf16 ? 2 + 2 * length : length));
+    scratch_text(name, text);
 }
 
 TEST(files_as_people_save_them_give_the_same_result) {
@@ -119,8 +113,8 @@ TEST(files_as_people_save_them_give_the_same_result) {
         {"lws\r", "", ";", "\r"},
         {"Id,X,Y,Z\n\n", "  ", " , ", " \n\n"},
         {"lws;;;\n;;;\n", "\"", "\";\"", "\";\n"},
-        {"lws\r\n", "", "\t", "\r\n", 1},
-        {"", "", ";", "\n", 2},
+        {"lws\r\n", "", "\t", "\r\n"},
+        {"Réglages du GPU\nmai, 2026\n\nid;x;y;z\n", "", ";", "\n"},
         {"sep=,\r\nlws\r\n", "", ",", "\r\n"},
         {"lws wbsm\n", "", ";", ";-1\n"},
     };
@@ -136,6 +130,45 @@ TEST(files_as_people_save_them_give_the_same_result) {
     timings(20, SETTINGS(setting, ON));
     CU_ASSERT_EQUAL(occurrences(scratch_read(path, NULL), ";4;16;1;-1\n"), 3);
     CU_ASSERT_EQUAL(occurrences(scratch_read(path, NULL), "lws wbsm\n"), 1);
+}
+
+/* Users' files hold the first release's ids, so each kernel's must stay as that release made it. */
+TEST(ids_are_those_of_the_first_release) {
+    static const char *const ids[] = {"direct_14x32x14_5dee1bec4c907e4a",
+                                      "gather_128x1x1_cd15cb21e038a8de",
+                                      "gemm_1024x256x1_40d8b43c598d021e",
+                                      "gemv_4x3x1_29b12dc1f2f495e8",
+                                      "map_16x1x1_a53b4d04930fbb3f",
+                                      "normalize_rows_2x8x1_a6c1f031fb21aa29",
+                                      "pack_1024x64x1_2b60ab9ac3af4fec",
+                                      "pad_30x1x1_ebffacac781d7bfa",
+                                      "pool_256x8x1_38748263627caa7f",
+                                      "pool_global_42x4x1_e3ab8d53e49a08b0",
+                                      "quad_map_256x8x1_660e43c2e8b501ba",
+                                      "reduce_16x1x1_710fb8973e79b724",
+                                      "resize_400x8x1_8fcb285250cdfdb6",
+                                      "softmax_3x1x1_c57b78295efde4d9",
+                                      "transpose_2x2x1_68ffa0bc7525421a",
+                                      "unpack_1024x64x1_b82691d4948a94b9",
+                                      "winograd_input_16x8x1_f99162031b25efe0",
+                                      "winograd_output_16x8x1_7fba9619a0e5f279"};
+    const char *log = "";
+    begin("released");
+    mock.devices[0][0].extensions = "cl_khr_fp16";
+    for (const char *const *family = SETTINGS(OPTION("family=adreno"), OPTION("family=nvidia"));
+         *family; family++) {
+        nnc_runtime *runtime =
+            logging_runtime(SETTINGS(setting, *family, *log ? NULL : OPTION("precision=fp16")));
+        trial t = trial_begin(runtime, 1);
+        build_every_kernel(&t);
+        insist_on_opencl(&t);
+        REQUIRE_OK(nnc_graph_finalize(t.graph));
+        log = scratch_format("%s%s", log, whole_log());
+        trial_end(&t);
+        nnc_runtime_destroy(runtime);
+    }
+    for (size_t i = 0; i < NNC_COUNT(ids); i++)
+        CU_ASSERT(text_contains(log, scratch_format("not tuned: v1_%s_Mock-GPU_MP4\n", ids[i])));
 }
 
 TEST(ids_match_in_any_letter_case) {
@@ -192,11 +225,15 @@ TEST(a_damaged_file_is_reported_and_left_intact) {
         {"lws\na;1;2;3\nb;1;2", ".csv:3: a row must be id;x;y;z"},
         {"a;1;two;3\n", ".csv:1: x, y and z must be"},
         {"a;1;2;3\r\n\r\nb;99999999999;1;1\r\n", ".csv:3: x, y and z must be"},
-        {";1;2;3\n", ".csv:1: the id is empty"},
+        {";1;2;3\n", ".csv:1: the id must be"},
+        {"\"a;b\";1;2;3\n", ".csv:1: the id must be"},
+        {"Notes\na;1;2;3\nlws\n", ".csv:1: a row must be"},
+        {"lws\ncaf\xe9;1;2;3\n", ".csv: line 2 of the file is not UTF-8 text; save it as UTF-8"},
+        {"\xff\xfel", ".csv: line 1 of the file is not UTF-8 text; save it as UTF-8"},
         {"\x7f"
          "ELF\x02\x01\x01",
-         ".csv:1: it is not plain ASCII text"},
-        {"a\xc2\xa0;1;2;3\n", ".csv:1: it is not plain ASCII text"},
+         ".csv:1: a row must be"},
+        {"a\xc2\xa0;1;2;3\n", ".csv:1: the id must be plain ASCII text"},
         {"a;1;2;3;x\n", ".csv:1: the fifth column must be"},
     };
     begin("damaged");
