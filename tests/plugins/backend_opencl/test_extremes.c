@@ -49,7 +49,7 @@ static void compare(trial *t, const float *input, margin m) {
     nnc_context *context = run_on(t, "reference", input);
     for (size_t i = 0; i < count; i++) {
         const void *data = nnc_context_output(context, i, &y);
-        wanted[i] = malloc(nnc_tensor_bytes(y));
+        wanted[i] = malloc(nnc_tensor_bytes(y) + 1);
         REQUIRE(wanted[i]);
         memcpy(wanted[i], data, nnc_tensor_bytes(y));
     }
