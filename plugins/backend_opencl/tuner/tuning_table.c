@@ -99,6 +99,13 @@ static bool is_header(const fields *f) {
            ascii_equal(items[3], "z");
 }
 
+/* Too short for a row, and unlike a row that has lost a column. */
+static bool is_title(const fields *f) {
+    uint32_t number = 0;
+    return f->count < ROW_FIELDS - 1 ||
+           (f->count < ROW_FIELDS && !read_number(f->items[1], &number));
+}
+
 /* A look-alike character would make an id that silently matches nothing. */
 static bool is_id(const char *field) {
     for (const unsigned char *c = (const unsigned char *)field; *c; c++)
@@ -107,10 +114,12 @@ static bool is_id(const char *field) {
     return *field != '\0';
 }
 
+static const char no_row[] = "a row must be id;x;y;z";
+
 /* Returns what is wrong with the row, or NULL. */
 static const char *read_row(const fields *f, tuning_row *row) {
     if (f->count < ROW_FIELDS || f->count > MOST_FIELDS)
-        return "a row must be id;x;y;z";
+        return no_row;
     if (!is_id(f->items[0]))
         return "the id must be plain ASCII text, with no quote or semicolon";
     *row = (tuning_row){f->items[0]};
@@ -127,6 +136,12 @@ static const char *read_row(const fields *f, tuning_row *row) {
     return NULL;
 }
 
+static nnc_status refuse_line(const nnc_host *host, const char *path, size_t line, const char *why,
+                              tuning_fault *fault) {
+    snprintf(fault->message, sizeof fault->message, "%.380s:%zu: %s", path, line, why);
+    return host->fail(NNC_ERROR_CONFIG, "%s", fault->message);
+}
+
 nnc_status tuning_parse(const nnc_host *host, const char *path, char *text, size_t size,
                         tuning_table *table, tuning_fault *fault) {
     text[size] = '\0';
@@ -136,32 +151,29 @@ nnc_status tuning_parse(const nnc_host *host, const char *path, char *text, size
                  garbled);
         return host->fail(NNC_ERROR_CONFIG, "%s", fault->message);
     }
-    /* Short lines before the first row are a title if a header follows them, and else damage. */
-    const char *wrong = NULL;
-    size_t wrong_line = 0;
+    /* Titles may come before the first row, but a file of nothing else is some other file. */
+    size_t title_line = 0;
     for (size_t number = 1; text; number++) {
         fields f;
         tuning_row row;
         if (!split(strsep(&text, "\n"), &f))
             return host->fail(NNC_ERROR_NO_MEMORY, "%s: out of memory", path);
-        if (f.count == 0 || is_header(&f)) {
-            wrong = f.count == 0 ? wrong : NULL;
+        if (f.count == 0)
             continue;
+        if (is_header(&f)) {
+            title_line = 0;
+        } else if (table->count == 0 && is_title(&f)) {
+            title_line = title_line ? title_line : number;
+        } else {
+            const char *wrong = read_row(&f, &row);
+            if (wrong)
+                return refuse_line(host, path, number, wrong, fault);
+            NNC_TRY(add_row(host, table, row));
+            table->has_batch_modifiers |= f.count == MOST_FIELDS;
+            title_line = 0;
         }
-        if (!wrong) {
-            wrong = read_row(&f, &row);
-            wrong_line = number;
-            if (!wrong)
-                NNC_TRY(add_row(host, table, row));
-        }
-        if (wrong && (table->count > 0 || f.count >= ROW_FIELDS))
-            break;
-        table->has_batch_modifiers |= f.count == MOST_FIELDS;
     }
-    if (!wrong)
-        return NNC_OK;
-    snprintf(fault->message, sizeof fault->message, "%.380s:%zu: %s", path, wrong_line, wrong);
-    return host->fail(NNC_ERROR_CONFIG, "%s", fault->message);
+    return title_line ? refuse_line(host, path, title_line, no_row, fault) : NNC_OK;
 }
 
 bool tuning_write(FILE *file, const tuning_table *table) {

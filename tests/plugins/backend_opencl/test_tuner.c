@@ -115,6 +115,7 @@ TEST(files_as_people_save_them_give_the_same_result) {
         {"lws;;;\n;;;\n", "\"", "\";\"", "\";\n"},
         {"lws\r\n", "", "\t", "\r\n"},
         {"Réglages du GPU\nmai, 2026\n\nid;x;y;z\n", "", ";", "\n"},
+        {"lws\nBoard 7;;;\n# Tuned in May\n", "", ";", "\n"},
         {"sep=,\r\nlws\r\n", "", ",", "\r\n"},
         {"lws wbsm\n", "", ";", ";-1\n"},
     };
@@ -227,7 +228,8 @@ TEST(a_damaged_file_is_reported_and_left_intact) {
         {"a;1;2;3\r\n\r\nb;99999999999;1;1\r\n", ".csv:3: x, y and z must be"},
         {";1;2;3\n", ".csv:1: the id must be"},
         {"\"a;b\";1;2;3\n", ".csv:1: the id must be"},
-        {"Notes\na;1;2;3\nlws\n", ".csv:1: a row must be"},
+        {"Notes\na;1;2\nb;1;2;3\n", ".csv:2: a row must be"},
+        {"a;1;2;3\nNotes\n", ".csv:2: a row must be"},
         {"lws\ncaf\xe9;1;2;3\n", ".csv: line 2 of the file is not UTF-8 text; save it as UTF-8"},
         {"\xff\xfel", ".csv: line 1 of the file is not UTF-8 text; save it as UTF-8"},
         {"\x7f"
