@@ -1,6 +1,7 @@
 /* Failures, and shorthand for the builder. */
 #include "reader.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -67,6 +68,13 @@ value float_scalar(reader *r, float number) {
     return constant(r, NNC_FLOAT32, (nnc_shape){0}, &number);
 }
 
+value typed_scalar(reader *r, double number) {
+    const nnc_type type = tensor_type(result_table(r, 0));
+    if (type == NNC_FLOAT32 || !(nnc_type_is_float(type) || computes_integers(r)))
+        return float_scalar(r, (float)number);
+    return cast(r, constant(r, NNC_FLOAT64, (nnc_shape){0}, &number), type);
+}
+
 void add_node(reader *r, nnc_node_spec spec, value *outputs) {
     spec.struct_size = sizeof spec;
     spec.name = r->node_name;
@@ -96,12 +104,60 @@ value cast(reader *r, value x, nnc_type type) {
     return apply(r, "Cast", NNC_INPUTS(x), NNC_ATTRS(NNC_INTS("to", type)));
 }
 
+value bit_cast(reader *r, value x, nnc_type type) {
+    return apply(r, "BitCast", NNC_INPUTS(x), NNC_ATTRS(NNC_INTS("to", type)));
+}
+
 value gather(reader *r, value x, value indices, int64_t axis) {
     return apply(r, "Gather", NNC_INPUTS(x, indices), NNC_ATTRS(NNC_INTS("axis", axis)));
 }
 
 value slice(reader *r, value x, int64_t axis, int64_t start, int64_t end) {
     return APPLY(r, "Slice", x, INT_LIST(r, start), INT_LIST(r, end), INT_LIST(r, axis));
+}
+
+value reshape(reader *r, value x, value shape) {
+    return apply(r, "Reshape", NNC_INPUTS(x, shape), NNC_ATTRS(NNC_INTS("allowzero", 1)));
+}
+
+value with_axis(reader *r, value x, int64_t axis) {
+    return APPLY(r, "Unsqueeze", x, INT_LIST(r, axis));
+}
+
+value swap_axes(reader *r, value x, int64_t rank, int64_t a, int64_t b) {
+    int64_t perm[NNC_MAX_RANK];
+    if (a < 0 || a >= rank || b < 0 || b >= rank || rank > NNC_MAX_RANK) {
+        reader_fail(r, NNC_ERROR_MODEL, "an axis is out of range for the operand's declared rank");
+        return NULL;
+    }
+    for (int64_t axis = 0; axis < rank; axis++)
+        perm[axis] = axis;
+    perm[a] = b;
+    perm[b] = a;
+    return apply(r, "Transpose", NNC_INPUTS(x), NNC_ATTRS(NNC_INT_ARRAY("perm", rank, perm)));
+}
+
+value rank_of(reader *r, value x) {
+    return APPLY(r, "Shape", APPLY(r, "Shape", x));
+}
+
+value with_trailing_axes(reader *r, value x, value count) {
+    const value ones = APPLY(r, "Expand", int_scalar(r, 1), count);
+    return APPLY(r, "Reshape", x, JOIN(r, 0, APPLY(r, "Shape", x), ones));
+}
+
+value counting_to(reader *r, value limit) {
+    return APPLY(r, "Range", int_scalar(r, 0), limit, int_scalar(r, 1));
+}
+
+/* Adding a whole half would carry the float just below it up to one. */
+value round_half_up(reader *r, value x) {
+    return APPLY(r, "Floor", APPLY(r, "Add", x, float_scalar(r, nextafterf(0.5F, 0))));
+}
+
+value round_half_away(reader *r, value x) {
+    const value size = round_half_up(r, APPLY(r, "Abs", x));
+    return APPLY(r, "Mul", size, APPLY(r, "Sign", x));
 }
 
 value clip(reader *r, value x, float low, float high) {
@@ -113,20 +169,24 @@ value reduce(reader *r, const char *op, value x, value axes, bool keep) {
                  NNC_ATTRS(NNC_INTS("keepdims", keep), NNC_INTS("noop_with_empty_axes", 1)));
 }
 
-value activate(reader *r, value x, int32_t fused) {
+value clamp(reader *r, value x, int32_t fused) {
+    const nnc_type type = tensor_type(result_table(r, 0));
+    const bool is_unsigned = computes_integers(r) && (type == NNC_UINT8 || type == NNC_UINT16 ||
+                                                      type == NNC_UINT32 || type == NNC_UINT64);
     switch (fused) {
-    case FUSED_NONE:
-        return x;
     case FUSED_RELU:
         return APPLY(r, "Relu", x);
     case FUSED_RELU_N1_TO_1:
-        return clip(r, x, -1, 1);
+        return APPLY(r, "Clip", x, typed_scalar(r, is_unsigned ? 0 : -1), typed_scalar(r, 1));
     case FUSED_RELU6:
-        return clip(r, x, 0, 6);
-    case FUSED_TANH:
-        return APPLY(r, "Tanh", x);
+        return APPLY(r, "Clip", x, typed_scalar(r, 0), typed_scalar(r, 6));
     default:
-        reader_fail(r, NNC_ERROR_UNSUPPORTED, "fused activation %d is not supported", fused);
-        return NULL;
+        return x;
     }
+}
+
+value activate(reader *r, value x, int32_t fused) {
+    if (fused > FUSED_TANH)
+        reader_fail(r, NNC_ERROR_UNSUPPORTED, "fused activation %d is not supported", fused);
+    return fused == FUSED_TANH ? APPLY(r, "Tanh", x) : clamp(r, x, fused);
 }

@@ -39,7 +39,18 @@ nnc_shape operand_shape(reader *r, uint32_t position) {
 }
 
 bool operand_is_quantized(reader *r, uint32_t position) {
-    return tensor_spec(r, operand_table(r, position)).quantization.count > 0;
+    const nnc_tensor_spec spec = tensor_spec(r, operand_table(r, position));
+    return is_quantized(&spec);
+}
+
+bool is_complex(reader *r, uint32_t position) {
+    return flat_byte(operand_table(r, position), TENSOR_TYPE) == TYPE_COMPLEX64;
+}
+
+bool computes_integers(reader *r) {
+    const nnc_tensor_spec result = tensor_spec(r, result_table(r, 0));
+    return !nnc_type_is_float(result.type) &&
+           (r->reading == STORED_VALUES || !is_quantized(&result));
 }
 
 axis_order best_order(reader *r, uint32_t count) {
@@ -64,7 +75,12 @@ value operand(reader *r, uint32_t position) {
 }
 
 value operand_in(reader *r, uint32_t position, axis_order order) {
-    return tensor_value(r, operand_index(r, position), order);
+    const value x = tensor_value(r, operand_index(r, position), order);
+    if (r->reading == REAL_VALUES)
+        return x;
+    const flat_table tensor = operand_table(r, position);
+    return r->reading == STORED_VALUES ? stored_values(r, tensor, x)
+                                       : relabel(r, tensor, result_table(r, 0), x);
 }
 
 value optional_operand(reader *r, uint32_t position) {
@@ -75,7 +91,8 @@ value index_operand(reader *r, uint32_t position) {
     integers list;
     if (constant_operand(r, position, &list))
         return constant(r, NNC_INT64, operand_shape(r, position), list.items);
-    return cast(r, operand(r, position), NNC_INT64);
+    const value x = tensor_value(r, operand_index(r, position), AS_IN_FILE);
+    return cast(r, stored_values(r, operand_table(r, position), x), NNC_INT64);
 }
 
 bool constant_operand(reader *r, uint32_t position, integers *list) {
@@ -97,7 +114,16 @@ bool constant_operand(reader *r, uint32_t position, integers *list) {
 }
 
 void set_result(reader *r, uint32_t position, value x, axis_order order) {
-    x = quantize_as(r, result_table(r, position), x);
+    const flat_table tensor = result_table(r, position);
+    /* The encoding names an axis in the file's order. */
+    if (order == CHANNELS_FIRST && tensor_spec(r, tensor).quantization.count > 1) {
+        x = TRANSPOSE(r, x, 0, 2, 3, 1);
+        order = AS_IN_FILE;
+    }
+    if (r->reading == LIKE_RESULT && position > 0)
+        x = relabel(r, result_table(r, 0), tensor, quantize_as(r, result_table(r, 0), x));
+    else
+        x = quantize_as(r, tensor, x);
     if (!reader_ok(r))
         return;
     slot *s = &r->scope->slots[result_index(r, position)];
@@ -106,7 +132,7 @@ void set_result(reader *r, uint32_t position, value x, axis_order order) {
 }
 
 void refuse(reader *r, const char *variant) {
-    char name[160];
+    char name[200];
     value *inputs = reader_allocate(r, r->inputs.count, sizeof(value));
     value *outputs = reader_allocate(r, r->outputs.count + 1, sizeof(value));
     if (!inputs || !outputs)

@@ -6,12 +6,25 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static int32_t match(const nnc_model_source *source) {
-    const bool marked = source->size >= 8 && memcmp((const char *)source->data + 4, "TFL3", 4) == 0;
+static bool has_mark(const nnc_model_source *source, size_t offset, const char *mark) {
+    return source->size >= offset + 4 && memcmp((const char *)source->data + offset, mark, 4) == 0;
+}
+
+static bool has_extension(const nnc_model_source *source, const char *wanted) {
     const char *extension = strrchr(source->name, '.');
-    if (marked)
+    return extension && ascii_equal(extension, wanted);
+}
+
+/* A zip archive, which MediaPipe starts two bytes in, so that the models within are aligned. */
+static bool is_task_bundle(const nnc_model_source *source) {
+    static const char zip[] = "PK\3\4";
+    return has_mark(source, 2, zip) || (has_mark(source, 0, zip) && has_extension(source, ".task"));
+}
+
+static int32_t match(const nnc_model_source *source) {
+    if (has_mark(source, 4, "TFL3") || is_task_bundle(source))
         return NNC_MATCH_CERTAIN;
-    return extension && ascii_equal(extension, ".tflite") ? NNC_MATCH_MAYBE : NNC_MATCH_NO;
+    return has_extension(source, ".tflite") ? NNC_MATCH_MAYBE : NNC_MATCH_NO;
 }
 
 /* The one that the settings name, else the first; absent if the model has none. */
@@ -43,7 +56,6 @@ static const char *public_name(reader *r, flat_vector aliases, int64_t index, fl
 }
 
 static value add_input(reader *r, flat_table tensor, const char *name) {
-    const flat_vector signature = flat_list(tensor, TENSOR_SHAPE_SIGNATURE, 4);
     nnc_tensor_spec spec = tensor_spec(r, tensor);
     spec.name = name;
     spec.layout = spec.shape.rank == 4 ? NNC_LAYOUT_NHWC : NNC_LAYOUT_UNKNOWN;
@@ -53,10 +65,9 @@ static value add_input(reader *r, flat_table tensor, const char *name) {
                     flat_byte(tensor, TENSOR_TYPE));
     /* A size that is open in the signature has the placeholder 1, which is also our default. */
     for (uint32_t axis = 0; axis < spec.shape.rank; axis++)
-        if (spec.shape.dims[axis] < 0 || (spec.shape.dims[axis] <= 1 && axis < signature.count &&
-                                          flat_int_at(signature, axis) < 0))
+        if (spec.shape.dims[axis] < 0 || (spec.shape.dims[axis] <= 1 && is_open(tensor, axis)))
             spec.shape.dims[axis] = NNC_UNKNOWN;
-    if (nnc_type_size(spec.type) > 2)
+    if (!is_quantized(&spec))
         spec.quantization.count = 0;
     return reader_spend(r, WORK_PER_NODE + strlen(name))
                ? r->host->builder->add_input(r->graph, &spec)
@@ -116,6 +127,10 @@ static void read_model(reader *r) {
 
 static nnc_status read_file(const nnc_host *host, const nnc_model_source *source,
                             nnc_graph *graph) {
+    if (is_task_bundle(source))
+        return host->fail(NNC_ERROR_UNSUPPORTED,
+                          "it is a MediaPipe task bundle, a zip archive of models: unzip it, and "
+                          "load one of the .tflite files within");
     reader r = {.host = host,
                 .pool = host->pool_create(host),
                 .file = {source->data, source->size},

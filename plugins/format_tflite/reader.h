@@ -1,8 +1,8 @@
 /* The state of reading one model, and what converters of operators work with.
  *
  * The first failure sticks, as in the builder: from then on calls add nothing and return NULL, so
- * a converter reads as a formula. Converters ignore quantization. The core computes on the real
- * values that their operands stand for, and set_result() quantizes as the file says. */
+ * a converter reads as a formula. Converters mostly ignore quantization: operand() gives them
+ * values as the operator's `reading` asks, and set_result() quantizes as the file says. */
 #ifndef FORMAT_TFLITE_READER_H
 #define FORMAT_TFLITE_READER_H
 
@@ -19,6 +19,13 @@ typedef const nnc_tensor *value;
  * in, and gains the other when first asked for it, so a chain of layers needs no Transpose. */
 typedef enum axis_order { AS_IN_FILE, CHANNELS_FIRST } axis_order;
 
+/* What an operator takes the integers of a quantized operand for. */
+typedef enum reading {
+    REAL_VALUES,  /* the real values that they stand for */
+    LIKE_RESULT,  /* real values in the first result's encoding, for an operator that moves bytes */
+    STORED_VALUES /* plain integers, which the result's encoding then labels */
+} reading;
+
 /* What one of the file's tensors has become. */
 typedef struct slot {
     value in_order[2];
@@ -29,8 +36,9 @@ typedef struct slot {
 /* State that TensorFlow Lite keeps from one invocation to the next. */
 typedef struct variable {
     struct variable *next;
-    const char *name;
+    const char *container, *name;
     value current;
+    flat_table like;  /* the tensor whose encoding `current` has */
     bool exposed;     /* the graph has an input for it, and gets an output */
     bool overwritten; /* by the graph itself, rather than at start-up */
 } variable;
@@ -65,6 +73,7 @@ typedef struct reader {
     flat_vector inputs, outputs;
     flat_table options;
     flat_vector custom_options;
+    reading reading;
 } reader;
 
 /* ---- emit.c: failures, and adding to the graph ---- */
@@ -89,6 +98,8 @@ value constant(reader *r, nnc_type type, nnc_shape shape, const void *data);
 value int_list(reader *r, size_t count, const int64_t *values);
 value int_scalar(reader *r, int64_t number);
 value float_scalar(reader *r, float number);
+/* In the type that the current operator computes its result in. */
+value typed_scalar(reader *r, double number);
 #define INT_LIST(r, ...)                                                                           \
     int_list(r, NNC_LIST_COUNT(int64_t, __VA_ARGS__), NNC_LIST(int64_t, __VA_ARGS__))
 
@@ -103,11 +114,29 @@ value apply(reader *r, const char *op, uint32_t input_count, const value *inputs
     apply(r, "Transpose", NNC_INPUTS(x), NNC_ATTRS(NNC_INTS("perm", __VA_ARGS__)))
 
 value cast(reader *r, value x, nnc_type type);
+value bit_cast(reader *r, value x, nnc_type type);
 value gather(reader *r, value x, value indices, int64_t axis);
 value slice(reader *r, value x, int64_t axis, int64_t start, int64_t end);
+/* A size of zero means just that. */
+value reshape(reader *r, value x, value shape);
+/* Adds an axis of size one. */
+value with_axis(reader *r, value x, int64_t axis);
+/* Fails unless `x` has that rank and those axes. */
+value swap_axes(reader *r, value x, int64_t rank, int64_t a, int64_t b);
+/* As a list of one. */
+value rank_of(reader *r, value x);
+/* Adds `count` axes of size one after the last. */
+value with_trailing_axes(reader *r, value x, value count);
+/* 0, 1, 2 and so on, as int64. */
+value counting_to(reader *r, value limit);
+/* For values that are not negative. */
+value round_half_up(reader *r, value x);
+value round_half_away(reader *r, value x);
 value clip(reader *r, value x, float low, float high);
 value reduce(reader *r, const char *op, value x, value axes, bool keep);
-/* Applies one of the FUSED_ activations. */
+/* Applies one of the FUSED_ activations. Most of LiteRT's kernels only clamp their results, and
+ * ignore an activation that is no clamp; recurrent and fully connected ones activate. */
+value clamp(reader *r, value x, int32_t fused);
 value activate(reader *r, value x, int32_t fused);
 
 /* ---- tensors.c: the file's tensors, by their index in the current subgraph ---- */
@@ -117,14 +146,32 @@ flat_table tensor_table(reader *r, int64_t index);
 nnc_type tensor_type(flat_table tensor);
 /* As declared. That of a computed tensor may be a placeholder, good for its rank alone. */
 nnc_shape tensor_shape(reader *r, flat_table tensor);
+/* Whether the size of that axis is only a placeholder. */
+bool is_open(flat_table tensor, uint32_t axis);
 nnc_tensor_spec tensor_spec(reader *r, flat_table tensor);
 /* A buffer's bytes; NULL if it has none. */
 const uint8_t *buffer_bytes(reader *r, uint32_t buffer, size_t *size);
 /* Gives the spec a constant's dense elements. False if the tensor is not a constant. */
 bool tensor_elements(reader *r, flat_table tensor, nnc_tensor_spec *spec);
 value tensor_value(reader *r, int64_t index, axis_order order);
-/* Stores real values as the tensor's type and quantization ask. */
+
+/* ---- encodings.c ---- */
+
+/* Only tensors of 8 or 16 bits carry their quantization in the graph. */
+bool is_quantized(const nnc_tensor_spec *spec);
+/* Quantizes floats, or labels plain integers, if the spec has a quantization. */
+value encode(reader *r, value x, const nnc_tensor_spec *spec);
+/* The same, for a value of this tensor. */
 value quantize_as(reader *r, flat_table tensor, value x);
+/* A value of this tensor, as plain integers. */
+value stored_values(reader *r, flat_table tensor, value x);
+/* The bytes of one tensor as a value of another, if they have the same type. */
+value relabel(reader *r, flat_table from, flat_table to, value x);
+enum { AXIS_AS_STATED = -1 };
+/* Several scales go along the channels. Symmetric bytes are signed, and their zero point is 0. */
+value weights_operand(reader *r, uint32_t position, int32_t channel_axis, bool symmetric);
+/* As a list, in the steps of the product of two other operands. NULL if it is left out. */
+value bias_operand(reader *r, uint32_t position, uint32_t input, uint32_t weights);
 
 /* ---- sparse.c ---- */
 
@@ -139,6 +186,10 @@ flat_table result_table(reader *r, uint32_t position);
 slot *operand_slot(reader *r, uint32_t position);
 nnc_shape operand_shape(reader *r, uint32_t position);
 bool operand_is_quantized(reader *r, uint32_t position);
+/* A complex tensor is kept with a last axis of two, which the file's sizes and axes leave out. */
+bool is_complex(reader *r, uint32_t position);
+/* Whether the first result is computed in integers that stand for themselves. */
+bool computes_integers(reader *r);
 /* The order that spares the first `count` operands a Transpose. */
 axis_order best_order(reader *r, uint32_t count);
 /* Where an axis of the file's NHWC, which may be negative, is found in `order`. */
@@ -167,7 +218,7 @@ void refuse(reader *r, const char *variant);
 /* ---- variables.c ---- */
 
 /* Adds the variable if it is new, as one without a name always is. */
-variable *find_variable(reader *r, const char *name);
+variable *find_variable(reader *r, const char *container, const char *name);
 /* `like` is a tensor of the variable's type and shape. */
 value read_variable(reader *r, variable *state, flat_table like);
 /* Makes `x` the next value of the variable tensor that is this operand. */
@@ -176,7 +227,8 @@ void finish_variables(reader *r);
 
 /* ---- subgraph.c ---- */
 
-/* Adds a subgraph's nodes to the current graph. It must have that many inputs and outputs. */
+/* Adds a subgraph's nodes to the current graph. It must have that many inputs and outputs. Those
+ * of all but the main graph are stored values. */
 void read_subgraph(reader *r, uint32_t index, uint32_t input_count, const value *inputs,
                    uint32_t output_count, value *outputs);
 

@@ -4,6 +4,37 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+static bool has_complex_operand(reader *r) {
+    for (uint32_t i = 0; i < r->inputs.count; i++)
+        if (has_operand(r, i) && is_complex(r, i))
+            return true;
+    return false;
+}
+
+static reading reading_of(reader *r, const converter *c) {
+    if (c->flags & STORED)
+        return STORED_VALUES;
+    if (!(c->flags & MOVES))
+        return REAL_VALUES;
+    /* Scales along an axis of the result do not fit the operands. */
+    return tensor_spec(r, result_table(r, 0)).quantization.count > 1 ? STORED_VALUES : LIKE_RESULT;
+}
+
+static void convert_operator(reader *r, const converter *c) {
+    static const char flex[] = "Flex";
+    r->reading = REAL_VALUES;
+    if (strncmp(r->op_name, flex, strlen(flex)) == 0) {
+        refuse(r, "TensorFlow's own: convert without SELECT_TF_OPS, or export to ONNX");
+    } else if (!c || !c->convert) {
+        refuse(r, NULL);
+    } else if (!(c->flags & COMPLEX) && has_complex_operand(r)) {
+        refuse(r, "of complex numbers");
+    } else {
+        r->reading = reading_of(r, c);
+        c->convert(r, c);
+    }
+}
+
 static void read_operator(reader *r, flat_table table, uint32_t position) {
     const flat_table code = flat_table_at(flat_list(r->model, MODEL_OPERATOR_CODES, 4),
                                           (uint32_t)flat_int(table, OPERATOR_CODE, 0));
@@ -29,12 +60,8 @@ static void read_operator(reader *r, flat_table table, uint32_t position) {
     if (!*r->node_name)
         r->node_name = op_name;
     const uint64_t tensor_count = (uint64_t)r->inputs.count + r->outputs.count;
-    if (reader_spend(r, WORK_PER_TENSOR * (1 + tensor_count) + r->custom_options.count)) {
-        if (found && found->convert)
-            found->convert(r, found);
-        else
-            refuse(r, NULL);
-    }
+    if (reader_spend(r, WORK_PER_TENSOR * (1 + tensor_count) + r->custom_options.count))
+        convert_operator(r, found);
     if (!reader_ok(r) && !r->blamed) {
         r->blamed = true;
         r->host->explain(r->status, "operator %u (%.100s)", position, op_name);
@@ -48,15 +75,21 @@ static void read_scope(reader *r, flat_table subgraph, const value *inputs, valu
     const flat_vector input_indices = flat_list(subgraph, SUBGRAPH_INPUTS, 4);
     const flat_vector output_indices = flat_list(subgraph, SUBGRAPH_OUTPUTS, 4);
     const flat_vector operators = flat_list(subgraph, SUBGRAPH_OPERATORS, 4);
+    const bool inner = r->scope->depth > 0;
     for (uint32_t i = 0; i < input_indices.count; i++) {
         const int64_t index = flat_int_at(input_indices, i);
-        if (tensor_table(r, index).position)
-            r->scope->slots[index].in_order[AS_IN_FILE] = inputs[i];
+        const flat_table tensor = tensor_table(r, index);
+        if (tensor.position)
+            r->scope->slots[index].in_order[AS_IN_FILE] =
+                inner ? quantize_as(r, tensor, inputs[i]) : inputs[i];
     }
     for (uint32_t i = 0; i < operators.count && reader_ok(r); i++)
         read_operator(r, flat_table_at(operators, i), i);
-    for (uint32_t i = 0; i < output_indices.count; i++)
-        outputs[i] = tensor_value(r, flat_int_at(output_indices, i), AS_IN_FILE);
+    for (uint32_t i = 0; i < output_indices.count; i++) {
+        const int64_t index = flat_int_at(output_indices, i);
+        const value y = tensor_value(r, index, AS_IN_FILE);
+        outputs[i] = inner ? stored_values(r, tensor_table(r, index), y) : y;
+    }
 }
 
 void read_subgraph(reader *r, uint32_t index, uint32_t input_count, const value *inputs,
@@ -88,4 +121,5 @@ void read_subgraph(reader *r, uint32_t index, uint32_t input_count, const value 
     r->outputs = outer.outputs;
     r->options = outer.options;
     r->custom_options = outer.custom_options;
+    r->reading = outer.reading;
 }

@@ -33,6 +33,11 @@ nnc_shape tensor_shape(reader *r, flat_table tensor) {
     return shape;
 }
 
+bool is_open(flat_table tensor, uint32_t axis) {
+    const flat_vector signature = flat_list(tensor, TENSOR_SHAPE_SIGNATURE, 4);
+    return axis < signature.count && flat_int_at(signature, axis) < 0;
+}
+
 static nnc_quantization read_quantization(reader *r, flat_table tensor,
                                           const nnc_tensor_spec *spec) {
     const flat_table table = flat_child(tensor, TENSOR_QUANTIZATION);
@@ -135,13 +140,15 @@ bool tensor_elements(reader *r, flat_table tensor, nnc_tensor_spec *spec) {
 static value first_value(reader *r, flat_table tensor, slot *s) {
     nnc_tensor_spec spec = tensor_spec(r, tensor);
     if (flat_byte(tensor, TENSOR_IS_VARIABLE)) {
-        s->variable = find_variable(r, NULL);
+        s->variable = find_variable(r, "", NULL);
         if (s->variable)
             s->variable->name = spec.name;
         return read_variable(r, s->variable, tensor);
     }
     if (!tensor_elements(r, tensor, &spec))
         reader_fail(r, NNC_ERROR_MODEL, "tensor '%s' is read before anything writes it", spec.name);
+    if (!is_quantized(&spec))
+        spec.quantization.count = 0;
     return add_constant(r, spec);
 }
 
@@ -168,19 +175,4 @@ value tensor_value(reader *r, int64_t index, axis_order order) {
     else if (!s->in_order[order])
         s->in_order[order] = TRANSPOSE(r, s->in_order[CHANNELS_FIRST], 0, 2, 3, 1);
     return s->in_order[order];
-}
-
-value quantize_as(reader *r, flat_table tensor, value x) {
-    const nnc_tensor_spec spec = tensor_spec(r, tensor);
-    if (spec.quantization.count == 0 || nnc_type_size(spec.type) > 2)
-        return x;
-    value stored = NULL;
-    add_node(r,
-             (nnc_node_spec){.op = "Identity",
-                             .input_count = 1,
-                             .inputs = &x,
-                             .output_count = 1,
-                             .outputs = NNC_LIST(const nnc_tensor_spec *, &spec)},
-             &stored);
-    return stored;
 }

@@ -2,14 +2,16 @@
  * each variable becomes a further input and output, for the application to carry over. */
 #include "reader.h"
 
-variable *find_variable(reader *r, const char *name) {
+variable *find_variable(reader *r, const char *container, const char *name) {
+    const uint64_t work = name ? 1 + (strlen(container) + strlen(name)) / 16 : 1;
     variable **link = &r->variables;
-    for (; *link && reader_spend(r, name ? 1 + strlen(name) / 16 : 1); link = &(*link)->next)
-        if (name && (*link)->name && strcmp((*link)->name, name) == 0)
+    for (; *link && reader_spend(r, work); link = &(*link)->next)
+        if (name && (*link)->name && strcmp((*link)->name, name) == 0 &&
+            strcmp((*link)->container, container) == 0)
             return *link;
     variable *added = reader_allocate(r, 1, sizeof *added);
     if (added) {
-        added->name = name;
+        *added = (variable){.container = container, .name = name};
         *link = added;
     }
     return added;
@@ -23,10 +25,13 @@ value read_variable(reader *r, variable *state, flat_table like) {
         spec.name = state->name;
         state->exposed = true;
         const value carried = r->host->builder->add_input(r->graph, &spec);
-        state->current = state->overwritten ? state->current : carried;
+        if (!state->overwritten) {
+            state->current = carried;
+            state->like = like;
+        }
     }
     if (state->current)
-        return state->current;
+        return relabel(r, state->like, like, state->current);
     const value zero =
         spec.quantization.count ? float_scalar(r, 0) : cast(r, int_scalar(r, 0), spec.type);
     return APPLY(r, "Expand", zero, int_list(r, (size_t)spec.shape.rank, spec.shape.dims));

@@ -44,13 +44,6 @@ static uint32_t subgraph_option(reader *r, int field) {
     return (uint32_t)flat_int(r->options, field, 0);
 }
 
-/* Quantized tensors cross the border of a body as real values. */
-static void widen_results(reader *r, value *values) {
-    for (uint32_t i = 0; i < r->outputs.count; i++)
-        if (tensor_spec(r, result_table(r, i)).quantization.count)
-            values[i] = cast(r, values[i], NNC_FLOAT32);
-}
-
 void convert_if(reader *r, const converter *c) {
     static const char *const names[] = {"then_branch", "else_branch"};
     const value condition = operand(r, 0);
@@ -63,7 +56,6 @@ void convert_if(reader *r, const converter *c) {
         const body b = begin_body(r);
         read_subgraph(r, subgraph_option(r, i), r->inputs.count - 1, arguments, r->outputs.count,
                       results);
-        widen_results(r, results);
         branches[i] = end_body(r, &b, names[i], r->outputs.count, results);
     }
     add_node(r,
@@ -97,21 +89,14 @@ void convert_while(reader *r, const converter *c) {
     if (!inputs || !state || !next)
         return;
     inputs[1] = loop_condition(r, inputs + 2);
-    widen_results(r, inputs + 2);
 
     const body b = begin_body(r);
     body_input(r, NNC_INT64);
     body_input(r, NNC_BOOL);
-    for (uint32_t i = 0; i < count; i++) {
-        const flat_table tensor = result_table(r, i);
-        const bool quantized = tensor_spec(r, tensor).quantization.count;
-        state[i] = body_input(r, quantized ? NNC_FLOAT32 : tensor_type(tensor));
-    }
     for (uint32_t i = 0; i < count; i++)
-        state[i] = quantize_as(r, result_table(r, i), state[i]);
+        state[i] = body_input(r, tensor_type(result_table(r, i)));
     read_subgraph(r, subgraph_option(r, WHILE_BODY), count, state, count, next + 1);
     next[0] = loop_condition(r, next + 1);
-    widen_results(r, next + 1);
     const nnc_attr graph = end_body(r, &b, "body", count + 1, next);
     add_node(r,
              (nnc_node_spec){.op = c->op,
@@ -140,7 +125,8 @@ void convert_variable_handle(reader *r, const converter *c) {
     (void)c;
     /* The handle's own value only serves to be passed around. */
     set_result(r, 0, int_scalar(r, 0), AS_IN_FILE);
-    variable *state = find_variable(r, flat_string(r->options, SHARED_NAME));
+    variable *state =
+        find_variable(r, flat_string(r->options, CONTAINER), flat_string(r->options, SHARED_NAME));
     if (state)
         r->scope->slots[flat_int_at(r->outputs, 0)].variable = state;
 }
@@ -172,5 +158,6 @@ void convert_assign_variable(reader *r, const converter *c) {
         return;
     }
     state->current = operand(r, 1);
+    state->like = operand_table(r, 1);
     state->overwritten = r->scope->depth == 0;
 }

@@ -1,6 +1,7 @@
 /* Non-maximum suppression, and the custom operator that ends SSD detectors. */
 #include "operators/converters.h"
 
+#include <float.h>
 #include <math.h>
 
 /* Rows of (batch, class, box), best first within each class. Exactly `limit` for each class: those
@@ -23,10 +24,6 @@ static value count_of(reader *r, value found, nnc_type type, bool keep) {
     return reduce(r, "ReduceSum", cast(r, found, type), INT_LIST(r, 0), keep);
 }
 
-static value with_axis(reader *r, value x, int64_t axis) {
-    return APPLY(r, "Unsqueeze", x, INT_LIST(r, axis));
-}
-
 static value or_zero(reader *r, value found, value x) {
     return APPLY(r, "Where", found, x, float_scalar(r, 0));
 }
@@ -38,22 +35,112 @@ static bool is_zero(reader *r, uint32_t position) {
            memcmp(spec.data, &(uint32_t){0}, sizeof(float)) == 0;
 }
 
+/* ---- NON_MAX_SUPPRESSION_V4 and V5 ----
+ * LiteRT does not take a chosen box out of the running, but leaves it to suppress itself. A box
+ * without area overlaps nothing, so once chosen it is chosen again, until there are as many results
+ * as there were scores above the threshold. */
+
+enum { BOXES, SCORES, LIMIT, OVERLAP, THRESHOLD, SIGMA };
+
+/* With one more box, which has no area and is never chosen. Index -1 picks it. */
+typedef struct candidates {
+    value boxes, low, high, areas, scores;
+} candidates;
+
+static value area_between(reader *r, value low, value high) {
+    const value sides = APPLY(r, "Relu", APPLY(r, "Sub", high, low));
+    return APPLY(r, "Mul", column(r, sides, 0), column(r, sides, 1));
+}
+
+static candidates read_candidates(reader *r) {
+    candidates all = {APPLY(r, "Pad", operand(r, BOXES), INT_LIST(r, 0, 0, 1, 0))};
+    const value first = slice(r, all.boxes, 1, 0, 2), second = slice(r, all.boxes, 1, 2, 4);
+    all.low = APPLY(r, "Min", first, second);
+    all.high = APPLY(r, "Max", first, second);
+    all.areas = area_between(r, all.low, all.high);
+    all.scores = APPLY(r, "Pad", cast(r, operand(r, SCORES), NNC_FLOAT32), INT_LIST(r, 0, 1),
+                       float_scalar(r, -INFINITY));
+    return all;
+}
+
+static value choose_hard(reader *r, const candidates *all, value ranks) {
+    /* An overlap equal to the threshold suppresses here, but not in ONNX: take the next float. */
+    const value overlap =
+        APPLY(r, "Sub", APPLY(r, "Mul", operand(r, OVERLAP), float_scalar(r, nextafterf(1, 0))),
+              float_scalar(r, FLT_MIN));
+    const value rows = suppress(r, with_axis(r, all->boxes, 0),
+                                APPLY(r, "Reshape", all->scores, INT_LIST(r, 1, 1, -1)),
+                                flat_index_operand(r, LIMIT), overlap, operand(r, THRESHOLD));
+    const value chosen = column(r, rows, 2), zero = float_scalar(r, 0);
+    const value repeats = APPLY(r, "And", APPLY(r, "Equal", gather(r, all->areas, chosen, 0), zero),
+                                APPLY(r, "Greater", overlap, zero));
+    const value first =
+        reduce(r, "ReduceMin", APPLY(r, "Where", repeats, ranks, int_scalar(r, INT32_MAX)),
+               INT_LIST(r, 0), false);
+    return gather(r, chosen, APPLY(r, "Min", ranks, first), 0);
+}
+
+/* Intersection over union of every box with one, whose index is a list of one. */
+static value overlaps_with(reader *r, const candidates *all, value index) {
+    const value low = APPLY(r, "Max", all->low, gather(r, all->low, index, 0));
+    const value high = APPLY(r, "Min", all->high, gather(r, all->high, index, 0));
+    const value shared = area_between(r, low, high);
+    const value both = APPLY(r, "Add", all->areas, gather(r, all->areas, index, 0));
+    const value touches = APPLY(r, "Greater", shared, float_scalar(r, 0));
+    return or_zero(r, touches, APPLY(r, "Div", shared, APPLY(r, "Sub", both, shared)));
+}
+
+/* Each step takes the best box, and lowers every score by a Gaussian of its overlap with that box.
+ * Gives the boxes, and their scores when they were taken. */
+static void choose_soft(reader *r, const candidates *all, value ranks, value chosen[2]) {
+    const value sigma = operand(r, SIGMA), limit = operand(r, OVERLAP);
+    const value out = float_scalar(r, -INFINITY), threshold = operand(r, THRESHOLD);
+    const value spread = or_zero(r, APPLY(r, "Greater", sigma, float_scalar(r, 0)),
+                                 APPLY(r, "Div", float_scalar(r, -0.5F), sigma));
+
+    const body b = begin_body(r);
+    value scores = body_input(r, NNC_FLOAT32), results[3];
+    body_input(r, NNC_INT64);
+    scores = APPLY(r, "Where", APPLY(r, "Greater", scores, threshold), scores, out);
+    const value index = APPLY(r, "ArgMax", scores), overlaps = overlaps_with(r, all, index);
+    const value decay =
+        APPLY(r, "Exp", APPLY(r, "Mul", APPLY(r, "Mul", spread, overlaps), overlaps));
+    const value survives = APPLY(r, "Less", overlaps, limit);
+    results[0] = APPLY(r, "Where", survives, APPLY(r, "Mul", scores, decay), out);
+    results[2] = gather(r, scores, index, 0);
+    results[1] =
+        APPLY(r, "Where", APPLY(r, "Greater", results[2], threshold), index, int_scalar(r, -1));
+    const nnc_attr attrs[] = {end_body(r, &b, "body", 3, results), NNC_INTS("num_scan_inputs", 1)};
+    add_node(r,
+             (nnc_node_spec){.op = "Scan",
+                             .input_count = 2,
+                             .inputs = NNC_LIST(value, all->scores, ranks),
+                             .output_count = 3,
+                             .attr_count = 2,
+                             .attrs = attrs},
+             results);
+    for (int i = 0; i < 2; i++)
+        chosen[i] = APPLY(r, "Reshape", results[1 + i], INT_LIST(r, -1));
+}
+
 void convert_suppression(reader *r, const converter *c) {
-    enum { BOXES, SCORES, LIMIT, OVERLAP, THRESHOLD, SIGMA };
     const bool gives_scores = c->variant == SUPPRESSION_WITH_SCORES;
+    const candidates all = read_candidates(r);
+    const value ranks = counting_to(r, index_operand(r, LIMIT));
+    value chosen[2];
     if (gives_scores && !is_zero(r, SIGMA)) {
-        refuse(r, "soft");
-        return;
+        choose_soft(r, &all, ranks, chosen);
+    } else {
+        chosen[0] = choose_hard(r, &all, ranks);
+        chosen[1] = gather(r, all.scores, chosen[0], 0);
     }
-    const value scores = operand(r, SCORES);
-    const value rows = suppress(
-        r, with_axis(r, operand(r, BOXES), 0), APPLY(r, "Reshape", scores, INT_LIST(r, 1, 1, -1)),
-        flat_index_operand(r, LIMIT), operand(r, OVERLAP), operand(r, THRESHOLD));
-    const value chosen = column(r, rows, 2);
-    const value found = is_found(r, chosen);
-    set_result(r, 0, cast(r, APPLY(r, "Max", chosen, int_scalar(r, 0)), NNC_INT32), AS_IN_FILE);
+    const value above = APPLY(r, "Greater", all.scores, operand(r, THRESHOLD));
+    const value within = APPLY(r, "Less", ranks, count_of(r, above, NNC_INT64, false));
+    const value found = APPLY(r, "And", within, is_found(r, chosen[0]));
+    set_result(r, 0, cast(r, APPLY(r, "Where", found, chosen[0], int_scalar(r, 0)), NNC_INT32),
+               AS_IN_FILE);
     if (gives_scores)
-        set_result(r, 1, or_zero(r, found, gather(r, scores, chosen, 0)), AS_IN_FILE);
+        set_result(r, 1, or_zero(r, found, chosen[1]), AS_IN_FILE);
     set_result(r, gives_scores ? 2 : 1, count_of(r, found, NNC_INT32, false), AS_IN_FILE);
 }
 
@@ -63,7 +150,7 @@ typedef struct detections {
     value boxes;  /* [1, anchors, 4], as corners */
     value scores; /* [anchors, classes], without the background */
     value overlap, threshold;
-    /* The result, with one entry for each detection. */
+    /* The result, with a row for each detection, and a column for each of its classes. */
     value anchors, classes, best, found;
 } detections;
 
@@ -101,13 +188,11 @@ static void select_across_classes(reader *r, detections *d, int64_t limit, int64
     const value rows = suppress(r, d->boxes, APPLY(r, "Reshape", best, INT_LIST(r, 1, 1, -1)),
                                 INT_LIST(r, limit), d->overlap, d->threshold);
     const value chosen = column(r, rows, 2);
-    const value flat = INT_LIST(r, -1);
     value top[2];
     top_k(r, gather(r, d->scores, chosen, 0), INT_LIST(r, per_box), top);
-    d->anchors = APPLY(r, "Reshape",
-                       APPLY(r, "Expand", with_axis(r, chosen, 1), INT_LIST(r, 1, per_box)), flat);
-    d->best = APPLY(r, "Reshape", top[0], flat);
-    d->classes = APPLY(r, "Reshape", top[1], flat);
+    d->anchors = APPLY(r, "Expand", with_axis(r, chosen, 1), INT_LIST(r, 1, per_box));
+    d->best = top[0];
+    d->classes = top[1];
     d->found = is_found(r, chosen);
 }
 
@@ -125,10 +210,16 @@ static void select_within_classes(reader *r, detections *d, int64_t limit, int64
     top_k(r, APPLY(r, "Where", is_found(r, column(r, rows, 2)), scores, float_scalar(r, -INFINITY)),
           INT_LIST(r, limit), top);
     rows = gather(r, rows, top[1], 0);
-    d->anchors = column(r, rows, 2);
-    d->classes = column(r, rows, 1);
-    d->best = top[0];
-    d->found = is_found(r, d->anchors);
+    d->anchors = slice(r, rows, 1, 2, 3);
+    d->classes = slice(r, rows, 1, 1, 2);
+    d->best = with_axis(r, top[0], 1);
+    d->found = is_found(r, column(r, rows, 2));
+}
+
+/* As one row, with entries of -1 where `pads` asks for them. */
+static value padded_row(reader *r, value x, value pads) {
+    x = APPLY(r, "Pad", x, pads, APPLY(r, "CastLike", int_scalar(r, -1), x));
+    return APPLY(r, "Reshape", x, INT_LIST(r, 1, -1));
 }
 
 void convert_detection(reader *r, const converter *c) {
@@ -143,15 +234,21 @@ void convert_detection(reader *r, const converter *c) {
                     .overlap = float_scalar(r, float_option(r, "nms_iou_threshold")),
                     .threshold = float_scalar(
                         r, nextafterf(float_option(r, "nms_score_threshold"), -INFINITY))};
-    if (flex_number(r->custom_options, "use_regular_nms", 0) != 0)
+    /* The results have room for `per_box` entries for each detection, used or not. */
+    const bool regular = flex_number(r->custom_options, "use_regular_nms", 0) != 0;
+    const int64_t reported = per_box < class_count ? per_box : class_count;
+    const value pads = regular ? INT_LIST(r, 0, 0, limit * (per_box - 1), 0)
+                               : INT_LIST(r, 0, 0, 0, per_box - reported);
+    if (regular)
         select_within_classes(r, &d, limit, class_count);
     else
-        select_across_classes(r, &d, limit, per_box < class_count ? per_box : class_count);
+        select_across_classes(r, &d, limit, reported);
 
-    const value used = with_axis(r, is_found(r, d.anchors), 0);
-    set_result(r, 0, or_zero(r, with_axis(r, used, 2), gather(r, d.boxes, d.anchors, 1)),
+    const value anchors = padded_row(r, d.anchors, pads), used = is_found(r, anchors);
+    const value boxes = gather(r, APPLY(r, "Squeeze", d.boxes, INT_LIST(r, 0)), anchors, 0);
+    set_result(r, 0, or_zero(r, with_axis(r, used, 2), boxes), AS_IN_FILE);
+    set_result(r, 1, or_zero(r, used, cast(r, padded_row(r, d.classes, pads), NNC_FLOAT32)),
                AS_IN_FILE);
-    set_result(r, 1, or_zero(r, used, cast(r, d.classes, NNC_FLOAT32)), AS_IN_FILE);
-    set_result(r, 2, or_zero(r, used, d.best), AS_IN_FILE);
+    set_result(r, 2, or_zero(r, used, padded_row(r, d.best, pads)), AS_IN_FILE);
     set_result(r, 3, count_of(r, d.found, NNC_FLOAT32, true), AS_IN_FILE);
 }

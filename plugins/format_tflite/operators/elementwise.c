@@ -5,10 +5,6 @@
 
 typedef value formula(reader *r, value x);
 
-static bool computes_integers(reader *r) {
-    return !nnc_type_is_float(tensor_type(operand_table(r, 0))) && !operand_is_quantized(r, 0);
-}
-
 void convert_unary(reader *r, const converter *c) {
     const axis_order order = best_order(r, 1);
     set_result(r, 0, APPLY(r, c->op, operand_in(r, 0, order)), order);
@@ -17,39 +13,10 @@ void convert_unary(reader *r, const converter *c) {
 void convert_clamp(reader *r, const converter *c) {
     const axis_order order = best_order(r, 1);
     const value x = operand_in(r, 0, order);
-    set_result(r, 0, c->variant ? activate(r, x, c->variant) : clip(r, x, 0, 1), order);
-}
-
-/* QUANTIZE and DENSIFY: reading the operand and storing the result do all there is to do. */
-void convert_copy(reader *r, const converter *c) {
-    (void)c;
-    const axis_order order = best_order(r, 1);
-    set_result(r, 0, operand_in(r, 0, order), order);
-}
-
-void convert_dequantize(reader *r, const converter *c) {
-    (void)c;
-    const axis_order order = best_order(r, 1);
-    set_result(r, 0, cast(r, operand_in(r, 0, order), NNC_FLOAT32), order);
-}
-
-/* A cast reads and writes stored values, whatever they stand for. */
-void convert_cast(reader *r, const converter *c) {
-    const axis_order order = best_order(r, 1);
-    const nnc_tensor_spec result = tensor_spec(r, result_table(r, 0));
-    value x = operand_in(r, 0, order);
-    if (result.type == NNC_TYPE_UNKNOWN) {
-        refuse(r, "to this type");
-        return;
-    }
-    if (operand_is_quantized(r, 0))
-        x = apply(r, "BitCast", NNC_INPUTS(x),
-                  NNC_ATTRS(NNC_INTS("to", tensor_type(operand_table(r, 0)))));
-    x = apply(r, c->op, NNC_INPUTS(x), NNC_ATTRS(NNC_INTS("to", result.type)));
-    if (result.quantization.count && nnc_type_size(result.type) <= 2)
-        x = APPLY(r, "DequantizeLinear", x, float_scalar(r, result.quantization.scales[0]),
-                  cast(r, int_scalar(r, result.quantization.zero_points[0]), result.type));
-    set_result(r, 0, x, order);
+    set_result(r, 0,
+               c->variant ? clamp(r, x, c->variant)
+                          : APPLY(r, "Clip", x, typed_scalar(r, 0), typed_scalar(r, 1)),
+               order);
 }
 
 static value leaky_relu(reader *r, value x) {
@@ -71,8 +38,7 @@ static value square(reader *r, value x) {
 }
 
 static value zeros_like(reader *r, value x) {
-    const nnc_type type = computes_integers(r) ? tensor_type(operand_table(r, 0)) : NNC_FLOAT32;
-    return APPLY(r, "Expand", cast(r, int_scalar(r, 0), type), APPLY(r, "Shape", x));
+    return APPLY(r, "Expand", typed_scalar(r, 0), APPLY(r, "Shape", x));
 }
 
 /* The range is moved so that zero falls on a step. */
@@ -83,8 +49,10 @@ static value fake_quantize(reader *r, value x) {
     const float min = flat_float(r->options, MIN);
     const float step = (flat_float(r->options, MAX) - min) / (last - first);
     const float zero = fminf(fmaxf(roundf(first - min / step), first), last);
-    x = APPLY(r, "Round", APPLY(r, "Div", x, float_scalar(r, step)));
-    return APPLY(r, "Mul", clip(r, x, first - zero, last - zero), float_scalar(r, step));
+    const value low = float_scalar(r, (first - zero) * step);
+    x = APPLY(r, "Sub", clip(r, x, (first - zero) * step, (last - zero) * step), low);
+    x = round_half_up(r, APPLY(r, "Mul", x, float_scalar(r, 1 / step)));
+    return APPLY(r, "Add", APPLY(r, "Mul", x, float_scalar(r, step)), low);
 }
 
 void convert_formula(reader *r, const converter *c) {
@@ -96,41 +64,47 @@ void convert_formula(reader *r, const converter *c) {
     set_result(r, 0, formulas[c->variant](r, operand_in(r, 0, order)), order);
 }
 
-static value floor_mod(reader *r, value a, value b) {
-    if (computes_integers(r))
-        return APPLY(r, "Mod", a, b);
-    return APPLY(r, "Sub", a, APPLY(r, "Mul", APPLY(r, "Floor", APPLY(r, "Div", a, b)), b));
-}
-
+/* Floats divide in double precision, so that 1 holds only nine of the float 0.1. */
 static value floor_div(reader *r, value a, value b) {
-    if (computes_integers(r))
-        return APPLY(r, "Div", APPLY(r, "Sub", a, floor_mod(r, a, b)), b);
-    return APPLY(r, "Floor", APPLY(r, "Div", a, b));
+    const nnc_type type = tensor_type(result_table(r, 0));
+    if (!computes_integers(r)) {
+        const value quotient = APPLY(r, "Div", cast(r, a, NNC_FLOAT64), cast(r, b, NNC_FLOAT64));
+        return cast(r, APPLY(r, "Floor", quotient), nnc_type_is_float(type) ? type : NNC_FLOAT32);
+    }
+    const value truncated = apply(r, "Mod", NNC_INPUTS(a, b), NNC_ATTRS(NNC_INTS("fmod", 1)));
+    const value rounded_up = APPLY(r, "Not", APPLY(r, "Equal", truncated, APPLY(r, "Mod", a, b)));
+    return APPLY(r, "Sub", APPLY(r, "Div", a, b), cast(r, rounded_up, type));
 }
 
+/* True of -0 as well. */
+static value has_sign(reader *r, value x) {
+    return APPLY(r, "Less", APPLY(r, "Min", x, APPLY(r, "Reciprocal", x)), typed_scalar(r, 0));
+}
+
+/* The angle in the first quadrant, mirrored by each sign. Two zeros have the slope 0 there, and two
+ * infinities the slope 1. */
 static value arc_tangent(reader *r, value y, value x) {
-    const value zero = float_scalar(r, 0);
-    const value half_turn = APPLY(r, "Where", APPLY(r, "Less", y, zero),
-                                  float_scalar(r, (float)-M_PI), float_scalar(r, (float)M_PI));
-    const value slope = APPLY(r, "Where", APPLY(r, "Equal", y, zero), zero, APPLY(r, "Div", y, x));
-    const value turn = APPLY(r, "Where", APPLY(r, "Less", x, zero), half_turn, zero);
-    return APPLY(r, "Add", APPLY(r, "Atan", slope), turn);
+    const value rise = APPLY(r, "Abs", y), run = APPLY(r, "Abs", x);
+    const value level = APPLY(r, "Equal", rise, run), diagonal = APPLY(r, "Sign", rise);
+    value angle = APPLY(r, "Atan", APPLY(r, "Where", level, diagonal, APPLY(r, "Div", rise, run)));
+    const value mirrored = APPLY(r, "Sub", typed_scalar(r, M_PI), angle);
+    angle = APPLY(r, "Where", has_sign(r, x), mirrored, angle);
+    const value negated = APPLY(r, "Neg", angle);
+    return APPLY(r, "Where", has_sign(r, y), negated, angle);
 }
 
 static value combine(reader *r, const converter *c, value a, value b) {
     switch (c->variant) {
     case BINARY_FUSED:
-        return activate(r, APPLY(r, c->op, a, b), flat_byte(r->options, 0));
-    case BINARY_NEGATED:
-        return APPLY(r, "Not", APPLY(r, c->op, a, b));
+        return clamp(r, APPLY(r, c->op, a, b), flat_byte(r->options, 0));
     case BINARY_SQUARED:
         return square(r, APPLY(r, c->op, a, b));
     case BINARY_FLOOR_DIV:
         return floor_div(r, a, b);
-    case BINARY_FLOOR_MOD:
-        return floor_mod(r, a, b);
     case BINARY_ATAN2:
         return arc_tangent(r, a, b);
+    case BINARY_EXPANDED:
+        return APPLY(r, c->op, APPLY(r, "Expand", a, APPLY(r, "Shape", b)), b);
     default:
         return APPLY(r, c->op, a, b);
     }
@@ -140,6 +114,29 @@ void convert_binary(reader *r, const converter *c) {
     const axis_order order = best_order(r, 2);
     const value a = operand_in(r, 0, order);
     set_result(r, 0, combine(r, c, a, operand_in(r, 1, order)), order);
+}
+
+/* LiteRT compares quantized values in whole 256ths. It rounds twice: after the scale's mantissa,
+ * and again, away from zero, after its exponent. */
+static value comparable_operand(reader *r, uint32_t position, axis_order order) {
+    const nnc_tensor_spec spec = tensor_spec(r, operand_table(r, position));
+    value x = operand_in(r, position, order);
+    int exponent = 0;
+    if (!is_quantized(&spec) || r->reading == STORED_VALUES)
+        return x;
+    frexpf(fminf(spec.quantization.scales[0], 0.5F), &exponent);
+    x = APPLY(r, "Mul", x, float_scalar(r, ldexpf(256, -exponent)));
+    x = APPLY(r, "Floor", APPLY(r, "Add", x, float_scalar(r, 0.5F)));
+    return round_half_away(r, APPLY(r, "Mul", x, float_scalar(r, ldexpf(1, exponent))));
+}
+
+void convert_comparison(reader *r, const converter *c) {
+    const axis_order order = best_order(r, 2);
+    if (c->variant == COMPARE_ORDER && tensor_type(operand_table(r, 0)) == NNC_INT16)
+        r->reading = STORED_VALUES;
+    const value a = comparable_operand(r, 0, order);
+    const value y = APPLY(r, c->op, a, comparable_operand(r, 1, order));
+    set_result(r, 0, c->variant == COMPARE_UNEQUAL ? APPLY(r, "Not", y) : y, order);
 }
 
 void convert_add_n(reader *r, const converter *c) {
@@ -152,12 +149,14 @@ void convert_add_n(reader *r, const converter *c) {
 
 /* In the first version, a condition of rank 1 chooses whole rows. */
 void convert_select(reader *r, const converter *c) {
-    const int64_t rank = operand_shape(r, 1).rank;
-    const bool by_rows = c->variant == SELECT_BY_ROWS && rank > 1 && operand_shape(r, 0).rank == 1;
+    const bool by_rows = c->variant == SELECT_BY_ROWS && operand_shape(r, 0).rank <= 1;
     const axis_order order = by_rows ? AS_IN_FILE : best_order(r, 3);
     value condition = operand_in(r, 0, order);
-    for (int64_t axis = 1; by_rows && axis < rank; axis++)
-        condition = APPLY(r, "Unsqueeze", condition, INT_LIST(r, axis));
     const value chosen = operand_in(r, 1, order);
+    if (by_rows) {
+        const value rank = rank_of(r, chosen);
+        const value missing = APPLY(r, "Sub", rank, rank_of(r, condition));
+        condition = with_trailing_axes(r, condition, APPLY(r, "Max", missing, int_scalar(r, 0)));
+    }
     set_result(r, 0, APPLY(r, c->op, condition, chosen, operand_in(r, 2, order)), order);
 }

@@ -1,4 +1,4 @@
-/* Convolutions, pooling, resizing and matrix products. */
+/* Convolutions, pooling and matrix products. */
 #include "operators/converters.h"
 
 static nnc_attr padding_attr(int32_t padding) {
@@ -17,12 +17,25 @@ static bool is_dynamic_range(reader *r, uint32_t input, uint32_t weights) {
     return tensor_type(operand_table(r, input)) == NNC_FLOAT32 && operand_is_quantized(r, weights);
 }
 
+value filter_operand(reader *r, uint32_t input, int32_t channel_axis) {
+    return weights_operand(r, 1, channel_axis, tensor_type(operand_table(r, input)) != NNC_UINT8);
+}
+
+value spatial_shape(reader *r, value x) {
+    return slice(r, APPLY(r, "Shape", x), 0, 2, INT64_MAX);
+}
+
+value same_padding(reader *r, value x, const int64_t kernel[2], const int64_t strides[2]) {
+    const value last = APPLY(r, "Sub", spatial_shape(r, x), int_scalar(r, 1));
+    const value covered = APPLY(r, "Mod", last, int_list(r, 2, strides));
+    const value lacking = APPLY(r, "Sub", INT_LIST(r, kernel[0] - 1, kernel[1] - 1), covered);
+    return APPLY(r, "Max", lacking, int_scalar(r, 0));
+}
+
 /* Channels of the input over those that one filter sees. */
 static int64_t group_count(reader *r, const nnc_shape *filter, bool depthwise) {
     const nnc_shape input = operand_shape(r, 0);
-    const flat_vector open = flat_list(operand_table(r, 0), TENSOR_SHAPE_SIGNATURE, 4);
-    const bool known =
-        input.rank == 4 && input.dims[3] > 0 && (open.count < 4 || flat_int_at(open, 3) > 0);
+    const bool known = input.rank == 4 && input.dims[3] > 0 && !is_open(operand_table(r, 0), 3);
     if (depthwise) {
         enum { DEPTH_MULTIPLIER = 3 };
         const int64_t multiplier = flat_int(r->options, DEPTH_MULTIPLIER, 0);
@@ -40,8 +53,8 @@ void convert_conv(reader *r, const converter *c) {
     const int shift = depthwise; /* its options have one more field before ACTIVATION */
     const nnc_tensor_spec filter = tensor_spec(r, operand_table(r, 1));
     const value x = operand_in(r, 0, CHANNELS_FIRST);
-    const value w = depthwise ? TRANSPOSE(r, operand(r, 1), 3, 0, 1, 2)
-                              : TRANSPOSE(r, operand(r, 1), 0, 3, 1, 2);
+    const value w = depthwise ? TRANSPOSE(r, filter_operand(r, 0, 3), 3, 0, 1, 2)
+                              : TRANSPOSE(r, filter_operand(r, 0, 0), 0, 3, 1, 2);
     const nnc_attr attrs[] = {
         padding_attr(flat_byte(o, PADDING)),
         NNC_INTS("strides", flat_int(o, STRIDE_H, 0), flat_int(o, STRIDE_W, 0)),
@@ -51,125 +64,55 @@ void convert_conv(reader *r, const converter *c) {
         dynamic_range_attr(filter.quantization.count > 1)};
     const bool dynamic = !depthwise && is_dynamic_range(r, 0, 1);
     const uint32_t attr_count = NNC_COUNT(attrs) - (dynamic ? 0 : 1);
-    const value y = apply(r, "Conv", NNC_INPUTS(x, w, optional_operand(r, 2)), attr_count, attrs);
-    set_result(r, 0, activate(r, y, flat_byte(o, ACTIVATION + shift)), CHANNELS_FIRST);
+    const value bias = bias_operand(r, 2, 0, 1);
+    const value y = apply(r, "Conv", NNC_INPUTS(x, w, bias), attr_count, attrs);
+    set_result(r, 0, clamp(r, y, flat_byte(o, ACTIVATION + shift)), CHANNELS_FIRST);
+}
+
+volume_options read_volume_options(reader *r) {
+    enum { PADDING, STRIDE_D, STRIDE_W, STRIDE_H, ACTIVATION, DILATION_D, DILATION_W, DILATION_H };
+    const flat_table o = r->options;
+    return (volume_options){
+        flat_byte(o, PADDING),
+        flat_byte(o, ACTIVATION),
+        {flat_int(o, STRIDE_D, 0), flat_int(o, STRIDE_H, 0), flat_int(o, STRIDE_W, 0)},
+        {flat_int(o, DILATION_D, 1), flat_int(o, DILATION_H, 1), flat_int(o, DILATION_W, 1)}};
 }
 
 void convert_conv_3d(reader *r, const converter *c) {
-    enum { PADDING, STRIDE_D, STRIDE_W, STRIDE_H, ACTIVATION, DILATION_D, DILATION_W, DILATION_H };
-    const flat_table o = r->options;
+    const volume_options o = read_volume_options(r);
     const value x = TRANSPOSE(r, operand(r, 0), 0, 4, 1, 2, 3);
     const value w = TRANSPOSE(r, operand(r, 1), 4, 3, 0, 1, 2);
-    const value y =
-        apply(r, c->op, NNC_INPUTS(x, w, optional_operand(r, 2)),
-              NNC_ATTRS(padding_attr(flat_byte(o, PADDING)),
-                        NNC_INTS("strides", flat_int(o, STRIDE_D, 0), flat_int(o, STRIDE_H, 0),
-                                 flat_int(o, STRIDE_W, 0)),
-                        NNC_INTS("dilations", flat_int(o, DILATION_D, 1),
-                                 flat_int(o, DILATION_H, 1), flat_int(o, DILATION_W, 1))));
-    set_result(r, 0, TRANSPOSE(r, activate(r, y, flat_byte(o, ACTIVATION)), 0, 2, 3, 4, 1),
-               AS_IN_FILE);
+    const value y = apply(r, c->op, NNC_INPUTS(x, w, optional_operand(r, 2)),
+                          NNC_ATTRS(padding_attr(o.padding), NNC_INT_ARRAY("strides", 3, o.strides),
+                                    NNC_INT_ARRAY("dilations", 3, o.dilations)));
+    set_result(r, 0, TRANSPOSE(r, clamp(r, y, o.activation), 0, 2, 3, 4, 1), AS_IN_FILE);
 }
 
-/* A transposed convolution, as the part that it keeps of all the cells that it could write. */
-typedef struct upsampling {
-    int64_t kernel[2], strides[2];
-    int64_t pads[4], extra[2];
-} upsampling;
-
-static bool begin_upsampling(reader *r, upsampling *u, int64_t stride_h, int64_t stride_w) {
-    const nnc_shape filter = operand_shape(r, 1);
-    *u = (upsampling){.kernel = {filter.dims[1], filter.dims[2]}, .strides = {stride_h, stride_w}};
-    if (stride_h < 1 || stride_w < 1)
-        reader_fail(r, NNC_ERROR_MODEL, "strides must be positive");
-    return stride_h > 0 && stride_w > 0;
-}
-
-/* Makes the result `surplus` cells smaller than the cells that get written. */
-static void trim(upsampling *u, int axis, int64_t surplus) {
-    u->pads[axis] = surplus > 0 ? surplus / 2 : 0;
-    u->pads[axis + 2] = surplus > 0 ? surplus - surplus / 2 : 0;
-    u->extra[axis] = surplus > 0 ? 0 : -surplus;
-}
-
-static value upsample(reader *r, const upsampling *u, uint32_t input, uint32_t bias) {
-    const value x = operand_in(r, input, CHANNELS_FIRST);
-    const value w = TRANSPOSE(r, operand(r, 1), 3, 0, 1, 2);
-    return apply(r, "ConvTranspose", NNC_INPUTS(x, w, optional_operand(r, bias)),
-                 NNC_ATTRS(NNC_INT_ARRAY("strides", 2, u->strides),
-                           NNC_INT_ARRAY("pads", 4, u->pads),
-                           NNC_INT_ARRAY("output_padding", 2, u->extra)));
-}
-
-/* For an output size that the graph computes: makes every cell, and keeps the middle. */
-static value upsample_and_crop(reader *r, upsampling *u) {
-    trim(u, 0, 1 - u->strides[0]);
-    trim(u, 1, 1 - u->strides[1]);
-    const value whole = upsample(r, u, 2, 3);
-    const value size = slice(r, index_operand(r, 0), 0, 1, 3);
-    const value written =
-        APPLY(r, "Sub", slice(r, APPLY(r, "Shape", whole), 0, 2, 4), int_list(r, 2, u->extra));
-    const value surplus = APPLY(r, "Max", APPLY(r, "Sub", written, size), int_scalar(r, 0));
-    const value start = APPLY(r, "Div", surplus, int_scalar(r, 2));
-    return APPLY(r, "Slice", whole, start, APPLY(r, "Add", start, size), INT_LIST(r, 2, 3));
-}
-
-void convert_transpose_conv(reader *r, const converter *c) {
-    enum { PADDING, STRIDE_W, STRIDE_H, ACTIVATION };
-    (void)c;
-    upsampling u;
-    integers shape;
-    if (!begin_upsampling(r, &u, flat_int(r->options, STRIDE_H, 0),
-                          flat_int(r->options, STRIDE_W, 0)))
-        return;
-    const bool fixed = constant_operand(r, 0, &shape);
-    for (int axis = 0; fixed && axis < 2; axis++) {
-        /* The input is what the forward convolution would give. */
-        const int64_t size = shape.items[1 + axis];
-        const int64_t reach = flat_byte(r->options, PADDING) == PADDING_SAME ? 1 : u.kernel[axis];
-        trim(&u, axis, (size - reach) / u.strides[axis] * u.strides[axis] + u.kernel[axis] - size);
-    }
-    const value y = fixed ? upsample(r, &u, 2, 3) : upsample_and_crop(r, &u);
-    set_result(r, 0, activate(r, y, flat_byte(r->options, ACTIVATION)), CHANNELS_FIRST);
-}
-
-/* MediaPipe's options are a C struct of ints, in which SAME padding is 1. */
-void convert_transpose_conv_bias(reader *r, const converter *c) {
-    enum { PADDING, STRIDE_W, STRIDE_H };
-    (void)c;
-    const flat_vector o = {&r->file, r->custom_options.items, r->custom_options.count / 4, 4};
-    upsampling u;
-    if (!begin_upsampling(r, &u, flat_int_at(o, STRIDE_H), flat_int_at(o, STRIDE_W)))
-        return;
-    for (int axis = 0; flat_int_at(o, PADDING) == 1 && axis < 2; axis++)
-        trim(&u, axis, u.kernel[axis] - u.strides[axis]);
-    set_result(r, 0, upsample(r, &u, 0, 2), CHANNELS_FIRST);
+/* ONNX gives one cell for a window that overhangs its input by less than a stride; LiteRT none. */
+static value without_overhang(reader *r, value x, value pooled, const int64_t kernel[2]) {
+    const value room =
+        APPLY(r, "Sub", spatial_shape(r, x), INT_LIST(r, kernel[0] - 1, kernel[1] - 1));
+    const value ends = APPLY(r, "Max", room, int_scalar(r, 0));
+    return APPLY(r, "Slice", pooled, INT_LIST(r, 0, 0), ends, INT_LIST(r, 2, 3));
 }
 
 void convert_pool(reader *r, const converter *c) {
     enum { PADDING, STRIDE_W, STRIDE_H, WIDTH, HEIGHT, ACTIVATION };
     const flat_table o = r->options;
-    const bool euclidean = c->variant == POOL_EUCLIDEAN;
+    const int64_t kernel[] = {flat_int(o, HEIGHT, 0), flat_int(o, WIDTH, 0)};
+    const bool euclidean = c->variant == POOL_EUCLIDEAN, plain = computes_integers(r);
     value x = operand_in(r, 0, CHANNELS_FIRST);
-    x = apply(r, c->op, NNC_INPUTS(euclidean ? APPLY(r, "Mul", x, x) : x),
+    x = plain ? cast(r, x, NNC_FLOAT32) : x;
+    value y =
+        apply(r, c->op, NNC_INPUTS(euclidean ? APPLY(r, "Mul", x, x) : x),
               NNC_ATTRS(padding_attr(flat_byte(o, PADDING)),
                         NNC_INTS("strides", flat_int(o, STRIDE_H, 0), flat_int(o, STRIDE_W, 0)),
-                        NNC_INTS("kernel_shape", flat_int(o, HEIGHT, 0), flat_int(o, WIDTH, 0))));
-    x = euclidean ? APPLY(r, "Sqrt", x) : x;
-    set_result(r, 0, activate(r, x, flat_byte(o, ACTIVATION)), CHANNELS_FIRST);
-}
-
-void convert_resize(reader *r, const converter *c) {
-    const bool corners = flat_byte(r->options, c->variant);
-    const bool centres = flat_byte(r->options, c->variant + 1);
-    const char *coordinates = corners ? "align_corners" : centres ? "half_pixel" : "asymmetric";
-    const value x = operand_in(r, 0, CHANNELS_FIRST);
-    const value y = apply(
-        r, "Resize", NNC_INPUTS(x, NULL, NULL, index_operand(r, 1)),
-        NNC_ATTRS(NNC_STRING("mode", c->op), NNC_INTS("axes", 2, 3),
-                  NNC_STRING("coordinate_transformation_mode", coordinates),
-                  NNC_STRING("nearest_mode", corners || centres ? "round_prefer_ceil" : "floor")));
-    set_result(r, 0, y, CHANNELS_FIRST);
+                        NNC_INT_ARRAY("kernel_shape", 2, kernel)));
+    y = flat_byte(o, PADDING) == PADDING_SAME ? y : without_overhang(r, x, y, kernel);
+    y = euclidean ? APPLY(r, "Sqrt", y) : y;
+    y = plain ? cast(r, round_half_away(r, y), tensor_type(result_table(r, 0))) : y;
+    set_result(r, 0, clamp(r, y, flat_byte(o, ACTIVATION)), CHANNELS_FIRST);
 }
 
 void convert_depth_space(reader *r, const converter *c) {
@@ -191,8 +134,10 @@ void convert_local_response(reader *r, const converter *c) {
 
 value dense(reader *r, value x, uint32_t weights, value bias, bool asymmetric) {
     const nnc_attr attrs[] = {NNC_INTS("transB", 1), dynamic_range_attr(asymmetric)};
-    return apply(r, "MatMul", NNC_INPUTS(x, operand(r, weights), bias),
-                 is_dynamic_range(r, 0, weights) ? 2 : 1, attrs);
+    const bool dynamic = is_dynamic_range(r, 0, weights);
+    const bool per_channel = tensor_spec(r, operand_table(r, weights)).quantization.count > 1;
+    const value w = weights_operand(r, weights, 0, dynamic || per_channel);
+    return apply(r, "MatMul", NNC_INPUTS(x, w, bias), dynamic ? 2 : 1, attrs);
 }
 
 void convert_fully_connected(reader *r, const converter *c) {
@@ -203,33 +148,39 @@ void convert_fully_connected(reader *r, const converter *c) {
         return;
     }
     value x = operand(r, 0);
-    value bias = optional_operand(r, 2);
+    const value bias = bias_operand(r, 2, 0, 1);
     const bool keep = flat_byte(r->options, KEEP_RANK);
     const bool vector = keep && operand_shape(r, 0).rank == 1;
     if (!keep || vector)
         x = APPLY(r, "Reshape", x,
                   JOIN(r, 0, INT_LIST(r, -1), slice(r, APPLY(r, "Shape", operand(r, 1)), 0, 1, 2)));
-    if (bias && operand_shape(r, 2).rank != 1)
-        bias = APPLY(r, "Reshape", bias, INT_LIST(r, -1));
     x = activate(r, dense(r, x, 1, bias, flat_byte(r->options, ASYMMETRIC)),
                  flat_byte(r->options, ACTIVATION));
     set_result(r, 0, vector ? APPLY(r, "Reshape", x, INT_LIST(r, -1)) : x, AS_IN_FILE);
 }
 
+static value transposed_operand(reader *r, uint32_t position) {
+    const int64_t rank = operand_shape(r, position).rank;
+    return swap_axes(r, operand(r, position), rank, rank - 2, rank - 1);
+}
+
 void convert_batch_matmul(reader *r, const converter *c) {
     enum { ADJOINT_A, ADJOINT_B, ASYMMETRIC };
-    const int64_t rank = operand_shape(r, 0).rank;
-    value a = operand(r, 0);
-    if (flat_byte(r->options, ADJOINT_A)) {
-        int64_t perm[NNC_MAX_RANK];
-        for (int64_t axis = 0; axis < rank; axis++)
-            perm[axis] = axis < rank - 2 ? axis : 2 * rank - 3 - axis;
-        a = apply(r, "Transpose", NNC_INPUTS(a), NNC_ATTRS(NNC_INT_ARRAY("perm", rank, perm)));
+    const bool adjoint_b = flat_byte(r->options, ADJOINT_B), dynamic = is_dynamic_range(r, 0, 1);
+    /* A result of int32 holds the sums of the stored values' products. */
+    const bool sums = tensor_type(operand_table(r, 0)) == NNC_INT8 &&
+                      tensor_type(result_table(r, 0)) == NNC_INT32;
+    r->reading = sums ? STORED_VALUES : REAL_VALUES;
+    const value a = flat_byte(r->options, ADJOINT_A) ? transposed_operand(r, 0) : operand(r, 0);
+    value y = NULL;
+    if (sums) {
+        const value b = adjoint_b ? transposed_operand(r, 1) : operand(r, 1);
+        y = APPLY(r, "MatMulInteger", a, b);
+    } else {
+        const nnc_attr attrs[] = {NNC_INTS("transB", adjoint_b),
+                                  dynamic_range_attr(flat_byte(r->options, ASYMMETRIC))};
+        const value b = weights_operand(r, 1, AXIS_AS_STATED, dynamic);
+        y = apply(r, c->op, NNC_INPUTS(a, b), dynamic ? 2 : 1, attrs);
     }
-    const nnc_attr attrs[] = {NNC_INTS("transB", flat_byte(r->options, ADJOINT_B) != 0),
-                              dynamic_range_attr(flat_byte(r->options, ASYMMETRIC))};
-    set_result(
-        r, 0,
-        apply(r, c->op, NNC_INPUTS(a, operand(r, 1)), is_dynamic_range(r, 0, 1) ? 2 : 1, attrs),
-        AS_IN_FILE);
+    set_result(r, 0, y, AS_IN_FILE);
 }

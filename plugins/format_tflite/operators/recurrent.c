@@ -36,6 +36,19 @@ static int first_gate(reader *r, const cell *c) {
     return !c->is_lstm || has_operand(r, c->first + WEIGHTS) ? 0 : 1;
 }
 
+/* Weights that no matrix product reads. */
+static value factors(reader *r, uint32_t position) {
+    return weights_operand(r, position, AXIS_AS_STATED, true);
+}
+
+/* Unlike a layer's, it has a scale of its own. */
+static value cell_bias(reader *r, uint32_t position) {
+    if (!has_operand(r, position))
+        return NULL;
+    const nnc_tensor_spec spec = tensor_spec(r, operand_table(r, position));
+    return is_quantized(&spec) ? operand(r, position) : encode(r, operand(r, position), &spec);
+}
+
 static int gate_count(const cell *c) {
     return c->is_lstm ? GATE_COUNT : 1;
 }
@@ -44,7 +57,7 @@ static int gate_count(const cell *c) {
 static void feed_gates(reader *r, const cell *c, value x, value *fed) {
     for (int gate = first_gate(r, c); gate < gate_count(c); gate++) {
         const uint32_t bias = c->first + (c->is_lstm ? BIASES + gate : RNN_BIAS);
-        const value added = has_operand(r, c->norms + gate) ? NULL : operand(r, bias);
+        const value added = has_operand(r, c->norms + gate) ? NULL : cell_bias(r, bias);
         fed[gate] = dense(r, x, c->first + WEIGHTS + gate, added, c->asymmetric);
     }
 }
@@ -54,11 +67,12 @@ static value lstm_gate(reader *r, const cell *c, int gate, value fed, value hidd
     value x =
         APPLY(r, "Add", fed, dense(r, hidden, c->first + RECURRENT + gate, NULL, c->asymmetric));
     if (gate != CELL_GATE && has_operand(r, peephole))
-        x = APPLY(r, "Add", x, APPLY(r, "Mul", memory, operand(r, peephole)));
+        x = APPLY(r, "Add", x, APPLY(r, "Mul", memory, factors(r, peephole)));
     if (has_operand(r, c->norms + gate))
-        x = apply(r, "LayerNormalization",
-                  NNC_INPUTS(x, operand(r, c->norms + gate), operand(r, c->first + BIASES + gate)),
-                  NNC_ATTRS(NNC_FLOATS("epsilon", 1e-8F)));
+        x = apply(
+            r, "LayerNormalization",
+            NNC_INPUTS(x, operand(r, c->norms + gate), cell_bias(r, c->first + BIASES + gate)),
+            NNC_ATTRS(NNC_FLOATS("epsilon", 1e-8F)));
     return gate == CELL_GATE ? activate(r, x, c->activation) : APPLY(r, "Sigmoid", x);
 }
 
@@ -80,7 +94,7 @@ static void step(reader *r, const cell *c, const value *fed, value state[2]) {
     gates[OUTPUT_GATE] = lstm_gate(r, c, OUTPUT_GATE, fed[OUTPUT_GATE], state[0], state[1]);
     state[0] = APPLY(r, "Mul", gates[OUTPUT_GATE], activate(r, state[1], c->activation));
     if (has_operand(r, c->first + PROJECTION)) {
-        const value bias = optional_operand(r, c->first + PROJECTION_BIAS);
+        const value bias = cell_bias(r, c->first + PROJECTION_BIAS);
         state[0] = clip_if_set(r, dense(r, state[0], c->first + PROJECTION, bias, c->asymmetric),
                                c->projection_clip);
     }
@@ -258,11 +272,11 @@ void convert_svdf(reader *r, const converter *c) {
                               APPLY(r, "Unsqueeze", features, INT_LIST(r, 2)));
     update_operand(r, STATE, APPLY(r, "Reshape", recent, INT_LIST(r, 0, -1)));
 
-    const value weighed = APPLY(r, "Mul", recent, operand(r, TIME_WEIGHTS));
+    const value weighed = APPLY(r, "Mul", recent, factors(r, TIME_WEIGHTS));
     const value by_unit = APPLY(r, "Reshape", weighed,
                                 INT_LIST(r, 0, -1, flat_int(r->options, RANK, 0) * time.dims[1]));
     value y = reduce(r, "ReduceSum", by_unit, INT_LIST(r, 2), false);
     if (has_operand(r, BIAS))
-        y = APPLY(r, "Add", y, operand(r, BIAS));
+        y = APPLY(r, "Add", y, cell_bias(r, BIAS));
     set_result(r, 0, activate(r, y, flat_byte(r->options, ACTIVATION)), AS_IN_FILE);
 }

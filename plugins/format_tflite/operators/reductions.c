@@ -15,8 +15,7 @@ static void drop_axes(reader *r, value x, unsigned mask) {
     set_result(r, 0, count ? APPLY(r, "Squeeze", x, int_list(r, count, axes)) : x, AS_IN_FILE);
 }
 
-/* Drops repeats, which the file allows. Returns the axes as a mask. */
-static unsigned unique_axes(reader *r, integers *axes, int64_t rank) {
+unsigned unique_axes(reader *r, integers *axes, int64_t rank) {
     unsigned mask = 0;
     uint32_t kept = 0;
     for (uint32_t i = 0; i < axes->count; i++) {
@@ -95,7 +94,7 @@ void convert_l2_normalization(reader *r, const converter *c) {
     const value x = operand_in(r, 0, order);
     const value norm = reduce(r, c->op, x, INT_LIST(r, axis_in(order, -1)), true);
     const value y = APPLY(r, "Div", x, APPLY(r, "Max", norm, float_scalar(r, 1e-6F)));
-    set_result(r, 0, activate(r, y, flat_byte(r->options, 0)), order);
+    set_result(r, 0, clamp(r, y, flat_byte(r->options, 0)), order);
 }
 
 void convert_cumulative_sum(reader *r, const converter *c) {

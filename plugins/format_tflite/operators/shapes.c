@@ -1,52 +1,78 @@
 /* Operators that rearrange, join, pad or make tensors. */
 #include "operators/converters.h"
 
-/* Sizes and axes of the file leave out the last axis, of two, that holds a complex number. */
-static bool is_complex(reader *r) {
-    return flat_byte(operand_table(r, 0), TENSOR_TYPE) == TYPE_COMPLEX64;
-}
-
-static value option_list(reader *r, int field) {
+static integers option_list(reader *r, int field) {
     const flat_vector list = flat_list(r->options, field, 4);
-    int64_t items[NNC_MAX_RANK] = {0};
-    if (list.count > NNC_MAX_RANK) {
+    integers read = {0};
+    if (list.count > NNC_MAX_RANK)
         reader_fail(r, NNC_ERROR_LIMIT, "its list of axes is past limits.rank, at most %d",
                     NNC_MAX_RANK);
-        return NULL;
+    for (; read.count < list.count && reader_ok(r); read.count++)
+        read.items[read.count] = flat_int_at(list, read.count);
+    return read;
+}
+
+/* The product of the sizes, with those below one left out. */
+static value filled_count(reader *r, value shape) {
+    const value filled = APPLY(r, "Max", shape, int_scalar(r, 1));
+    return reduce(r, "ReduceProd", filled, INT_LIST(r, 0), false);
+}
+
+/* Beside a size of zero, ONNX cannot tell what -1 stands for. LiteRT leaves out the empty axes. */
+static value close_empty_shape(reader *r, value x, value shape) {
+    const value zeros = APPLY(r, "Equal", shape, int_scalar(r, 0));
+    const value empty = reduce(r, "ReduceMax", zeros, INT_LIST(r, 0), false);
+    const value open = APPLY(r, "And", empty, APPLY(r, "Less", shape, int_scalar(r, 0)));
+    const value count = filled_count(r, APPLY(r, "Shape", x));
+    return APPLY(r, "Where", open, APPLY(r, "Div", count, filled_count(r, shape)), shape);
+}
+
+/* False if the graph computes it. */
+static bool stated_shape(reader *r, integers *shape) {
+    const nnc_shape declared = tensor_shape(r, result_table(r, 0));
+    if (has_operand(r, 1) && !constant_operand(r, 1, shape))
+        return false;
+    /* Old converters leave a constant there that is no list. */
+    if (has_operand(r, 1) && operand_shape(r, 1).rank == 1)
+        return true;
+    *shape = option_list(r, 0);
+    /* They also write [0] for a scalar. */
+    if (shape->count == 0 || (shape->count == 1 && shape->items[0] == 0)) {
+        shape->count = shape->count ? 0 : (uint32_t)declared.rank;
+        memcpy(shape->items, declared.dims, sizeof declared.dims);
     }
-    for (uint32_t i = 0; i < list.count; i++)
-        items[i] = flat_int_at(list, i);
-    return int_list(r, list.count, items);
+    return true;
 }
 
 void convert_reshape(reader *r, const converter *c) {
-    const nnc_shape declared = tensor_shape(r, result_table(r, 0));
-    value shape = NULL;
-    integers fixed;
-    /* Old converters leave a constant there that is no list. */
-    if (has_operand(r, 1) && (operand_shape(r, 1).rank == 1 || !constant_operand(r, 1, &fixed)))
-        shape = index_operand(r, 1);
-    else if (flat_list(r->options, 0, 4).count && declared.rank > 0)
-        shape = option_list(r, 0);
-    else
-        shape = int_list(r, (size_t)declared.rank, declared.dims);
-    if (is_complex(r))
+    (void)c;
+    const value x = operand(r, 0);
+    integers stated = {0};
+    const bool fixed = stated_shape(r, &stated);
+    value shape = fixed ? int_list(r, stated.count, stated.items) : index_operand(r, 1);
+    bool may_be_empty = !fixed;
+    for (uint32_t i = 0; i < stated.count; i++)
+        may_be_empty |= stated.items[i] == 0;
+    if (is_complex(r, 0))
         shape = JOIN(r, 0, shape, INT_LIST(r, 2));
-    set_result(
-        r, 0,
-        apply(r, c->op, NNC_INPUTS(operand(r, 0), shape), NNC_ATTRS(NNC_INTS("allowzero", 1))),
-        AS_IN_FILE);
+    if (may_be_empty)
+        shape = close_empty_shape(r, x, shape);
+    set_result(r, 0, reshape(r, x, shape), AS_IN_FILE);
 }
 
 /* Negative axes must skip the axis of a complex number's parts. */
 static value real_axes(reader *r, value axes) {
-    if (!is_complex(r))
+    if (!is_complex(r, 0))
         return axes;
     return APPLY(r, "Sub", axes, cast(r, APPLY(r, "Less", axes, int_scalar(r, 0)), NNC_INT64));
 }
 
 void convert_squeeze(reader *r, const converter *c) {
-    const value axes = flat_list(r->options, 0, 4).count ? real_axes(r, option_list(r, 0)) : NULL;
+    const int64_t rank = operand_shape(r, 0).rank;
+    integers listed = option_list(r, 0);
+    if (rank)
+        unique_axes(r, &listed, rank);
+    const value axes = listed.count ? real_axes(r, int_list(r, listed.count, listed.items)) : NULL;
     set_result(r, 0, APPLY(r, c->op, operand(r, 0), axes), AS_IN_FILE);
 }
 
@@ -99,13 +125,19 @@ void convert_join(reader *r, const converter *c) {
     const axis_order order = pack ? AS_IN_FILE : best_order(r, r->inputs.count);
     const int64_t axis = axis_in(order, flat_int(r->options, pack ? 1 : 0, 0));
     value *parts = reader_allocate(r, r->inputs.count, sizeof(value));
+    /* Parts of 8 bits are brought to the result's scale, and those of 16 are not. */
+    if (tensor_type(result_table(r, 0)) == NNC_INT16)
+        r->reading = STORED_VALUES;
+    /* Constant scalars may be concatenated too. */
+    nnc_tensor_spec first = tensor_spec(r, operand_table(r, 0));
+    const bool scalars = first.shape.rank == 0 && tensor_elements(r, operand_table(r, 0), &first);
     for (uint32_t i = 0; parts && i < r->inputs.count; i++) {
         parts[i] = operand_in(r, i, order);
-        if (pack)
-            parts[i] = APPLY(r, "Unsqueeze", parts[i], INT_LIST(r, axis));
+        if (pack || scalars)
+            parts[i] = with_axis(r, parts[i], axis);
     }
     const value y = apply(r, c->op, r->inputs.count, parts, NNC_ATTRS(NNC_INTS("axis", axis)));
-    set_result(r, 0, pack ? y : activate(r, y, flat_byte(r->options, 1)), order);
+    set_result(r, 0, y, order);
 }
 
 value all_axes(reader *r, axis_order order) {
@@ -124,6 +156,9 @@ static value pads_operand(reader *r, uint32_t position) {
 }
 
 void convert_pad(reader *r, const converter *c) {
+    /* Plain integers are padded with 0, even if the result has a zero point. */
+    if (!operand_is_quantized(r, 0))
+        r->reading = STORED_VALUES;
     const axis_order order = best_order(r, 1);
     const value x = operand_in(r, 0, order);
     const value pads = pads_operand(r, 1);
@@ -180,44 +215,46 @@ static value spatial_axes(reader *r, const integers *block) {
     return int_list(r, block->count, NNC_LIST(int64_t, 1, 2));
 }
 
-/* The sizes of the rows and columns, of which a sequence has one. */
-static value spatial_sizes(reader *r, value x, const integers *block) {
-    const value sizes = slice(r, APPLY(r, "Shape", x), 0, 1, -1);
-    return block->count == 1 ? JOIN(r, 0, sizes, INT_LIST(r, 1)) : sizes;
+/* [batch, rows, columns, channels], where a sequence has one column. */
+static value image_sizes(reader *r, value x, const integers *block) {
+    const value sizes = JOIN(r, 0, APPLY(r, "Shape", x), INT_LIST(r, 1));
+    return gather(r, sizes, block->count == 1 ? INT_LIST(r, 0, 1, 3, 2) : INT_LIST(r, 0, 1, 2, 3),
+                  0);
 }
 
-static value with_spatial_sizes(reader *r, value x, value sizes, const integers *block) {
-    const value channels = slice(r, APPLY(r, "Shape", x), 0, -1, INT64_MAX);
-    return APPLY(r, "Reshape", x,
-                 JOIN(r, 0, INT_LIST(r, -1), slice(r, sizes, 0, 0, block->count), channels));
+static value as_image(reader *r, value x, value sizes, const integers *block) {
+    return reshape(r, x, block->count == 1 ? gather(r, sizes, INT_LIST(r, 0, 1, 3), 0) : sizes);
+}
+
+/* `order` picks from an image's sizes, and from the block's rows and columns as 4 and 5. */
+static value with_block_axes(reader *r, value x, value sizes, const integers *block, value order) {
+    return reshape(r, x, gather(r, JOIN(r, 0, sizes, int_list(r, 2, block->items)), order, 0));
 }
 
 void convert_space_to_batch(reader *r, const converter *c) {
     integers block;
     if (!block_operand(r, &block))
         return;
+    const int64_t rows = block.items[0], columns = block.items[1];
     value x = operand(r, 0);
     const value pads = pads_operand(r, 2);
     x = APPLY(r, c->op, x, pads, NULL, spatial_axes(r, &block));
-    const value sizes = APPLY(r, "Div", spatial_sizes(r, x, &block), int_list(r, 2, block.items));
-    /* To [batch, rows, block's rows, columns, block's columns, channels]. */
-    const value parts = JOIN(r, 0, sizes, INT_LIST(r, block.items[0], block.items[1], 0, -1));
-    x = APPLY(r, "Reshape", x, gather(r, parts, INT_LIST(r, 4, 0, 2, 1, 3, 5), 0));
-    set_result(r, 0, with_spatial_sizes(r, TRANSPOSE(r, x, 2, 4, 0, 1, 3, 5), sizes, &block),
-               AS_IN_FILE);
+    value sizes = APPLY(r, "Div", image_sizes(r, x, &block), INT_LIST(r, 1, rows, columns, 1));
+    x = with_block_axes(r, x, sizes, &block, INT_LIST(r, 0, 1, 4, 2, 5, 3));
+    sizes = APPLY(r, "Mul", sizes, INT_LIST(r, rows * columns, 1, 1, 1));
+    set_result(r, 0, as_image(r, TRANSPOSE(r, x, 2, 4, 0, 1, 3, 5), sizes, &block), AS_IN_FILE);
 }
 
 void convert_batch_to_space(reader *r, const converter *c) {
     integers block;
     if (!block_operand(r, &block))
         return;
+    const int64_t rows = block.items[0], columns = block.items[1];
     value x = operand(r, 0);
-    const value sizes = spatial_sizes(r, x, &block);
-    const value channels = slice(r, APPLY(r, "Shape", x), 0, -1, INT64_MAX);
-    x = APPLY(r, "Reshape", x,
-              JOIN(r, 0, INT_LIST(r, block.items[0], block.items[1], -1), sizes, channels));
-    x = with_spatial_sizes(r, TRANSPOSE(r, x, 2, 3, 0, 4, 1, 5),
-                           APPLY(r, "Mul", sizes, int_list(r, 2, block.items)), &block);
+    value sizes = APPLY(r, "Div", image_sizes(r, x, &block), INT_LIST(r, rows * columns, 1, 1, 1));
+    x = with_block_axes(r, x, sizes, &block, INT_LIST(r, 4, 5, 0, 1, 2, 3));
+    sizes = APPLY(r, "Mul", sizes, INT_LIST(r, 1, rows, columns, 1));
+    x = as_image(r, TRANSPOSE(r, x, 2, 3, 0, 4, 1, 5), sizes, &block);
     const value crops = APPLY(r, "Neg", pads_operand(r, 2));
     set_result(r, 0, APPLY(r, c->op, x, crops, NULL, spatial_axes(r, &block)), AS_IN_FILE);
 }
@@ -228,7 +265,7 @@ void convert_shape(reader *r, const converter *c) {
     value shape = APPLY(r, "Shape", operand_in(r, 0, order));
     if (order == CHANNELS_FIRST)
         shape = gather(r, shape, all_axes(r, order), 0);
-    if (is_complex(r))
+    if (is_complex(r, 0))
         shape = slice(r, shape, 0, 0, -1);
     set_result(r, 0,
                cast(r, c->op ? APPLY(r, c->op, shape) : shape, tensor_type(result_table(r, 0))),
@@ -241,8 +278,14 @@ void convert_broadcast_shapes(reader *r, const converter *c) {
     set_result(r, 0, cast(r, shape, tensor_type(result_table(r, 0))), AS_IN_FILE);
 }
 
+/* Floats are counted in their own precision, whatever ONNX makes of the last step. */
 void convert_range(reader *r, const converter *c) {
-    const value start = operand(r, 0);
-    const value limit = operand(r, 1);
-    set_result(r, 0, APPLY(r, c->op, start, limit, operand(r, 2)), AS_IN_FILE);
+    const value start = operand(r, 0), limit = operand(r, 1), step = operand(r, 2);
+    if (computes_integers(r)) {
+        set_result(r, 0, APPLY(r, c->op, start, limit, step), AS_IN_FILE);
+        return;
+    }
+    const value count = APPLY(r, "Ceil", APPLY(r, "Div", APPLY(r, "Sub", limit, start), step));
+    const value steps = APPLY(r, c->op, typed_scalar(r, 0), count, typed_scalar(r, 1));
+    set_result(r, 0, APPLY(r, "Add", APPLY(r, "Mul", steps, step), start), AS_IN_FILE);
 }

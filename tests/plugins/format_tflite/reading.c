@@ -100,13 +100,24 @@ TEST(unsupported_operators_are_listed_together) {
         "ARG_MAX (with a computed axis)",
         "MIRROR_PAD (symmetric, with computed amounts)",
         "SPACE_TO_BATCH_ND (without one or two constant block sizes)",
-        "GATHER (with axes between",
+        "FlexErf (TensorFlow's own: convert without SELECT_TF_OPS",
+        "MUL (of complex numbers)",
         "FULLY_CONNECTED (with shuffled weights)",
         "LSTM (with the basic kernel)",
         "CAST (to this type)"};
     for (size_t i = 0; i < NNC_COUNT(listed); i++)
         CHECK_FAILS(status, NNC_ERROR_UNSUPPORTED, listed[i]);
     nnc_graph_destroy(graph);
+    nnc_runtime_destroy(runtime);
+}
+
+TEST(a_task_bundle_is_named) {
+    static const char bundle[] = "\0\0PK\3\4 and the rest of a zip archive";
+    nnc_runtime *runtime = test_runtime(NULL);
+    nnc_graph *graph = NULL;
+    CHECK_FAILS(nnc_graph_load_memory(runtime, bundle, sizeof bundle, &graph),
+                NNC_ERROR_UNSUPPORTED,
+                "a MediaPipe task bundle, a zip archive of models: unzip it");
     nnc_runtime_destroy(runtime);
 }
 

@@ -5,11 +5,8 @@ With --apart DIR it writes a folder for each case instead, which tells a failing
 """
 
 import argparse
-import json
-import shutil
 from pathlib import Path
 
-import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from arithmetic_cases import elementwise, layers, reductions
 from detection_cases import detection
@@ -47,17 +44,7 @@ def joined(m: Model, results: list[int]) -> int:
 
 def write(folder: Path, m: Model, outputs: list[int], steps: bool) -> None:
     m.graph.outputs = outputs
-    expected = m.run()
-    shutil.rmtree(folder, ignore_errors=True)
-    data = folder / "test_data_set_0"
-    data.mkdir(parents=True)
-    (folder / "model.tflite").write_bytes(m.serialize())
-    (folder / "data.json").write_text(
-        json.dumps({"rtol": 1e-4, "atol": 1 if steps else 1e-5}) + "\n"
-    )
-    for role, arrays in [("input", m.feeds), ("output", expected)]:
-        for index, array in enumerate(arrays):
-            np.save(data / f"{role}_{index}.npy", array)
+    m.write(folder, m.run(), 1e-4, 1 if steps else 1e-5)
 
 
 def main() -> None:

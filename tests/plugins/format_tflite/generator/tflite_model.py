@@ -1,6 +1,9 @@
-"""Builds small TensorFlow Lite models, and has LiteRT run them without delegates."""
+"""Builds small TensorFlow Lite models, and has LiteRT run them."""
 
+import json
+import shutil
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import flatbuffers
@@ -14,6 +17,12 @@ Array = NDArray[Any]
 Operand = int | None | Array | Sequence[Any]
 # Scales, zero point and axis.
 Encoding = tuple[float | Array, int, int]
+# LiteRT's sets of kernels: its optimized ones, XNNPACK's, and its reference ones.
+KERNELS = [
+    OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+    OpResolverType.BUILTIN,
+    OpResolverType.BUILTIN_REF,
+]
 
 
 def options(kind: str, **fields: Any) -> Any:
@@ -110,6 +119,9 @@ class Model:
         operator.opcodeIndex = self.code_of(name)
         if isinstance(how, bytes):
             operator.customOptions = np.frombuffer(how, "uint8")
+        elif hasattr(schema.BuiltinOptions2, type(how).__name__[:-1]):
+            operator.builtinOptions2 = how
+            operator.builtinOptions2Type = getattr(schema.BuiltinOptions2, type(how).__name__[:-1])
         elif how:
             operator.builtinOptions = how
             operator.builtinOptionsType = getattr(schema.BuiltinOptions, type(how).__name__[:-1])
@@ -136,11 +148,10 @@ class Model:
         builder.Finish(self.file.Pack(builder), b"TFL3")
         return bytes(builder.Output())
 
-    def run(self) -> list[Array]:
+    def run(self, kernels: OpResolverType = KERNELS[0]) -> list[Array]:
         """Also declares the shapes that the main graph's tensors turn out to have."""
         interpreter = Interpreter(
-            model_content=self.serialize(),
-            experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+            model_content=self.serialize(), experimental_op_resolver_type=kernels
         )
         interpreter.allocate_tensors()
         for index, feed in zip(self.graph.inputs, self.feeds, strict=True):
@@ -150,3 +161,14 @@ class Model:
             if details["index"] < len(self.graph.tensors):
                 self.graph.tensors[details["index"]].shape = details["shape"].tolist()
         return [interpreter.get_tensor(index) for index in self.graph.outputs]
+
+    def write(self, folder: Path, expected: list[Array], rtol: float, atol: float) -> None:
+        """As a folder for `nncore-run check`."""
+        shutil.rmtree(folder, ignore_errors=True)
+        data = folder / "test_data_set_0"
+        data.mkdir(parents=True)
+        (folder / "model.tflite").write_bytes(self.serialize())
+        (folder / "data.json").write_text(json.dumps({"rtol": rtol, "atol": atol}) + "\n")
+        for role, arrays in [("input", self.feeds), ("output", expected)]:
+            for index, array in enumerate(arrays):
+                np.save(data / f"{role}_{index}.npy", array)

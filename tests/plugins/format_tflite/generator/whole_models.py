@@ -48,6 +48,7 @@ def unsupported() -> Model:
     m = Model()
     x = m.op("Mystery", [m.op("MATRIX_DIAG", [m.input([2])])], b"options")
     computed, matrix = m.input([2], "int32"), m.values([2, 2])
+    spectrum = m.op("RFFT2D", [matrix, [2, 2]], dtype="complex64")
     m.graph.outputs = [
         m.op("TRANSPOSE", [m.op("RELU", [x]), computed]),
         m.op("STRIDED_SLICE", [x, [0, 0], [1, 1], computed], options("StridedSlice")),
@@ -55,7 +56,8 @@ def unsupported() -> Model:
         m.op("ARG_MAX", [x, computed], options("ArgMax")),
         m.op("MIRROR_PAD", [x, computed], options("MirrorPad", mode=1)),
         m.op("SPACE_TO_BATCH_ND", [x, computed, computed]),
-        m.op("GATHER", [x, computed], options("Gather", axis=2, batchDims=1)),
+        m.op("FlexErf", [x]),
+        m.op("MUL", [spectrum, spectrum], options("Mul")),
         m.op("FULLY_CONNECTED", [x, matrix, None], options("FullyConnected", weightsFormat=1)),
         m.op("LSTM", [x], options("LSTM", kernelType=1)),
         m.op("CAST", [x], dtype="complex64"),
