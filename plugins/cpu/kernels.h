@@ -168,7 +168,15 @@ typedef struct winograd_kernels {
     /* Takes [r_y][r_x] runs of `count` weights, whole vectors, to the runs of one row of points. */
     void (*weights)(const float *taps, int64_t tap_stride, int64_t count, int row, float *points,
                     int64_t point_stride);
+    /* Undoes that for all the points, to within rounding of each filter's largest weight. */
+    void (*recover)(const float *points, int64_t point_stride, int64_t count, float *taps,
+                    int64_t tap_stride);
     void (*output)(const winograd_output *job);
+    /* From the energies of a tile's pixels: whether their sum is finite, and at most `contrast`
+     * times both that in the window of each of its first `height` x `width` outputs, and that
+     * without any one pixel. */
+    bool (*is_even)(const float *energies, int64_t stride, int64_t height, int64_t width,
+                    float contrast);
 } winograd_kernels;
 
 typedef enum line_op {

@@ -77,6 +77,41 @@ INLINE void transform_weights(const vec *g, vec *out, const int n, const int r) 
     }
 }
 
+/* Replaces a polynomial's values, at the squares of the first `count` pairs' points, by its
+ * coefficients: Newton's divided differences, multiplied out. */
+INLINE void interpolate(vec *c, const int count, const int n) {
+    UNROLLED_FOR (int j = 1; j < count; j++)
+        UNROLLED_FOR (int i = count - 1; i >= j; i--)
+            c[i] = vec_div(vec_sub(c[i], c[i - 1]),
+                           vec_splat(power(pair_point(n, i), 2) - power(pair_point(n, i - j), 2)));
+    UNROLLED_FOR (int j = count - 2; j >= 0; j--)
+        UNROLLED_FOR (int i = j; i < count - 1; i++)
+            c[i] = vec_fnma(c[i + 1], vec_splat(power(pair_point(n, j), 2)), c[i]);
+}
+
+/* The inverse of transform_weights(). A pair's difference holds the odd taps, and its sum the
+ * even ones, of which the outer two are known. */
+INLINE void recover_weights(const vec *u, vec *g, const int n, const int r) {
+    vec odd[MOST_PAIRS];
+    vec even[MOST_PAIRS];
+    g[0] = u[0];
+    g[r - 1] = u[n - 1];
+    if (r == 1)
+        return;
+    UNROLLED_FOR (int pair = 0; pair < r / 2; pair++) {
+        const float p = pair_point(n, pair);
+        odd[pair] = vec_mul(vec_sub(u[1 + 2 * pair], u[2 + 2 * pair]), vec_splat(0.5F / p));
+        const vec outer = vec_fma(g[r - 1], vec_splat(power(p, r - 1)), g[0]);
+        even[pair] =
+            vec_mul(vec_add(vec_sub(u[1 + 2 * pair], outer), vec_sub(u[2 + 2 * pair], outer)),
+                    vec_splat(0.5F / (p * p)));
+    }
+    interpolate(odd, r / 2, n);
+    interpolate(even, r / 2 - 1, n);
+    UNROLLED_FOR (int i = 1; i < r - 1; i++)
+        g[i] = i % 2 ? odd[i / 2] : even[i / 2 - 1];
+}
+
 INLINE void transform_outputs(const vec *products, vec *out, const int n, const int m) {
     if (n == 1) {
         out[0] = products[0];
@@ -150,6 +185,66 @@ INLINE void weights_row(const float *taps, int64_t tap_stride, int64_t count, fl
     }
 }
 
+/* A weight that is no larger than its rounding error was most likely zero, and must be so again:
+ * it may meet a huge input. */
+INLINE void recover_filters(const float *points, int64_t point_stride, int64_t count, float *taps,
+                            int64_t tap_stride, const winograd_form f) {
+    const int n_x = winograd_width(f);
+    for (int64_t i = 0; i < count; i += LANES) {
+        vec line[MOST];
+        vec columns[MOST][MOST];
+        vec filter[MOST][MOST];
+        UNROLLED_FOR (int x = 0; x < n_x; x++) {
+            UNROLLED_FOR (int y = 0; y < winograd_height(f); y++)
+                line[y] = vec_load(points + (y * n_x + x) * point_stride + i);
+            recover_weights(line, columns[x], winograd_height(f), f.r_y);
+        }
+        vec noise = vec_splat(0);
+        UNROLLED_FOR (int y = 0; y < f.r_y; y++) {
+            UNROLLED_FOR (int x = 0; x < n_x; x++)
+                line[x] = columns[x][y];
+            recover_weights(line, filter[y], n_x, f.r_x);
+            UNROLLED_FOR (int x = 0; x < f.r_x; x++)
+                noise = vec_max(noise, vec_abs(filter[y][x]));
+        }
+        noise = vec_mul(noise, vec_splat(f.r_y > 3 || f.r_x > 3 ? 0x1p-18F : 0x1p-20F));
+        UNROLLED_FOR (int tap = 0; tap < f.r_y * f.r_x; tap++) {
+            const vec weight = filter[tap / f.r_x][tap % f.r_x];
+            vec_store(taps + tap * tap_stride + i,
+                      vec_if_less(vec_abs(weight), noise, vec_splat(0), weight));
+        }
+    }
+}
+
+INLINE float sum_of(const float *terms, int64_t stride, const int count) {
+    float sum = terms[0];
+    UNROLLED_FOR (int i = 1; i < count; i++)
+        sum += terms[i * stride];
+    return sum;
+}
+
+INLINE bool tile_is_even(const float *energies, int64_t stride, int64_t height, int64_t width,
+                         float contrast, const winograd_form f) {
+    float columns[MOST];
+    UNROLLED_FOR (int x = 0; x < winograd_width(f); x++)
+        columns[x] = sum_of(energies + x, stride, winograd_height(f));
+    const float total = sum_of(columns, 1, winograd_width(f));
+    const float least = total / contrast;
+    bool even = total < __builtin_inff();
+    /* Only these pixels are in every window. */
+    for (int64_t y = height - 1; y < f.r_y; y++)
+        for (int64_t x = lesser(width, f.m_x) - 1; x < f.r_x; x++)
+            even &= total - energies[y * stride + x] >= least;
+    for (int64_t y = 0; y < height; y++, energies += stride) {
+        UNROLLED_FOR (int x = 0; x < winograd_width(f); x++)
+            columns[x] = sum_of(energies + x, stride, f.r_y);
+        UNROLLED_FOR (int x = 0; x < f.m_x; x++)
+            if (sum_of(columns + x, 1, f.r_x) < least && x < width)
+                even = false;
+    }
+    return even;
+}
+
 INLINE void output_vector(const winograd_output *job, int64_t channel, int64_t lanes,
                           int64_t height, int64_t width, const winograd_form f) {
     const int n_y = winograd_height(f);
@@ -219,12 +314,23 @@ INLINE void output_tile(const winograd_output *shared, const winograd_form f) {
             if (row == y)                                                                          \
                 weights_row(taps, tap_stride, count, points, point_stride, y, form);               \
     }                                                                                              \
+    static void recover_##name(const float *points, int64_t point_stride, int64_t count,           \
+                               float *taps, int64_t tap_stride) {                                  \
+        recover_filters(points, point_stride, count, taps, tap_stride,                             \
+                        (winograd_form){__VA_ARGS__});                                             \
+    }                                                                                              \
+    static bool is_even_##name(const float *energies, int64_t stride, int64_t height,              \
+                               int64_t width, float contrast) {                                    \
+        return tile_is_even(energies, stride, height, width, contrast,                             \
+                            (winograd_form){__VA_ARGS__});                                         \
+    }                                                                                              \
     static void output_##name(const winograd_output *job) {                                        \
         output_tile(job, (winograd_form){__VA_ARGS__});                                            \
     }
 EACH_FORM(DEFINE_FORM)
 
-#define FORM_ENTRY(name, ...) {{__VA_ARGS__}, input_##name, weights_##name, output_##name},
+#define FORM_ENTRY(name, ...)                                                                      \
+    {{__VA_ARGS__}, input_##name, weights_##name, recover_##name, output_##name, is_even_##name},
 
 void ISA(fill_winograd)(cpu_kernels *kernels) {
     static const winograd_kernels forms[] = {EACH_FORM(FORM_ENTRY)};

@@ -3,8 +3,12 @@
  * pixels while they are in cache.
  *
  * Transformed weights are up to four times as large. Where memory is short, or fetching them would
- * take longer than making them, they are made during the run. */
-#include "cpu/ops/conv.h"
+ * take longer than making them, they are made during the run.
+ *
+ * Tiles whose inputs are too uneven for the method are left to winograd_direct.c. */
+#include "cpu/ops/winograd.h"
+
+#include "common/cancel.h"
 
 #include <math.h>
 
@@ -25,28 +29,6 @@ enum {
 /* The share of the shorter of multiplying and fetching that the longer does not hide. */
 #define UNHIDDEN_SHARE 0.3
 
-typedef struct winograd_conv {
-    const winograd_kernels *transform;
-    window_axis y, x;
-    int64_t groups, outputs, inputs;
-    int64_t n_y, n_x, tiles_x;
-    bool makes_weights;
-    int64_t slab; /* inputs whose weights are made at a time */
-    int64_t block_tiles, block_groups;
-    int64_t tile_parts, column_parts;
-    /* In the scratch, in floats: inputs as [point][tile][input_width], products likewise. */
-    int64_t input_width, input_point, product_width, product_point;
-    int64_t products_at, weights_at, scratch_floats;
-    filter_layout at;
-    activation then;
-} winograd_conv;
-
-/* Tiles `first` to `first + count` of those that cover some rows. */
-typedef struct tile_block {
-    row_range rows;
-    int64_t first, count;
-} tile_block;
-
 static void transform_inputs(const step *s, const frame *f, const tile_block *block,
                              row_range channels) {
     const winograd_conv *p = s->params;
@@ -55,6 +37,7 @@ static void transform_inputs(const step *s, const frame *f, const tile_block *bl
     const int64_t pixel = s->operands[CONV_IN].strides[AXIS_X];
     /* A tile that overhangs the rows wanted must not read rows that a chain has yet to make. */
     const int64_t end_y = window_rows(&p->y, block->rows).end;
+    const uint64_t width = (uint64_t)window_rows(&p->x, (row_range){0, p->x.output}).end;
     const float *rows[WINOGRAD_LONGEST_SIDE] = {0};
     int64_t tile_y = block->first / p->tiles_x;
     int64_t tile_x = block->first % p->tiles_x;
@@ -67,7 +50,6 @@ static void transform_inputs(const step *s, const frame *f, const tile_block *bl
         }
         const float *pixels[WINOGRAD_MOST_POINTS];
         const int64_t first_x = tile_x * form->m_x - p->x.pad_begin;
-        const uint64_t width = (uint64_t)p->x.input;
         const float **entry = pixels;
         for (int64_t y = 0, n_y = p->n_y, end_x = first_x + p->n_x; y < n_y; y++)
             for (int64_t x = first_x; x < end_x; x++)
@@ -100,11 +82,11 @@ static void multiply_stored(const step *s, gemm_job job) {
 static void multiply_live(const step *s, const gemm_job *first, float *made) {
     const winograd_conv *p = s->params;
     const int64_t taps = p->y.kernel * p->x.kernel;
-    const int64_t made_point = p->slab * first->columns + CACHE_LINE_FLOATS;
+    const int64_t made_point = p->filter.slab * first->columns + CACHE_LINE_FLOATS;
     gemm_job job = *first;
-    for (int64_t k = 0; k < p->inputs; k += p->slab) {
+    for (int64_t k = 0; k < p->inputs; k += p->filter.slab) {
         const float *slab = first->b + k * taps * job.columns;
-        job.depth = lesser(p->slab, p->inputs - k);
+        job.depth = lesser(p->filter.slab, p->inputs - k);
         const int64_t count = job.depth * job.columns;
         job.ahead = slab + taps * count;
         job.ahead_floats = taps * count / (p->n_y * p->n_x);
@@ -125,92 +107,99 @@ static void multiply_live(const step *s, const gemm_job *first, float *made) {
 static void multiply_panel(const step *s, const frame *f, int64_t tiles, int64_t group,
                            int64_t column, const float *inputs, float *products) {
     const winograd_conv *p = s->params;
-    const int64_t taps = p->makes_weights ? p->y.kernel * p->x.kernel : p->n_y * p->n_x;
-    const float *panels =
-        (const float *)f->data[CONV_WEIGHTS] + p->at.panels + group * p->at.panels_size;
+    const float *packed = (const float *)f->data[CONV_WEIGHTS];
     const gemm_job job = {.rows = tiles,
                           .columns = gemm_panel_width(s->kernels, p->outputs - column),
                           .taps = 1,
                           .depth = p->inputs,
                           .a = inputs,
                           .a_stride = p->input_width,
-                          .b = panels + column * taps * p->inputs,
+                          .b = packed + winograd_panel_at(&p->filter, group, column),
                           .addend_stride = p->product_width,
                           .c = products,
                           .c_stride = p->product_width,
                           .min = -INFINITY,
                           .max = INFINITY};
-    if (p->makes_weights)
+    if (p->filter.slab)
         multiply_live(s, &job, (float *)f->scratch + p->weights_at);
     else
         multiply_stored(s, job);
 }
 
 static void transform_outputs(const step *s, const frame *f, const tile_block *block,
-                              row_range columns) {
+                              tile_set tiles, row_range columns) {
     const winograd_conv *p = s->params;
     const winograd_form *form = &p->transform->form;
     float *rows[WINOGRAD_LONGEST_SIDE];
     const float *addend_rows[WINOGRAD_LONGEST_SIDE];
     winograd_output job = {.channels = columns.end - columns.begin,
-                           .points = (float *)f->scratch + p->products_at,
                            .point_stride = p->product_point,
-                           .bias =
-                               (const float *)f->data[CONV_WEIGHTS] + p->at.biases + columns.begin,
+                           .bias = (const float *)f->data[CONV_WEIGHTS] + p->filter.biases +
+                                   columns.begin,
                            .rows = rows,
                            .stride = s->operands[CONV_OUT].strides[AXIS_X],
                            .addend_rows = f->data[CONV_ADDEND] ? addend_rows : NULL,
                            .addend_stride = s->operands[CONV_ADDEND].strides[AXIS_X],
                            .min = p->then.min,
                            .max = p->then.max};
-    for (int64_t tile = block->first, end = tile + block->count, run = 0; tile < end; tile += run) {
-        const int64_t y = block->rows.begin + tile / p->tiles_x * form->m_y;
-        const int64_t first_x = tile % p->tiles_x * form->m_x;
-        run = lesser(end - tile, p->tiles_x - tile % p->tiles_x);
-        const int64_t end_x = lesser(first_x + run * form->m_x, p->x.output);
-        job.height = lesser(form->m_y, block->rows.end - y);
+    for (tile_strip strip; take_strip(p, block, &tiles, &strip);) {
+        const int64_t y = strip.y.begin;
+        job.height = strip.y.end - y;
         for (int64_t i = 0; i < job.height; i++) {
             rows[i] = (float *)frame_row(s, f, CONV_OUT, y + i) + columns.begin;
             if (job.addend_rows)
                 addend_rows[i] = (float *)frame_row(s, f, CONV_ADDEND, y + i) + columns.begin;
         }
-        for (job.x = first_x; job.x < end_x; job.x += form->m_x, job.points += p->product_width) {
-            job.width = lesser(form->m_x, end_x - job.x);
+        job.points = (float *)f->scratch + p->products_at + strip.first * p->product_width;
+        for (job.x = strip.x.begin; job.x < strip.x.end; job.x += form->m_x) {
+            job.width = lesser(form->m_x, strip.x.end - job.x);
             p->transform->output(&job);
+            job.points += p->product_width;
         }
         for (int64_t i = 0; i < job.height; i++)
-            activate_rows(s->kernels, &p->then, rows[i] + first_x * job.stride, job.stride,
-                          end_x - first_x, job.channels);
+            activate_rows(s->kernels, &p->then, rows[i] + strip.x.begin * job.stride, job.stride,
+                          strip.x.end - strip.x.begin, job.channels);
     }
 }
 
 static void compute_panels(const step *s, const frame *f, const tile_block *block,
                            row_range panels) {
     const winograd_conv *p = s->params;
-    transform_inputs(s, f, block, (row_range){0, p->inputs});
-    for (int64_t panel = panels.begin; panel < panels.end; panel++) {
+    const row_range group = {0, 1};
+    const tile_set uneven = find_uneven_tiles(s, f, block, group);
+    const tile_set even = first_tiles(block->count) & ~uneven;
+    if (even)
+        transform_inputs(s, f, block, (row_range){0, p->inputs});
+    for (int64_t panel = panels.begin; even && panel < panels.end && !is_cancelled(f->host);
+         panel++) {
         const row_range columns = {gemm_panel_start(s->kernels, p->outputs, panel),
                                    gemm_panel_start(s->kernels, p->outputs, panel + 1)};
         multiply_panel(s, f, block->count, 0, columns.begin, f->scratch,
                        (float *)f->scratch + p->products_at);
-        transform_outputs(s, f, block, columns);
+        transform_outputs(s, f, block, even, columns);
     }
+    convolve_tiles(s, f, block, uneven, group, panels);
 }
 
 /* Small groups share their transforms with their neighbours. */
 static void compute_groups(const step *s, const frame *f, const tile_block *block,
                            row_range groups) {
     const winograd_conv *p = s->params;
+    const row_range panels = {0, gemm_panel_count(s->kernels, p->outputs)};
     const float *inputs = f->scratch;
     float *products = (float *)f->scratch + p->products_at;
-    for (int64_t first = groups.begin; first < groups.end; first += p->block_groups) {
+    for (int64_t first = groups.begin; first < groups.end && !is_cancelled(f->host);
+         first += p->block_groups) {
         const int64_t end = lesser(first + p->block_groups, groups.end);
+        const tile_set uneven = find_uneven_tiles(s, f, block, (row_range){first, end});
         transform_inputs(s, f, block, (row_range){first * p->inputs, end * p->inputs});
         for (int64_t i = 0; i < end - first; i++)
             for (int64_t n = 0; n < p->outputs; n += gemm_panel_width(s->kernels, p->outputs - n))
                 multiply_panel(s, f, block->count, first + i, n, inputs + i * p->inputs,
                                products + i * p->outputs + n);
-        transform_outputs(s, f, block, (row_range){first * p->outputs, end * p->outputs});
+        transform_outputs(s, f, block, first_tiles(block->count) & ~uneven,
+                          (row_range){first * p->outputs, end * p->outputs});
+        convolve_tiles(s, f, block, uneven, (row_range){first, end}, panels);
     }
 }
 
@@ -218,7 +207,7 @@ static void compute_tiles(const step *s, const frame *f, row_range rows, row_ran
                           row_range units) {
     const winograd_conv *p = s->params;
     const int64_t blocks = divide_up(tiles.end - tiles.begin, p->block_tiles);
-    for (int64_t i = 0; i < blocks; i++) {
+    for (int64_t i = 0; i < blocks && !is_cancelled(f->host); i++) {
         const row_range share = share_of(tiles.end - tiles.begin, 1, i, blocks);
         const tile_block block = {rows, tiles.begin + share.begin, share.end - share.begin};
         (p->groups > 1 ? compute_groups : compute_panels)(s, f, &block, units);
@@ -263,7 +252,7 @@ static int64_t tiles_in_block(const compiler *c, const winograd_conv *p) {
         p->n_y * p->n_x * (p->input_width + p->product_width) * (int64_t)sizeof(float);
     const int64_t fitting = c->cpu->l2_bytes * 3 / 4 / tile_bytes;
     const int64_t most = clamped(fitting, 3 * c->kernels->gemm_rows, 8 * c->kernels->gemm_rows);
-    return divide_up(tiles, divide_up(tiles, most));
+    return divide_up(tiles, divide_up(tiles, lesser(most, MOST_BLOCK_TILES)));
 }
 
 static winograd_conv plan(const compiler *c, const conv_layer *layer, size_t variant) {
@@ -280,12 +269,10 @@ static winograd_conv plan(const compiler *c, const conv_layer *layer, size_t var
                        .n_y = winograd_height(*form),
                        .n_x = winograd_width(*form),
                        .tiles_x = divide_up(layer->x.output, form->m_x),
-                       .makes_weights = makes_weights,
                        .block_groups = lesser(divide_up(BLOCK_CHANNELS, layer->filter.outputs),
                                               layer->filter.groups),
                        .then = layer->then};
     const int64_t points = p.n_y * p.n_x;
-    p.at = filter_layout_of(k, &layer->filter, makes_weights ? form->r_y * form->r_x : points);
     const int64_t gap = p.inputs % CONFLICTING_FLOATS == 0 ? CACHE_LINE_FLOATS : 0;
     p.input_width = round_up(p.block_groups * p.inputs, k->lanes) + gap;
     const int64_t last_panel = gemm_panel_start(k, p.outputs, gemm_panel_count(k, p.outputs) - 1);
@@ -301,8 +288,9 @@ static winograd_conv plan(const compiler *c, const conv_layer *layer, size_t var
     /* Merged groups are packed whole. */
     const int64_t slab =
         layer->filter.merged > 1 ? p.inputs : LIVE_FLOATS / (p.n_x * k->panel_width) / 4 * 4;
-    p.slab = makes_weights ? slab : 0;
-    p.scratch_floats = p.weights_at + p.n_x * (p.slab * k->widest_panel + CACHE_LINE_FLOATS);
+    p.filter =
+        winograd_filter_of(k, &layer->filter, (int64_t)variant / 2, makes_weights ? slab : 0);
+    p.scratch_floats = p.weights_at + p.n_x * (p.filter.slab * k->widest_panel + CACHE_LINE_FLOATS);
     return p;
 }
 
@@ -323,8 +311,8 @@ static double cycles_of(const compiler *c, const conv_layer *layer, const winogr
     const double transforms =
         points * tiles * (input_vectors * INPUT_CYCLES + vectors * OUTPUT_CYCLES + POINT_CYCLES);
     const double multiplying =
-        products + blocks * filter * (p->makes_weights ? LIVE_WEIGHT_CYCLES : STORED_WEIGHT_CYCLES);
-    const double fetching = (double)p->at.end * CYCLES_PER_COLD_FLOAT;
+        products + blocks * filter * (p->filter.slab ? LIVE_WEIGHT_CYCLES : STORED_WEIGHT_CYCLES);
+    const double fetching = (double)p->filter.end * CYCLES_PER_COLD_FLOAT;
     return fmax(multiplying, fetching) + UNHIDDEN_SHARE * fmin(multiplying, fetching) + transforms +
            (double)nnc_shape_count(&layer->out.shape) * activation_cycles(&layer->then);
 }
@@ -350,9 +338,7 @@ void add_winograd_convolution(compiler *c, const conv_layer *given, size_t varia
     conv_layer layer = *given;
     layer.in = conformed(c, layer.in, layout_pixels(4));
     view operands[CONV_OPERANDS];
-    step s =
-        conv_step(&layer, operands,
-                  add_packed_filter(c, &layer, p->makes_weights ? NULL : p->transform, p->slab));
+    step s = conv_step(&layer, operands, add_winograd_filter(c, &layer, &p->filter));
     const int64_t images = layer.out.shape.dims[AXIS_N];
     const int64_t tiles = tile_count(p, p->y.output);
     const int64_t panels = column_units(c->kernels, p->groups, p->outputs);
@@ -364,7 +350,7 @@ void add_winograd_convolution(compiler *c, const conv_layer *given, size_t varia
     p->column_parts = lesser(threads / p->tile_parts, panels);
 
     s.kind = &kind;
-    s.kernel = p->makes_weights ? "winograd_live" : "winograd";
+    s.kernel = p->filter.slab ? "winograd_live" : "winograd";
     s.params = p;
     s.params_size = sizeof *p;
     s.cycles = cycles;
