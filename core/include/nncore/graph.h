@@ -115,6 +115,19 @@ typedef struct nnc_node_spec {
     const nnc_attr *attrs;
 } nnc_node_spec;
 
+enum { NNC_STATE_GROWS = 1 << 0 }; /* it starts empty along `axis`, which the input leaves open */
+
+/* Describes a value that each context carries from one run to the next. */
+typedef struct nnc_state_spec {
+    uint32_t struct_size;
+    uint32_t flags;          /* NNC_STATE_GROWS */
+    const nnc_tensor *input; /* one of the graph's, through which a run reads the value */
+    const nnc_tensor *next;  /* what the run after it will read there */
+    /* A stored constant with the input's shape, or one element that fills it; NULL for zeros. */
+    const nnc_tensor *initial;
+    int64_t axis;
+} nnc_state_spec;
+
 /* The builder, as plugins get it. nncore.h has the same calls as nnc_graph_NAME(), with their
  * contracts. */
 typedef struct nnc_builder {
@@ -130,6 +143,7 @@ typedef struct nnc_builder {
     nnc_graph *(*add_subgraph)(nnc_graph *graph);
     const nnc_node *(*next_node)(const nnc_graph *graph, const nnc_node *node);
     nnc_status (*replace)(nnc_graph *graph, const nnc_tensor *old, const nnc_tensor *replacement);
+    nnc_status (*add_state)(nnc_graph *graph, const nnc_state_spec *spec);
 } nnc_builder;
 
 enum { NNC_PHASE_BEFORE_TARGETS = 0, NNC_PHASE_AFTER_TARGETS = 1 };

@@ -84,6 +84,9 @@ NNC_API const nnc_tensor *nnc_graph_apply(nnc_graph *graph, const char *op, uint
 /* `name` may be NULL for the tensor's own. */
 NNC_API nnc_status nnc_graph_add_output(nnc_graph *graph, const nnc_tensor *tensor,
                                         const char *name);
+/* Feeds an input from the previous run. It leaves the graph's inputs, and those after it move up.
+ * The setting graph.state does the same by name, for an input and an output. */
+NNC_API nnc_status nnc_graph_add_state(nnc_graph *graph, const nnc_state_spec *spec);
 /* A body for If, Loop or Scan, owned by `graph`. Its nodes may read the enclosing tensors. */
 NNC_API nnc_graph *nnc_graph_add_subgraph(nnc_graph *graph);
 /* The node after `node`, or the first for NULL; NULL at the end. */
@@ -100,6 +103,8 @@ NNC_API size_t nnc_graph_output_count(const nnc_graph *graph);
 /* NULL past the end. Shapes may hold NNC_UNKNOWN until the graph is finalized; ask again then. */
 NNC_API const nnc_tensor *nnc_graph_input(const nnc_graph *graph, size_t index);
 NNC_API const nnc_tensor *nnc_graph_output(const nnc_graph *graph, size_t index);
+/* The name that the model gives a dimension of an input, such as "batch"; NULL if it has none. */
+NNC_API const char *nnc_graph_input_symbol(const nnc_graph *graph, size_t index, int64_t axis);
 /* Fixes an input's unknown dimensions for the next finalization. Those left open take the size
  * that another input gives their symbol, else 1. */
 NNC_API nnc_status nnc_graph_set_input_shape(nnc_graph *graph, size_t index,
@@ -143,6 +148,13 @@ NNC_API void nnc_context_destroy(nnc_context *context);
 /* Where to write an input: the context's own memory, which starts as zeros, or the host memory that
  * is bound to it. Runs leave it as it is. NULL past the end. */
 NNC_API void *nnc_context_input(nnc_context *context, size_t index);
+/* An input's description, with the shape that it has in this context; NULL past the end. */
+NNC_API const nnc_tensor *nnc_context_input_tensor(const nnc_context *context, size_t index);
+/* Gives this context's inputs other shapes, one for each input, and compiles for them unless it
+ * did so lately. Other contexts are not affected. Ask for the inputs' and outputs' addresses and
+ * descriptions again, and write the inputs afterwards. Bindings stay, and a run fails if one is too
+ * small. After a failure the shapes are as they were. */
+NNC_API nnc_status nnc_context_set_input_shapes(nnc_context *context, const nnc_shape *shapes);
 /* Returns once the outputs are complete. A failure leaves them undefined, and the context usable.
  */
 NNC_API nnc_status nnc_context_run(nnc_context *context);
@@ -204,6 +216,24 @@ NNC_API nnc_status nnc_graph_set_arena(nnc_graph *graph, void *memory, size_t si
 NNC_API nnc_status nnc_graph_add_profile(nnc_graph *graph, const nnc_shape *input_shapes);
 /* Allocates nothing. Write the inputs afterwards. */
 NNC_API nnc_status nnc_context_select_profile(nnc_context *context, size_t profile);
+
+/* ---- State ----
+ * Each context has its own. A run that fails or is cancelled leaves it as it was. */
+
+NNC_API size_t nnc_graph_state_count(const nnc_graph *graph);
+/* As the model declares it; NULL past the end. */
+NNC_API const nnc_tensor *nnc_graph_state(const nnc_graph *graph, size_t index);
+/* Makes all of it as it was before the first run. */
+NNC_API void nnc_context_reset_state(nnc_context *context);
+/* Keeps the first `length` entries of every value that grows along an axis. */
+NNC_API nnc_status nnc_context_truncate_state(nnc_context *context, int64_t length);
+/* Gives a value's description and dense elements, valid until the context runs or its state or
+ * shapes change. Either pointer may be NULL. */
+NNC_API nnc_status nnc_context_read_state(nnc_context *context, size_t index,
+                                          const nnc_tensor **tensor, const void **data);
+/* Copies `size` bytes in. `shape` may be NULL for the present one. */
+NNC_API nnc_status nnc_context_write_state(nnc_context *context, size_t index,
+                                           const nnc_shape *shape, const void *data, size_t size);
 
 NNC_END_DECLS
 #endif

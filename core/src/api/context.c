@@ -1,24 +1,11 @@
 /* Contexts, as applications call them. */
-#include "exec/context.h"
+#include "api/context.h"
 
-#include "api/graph.h"
 #include "base/error.h"
 #include "base/sized.h"
 
-typedef struct port_accessor {
-    nnc_accessor call;
-    void *user;
-} port_accessor;
-
-struct nnc_context {
-    context_state state;
-    finalization *made;
-    bool is_own;               /* the graph's */
-    port_accessor accessors[]; /* by port */
-};
-
 static const port_list *ports_of(const nnc_context *context) {
-    return context->state.selected->ports;
+    return context->state.current->ports;
 }
 
 static void destroy(nnc_context *self) {
@@ -76,7 +63,7 @@ void nnc_context_destroy(nnc_context *context) {
     finalization_release(made);
 }
 
-static nnc_status check(const nnc_context *context, const char *call) {
+nnc_status check_context(const nnc_context *context, const char *call) {
     if (!context)
         return error_set(NNC_ERROR_ARGUMENT, "%s: no context; is the graph finalized?", call);
     if (atomic_load_explicit(&context->made->retired, memory_order_relaxed))
@@ -86,31 +73,43 @@ static nnc_status check(const nnc_context *context, const char *call) {
 }
 
 nnc_status nnc_context_select_profile(nnc_context *context, size_t profile) {
-    NNC_TRY(check(context, __func__));
+    NNC_TRY(check_context(context, __func__));
     if (profile >= context->made->profiles.count)
         return error_set(NNC_ERROR_ARGUMENT, "there is no profile %zu: the graph has %zu", profile,
                          context->made->profiles.count);
-    context->state.selected = &context->state.profiles[profile];
+    context_select_profile(&context->state, profile);
     return NNC_OK;
+}
+
+nnc_status nnc_context_set_input_shapes(nnc_context *context, const nnc_shape *shapes) {
+    NNC_TRY(check_context(context, __func__));
+    if (!shapes && context_input_count(&context->state))
+        return error_set(NNC_ERROR_ARGUMENT, "%s needs a shape for each input", __func__);
+    return context_set_shapes(&context->state, shapes);
 }
 
 /* ---- Running ---- */
 
+const nnc_tensor *nnc_context_input_tensor(const nnc_context *context, size_t index) {
+    const bool exists = context && index < context_input_count(&context->state);
+    return exists ? ports_of(context)->inputs[index] : NULL;
+}
+
 void *nnc_context_input(nnc_context *context, size_t index) {
-    if (!context || index >= ports_of(context)->input_count)
+    if (!nnc_context_input_tensor(context, index))
         return NULL;
     return (void *)context_port(&context->state, index);
 }
 
 const void *nnc_context_output(nnc_context *context, size_t index, const nnc_tensor **tensor) {
-    const bool exists = context && index < ports_of(context)->output_count;
+    const bool exists = context && index < context_output_count(&context->state);
     if (tensor)
         *tensor = exists ? &ports_of(context)->outputs[index] : NULL;
     return exists ? context_port(&context->state, ports_of(context)->input_count + index) : NULL;
 }
 
 nnc_status nnc_context_run(nnc_context *context) {
-    NNC_TRY(check(context, __func__));
+    NNC_TRY(check_context(context, __func__));
     return context_run(&context->state);
 }
 
@@ -128,18 +127,18 @@ void nnc_context_observe(nnc_context *context, nnc_observer observer, void *user
 
 /* Turns the index of an input or an output into that of a port. */
 static nnc_status find_port(const nnc_context *context, bool output, size_t *index) {
-    const port_list *ports = ports_of(context);
-    const size_t count = output ? ports->output_count : ports->input_count;
+    const context_state *state = &context->state;
+    const size_t count = output ? context_output_count(state) : context_input_count(state);
     if (*index >= count)
         return error_set(NNC_ERROR_ARGUMENT, "there is no %s %zu: the graph has %zu",
                          output ? "output" : "input", *index, count);
-    *index += output ? ports->input_count : 0;
+    *index += output ? ports_of(context)->input_count : 0;
     return NNC_OK;
 }
 
 nnc_status nnc_context_set_input_accessor(nnc_context *context, size_t index, nnc_accessor accessor,
                                           void *user) {
-    NNC_TRY(check(context, __func__));
+    NNC_TRY(check_context(context, __func__));
     NNC_TRY(find_port(context, false, &index));
     context->accessors[index] = (port_accessor){accessor, user};
     return NNC_OK;
@@ -147,7 +146,7 @@ nnc_status nnc_context_set_input_accessor(nnc_context *context, size_t index, nn
 
 nnc_status nnc_context_set_output_accessor(nnc_context *context, size_t index,
                                            nnc_accessor accessor, void *user) {
-    NNC_TRY(check(context, __func__));
+    NNC_TRY(check_context(context, __func__));
     NNC_TRY(find_port(context, true, &index));
     context->accessors[index] = (port_accessor){accessor, user};
     return NNC_OK;
@@ -161,7 +160,7 @@ static bool access_port(nnc_context *self, size_t index) {
 }
 
 nnc_status nnc_context_run_loop(nnc_context *context) {
-    NNC_TRY(check(context, __func__));
+    NNC_TRY(check_context(context, __func__));
     const size_t input_count = ports_of(context)->input_count;
     const size_t count = port_count(ports_of(context));
     bool goes_on = false;
@@ -194,12 +193,12 @@ static nnc_status bind_port(nnc_context *self, bool output, size_t index,
 }
 
 nnc_status nnc_context_bind_input(nnc_context *context, size_t index, const nnc_binding *binding) {
-    NNC_TRY(check(context, __func__));
+    NNC_TRY(check_context(context, __func__));
     return bind_port(context, false, index, binding);
 }
 
 nnc_status nnc_context_bind_output(nnc_context *context, size_t index, const nnc_binding *binding) {
-    NNC_TRY(check(context, __func__));
+    NNC_TRY(check_context(context, __func__));
     return bind_port(context, true, index, binding);
 }
 
@@ -208,6 +207,6 @@ size_t nnc_context_arena_size(const nnc_context *context) {
 }
 
 nnc_status nnc_context_set_arena(nnc_context *context, void *memory, size_t size) {
-    NNC_TRY(check(context, __func__));
+    NNC_TRY(check_context(context, __func__));
     return context_set_arena(&context->state, memory, size);
 }

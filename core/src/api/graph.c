@@ -2,8 +2,11 @@
 #include "api/graph.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include "compile/passes/passes.h"
+#include "compile/specialize/specialize.h"
 #include "compile/weights.h"
+#include "ir/state.h"
 
 nnc_status nnc_graph_create(nnc_runtime *runtime, nnc_graph **graph) {
     if (graph)
@@ -65,11 +68,11 @@ static nnc_status check_changeable(const nnc_graph *graph) {
 /* ---- Inputs and outputs ---- */
 
 size_t nnc_graph_input_count(const nnc_graph *graph) {
-    return graph ? graph->inputs.count : 0;
+    return graph ? graph_first_state_input(graph) : 0;
 }
 
 size_t nnc_graph_output_count(const nnc_graph *graph) {
-    return graph ? graph->outputs.count : 0;
+    return graph ? graph_first_state_output(graph) : 0;
 }
 
 /* NULL unless it is a main graph that is finalized. */
@@ -92,42 +95,37 @@ const nnc_tensor *nnc_graph_output(const nnc_graph *graph, size_t index) {
     return ports ? &ports->outputs[index] : graph->outputs.items[index].tensor;
 }
 
-/* ---- Settings for later finalizations ---- */
-
-static nnc_status choose_shape(const nnc_tensor *input, const nnc_shape *shape, nnc_shape *chosen) {
-    if (!shape || shape->rank < 0 || shape->rank > NNC_MAX_RANK)
-        return error_set(NNC_ERROR_ARGUMENT, "input '%s' needs a shape of rank 0 to %d",
-                         input->name, NNC_MAX_RANK);
-    if (!shape_fits(shape, &input->shape))
-        return error_set(NNC_ERROR_ARGUMENT, "input '%s' has shape %s, so it cannot be %s",
-                         input->name, format_shape(&input->shape).text, format_shape(shape).text);
-    *chosen = *shape;
-    for (int64_t axis = 0; axis < input->shape.rank; axis++)
-        if (chosen->dims[axis] < 0)
-            chosen->dims[axis] = input->shape.dims[axis];
-    return NNC_OK;
+const char *nnc_graph_input_symbol(const nnc_graph *graph, size_t index, int64_t axis) {
+    if (index >= nnc_graph_input_count(graph) || graph_is_working(graph) || axis < 0 ||
+        axis >= NNC_MAX_RANK)
+        return NULL;
+    return tensor_state_of(graph->inputs.items[index])->dim_names[axis];
 }
+
+/* ---- Settings for later finalizations ---- */
 
 nnc_status nnc_graph_set_input_shape(nnc_graph *graph, size_t index, const nnc_shape *shape) {
     NNC_TRY(check_changeable(graph));
-    if (index >= graph->inputs.count)
+    if (index >= nnc_graph_input_count(graph))
         return error_set(NNC_ERROR_ARGUMENT, "there is no input %zu: the graph has %zu", index,
-                         graph->inputs.count);
+                         nnc_graph_input_count(graph));
+    source_graph_of(graph)->has_given_shapes = true;
     shape_list *shapes = &main_graph_of(graph)->input_shapes;
     while (shapes->count <= index)
         NNC_TRY(LIST_PUSH(graph->pool, shapes, graph->inputs.items[shapes->count]->shape));
-    return choose_shape(graph->inputs.items[index], shape, &shapes->items[index]);
+    return choose_input_shape(graph->inputs.items[index], shape, &shapes->items[index]);
 }
 
 nnc_status nnc_graph_add_profile(nnc_graph *graph, const nnc_shape *input_shapes) {
     NNC_TRY(check_changeable(graph));
-    const size_t count = graph->inputs.count;
+    source_graph_of(graph)->has_given_shapes = true;
+    const size_t count = nnc_graph_input_count(graph);
     const shape_list shapes = {POOL_NEW(graph->pool, nnc_shape, count), count, count};
     if (!shapes.items)
         return NNC_ERROR_NO_MEMORY;
     for (size_t i = 0; i < count; i++)
-        NNC_TRY(choose_shape(graph->inputs.items[i], input_shapes ? &input_shapes[i] : NULL,
-                             &shapes.items[i]));
+        NNC_TRY(choose_input_shape(graph->inputs.items[i], input_shapes ? &input_shapes[i] : NULL,
+                                   &shapes.items[i]));
     return LIST_PUSH(graph->pool, &main_graph_of(graph)->profiles, shapes);
 }
 
@@ -135,7 +133,10 @@ nnc_status nnc_graph_set(nnc_graph *graph, const char *key, const char *value) {
     NNC_TRY(check_changeable(graph));
     if (!key || !value)
         return error_set(NNC_ERROR_ARGUMENT, "a setting needs a key and a value");
-    return model_set(graph->model, key, value);
+    NNC_TRY(model_set(graph->model, key, value));
+    const char *pairs = settings_text(graph->model->settings, "graph.state");
+    return pairs && text_equal_folded(key, "graph.state") ? graph_pair_state(graph, pairs, true)
+                                                          : NNC_OK;
 }
 
 const nnc_pass *nnc_graph_pass(const nnc_graph *graph, size_t index) {

@@ -4,6 +4,7 @@
 #include "compile/specialize/specialize.h"
 #include "ir/build.h"
 #include "ir/files.h"
+#include "ir/state.h"
 
 #include <nncore/format.h>
 #include <nncore/util.h>
@@ -75,6 +76,9 @@ static nnc_status read_model(nnc_graph *graph, const char *path, model_source *s
     NNC_TRY(format->read(chosen->host, &source->view, graph));
     files_give_back(graph->model->files, source->view.data, source->view.size);
     NNC_TRY(nnc_graph_status(graph));
+    const char *pairs = settings_text(graph->model->settings, "graph.state");
+    if (pairs)
+        NNC_TRY(graph_pair_state(graph, pairs, false));
     return check_input_types(graph);
 }
 

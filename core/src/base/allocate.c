@@ -25,6 +25,7 @@ struct nnc_pool {
     pool_block *blocks;
     char *free_start;
     size_t free_size;
+    size_t footprint;
 };
 
 static void *system_allocate(void *user, size_t size, size_t alignment) {
@@ -95,7 +96,12 @@ static void *add_block(nnc_pool *pool, size_t size) {
         return NULL;
     block->next = pool->blocks;
     pool->blocks = block;
+    pool->footprint += sizeof *block + size;
     return block->bytes;
+}
+
+size_t pool_footprint(const nnc_pool *pool) {
+    return sizeof *pool + pool->footprint;
 }
 
 void *pool_allocate(nnc_pool *pool, size_t count, size_t size) {

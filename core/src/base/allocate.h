@@ -19,6 +19,8 @@ nnc_pool *pool_create(const nnc_allocator *allocator);
 /* A new pool and the object of `size` bytes in it that is to own it; on failure, neither. */
 void *pool_create_with(const nnc_allocator *allocator, size_t size, nnc_pool **pool);
 void pool_destroy(nnc_pool *pool);
+/* The bytes that it has taken from its allocator. */
+size_t pool_footprint(const nnc_pool *pool);
 void *pool_allocate(nnc_pool *pool, size_t count, size_t size);
 void *pool_copy(nnc_pool *pool, const void *items, size_t count, size_t size);
 char *pool_format(nnc_pool *pool, const char *format, ...) NNC_PRINTF(2);

@@ -219,6 +219,11 @@ const schedule *executable_schedule(const executable *exe) {
     return &exe->schedule;
 }
 
+uint64_t executable_footprint(const executable *exe) {
+    return pool_footprint(exe->working->pool) + pool_footprint(exe->schedule.pool) +
+           exe->weights.added_bytes;
+}
+
 uint64_t executable_arena_bytes(const executable *exe) {
     return exe->schedule.plan.arena_bytes;
 }

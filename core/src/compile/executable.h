@@ -31,6 +31,8 @@ const nnc_graph *executable_graph(const executable *exe);
 const port_list *executable_ports(const executable *exe);
 const struct schedule *executable_schedule(const executable *exe);
 
+/* What it takes itself: its graph, its tasks, and the weights that it was the first to need. */
+uint64_t executable_footprint(const executable *exe);
 /* The arenas of one instance: what counts against memory.budget. */
 uint64_t executable_arena_bytes(const executable *exe);
 

@@ -264,6 +264,8 @@ nnc_status weights_acquire(weight_store *store, schedule *s, bool verify, weight
         if (missing < before)
             NNC_TRY(lease_batch(s, batch, lease));
     }
+    for (size_t i = 0; missing && i < s->weights.count; i++)
+        lease->added_bytes += weights_at(s, i)->fixed.base ? 0 : weights_at(s, i)->size;
     cache_entry entry = {0};
     if (s->weights.count && cache_is_on(model)) {
         const cache_name name = name_weights(s);

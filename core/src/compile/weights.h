@@ -9,7 +9,8 @@
 /* The batches that a schedule uses. All zeros is none. */
 typedef struct weight_lease {
     LIST(weight_batch *) batches;
-    bool cached; /* the cache has the schedule's weights */
+    uint64_t added_bytes; /* of the weights that the model lacked */
+    bool cached;          /* the cache has the schedule's weights */
 } weight_lease;
 
 /* Gives each of the schedule's weights its place, packing or mapping those that the model lacks.

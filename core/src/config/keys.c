@@ -21,6 +21,7 @@ static const key_rule rules[] = {
     {"graph.optimize", VALUE_CHOICE, "speed", "speed, memory"},
     {"graph.rewrites", VALUE_SWITCH, "on"},
     {"graph.disable_passes", VALUE_TEXT},
+    {"graph.state", VALUE_TEXT},
 
     /* [op.TYPE] takes the same keys. */
     {"node.*.target", VALUE_NAME},
@@ -32,6 +33,7 @@ static const key_rule rules[] = {
     {"memory.assignment", VALUE_CHOICE, "offsets", "offsets, objects"},
     {"memory.reuse", VALUE_SWITCH, "on"},
     {"memory.budget", VALUE_SIZE},
+    {"memory.shape_cache", VALUE_SIZE, "64MiB"},
 
     {"run.threads", VALUE_COUNT, "0", .most = THREADS_MOST, .runtime_only = true},
     {"run.streams", VALUE_COUNT, "1", .least = 1, .most = 16},

@@ -9,7 +9,9 @@
 
 typedef struct device_block {
     nnc_buffer_spec spec;
+    nnc_buffer_spec required;
     void *handle;
+    bool is_short;
 } device_block;
 
 /* The blocks of one device's memory type. The n-th serves each plan's n-th arena of that type. */
@@ -19,17 +21,30 @@ typedef struct shelf {
     size_t next; /* during a walk over a plan */
 } shelf;
 
+typedef struct port_need {
+    uint64_t size;
+    const target *device; /* one that can work in the port's memory; else NULL */
+} port_need;
+
 /* An input or an output. */
 typedef struct port_block {
     pages memory;
-    const target *device; /* one that can work in that memory, through `handle`; else NULL */
-    void *handle;
+    void *handle; /* the same memory, as the device sees it */
+    port_need has;
+    port_need required;
+    bool is_short;
 } port_block;
 
 struct arenas {
     nnc_pool *pool;
     const nnc_allocator *allocator;
+    size_t input_count;
+    size_t state_count;
+    bool is_short;  /* some block is, of what was last required */
+    bool rounds_up; /* the host's block, to huge pages */
     uint64_t host_size;
+    uint64_t host_required;
+    uint64_t lent_size; /* of the caller's memory, if `host` is that */
     char *host;
     pages own_host;
     LIST(shelf) shelves;
@@ -62,7 +77,9 @@ static void begin_walk(arenas *self) {
         self->shelves.items[i].next = 0;
 }
 
-static nnc_status make_room_on_devices(arenas *self, const schedule *s) {
+/* ---- Requiring ---- */
+
+static nnc_status require_on_devices(arenas *self, const schedule *s) {
     begin_walk(self);
     for (uint32_t a = 0; a < s->plan.arena_count; a++) {
         const nnc_arena *arena = &s->plan.arenas[a];
@@ -72,29 +89,18 @@ static nnc_status make_room_on_devices(arenas *self, const schedule *s) {
         if (!find_shelf(self, where))
             NNC_TRY(LIST_PUSH(self->pool, &self->shelves, (shelf){.space = *where}));
         shelf *found = find_shelf(self, where);
-        const device_block empty = {
-            {.struct_size = sizeof empty.spec, .name = "arena", .memory_type = where->type}};
+        const nnc_buffer_spec empty = {sizeof empty, .name = "arena", .memory_type = where->type};
         if (found->next == found->blocks.count)
-            NNC_TRY(LIST_PUSH(self->pool, &found->blocks, empty));
-        nnc_buffer_spec *spec = &found->blocks.items[found->next++].spec;
+            NNC_TRY(LIST_PUSH(self->pool, &found->blocks, (device_block){empty, empty}));
+        device_block *block = &found->blocks.items[found->next++];
+        nnc_buffer_spec *spec = &block->required;
+        block->is_short |= !block->handle || arena->size > spec->size;
         spec->size = larger_of(spec->size, arena->size);
-        for (size_t axis = 0; axis < NNC_COUNT(spec->extent); axis++)
+        for (size_t axis = 0; axis < NNC_COUNT(spec->extent); axis++) {
+            block->is_short |= arena->extent[axis] > spec->extent[axis];
             spec->extent[axis] = larger_of(spec->extent[axis], arena->extent[axis]);
-    }
-    return NNC_OK;
-}
-
-static nnc_status allocate_on_devices(arenas *self) {
-    for (size_t i = 0; i < self->shelves.count; i++) {
-        const target *owner = self->shelves.items[i].space.device;
-        for (size_t k = 0; k < self->shelves.items[i].blocks.count; k++) {
-            device_block *block = &self->shelves.items[i].blocks.items[k];
-            void *handle = NULL;
-            NNC_TRY(
-                error_explain(owner->info.device->allocate(owner->backend, &block->spec, &handle),
-                              "an arena on %s", owner->table->target));
-            block->handle = handle;
         }
+        self->is_short |= block->is_short;
     }
     return NNC_OK;
 }
@@ -106,81 +112,180 @@ static const target *sharing_device(const schedule *s, size_t index) {
     return device && device->info.device->wrap ? device : NULL;
 }
 
-static nnc_status wrap_port(port_block *block, executable *const *all, size_t count, size_t index) {
-    const target *device = NULL;
-    uint64_t size = 0;
-    for (size_t i = 0; i < count; i++) {
-        const schedule *s = executable_schedule(all[i]);
-        const target *own = sharing_device(s, index);
-        if (own && (!device || own == device)) {
-            device = own;
-            size = larger_of(size, buffer_at(s, s->ports[index].host)->size);
-        }
-    }
-    if (!device)
-        return NNC_OK;
-    const nnc_status status = device->info.device->wrap(device->backend, block->memory.start,
-                                                        align_to_line(size), &block->handle);
-    block->device = status == NNC_OK ? device : NULL;
-    return error_explain(status, "an input or output on %s", device->table->target);
-}
-
-static nnc_status allocate_ports(arenas *self, executable *const *all, size_t count) {
-    for (size_t index = 0; index < executable_schedule(all[0])->port_count; index++) {
-        uint64_t size = 0;
-        for (size_t i = 0; i < count; i++) {
-            const schedule *s = executable_schedule(all[i]);
-            const uint64_t own = buffer_at(s, s->ports[index].host)->size;
-            size = larger_of(size, sharing_device(s, index) ? align_to_line(own) : own);
-        }
-        NNC_TRY(LIST_PUSH(self->pool, &self->ports, (port_block){0}));
+static nnc_status require_ports(arenas *self, const executable *exe) {
+    const schedule *s = executable_schedule(exe);
+    for (size_t index = 0; index < s->port_count; index++) {
+        if (index == self->ports.count)
+            NNC_TRY(LIST_PUSH(self->pool, &self->ports, (port_block){0}));
         port_block *block = &self->ports.items[index];
-        NNC_TRY(pages_allocate(self->allocator, size, false, &block->memory));
-        if (!block->memory.mapped_size)
-            memset(block->memory.start, 0, size);
-        NNC_TRY(wrap_port(block, all, count, index));
+        port_need *need = &block->required;
+        if (!port_is_state(executable_ports(exe), self->state_count, index)) {
+            const uint64_t size = buffer_at(s, s->ports[index].host)->size;
+            need->device = need->device ? need->device : sharing_device(s, index);
+            need->size = larger_of(need->size, size);
+        }
+        block->is_short = !block->memory.start || need->size > block->has.size ||
+                          need->device != block->has.device;
+        self->is_short |= block->is_short;
     }
     return NNC_OK;
 }
+
+/* What was required, and could not be had, is not asked for again. */
+static void forget_requirements(arenas *self) {
+    self->is_short = false;
+    for (size_t i = 0; i < self->ports.count; i++) {
+        self->ports.items[i].required = self->ports.items[i].has;
+        self->ports.items[i].is_short = false;
+    }
+    for (size_t i = 0; i < self->shelves.count; i++) {
+        for (size_t k = 0; k < self->shelves.items[i].blocks.count; k++) {
+            device_block *block = &self->shelves.items[i].blocks.items[k];
+            block->required = block->spec;
+            block->is_short = false;
+        }
+    }
+}
+
+static nnc_status check_lent_size(uint64_t lent, uint64_t needed) {
+    if (lent >= needed)
+        return NNC_OK;
+    return error_set(NNC_ERROR_NO_FIT,
+                     "the arena has %" PRIu64 " bytes, and the graph needs %" PRIu64, lent, needed);
+}
+
+static bool host_is_lent(const arenas *self) {
+    return self->host && !self->own_host.start;
+}
+
+nnc_status arenas_require(arenas *self, executable *const *all, size_t count, bool *must_grow) {
+    forget_requirements(self);
+    self->host_required = larger_of(self->host_size, arenas_host_size(all, count));
+    if (host_is_lent(self))
+        NNC_TRY(check_lent_size(self->lent_size, self->host_required));
+    for (size_t i = 0; i < count; i++) {
+        NNC_TRY(require_on_devices(self, executable_schedule(all[i])));
+        NNC_TRY(require_ports(self, all[i]));
+    }
+    *must_grow = self->is_short || self->host_required > self->host_size;
+    return NNC_OK;
+}
+
+/* ---- Growing ---- */
+
+static nnc_status grow_host(arenas *self) {
+    if (!self->host || (!host_is_lent(self) && self->host_required > self->host_size)) {
+        pages larger;
+        NNC_TRY(pages_allocate(self->allocator, self->host_required, self->rounds_up, &larger));
+        pages_release(self->allocator, &self->own_host);
+        self->own_host = larger;
+        self->host = larger.start;
+    }
+    self->host_size = self->host_required;
+    return NNC_OK;
+}
+
+static void release_block(const shelf *where, const device_block *block) {
+    const target *owner = where->space.device;
+    if (block->handle)
+        owner->info.device->release(owner->backend, block->handle);
+}
+
+static nnc_status grow_shelf(const shelf *where) {
+    const target *owner = where->space.device;
+    for (size_t k = 0; k < where->blocks.count; k++) {
+        device_block *block = &where->blocks.items[k];
+        void *handle = NULL;
+        if (!block->is_short)
+            continue;
+        NNC_TRY(
+            error_explain(owner->info.device->allocate(owner->backend, &block->required, &handle),
+                          "an arena on %s", owner->table->target));
+        release_block(where, block);
+        block->spec = block->required;
+        block->handle = handle;
+    }
+    return NNC_OK;
+}
+
+static void release_port(const arenas *self, port_block *block) {
+    if (block->handle)
+        block->has.device->info.device->release(block->has.device->backend, block->handle);
+    pages_release(self->allocator, &block->memory);
+}
+
+static nnc_status grow_port(const arenas *self, port_block *block, bool keeps_bytes) {
+    const target *device = block->required.device;
+    port_block larger = {.has = block->required, .required = block->required};
+    if (device)
+        larger.has.size = align_to_line(larger.has.size);
+    NNC_TRY(pages_allocate(self->allocator, larger.has.size, false, &larger.memory));
+    if (!larger.memory.mapped_size)
+        memset(larger.memory.start, 0, larger.has.size);
+    if (keeps_bytes && block->has.size)
+        memcpy(larger.memory.start, block->memory.start, block->has.size);
+    const nnc_status status = device
+                                  ? device->info.device->wrap(device->backend, larger.memory.start,
+                                                              larger.has.size, &larger.handle)
+                                  : NNC_OK;
+    if (status != NNC_OK) {
+        pages_release(self->allocator, &larger.memory);
+        return error_explain(status, "an input or output on %s", device->table->target);
+    }
+    release_port(self, block);
+    *block = larger;
+    return NNC_OK;
+}
+
+nnc_status arenas_grow(arenas *self) {
+    NNC_TRY(grow_host(self));
+    for (size_t i = 0; i < self->shelves.count; i++)
+        NNC_TRY(grow_shelf(&self->shelves.items[i]));
+    for (size_t i = 0; i < self->ports.count; i++) {
+        port_block *block = &self->ports.items[i];
+        if (block->is_short)
+            NNC_TRY(grow_port(self, block, i < self->input_count));
+    }
+    return NNC_OK;
+}
+
+/* ---- The whole ---- */
 
 nnc_status arenas_replace_host(arenas *self, void *host, size_t host_size) {
     if (!host || (uintptr_t)host % NNC_HOST_ALIGNMENT)
         return error_set(NNC_ERROR_ARGUMENT, "an arena must be aligned to %d bytes",
                          NNC_HOST_ALIGNMENT);
-    if (host_size < self->host_size)
-        return error_set(NNC_ERROR_NO_FIT, "the arena has %zu bytes, and the graph needs %" PRIu64,
-                         host_size, self->host_size);
+    NNC_TRY(check_lent_size(host_size, self->host_size));
     pages_release(self->allocator, &self->own_host);
     self->host = host;
+    self->lent_size = host_size;
     return NNC_OK;
 }
 
 static nnc_status allocate_all(arenas *self, executable *const *all, size_t count, void *host,
                                size_t host_size) {
-    const schedule *first = executable_schedule(all[0]);
-    self->host_size = arenas_host_size(all, count);
-    if (host) {
+    bool must_grow = false;
+    if (host)
         NNC_TRY(arenas_replace_host(self, host, host_size));
-    } else {
-        const bool round_up = first->thrift == NNC_THRIFT_NONE &&
-                              !settings_text(first->graph->model->settings, "memory.budget");
-        NNC_TRY(pages_allocate(self->allocator, self->host_size, round_up, &self->own_host));
-        self->host = self->own_host.start;
-    }
-    for (size_t i = 0; i < count; i++)
-        NNC_TRY(make_room_on_devices(self, executable_schedule(all[i])));
-    NNC_TRY(allocate_on_devices(self));
-    return allocate_ports(self, all, count);
+    NNC_TRY(arenas_require(self, all, count, &must_grow));
+    return arenas_grow(self);
 }
 
-nnc_status arenas_create(executable *const *all, size_t count, void *host, size_t host_size,
-                         arenas **result) {
-    const nnc_allocator *allocator = runtime_allocator(executable_graph(all[0])->model->runtime);
+nnc_status arenas_create(executable *const *all, size_t count, size_t state_count, void *host,
+                         size_t host_size, arenas **result) {
+    const schedule *first = executable_schedule(all[0]);
+    const model_state *model = first->graph->model;
+    const nnc_allocator *allocator = runtime_allocator(model->runtime);
     nnc_pool *pool = NULL;
     arenas *self = *result = pool_create_with(allocator, sizeof *self, &pool);
     if (!self)
         return NNC_ERROR_NO_MEMORY;
-    *self = (arenas){.pool = pool, .allocator = allocator};
+    *self = (arenas){.pool = pool,
+                     .allocator = allocator,
+                     .input_count = first->graph->inputs.count,
+                     .state_count = state_count,
+                     .rounds_up = first->thrift == NNC_THRIFT_NONE &&
+                                  !settings_text(model->settings, "memory.budget")};
     const nnc_status status = allocate_all(self, all, count, host, host_size);
     if (status != NNC_OK) {
         arenas_destroy(self);
@@ -192,18 +297,11 @@ nnc_status arenas_create(executable *const *all, size_t count, void *host, size_
 void arenas_destroy(arenas *self) {
     if (!self)
         return;
-    for (size_t i = 0; i < self->shelves.count; i++) {
-        const shelf *next = &self->shelves.items[i];
-        const target *owner = next->space.device;
-        for (size_t k = 0; k < next->blocks.count && next->blocks.items[k].handle; k++)
-            owner->info.device->release(owner->backend, next->blocks.items[k].handle);
-    }
-    for (size_t i = 0; i < self->ports.count; i++) {
-        port_block *block = &self->ports.items[i];
-        if (block->device)
-            block->device->info.device->release(block->device->backend, block->handle);
-        pages_release(self->allocator, &block->memory);
-    }
+    for (size_t i = 0; i < self->shelves.count; i++)
+        for (size_t k = 0; k < self->shelves.items[i].blocks.count; k++)
+            release_block(&self->shelves.items[i], &self->shelves.items[i].blocks.items[k]);
+    for (size_t i = 0; i < self->ports.count; i++)
+        release_port(self, &self->ports.items[i]);
     pages_release(self->allocator, &self->own_host);
     pool_destroy(self->pool);
 }
@@ -229,5 +327,5 @@ void *arenas_port(const arenas *self, size_t index) {
 
 void *arenas_port_handle(const arenas *self, const schedule *s, size_t index) {
     const port_block *block = &self->ports.items[index];
-    return block->device && block->device == sharing_device(s, index) ? block->handle : NULL;
+    return block->has.device == sharing_device(s, index) ? block->handle : NULL;
 }

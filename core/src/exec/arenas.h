@@ -10,11 +10,19 @@ typedef struct arenas arenas;
 
 uint64_t arenas_host_size(executable *const *all, size_t count);
 
-/* `host` is the caller's memory for the host's arenas, or NULL. */
-nnc_status arenas_create(executable *const *all, size_t count, void *host, size_t host_size,
-                         arenas **result);
+/* The last `state_count` inputs and outputs get no memory. `host` is the caller's memory for the
+ * host's arenas, or NULL. */
+nnc_status arenas_create(executable *const *all, size_t count, size_t state_count, void *host,
+                         size_t host_size, arenas **result);
 /* Accepts NULL. */
 void arenas_destroy(arenas *self);
+
+/* Notes what these executables need, and tells whether that is more than there is. Fails if it is
+ * more than the caller's arena holds. */
+nnc_status arenas_require(arenas *self, executable *const *all, size_t count, bool *must_grow);
+/* Provides what was last required. Inputs keep their bytes, but anything may move, so no instance
+ * may be left in this memory. A failure leaves all that there was. */
+nnc_status arenas_grow(arenas *self);
 
 /* Frees the host's block, if it was not the caller's. Locate everything again afterwards. */
 nnc_status arenas_replace_host(arenas *self, void *host, size_t host_size);

@@ -1,173 +1,205 @@
-/* Setting up a context, binding the caller's memory to it, and running it. */
+/* Setting up a context, and changing the variant that it runs. */
 #include "exec/context.h"
 
 #include "base/error.h"
-#include "exec/binding.h"
+#include "compile/specialize/specialize.h"
+#include "ir/state.h"
+
+static const nnc_graph *source_of(const context_state *self) {
+    return self->shared->compiler->source;
+}
 
 static nnc_status begin_profile(context_state *self, size_t index, bool is_first) {
     const profile_set *shared = self->shared;
-    const executable *exe = shared->executables[index];
     context_profile *profile = &self->profiles[index];
-    profile->tree = is_first ? shared->staged[index] : NULL;
+    variant *own = &profile->own;
+    own->exe = shared->executables[index];
+    own->tree = is_first ? shared->staged[index] : NULL;
     if (shared->staged[index] && !is_first) {
-        NNC_TRY(stages_create(shared->compiler, executable_graph(exe), &profile->tree));
-        NNC_TRY(stages_prepare(profile->tree, false));
+        NNC_TRY(stages_create(shared->compiler, executable_graph(own->exe), &own->tree));
+        NNC_TRY(stages_prepare(own->tree, false));
     }
-    profile->ports = profile->tree ? stages_latest_ports(profile->tree) : executable_ports(exe);
-    profile->bindings = POOL_NEW(self->pool, nnc_binding, port_count(profile->ports));
+    NNC_TRY(variant_complete(own, self->pool));
+    profile->bindings = POOL_NEW(self->pool, nnc_binding, port_count(own->ports));
     if (!profile->bindings)
         return NNC_ERROR_NO_MEMORY;
-    return instance_create_in(exe, self->memory, &profile->instance);
+    return instance_create_in(own->exe, self->memory, &own->instance);
+}
+
+/* Gives both rooms of each value their size now, so that runs of this profile allocate nothing. */
+static nnc_status reserve_state(context_state *self, size_t profile) {
+    context_select_profile(self, profile);
+    const port_list *ports = self->current->ports;
+    for (size_t i = 0; i < self->state_count; i++) {
+        carried *value = &self->states[i];
+        NNC_TRY(carried_realize(value));
+        NNC_TRY(carried_expect(value, self->current->tree
+                                          ? &value->view
+                                          : &ports->outputs[context_output_count(self) + i]));
+    }
+    return NNC_OK;
 }
 
 nnc_status context_begin(context_state *self, const profile_set *shared, bool is_first, void *arena,
                          size_t arena_size) {
     *self = (context_state){shared, pool_create(compiler_allocator(shared->compiler))};
-    self->profiles = self->pool ? POOL_NEW(self->pool, context_profile, shared->count) : NULL;
-    if (!self->profiles)
+    if (!self->pool)
         return NNC_ERROR_NO_MEMORY;
-    self->selected = &self->profiles[0];
-    NNC_TRY(arenas_create(shared->executables, shared->count, arena, arena_size, &self->memory));
+    const nnc_graph *source = source_of(self);
+    self->profiles = POOL_NEW(self->pool, context_profile, shared->count);
+    self->states = POOL_NEW(self->pool, carried, graph_state_count(source));
+    self->shapes = POOL_NEW(self->pool, nnc_shape, 2 * source->inputs.count);
+    if (!self->profiles || !self->states || !self->shapes)
+        return NNC_ERROR_NO_MEMORY;
+    for (; self->state_count < graph_state_count(source); self->state_count++)
+        self->states[self->state_count] = carried_begin(source, self->state_count);
+    NNC_TRY(arenas_create(shared->executables, shared->count, self->state_count, arena, arena_size,
+                          &self->memory));
     for (size_t i = 0; i < shared->count; i++)
         NNC_TRY(begin_profile(self, i, is_first));
+    self->selected = &self->profiles[0];
+    self->current = &self->selected->own;
+    for (size_t i = shared->count; i > 0; i--)
+        NNC_TRY(reserve_state(self, i - 1));
     return NNC_OK;
 }
 
 void context_end(context_state *self) {
+    variant_cache_trim(&self->others, self->shared->compiler, NULL, 0);
     for (size_t i = 0; self->profiles && i < self->shared->count; i++) {
-        instance_destroy(self->profiles[i].instance);
-        if (self->profiles[i].tree != self->shared->staged[i])
-            stages_destroy(self->profiles[i].tree);
+        instance_destroy(self->profiles[i].own.instance);
+        if (self->profiles[i].own.tree != self->shared->staged[i])
+            stages_destroy(self->profiles[i].own.tree);
     }
+    for (size_t i = 0; i < self->state_count; i++)
+        carried_end(&self->states[i]);
     arenas_destroy(self->memory);
     pool_destroy(self->pool);
 }
 
-/* ---- The caller's memory ---- */
+/* ---- Memory ---- */
 
-static bool is_staged_output(const context_profile *profile, size_t port_index) {
-    return profile->tree && port_index >= profile->ports->input_count;
+nnc_status context_instantiate(context_state *self) {
+    variant *current = self->current;
+    if (current->instance)
+        return NNC_OK;
+    self->bindings_changed = true;
+    return instance_create_in(current->exe, self->memory, &current->instance);
 }
 
-const void *context_port(const context_state *self, size_t port_index) {
-    const context_profile *profile = self->selected;
-    if (profile->bindings[port_index].data)
-        return profile->bindings[port_index].data;
-    return is_staged_output(profile, port_index)
-               ? stages_output(profile->tree, port_index - profile->ports->input_count)
-               : arenas_port(self->memory, port_index);
+static void drop_cached_instances(context_state *self) {
+    for (variant *other = self->others.latest; other; other = other->older)
+        variant_drop_instance(other);
 }
 
-nnc_status context_bind(context_state *self, size_t port_index, const nnc_binding *binding) {
-    context_profile *profile = self->selected;
-    const bool is_given = binding->struct_size != 0;
-    nnc_binding checked = *binding;
-    const bool is_copied = is_staged_output(profile, port_index);
-    if (is_given && is_copied && (!binding->data || binding->native))
-        return error_set(NNC_ERROR_UNSUPPORTED,
-                         "a graph that runs in stages writes only to host memory");
-    if (is_given && !is_copied)
-        NNC_TRY(binding_check(port_at(profile->ports, port_index), &checked));
-    nnc_binding imported = checked;
-    if (checked.native)
-        NNC_TRY(instance_import(profile->instance, port_index, checked.native, &imported.native));
-    profile->bindings[port_index] = checked;
-    profile->bindings_changed = true;
-    return is_copied ? NNC_OK : instance_bind(profile->instance, port_index, &imported);
+static nnc_status make_room(context_state *self, const variant *next) {
+    bool must_grow = false;
+    NNC_TRY(arenas_require(self->memory, &next->exe, 1, &must_grow));
+    if (!must_grow)
+        return NNC_OK;
+    drop_cached_instances(self);
+    for (size_t i = 0; i < self->shared->count; i++)
+        variant_drop_instance(&self->profiles[i].own);
+    return arenas_grow(self->memory);
 }
 
 nnc_status context_set_arena(context_state *self, void *memory, size_t size) {
     NNC_TRY(arenas_replace_host(self->memory, memory, size));
+    drop_cached_instances(self);
+    self->bindings_changed = true;
     nnc_status status = NNC_OK;
     for (size_t i = 0; i < self->shared->count; i++) {
-        const nnc_status moved = instance_relocate(self->profiles[i].instance);
+        instance *own = self->profiles[i].own.instance;
+        const nnc_status moved = own ? instance_relocate(own) : NNC_OK;
         status = moved == NNC_OK ? status : moved;
-        self->profiles[i].bindings_changed = true;
     }
     return status;
 }
 
-/* The bytes that a port takes, bound or not. The stages' own outputs belong to no port. */
-static nnc_binding port_extent(const context_state *self, size_t port_index) {
-    const context_profile *profile = self->selected;
-    nnc_binding extent = profile->bindings[port_index];
-    if (!extent.data && !extent.native && !is_staged_output(profile, port_index))
-        extent.data = arenas_port(self->memory, port_index);
-    extent.size =
-        extent.data || extent.native ? nnc_tensor_bytes(port_at(profile->ports, port_index)) : 0;
-    return extent;
+/* ---- Shapes ---- */
+
+void context_select_profile(context_state *self, size_t index) {
+    if (self->current != &self->selected->own)
+        variant_unbind(self->current);
+    self->selected = &self->profiles[index];
+    self->current = &self->selected->own;
+    self->bindings_changed = true;
+    const nnc_tensor *const *inputs = self->current->ports->inputs + context_input_count(self);
+    for (size_t i = 0; i < self->state_count; i++)
+        carried_set_initial_shape(&self->states[i], &inputs[i]->shape);
 }
 
-static nnc_status check_overlaps_of(const context_state *self, size_t bound) {
-    const port_list *ports = self->selected->ports;
-    const nnc_binding extent = port_extent(self, bound);
-    const nnc_binding arena = arenas_host_extent(self->memory);
-    const char *role = bound < ports->input_count ? "input" : "output";
-    if (bindings_overlap(&extent, &arena))
-        return error_set(NNC_ERROR_ARGUMENT, "the memory bound to %s '%s' overlaps the arena", role,
-                         port_at(ports, bound)->name);
-    for (size_t i = bound < ports->input_count ? ports->input_count : 0; i < port_count(ports);
-         i++) {
-        const nnc_binding other = port_extent(self, i);
-        if (i != bound && bindings_overlap(&extent, &other))
-            return error_set(NNC_ERROR_ARGUMENT,
-                             "the memory bound to %s '%s' overlaps that of %s '%s'", role,
-                             port_at(ports, bound)->name,
-                             i < ports->input_count ? "input" : "output", port_at(ports, i)->name);
+static nnc_status find_variant(context_state *self, variant **result) {
+    for (size_t i = 0; i < self->shared->count; i++) {
+        *result = &self->profiles[i].own;
+        if (variant_has_shapes(*result, self->shapes))
+            return NNC_OK;
     }
+    return variant_cache_get(&self->others, self->shared->compiler, self->shapes, result);
+}
+
+/* Changes to the variant for `self->shapes`. After a failure the current one still works. */
+static nnc_status change_variant(context_state *self) {
+    if (variant_has_shapes(self->current, self->shapes))
+        return NNC_OK;
+    variant *next = NULL;
+    NNC_TRY(find_variant(self, &next));
+    const nnc_status status = make_room(self, next);
+    if (status == NNC_OK) {
+        variant_unbind(self->current);
+        self->current = next;
+        self->bindings_changed = true;
+    }
+    variant_cache_trim(&self->others, self->shared->compiler, self->current,
+                       settings_number(source_of(self)->model->settings, "memory.shape_cache"));
+    return status;
+}
+
+static bool is_open(const nnc_shape *shape) {
+    for (int64_t axis = 0; axis < shape->rank; axis++)
+        if (shape->dims[axis] < 0)
+            return true;
+    return false;
+}
+
+/* Gives every input its shape, the state's being those that it starts with. */
+static nnc_status settle(context_state *self, const nnc_shape *given, nnc_shape *shapes) {
+    const nnc_graph *source = source_of(self);
+    bool any_open = false;
+    for (size_t i = 0; i < source->inputs.count; i++) {
+        shapes[i] = source->inputs.items[i]->shape;
+        if (i < context_input_count(self))
+            NNC_TRY(choose_input_shape(source->inputs.items[i], &given[i], &shapes[i]));
+        any_open |= is_open(&shapes[i]);
+    }
+    if (!any_open)
+        return NNC_OK;
+    nnc_pool *scratch = pool_create(compiler_allocator(self->shared->compiler));
+    const nnc_status status =
+        scratch ? settle_input_shapes(source, scratch, shapes) : NNC_ERROR_NO_MEMORY;
+    pool_destroy(scratch);
+    return status;
+}
+
+nnc_status context_set_shapes(context_state *self, const nnc_shape *given) {
+    const size_t first_state = context_input_count(self);
+    nnc_shape *settled = self->shapes + first_state + self->state_count;
+    NNC_TRY(settle(self, given, settled));
+    for (size_t i = 0; i < first_state + self->state_count; i++) {
+        const carried *value = i < first_state ? NULL : &self->states[i - first_state];
+        self->shapes[i] = value && !value->is_initial ? value->view.shape : settled[i];
+    }
+    NNC_TRY(change_variant(self));
+    for (size_t i = 0; i < self->state_count; i++)
+        carried_set_initial_shape(&self->states[i], &settled[first_state + i]);
     return NNC_OK;
 }
 
-/* Only a run checks this, since swapping an input with an output overlaps them for a moment. */
-static nnc_status check_overlaps(const context_state *self) {
-    const context_profile *profile = self->selected;
-    for (size_t i = 0; i < port_count(profile->ports); i++)
-        if (profile->bindings[i].data || profile->bindings[i].native)
-            NNC_TRY(check_overlaps_of(self, i));
-    return NNC_OK;
-}
-
-/* ---- Running ---- */
-
-static nnc_status run_whole(context_state *self) {
-    context_profile *profile = self->selected;
-    if (profile->bindings_changed)
-        NNC_TRY(check_overlaps(self));
-    profile->bindings_changed = false;
-    return instance_run(profile->instance);
-}
-
-/* The outputs' sizes are known only afterwards, and nothing is written to the caller till then. */
-static nnc_status run_in_stages(context_state *self) {
-    const context_profile *profile = self->selected;
-    const port_list *ports = profile->ports;
-    nnc_binding *bindings = profile->bindings + ports->input_count;
-    NNC_TRY(instance_run(profile->instance));
-    NNC_TRY(stages_run(profile->tree, profile->instance));
-    for (size_t i = 0; i < ports->output_count; i++)
-        if (bindings[i].data)
-            NNC_TRY(error_explain(binding_check(&ports->outputs[i], &bindings[i]), "output %s",
-                                  ports->outputs[i].name));
-    NNC_TRY(check_overlaps(self));
-    for (size_t i = 0; i < ports->output_count; i++)
-        if (bindings[i].data)
-            binding_write(&bindings[i], stages_output(profile->tree, i),
-                          nnc_tensor_bytes(&ports->outputs[i]));
-    return NNC_OK;
-}
-
-nnc_status context_run(context_state *self) {
-    thread_pool *threads = runtime_threads(self->shared->compiler->source->model->runtime);
-    const atomic_bool *outer_flag = threads_swap_cancel_flag(&self->cancelled);
-    const task_observer *outer =
-        instance_swap_observer(self->observer.call ? &self->observer : NULL);
-    threads_hold(threads);
-    const nnc_status status = self->selected->tree ? run_in_stages(self) : run_whole(self);
-    threads_release(threads);
-    instance_swap_observer(outer);
-    threads_swap_cancel_flag(outer_flag);
-    if (!atomic_load_explicit(&self->cancelled, memory_order_relaxed))
-        return status;
-    atomic_store(&self->cancelled, false);
-    return error_set(NNC_ERROR_CANCELLED, "the run was cancelled");
+nnc_status context_follow_state(context_state *self) {
+    const size_t first_state = context_input_count(self);
+    for (size_t i = 0; i < first_state; i++)
+        self->shapes[i] = self->current->ports->inputs[i]->shape;
+    for (size_t i = 0; i < self->state_count; i++)
+        self->shapes[first_state + i] = self->states[i].view.shape;
+    return change_variant(self);
 }

@@ -180,7 +180,7 @@ nnc_status instance_create_in(const executable *exe, arenas *memory, instance **
 nnc_status instance_create(const executable *exe, instance **result) {
     arenas *memory = NULL;
     *result = NULL;
-    NNC_TRY(arenas_create((executable *const *)&exe, 1, NULL, 0, &memory));
+    NNC_TRY(arenas_create((executable *const *)&exe, 1, 0, NULL, 0, &memory));
     const nnc_status status = instance_create_in(exe, memory, result);
     if (*result)
         (*result)->owns_memory = true;
@@ -213,6 +213,10 @@ void instance_destroy(instance *self) {
     if (self->owns_memory)
         arenas_destroy(self->memory);
     pool_destroy(self->pool);
+}
+
+uint64_t instance_footprint(const instance *self) {
+    return self ? pool_footprint(self->pool) : 0;
 }
 
 /* ---- Ports ---- */

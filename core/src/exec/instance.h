@@ -15,6 +15,8 @@ nnc_status instance_create(const executable *exe, instance **result);
 nnc_status instance_create_in(const executable *exe, struct arenas *memory, instance **result);
 /* Accepts NULL. */
 void instance_destroy(instance *self);
+/* What it takes, but for arenas and ports. Accepts NULL. */
+uint64_t instance_footprint(const instance *self);
 /* Follows arenas that have moved. After a failure, the next run tries again. */
 nnc_status instance_relocate(instance *self);
 

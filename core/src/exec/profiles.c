@@ -34,17 +34,21 @@ static nnc_status compile(compiler *owner, const nnc_shape *input_shapes, bool *
     return executable_create(owner, working, 0, result);
 }
 
-nnc_status profiles_add(profile_set *self, const nnc_shape *input_shapes) {
-    const size_t index = self->count++;
+nnc_status profile_compile(compiler *owner, const nnc_shape *input_shapes, executable **exe,
+                           stages **tree) {
     bool in_stages = false;
-    NNC_TRY(lock_acquire(&self->compiler->lock));
-    const nnc_status status =
-        compile(self->compiler, input_shapes, &in_stages, &self->executables[index]);
-    lock_release(&self->compiler->lock);
+    NNC_TRY(lock_acquire(&owner->lock));
+    const nnc_status status = compile(owner, input_shapes, &in_stages, exe);
+    lock_release(&owner->lock);
     if (status != NNC_OK || !in_stages)
         return status;
-    return stages_create(self->compiler, executable_graph(self->executables[index]),
-                         &self->staged[index]);
+    return stages_create(owner, executable_graph(*exe), tree);
+}
+
+nnc_status profiles_add(profile_set *self, const nnc_shape *input_shapes) {
+    const size_t index = self->count++;
+    return profile_compile(self->compiler, input_shapes, &self->executables[index],
+                           &self->staged[index]);
 }
 
 static nnc_status prepare_whole_ones(profile_set *self, bool compiling) {

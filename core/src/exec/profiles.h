@@ -13,12 +13,17 @@ typedef struct profile_set {
     stages **staged;
 } profile_set;
 
+/* Compiles and plans for one set of shapes, and packs nothing. Sets `tree` only if the model runs
+ * in stages. The caller owns both results, even after a failure. */
+nnc_status profile_compile(compiler *owner, const nnc_shape *input_shapes, executable **exe,
+                           stages **tree);
+
 /* Makes room for `capacity` profiles. Call profiles_end() even after a failure. */
 nnc_status profiles_begin(profile_set *self, compiler *owner, size_t capacity);
 /* Its contexts go first. */
 void profiles_end(profile_set *self);
 
-/* Compiles and plans the next, and packs nothing. */
+/* Compiles the next. */
 nnc_status profiles_add(profile_set *self, const nnc_shape *input_shapes);
 /* Packs the weights and prepares the tasks. See executable_prepare_and_store() for `compiling`. */
 nnc_status profiles_prepare(profile_set *self, bool compiling);

@@ -85,12 +85,21 @@ struct nnc_graph {
     const char *failure; /* its message */
 };
 
+/* How one value of the state starts and grows (see ir/state.h). */
+typedef struct state_rule {
+    const void *initial; /* repeated to fill the value; NULL for zeros */
+    size_t initial_size;
+    int64_t axis; /* along which it starts empty and grows; else NNC_UNKNOWN */
+} state_rule;
+
 typedef struct source_graph {
     nnc_graph graph;
     nnc_graph *parent; /* of a body */
     uint32_t depth;
     bool frozen;       /* it is finalized, or a node has it as its body */
     uint64_t revision; /* of the root: counts the changes to it and its bodies */
+    LIST(state_rule) states;
+    bool has_given_shapes; /* by position, so the inputs must stay in their order */
 } source_graph;
 
 typedef struct working_graph {

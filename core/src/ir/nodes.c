@@ -312,4 +312,5 @@ const nnc_builder graph_builder = {
     .add_subgraph = nnc_graph_add_subgraph,
     .next_node = nnc_graph_next_node,
     .replace = nnc_graph_replace,
+    .add_state = nnc_graph_add_state,
 };

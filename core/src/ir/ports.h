@@ -20,6 +20,12 @@ static inline size_t port_count(const port_list *ports) {
     return ports->input_count + ports->output_count;
 }
 
+/* Whether it is one of the last `state_count` inputs or outputs. */
+static inline bool port_is_state(const port_list *ports, size_t state_count, size_t index) {
+    return index + state_count >=
+           (index < ports->input_count ? ports->input_count : port_count(ports));
+}
+
 static inline const nnc_tensor *port_at(const port_list *ports, size_t index) {
     return index < ports->input_count ? ports->inputs[index]
                                       : &ports->outputs[index - ports->input_count];

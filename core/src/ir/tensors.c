@@ -3,6 +3,7 @@
 #include "base/sized.h"
 #include "ir/build.h"
 #include "ir/identity.h"
+#include "ir/state.h"
 
 #include <nncore/util.h>
 
@@ -127,7 +128,9 @@ static nnc_status add_input(nnc_graph *graph, const nnc_tensor_spec *spec, tenso
     if (!view->name)
         return NNC_ERROR_NO_MEMORY;
     NNC_TRY(copy_dim_names(graph->pool, spec->dim_names, *tensor));
-    return LIST_PUSH(graph->pool, &graph->inputs, view);
+    NNC_TRY(LIST_PUSH(graph->pool, &graph->inputs, view));
+    graph_place_new_input(graph);
+    return NNC_OK;
 }
 
 static nnc_status add_constant(nnc_graph *graph, const nnc_tensor_spec *spec,
@@ -200,7 +203,7 @@ static nnc_status add_output(nnc_graph *graph, const nnc_tensor *tensor, const c
         return error_set(NNC_ERROR_ARGUMENT, "output %zu is not a tensor of this graph",
                          graph->outputs.count);
     if (!name && !tensor->name[0]) {
-        name = pool_format(graph->pool, "output_%zu", graph->outputs.count);
+        name = pool_format(graph->pool, "output_%zu", graph_first_state_output(graph));
         if (!name)
             return NNC_ERROR_NO_MEMORY;
     }
@@ -225,7 +228,9 @@ static nnc_status add_output(nnc_graph *graph, const nnc_tensor *tensor, const c
                                         .outputs = NNC_LIST(const nnc_tensor_spec *, &renamed)};
         NNC_TRY(nnc_graph_add_node(graph, &identity, &tensor));
     }
-    return graph_push_output(graph, tensor, tensor->name);
+    NNC_TRY(graph_push_output(graph, tensor, tensor->name));
+    graph_place_new_output(graph);
+    return NNC_OK;
 }
 
 nnc_status nnc_graph_add_output(nnc_graph *graph, const nnc_tensor *tensor, const char *name) {

@@ -1,6 +1,7 @@
 /* Sizes for the dimensions that the model and the application leave open. */
 #include "base/error.h"
 #include "compile/specialize/specialize.h"
+#include "ir/state.h"
 
 #include <nncore/sort.h>
 #include <nncore/util.h>
@@ -55,7 +56,26 @@ static int64_t size_for_symbol(const sized_axes *axes, const char *symbol) {
     return 1;
 }
 
+nnc_status choose_input_shape(const nnc_tensor *input, const nnc_shape *shape, nnc_shape *chosen) {
+    if (!shape || shape->rank < 0 || shape->rank > NNC_MAX_RANK)
+        return error_set(NNC_ERROR_ARGUMENT, "input '%s' needs a shape of rank 0 to %d",
+                         input->name, NNC_MAX_RANK);
+    if (!shape_fits(shape, &input->shape))
+        return error_set(NNC_ERROR_ARGUMENT, "input '%s' has shape %s, so it cannot be %s",
+                         input->name, format_shape(&input->shape).text, format_shape(shape).text);
+    *chosen = *shape;
+    for (int64_t axis = 0; axis < input->shape.rank; axis++)
+        if (chosen->dims[axis] < 0)
+            chosen->dims[axis] = input->shape.dims[axis];
+    return NNC_OK;
+}
+
 nnc_status settle_input_shapes(const nnc_graph *source, nnc_pool *scratch, nnc_shape *shapes) {
+    for (size_t i = 0; i < graph_state_count(source); i++) {
+        const int64_t axis = source_graph_of(source)->states.items[i].axis;
+        if (axis != NNC_UNKNOWN)
+            shapes[graph_first_state_input(source) + i].dims[axis] = 0;
+    }
     sized_axes axes = {source, shapes};
     NNC_TRY(list_sized_axes(&axes, scratch));
     for (size_t i = 0; i < source->inputs.count; i++) {

@@ -66,7 +66,10 @@ static inline uint32_t slot_of(const nnc_tensor *tensor) {
  * come before the calls below. */
 nnc_status survey_source(compiler *self);
 
-/* Gives each open dimension the size that another input gives its symbol, else 1. */
+/* Checks a shape that the application gave, and fills in the dimensions that the input fixes. */
+nnc_status choose_input_shape(const nnc_tensor *input, const nnc_shape *shape, nnc_shape *chosen);
+/* Gives each open dimension the size that another input gives its symbol, else 1. State that grows
+ * starts empty. */
 nnc_status settle_input_shapes(const nnc_graph *source, nnc_pool *scratch, nnc_shape *shapes);
 
 /* Makes the working graph of the whole model, for these input shapes. Returns STATUS_DEFERRED, and

@@ -108,7 +108,10 @@ nnc_status tree_enter(stages *self, stage *parent, const nnc_graph *body, const 
         s = s->sibling;
     if (!s) {
         NNC_TRY(lock_acquire(&self->compiler->lock));
+        /* What is compiled outlives the run, so a cancel must not cut its constants short. */
+        const atomic_bool *cancelled = threads_swap_cancel_flag(NULL);
         const nnc_status status = make_room_and_add(self, parent, body, given, &s);
+        threads_swap_cancel_flag(cancelled);
         lock_release(&self->compiler->lock);
         NNC_TRY(status);
     }

@@ -1,5 +1,6 @@
 /* Going through a body's stages, in a run or in shape inference. */
 #include "base/error.h"
+#include "exec/cut.h"
 #include "exec/stages/tree.h"
 #include "ir/build.h"
 
@@ -66,14 +67,7 @@ static nnc_status run_trim(const stages *self, const trimmed_result *trimmed, ru
     if (count < 0 || count > *length)
         return error_set(NNC_ERROR_PLUGIN, "a backend counted more entries than '%s' can hold",
                          trimmed->source->name);
-    const size_t entry =
-        (size_t)nnc_shape_span(&result->shape, step->axis + 1, result->shape.rank) *
-        nnc_type_size(result->type);
-    const size_t kept = (size_t)count * entry;
-    char *bytes = (char *)result->data;
-    for (int64_t row = 1; kept > 0 && row < nnc_shape_span(&result->shape, 0, step->axis); row++)
-        memmove(bytes + (size_t)row * kept, bytes + (size_t)(row * *length) * entry, kept);
-    *length = count;
+    cut_along_axis((char *)result->data, result->type, &result->shape, step->axis, count);
     return NNC_OK;
 }
 

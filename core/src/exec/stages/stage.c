@@ -131,6 +131,7 @@ nnc_status stage_prepare(stages *self, stage *s, bool compiling) {
     if (!s->exe || s->instance)
         return NNC_OK;
     NNC_TRY(lock_acquire(&self->compiler->lock));
+    const atomic_bool *cancelled = threads_swap_cancel_flag(NULL); /* as in tree_enter() */
     const task *planned = executable_schedule(s->exe)->tasks.items;
     nnc_status status = self->has_run ? executable_prepare(s->exe)
                                       : executable_prepare_and_store(s->exe, compiling);
@@ -141,6 +142,7 @@ nnc_status stage_prepare(stages *self, stage *s, bool compiling) {
     /* An executable is prepared only once, so no key may find this one again. */
     if (status != NNC_OK)
         s->key_size = 0;
+    threads_swap_cancel_flag(cancelled);
     lock_release(&self->compiler->lock);
     return status;
 }

@@ -64,6 +64,14 @@ void stages_destroy(stages *self) {
     pool_destroy(self->pool);
 }
 
+uint64_t stages_footprint(const stages *self) {
+    uint64_t bytes = pool_footprint(self->pool) + self->spent;
+    for (const stage *s = self->newest; s; s = s->older)
+        bytes += s->exe ? executable_footprint(s->exe) + instance_footprint(s->instance)
+                        : pool_footprint(s->graph.working->pool);
+    return bytes;
+}
+
 nnc_status stages_run(stages *self, instance *entry) {
     const nnc_graph *source = self->compiler->source;
     for (size_t i = 0; i < source->inputs.count; i++)

@@ -18,6 +18,9 @@ nnc_status stages_prepare(stages *self, bool compiling);
 /* Accepts NULL. */
 void stages_destroy(stages *self);
 
+/* What the stages made so far take, with their arenas. */
+uint64_t stages_footprint(const stages *self);
+
 /* Reads the inputs of an instance of `entry`. */
 nnc_status stages_run(stages *self, instance *entry);
 /* NULL unless the last run succeeded. */

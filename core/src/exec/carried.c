@@ -1,0 +1,107 @@
+/* The memory of one value of a context's state. */
+#include "exec/carried.h"
+
+#include "base/error.h"
+#include "exec/cut.h"
+#include "ir/state.h"
+
+#include <nncore/util.h>
+
+carried carried_begin(const nnc_graph *source, size_t index) {
+    const nnc_tensor *declared = source->inputs.items[graph_first_state_input(source) + index];
+    return (carried){.view = *declared,
+                     .declared = declared,
+                     .rule = source_graph_of(source)->states.items[index],
+                     .allocator = runtime_allocator(source->model->runtime),
+                     .is_initial = true};
+}
+
+void carried_end(carried *self) {
+    pages_release(self->allocator, &self->present.memory);
+    pages_release(self->allocator, &self->next.memory);
+}
+
+void carried_set_initial_shape(carried *self, const nnc_shape *shape) {
+    self->initial_shape = *shape;
+    if (self->is_initial)
+        carried_reset(self);
+}
+
+void carried_reset(carried *self) {
+    self->is_initial = true;
+    self->view.shape = self->initial_shape;
+}
+
+/* Loses what the room held if it has to grow. */
+static nnc_status reserve(const carried *self, room *place, size_t size) {
+    if (place->memory.start && size <= place->capacity)
+        return NNC_OK;
+    room larger = {.capacity = larger_of(size, place->capacity + place->capacity / 2)};
+    NNC_TRY(pages_allocate(self->allocator, larger.capacity, false, &larger.memory));
+    pages_release(self->allocator, &place->memory);
+    *place = larger;
+    return NNC_OK;
+}
+
+nnc_status carried_realize(carried *self) {
+    if (!self->is_initial)
+        return NNC_OK;
+    const size_t size = nnc_tensor_bytes(&self->view);
+    NNC_TRY(reserve(self, &self->present, size));
+    char *bytes = self->present.memory.start;
+    if (!self->rule.initial)
+        memset(bytes, 0, size);
+    for (size_t at = 0; self->rule.initial && at < size; at += self->rule.initial_size)
+        memcpy(bytes + at, self->rule.initial, self->rule.initial_size);
+    return NNC_OK;
+}
+
+static bool quantized_alike(const nnc_quantization *a, const nnc_quantization *b) {
+    return !a->count || !b->count ||
+           (a->count == b->count && memcmp(a->scales, b->scales, a->count * sizeof(float)) == 0 &&
+            memcmp(a->zero_points, b->zero_points, a->count * sizeof(int32_t)) == 0);
+}
+
+nnc_status carried_expect(carried *self, const nnc_tensor *next) {
+    const nnc_tensor *declared = self->declared;
+    if (next->type != declared->type || !shape_fits(&next->shape, &declared->shape))
+        return error_set(NNC_ERROR_MODEL, "state '%s' is %s %s, but its next value is %s %s",
+                         declared->name, nnc_type_name(declared->type),
+                         format_shape(&declared->shape).text, nnc_type_name(next->type),
+                         format_shape(&next->shape).text);
+    if (!quantized_alike(&next->quantization, &declared->quantization))
+        return error_set(NNC_ERROR_MODEL, "state '%s' and its next value are quantized differently",
+                         declared->name);
+    return reserve(self, &self->next, nnc_tensor_bytes(next));
+}
+
+void carried_advance(carried *self, const nnc_shape *shape) {
+    const room spare = self->present;
+    self->present = self->next;
+    self->next = spare;
+    self->view.shape = *shape;
+    self->is_initial = false;
+}
+
+nnc_status carried_write(carried *self, const nnc_shape *shape, const void *data, size_t size) {
+    const nnc_tensor *declared = self->declared;
+    size_t needed = 0;
+    if (!shape_fits(shape, &declared->shape) || !nnc_checked_bytes(declared->type, shape, &needed))
+        return error_set(NNC_ERROR_ARGUMENT, "state '%s' has shape %s, so it cannot be %s",
+                         declared->name, format_shape(&declared->shape).text,
+                         format_shape(shape).text);
+    if (size != needed || (size && !data))
+        return error_set(NNC_ERROR_ARGUMENT, "state '%s' of shape %s takes %zu bytes, not %zu",
+                         declared->name, format_shape(shape).text, needed, data ? size : 0);
+    NNC_TRY(reserve(self, &self->next, size));
+    if (size)
+        memmove(self->next.memory.start, data, size);
+    carried_advance(self, shape);
+    return NNC_OK;
+}
+
+void carried_truncate(carried *self, int64_t length) {
+    if (!self->is_initial)
+        cut_along_axis(self->present.memory.start, self->view.type, &self->view.shape,
+                       self->rule.axis, length);
+}

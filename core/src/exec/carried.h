@@ -1,0 +1,46 @@
+/* The state that a context carries from one run to the next (see ir/state.h).
+ *
+ * Each value has two rooms. A run reads one and writes the other, and they change places only once
+ * it has succeeded. So nothing is copied, and a run that fails leaves the state as it was. */
+#ifndef CORE_EXEC_CARRIED_H
+#define CORE_EXEC_CARRIED_H
+
+#include "base/pages.h"
+#include "ir/graph.h"
+
+typedef struct room {
+    pages memory;
+    size_t capacity;
+} room;
+
+typedef struct carried {
+    nnc_tensor view; /* with its present shape */
+    const nnc_tensor *declared;
+    state_rule rule;
+    const nnc_allocator *allocator;
+    nnc_shape initial_shape;
+    bool is_initial; /* neither run nor written since it was reset; `present` may hold anything */
+    room present;
+    room next;
+} carried;
+
+/* For the state at `index` of a main graph. Give it an initial shape before it is used. */
+carried carried_begin(const nnc_graph *source, size_t index);
+void carried_end(carried *self);
+
+/* The shape that it has after a reset, and from now on if it is still initial. */
+void carried_set_initial_shape(carried *self, const nnc_shape *shape);
+void carried_reset(carried *self);
+
+/* Makes `present` hold the value. */
+nnc_status carried_realize(carried *self);
+/* Checks that `next` describes a value that it can take, and makes room for that. */
+nnc_status carried_expect(carried *self, const nnc_tensor *next);
+/* Takes the value that was expected, and has been written. */
+void carried_advance(carried *self, const nnc_shape *shape);
+
+nnc_status carried_write(carried *self, const nnc_shape *shape, const void *data, size_t size);
+/* It grows along an axis, and is at least that long. */
+void carried_truncate(carried *self, int64_t length);
+
+#endif

@@ -1,0 +1,35 @@
+/* A variant is the model compiled for one set of input shapes, as one context runs it. Those of
+ * the profiles share their executables with other contexts. A context makes the others when it
+ * meets new shapes, and keeps the latest in a cache. */
+#ifndef CORE_EXEC_VARIANTS_H
+#define CORE_EXEC_VARIANTS_H
+
+#include "exec/stages/stages.h"
+
+typedef struct variant {
+    executable *exe;
+    stages *tree; /* if it runs in stages; outputs then move, so those that are bound are copied */
+    const port_list *ports;
+    instance *instance;    /* NULL until it is wanted, and once the context's memory has moved */
+    nnc_binding *applied;  /* by port: the caller's memory that the instance is bound to */
+    struct variant *older; /* in the cache, by last use */
+} variant;
+
+/* All zeros is an empty one. */
+typedef struct variant_cache {
+    variant *latest;
+} variant_cache;
+
+/* Fills in the rest of a variant that has its executable and its tree. */
+nnc_status variant_complete(variant *self, nnc_pool *pool);
+bool variant_has_shapes(const variant *self, const nnc_shape *input_shapes);
+void variant_drop_instance(variant *self);
+
+/* Finds or compiles the variant for these shapes, and makes it the latest. */
+nnc_status variant_cache_get(variant_cache *cache, compiler *owner, const nnc_shape *input_shapes,
+                             variant **result);
+/* Frees the variants that were used longest ago, until the others take no more than `bytes`.
+ * `kept`, which may be NULL, stays and does not count. */
+void variant_cache_trim(variant_cache *cache, compiler *owner, const variant *kept, uint64_t bytes);
+
+#endif
