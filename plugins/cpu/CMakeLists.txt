@@ -1,5 +1,5 @@
 # What the CPU backends share: all but the vector types and the choice of instruction set.
-file(GLOB sources CONFIGURE_DEPENDS *.c compile/*.c ops/*.c int8/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c compile/*.c gemm/*.c ops/*.c int8/*.c)
 add_library(plugin_cpu STATIC EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(plugin_cpu PUBLIC plugin_common)
 

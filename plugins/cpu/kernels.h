@@ -297,8 +297,13 @@ static inline int64_t gemm_panel_width(const cpu_kernels *kernels, int64_t remai
                                               : kernels->panel_width;
 }
 
+/* For panels of `width` columns, the last of which may have up to `widest`. */
+static inline int64_t panel_count(int64_t columns, int64_t width, int64_t widest) {
+    return 1 + divide_up(greater(columns - widest, 0), width);
+}
+
 static inline int64_t gemm_panel_count(const cpu_kernels *kernels, int64_t columns) {
-    return 1 + divide_up(greater(columns - kernels->widest_panel, 0), kernels->panel_width);
+    return panel_count(columns, kernels->panel_width, kernels->widest_panel);
 }
 
 /* Where a panel starts; `columns` for the one after the last. */

@@ -10,17 +10,18 @@
 /* What is known of a tensor. */
 typedef struct tensor_info {
     const nnc_tensor *tensor;
-    view view;              /* where it is, or will be; no storage until that is decided */
-    view converted;         /* its latest copy in another layout */
-    view delivered;         /* the core's buffer for it, if it leaves */
-    bool pending;           /* steps that are still to be added compute it */
-    bool leaves;            /* it is an output of the partition */
-    bool wants_pixels;      /* a convolution or a pool reads it, sooner or later */
-    bool fused;             /* its node is part of another node's steps */
-    const void *pattern;    /* what recognize() found to end here */
-    const nnc_node *reader; /* the last in this partition */
-    const nnc_node *home;   /* a reader in whose output it can be computed in the first place */
-    int64_t home_start;     /* along a Concat's axis */
+    view view;                 /* where it is, or will be; no storage until that is decided */
+    view converted;            /* its latest copy in another layout */
+    view delivered;            /* the core's buffer for it, if it leaves */
+    bool pending;              /* steps that are still to be added compute it */
+    bool leaves;               /* it is an output of the partition */
+    bool wants_pixels;         /* a convolution or a pool reads it, sooner or later */
+    bool fused;                /* its node is part of another node's steps */
+    const void *pattern;       /* what recognize() found to end here */
+    const nnc_node *reader;    /* the last in this partition */
+    const nnc_node *home;      /* a reader in whose output it can be computed in the first place */
+    int64_t home_start;        /* along a Concat's axis */
+    struct tensor_info *inner; /* the way back down, while a search climbs through homes */
 } tensor_info;
 
 typedef struct compiler {

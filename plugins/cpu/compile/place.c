@@ -2,8 +2,7 @@
 #include "cpu/compile/compiler.h"
 
 enum {
-    DEEPEST_HOME = 256,       /* bounds the recursion through nested concatenations */
-    LEAST_PADDED_VECTORS = 3, /* padding fewer would waste too much */
+    LEAST_PADDED_VECTORS = 3,                   /* padding fewer would waste too much */
     CONFLICTING_STRIDE = 32 * CACHE_LINE_BYTES, /* its multiples fall in the same cache sets */
 };
 
@@ -122,46 +121,52 @@ static view delivery(compiler *c, const nnc_tensor *tensor) {
     return known->delivered;
 }
 
-/* The place that a tensor must reach anyway: an output's buffer or a part of a concatenation,
- * seen back through reshapes and transposes. False if it has none. */
-static bool destination(compiler *c, const nnc_tensor *tensor, const layout *wanted, int depth,
-                        view *result);
-
-/* A concatenation is laid out as the first of its inputs to be computed would like. */
-static view concatenation(compiler *c, const nnc_tensor *tensor, const layout *wanted, int depth) {
-    tensor_info *known = info_of(c, tensor);
-    if (!known->view.storage && !destination(c, tensor, wanted, depth, &known->view)) {
-        const layout own = known->wants_pixels ? layout_pixels(tensor->shape.rank) : *wanted;
-        known->view = allocate(c, tensor->name, tensor->type, &tensor->shape, &own);
-    }
-    return known->view;
+/* The output that a tensor can be computed in: a Concat's, a Reshape's or a Transpose's. */
+static tensor_info *outer_of(compiler *c, const tensor_info *known) {
+    tensor_info *outer = known->home && !known->leaves ? info_of(c, known->home->outputs[0]) : NULL;
+    return outer && !outer->fused ? outer : NULL;
 }
 
-static bool destination(compiler *c, const nnc_tensor *tensor, const layout *wanted, int depth,
-                        view *result) {
-    tensor_info *known = info_of(c, tensor);
-    if (known->leaves) {
-        *result = delivery(c, tensor);
-        return true;
+/* The place that a tensor must reach anyway: an output's buffer or a part of a concatenation,
+ * seen back through reshapes and transposes. False if it has none.
+ *
+ * Homes may nest to any depth. This climbs them as far as the first whose place is known, and then
+ * narrows that place on the way back down. A concatenation that gets no place from above is given
+ * storage, laid out as the first of its inputs to be computed would like. */
+static bool destination(compiler *c, const nnc_tensor *tensor, const layout *wanted, view *result) {
+    tensor_info *const start = info_of(c, tensor);
+    tensor_info *at = start;
+    const tensor_info *first_moved = NULL; /* from here up, the axes are not the tensor's own */
+    bool placed = false;
+    for (tensor_info *outer = NULL; !placed && (outer = outer_of(c, at)); at = outer) {
+        const bool joins = nnc_node_is(at->home, "Concat");
+        first_moved = first_moved || joins ? first_moved : outer;
+        placed = joins && outer->view.storage;
+        outer->inner = at;
     }
-    const nnc_node *home = known->home;
-    if (!home || depth > DEEPEST_HOME || info_of(c, home->outputs[0])->fused)
-        return false;
-    const nnc_tensor *outer = home->outputs[0];
-    if (nnc_node_is(home, "Concat")) {
-        const int64_t axis = nnc_attr_int(home, "axis", 0);
-        const view whole = concatenation(c, outer, wanted, depth + 1);
-        *result = view_slice(&whole, axis, known->home_start, tensor->shape.dims[axis], 1);
-        return true;
+
+    view place = placed ? at->view : at->leaves ? delivery(c, at->tensor) : (view){0};
+    for (; at != start; at = at->inner) {
+        const tensor_info *inner = at->inner;
+        const nnc_shape *shape = &at->tensor->shape;
+        if (nnc_node_is(inner->home, "Concat")) {
+            const int64_t axis = nnc_attr_int(inner->home, "axis", 0);
+            const layout own = at->wants_pixels ? layout_pixels(shape->rank)
+                               : first_moved    ? layout_rows(shape->rank)
+                                                : *wanted;
+            at->view = place.storage ? place
+                                     : allocate(c, at->tensor->name, at->tensor->type, shape, &own);
+            place =
+                view_slice(&at->view, axis, inner->home_start, inner->tensor->shape.dims[axis], 1);
+        } else if (place.storage && nnc_node_is(inner->home, "Transpose")) {
+            place = view_unpermute(&place, nnc_attr_ints(inner->home, "perm"));
+        } else if (place.storage && !view_reshape(&place, &inner->tensor->shape, &place)) {
+            place = (view){0};
+        }
+        first_moved = at == first_moved ? NULL : first_moved;
     }
-    const layout plain = layout_rows(outer->shape.rank);
-    view seen;
-    if (!destination(c, outer, &plain, depth + 1, &seen))
-        return false;
-    if (nnc_node_is(home, "Reshape"))
-        return view_reshape(&seen, &tensor->shape, result);
-    *result = view_unpermute(&seen, nnc_attr_ints(home, "perm"));
-    return true;
+    *result = place;
+    return place.storage;
 }
 
 void set_output(compiler *c, const nnc_tensor *tensor, view v) {
@@ -174,7 +179,7 @@ void set_output(compiler *c, const nnc_tensor *tensor, view v) {
 
 view output_in(compiler *c, const nnc_tensor *tensor, layout wanted) {
     view v = info_of(c, tensor)->view;
-    if (!(v.storage || destination(c, tensor, &wanted, 0, &v)) || !view_conforms(&v, &wanted))
+    if (!(v.storage || destination(c, tensor, &wanted, &v)) || !view_conforms(&v, &wanted))
         v = allocate(c, tensor->name, tensor->type, &tensor->shape, &wanted);
     set_output(c, tensor, v);
     return v;

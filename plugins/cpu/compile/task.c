@@ -1,6 +1,8 @@
 /* Makes a task of one step or of a chain, and runs it. */
 #include "cpu/compile/chain.h"
 
+#include "common/cancel.h"
+
 #include <stdio.h>
 
 /* Where an operand is, among the task's buffers. Use 0 is the workspace. */
@@ -47,7 +49,8 @@ static void run_band(const nnc_call *call, int64_t part, int64_t share) {
         frames[i] = frame_for_image(t->members[i].step, &frames[i], part / t->band_count);
     }
     const band *b = &t->bands[part % t->band_count];
-    for (const chain_tile *next = b->tiles; next != b->tiles + b->count; next++) {
+    for (const chain_tile *next = b->tiles;
+         next != b->tiles + b->count && !is_cancelled(call->host); next++) {
         const step *s = t->members[next->step].step;
         s->kind->run_rows(s, &frames[next->step], (row_range){next->begin, next->end});
     }

@@ -42,5 +42,5 @@ void add_byte_convolution(compiler *c, const conv_layer *given) {
     if (suits_byte_depthwise(&layer))
         add_byte_depthwise(c, &layer);
     else
-        add_byte_product(c, &layer, (view){0});
+        add_byte_product(c, &layer);
 }

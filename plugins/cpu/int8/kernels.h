@@ -87,6 +87,15 @@ typedef struct product_kernels {
     void (*multiply)(const product_job *job);
 } product_kernels;
 
+/* What makes an input's bytes signed or unsigned, as the kernels want them. */
+static inline uint8_t staging_flip(const product_kernels *kernels, nnc_type type) {
+    return (type == NNC_UINT8) == kernels->unsigned_input ? 0 : SIGN_BIT;
+}
+
+static inline int32_t staged_value(const product_kernels *kernels, uint8_t flipped) {
+    return byte_value(kernels->unsigned_input ? NNC_UINT8 : NNC_INT8, flipped);
+}
+
 /* The last columns go in ever narrower panels, the narrowest of which may be partly empty. */
 static inline int64_t next_panel_width(int64_t lanes, int64_t widest, int64_t remaining) {
     while (widest > lanes && widest - lanes >= remaining)

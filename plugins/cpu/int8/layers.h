@@ -5,6 +5,9 @@
 #include "cpu/int8/bytes.h"
 #include "cpu/ops/conv.h"
 
+/* The operands of a depthwise convolution or a pool. */
+enum { BYTES_OUT, BYTES_IN, BYTES_WEIGHTS };
+
 /* ---- encodings.c ---- */
 
 /* Whether it is quantized to 8 bits, with one scale for all of it. */
@@ -18,15 +21,9 @@ void describe_input(map_encoding *e, int index, const nnc_tensor *x);
 const char *unless_bytes(const nnc_node *node);
 const char *unless_quantized(const nnc_node *node);
 
-/* ---- product.c ---- */
+/* ---- gemm/byte_types.c ---- */
 
-/* A product's operands. The last two are the input's, where the graph computes them, and have the
- * same places among the node's inputs. */
-enum { BYTES_OUT, BYTES_IN, BYTES_WEIGHTS, BYTES_ZERO_POINT, BYTES_SCALE, BYTES_OPERANDS };
-
-/* A convolution as a product, whose filter is the layer's constant unless `factor` has storage.
- * That is then [images, inputs, outputs], and is packed in each run. */
-void add_byte_product(compiler *c, const conv_layer *layer, view factor);
+void add_byte_product(compiler *c, const conv_layer *layer);
 
 /* ---- depthwise.c ---- */
 
@@ -46,6 +43,8 @@ typedef struct byte_filter {
 
 /* The filter of the node being lowered, but for its runs and its input's zero point. */
 byte_filter byte_filter_of(const compiler *c, const conv_layer *layer);
+/* With those, for a product. */
+byte_filter product_filter_of(const compiler *c, const conv_layer *layer);
 bool has_large_factors(const byte_filter *f, const nnc_tensor *weights);
 /* Whether a zero point is other than the middle of the type's range. */
 bool has_offset_weights(const nnc_tensor *weights);

@@ -60,16 +60,16 @@ static void lower(compiler *c, const nnc_node *node) {
                                    .input_stride = transposed ? 1 : columns},
                         .then = e.then};
     const nnc_tensor *result = absorb_clips(c, e.result, &layer.range);
-    view factor = {0};
     if (!shared || !nnc_tensor_is_constant(b) || (bias && !nnc_tensor_is_constant(bias))) {
-        factor = matrices(c, b, shared ? &b->shape : &y->shape,
-                          NNC_SHAPE(images, b->shape.dims[b_rank - 2], b->shape.dims[b_rank - 1]));
-        layer.filter.input_stride = factor.strides[transposed ? 2 : 1];
-        layer.filter.output_stride = factor.strides[transposed ? 1 : 2];
+        layer.factor =
+            matrices(c, b, shared ? &b->shape : &y->shape,
+                     NNC_SHAPE(images, b->shape.dims[b_rank - 2], b->shape.dims[b_rank - 1]));
+        layer.filter.input_stride = layer.factor.strides[transposed ? 2 : 1];
+        layer.filter.output_stride = layer.factor.strides[transposed ? 1 : 2];
     }
     layer.in = as_image(matrices(c, node->inputs[0], &y->shape, NNC_SHAPE(images, rows, depth)));
     layer.out = as_image(result_matrices(c, result, NNC_SHAPE(images, rows, columns)));
-    add_byte_product(c, &layer, factor);
+    add_byte_product(c, &layer);
 }
 
 const cpu_rule byte_matmul_rule = {refusal, lower};

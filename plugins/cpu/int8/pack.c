@@ -8,6 +8,20 @@ byte_filter byte_filter_of(const compiler *c, const conv_layer *layer) {
                          .output_scale = wide ? 0 : scale_of(y, 0)};
 }
 
+byte_filter product_filter_of(const compiler *c, const conv_layer *layer) {
+    const product_kernels *kernels = &c->kernels->int8.product;
+    const nnc_tensor *x = c->node->inputs[0];
+    byte_filter f = byte_filter_of(c, layer);
+    /* A row of the window is one run, unless its taps have gaps between them. */
+    const int64_t runs_in_row = layer->x.dilation > 1 ? layer->x.kernel : 1;
+    f.run_count = layer->y.kernel * runs_in_row;
+    f.run_steps = divide_up(layer->x.kernel / runs_in_row * f.shape.inputs, kernels->step_depth);
+    if (nnc_tensor_is_quantized(x))
+        f.input_zero_point =
+            staged_value(kernels, (uint8_t)zero_point_of(x, 0) ^ staging_flip(kernels, x->type));
+    return f;
+}
+
 static float channel_factor(const byte_filter *f, const nnc_tensor *weights, int64_t channel) {
     const float scale = scale_of(weights, channel);
     return f->output_scale > 0 ? sum_factor((double)f->input_scale * scale, f->output_scale)

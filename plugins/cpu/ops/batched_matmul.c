@@ -2,6 +2,8 @@
  * stays in its cache, and passes the rows of the first over it. */
 #include "cpu/ops/matrix.h"
 
+#include "common/cancel.h"
+
 #include <math.h>
 
 enum { OUT, A, B, BIAS };
@@ -91,7 +93,7 @@ static void run(const step *s, const frame *f, int64_t part) {
     const row_range share =
         share_of(p->batch * p->column_blocks * p->row_blocks, 1, part, s->parts);
     matrix packed = {0};
-    for (int64_t block = share.begin; block < share.end; block++) {
+    for (int64_t block = share.begin; block < share.end && !is_cancelled(f->host); block++) {
         const int64_t index = block / p->row_blocks / p->column_blocks;
         const int64_t column = block / p->row_blocks % p->column_blocks * p->block_columns;
         const int64_t row = block % p->row_blocks * p->block_rows;

@@ -33,6 +33,7 @@ typedef struct conv_layer {
     view out, in, addend; /* images; the addend may be left out. Only `in` may be in any layout */
     window_axis y, x;
     const nnc_tensor *weights, *bias;
+    view factor; /* [image, input, output]: 8-bit weights that the graph computes, if any */
     filter_shape filter;
     activation then;
     byte_range range; /* of a quantized result */
@@ -44,7 +45,7 @@ enum { CONV_OUT, CONV_IN, CONV_ADDEND, CONV_WEIGHTS, CONV_OPERANDS };
 /* Chooses the method, by the node's `convolution` hint or else by cost: conv_method.c. */
 void add_convolution(compiler *c, const conv_layer *given);
 
-/* The methods: conv_gemm.c, conv_winograd.c and window.c. */
+/* The methods: gemm/float_types.c, conv_winograd.c and window.c. */
 double gemm_convolution_cycles(const compiler *c, const conv_layer *layer);
 void add_gemm_convolution(compiler *c, const conv_layer *given);
 /* Each form is two variants: with its weights transformed beforehand, and during the run. Those
@@ -72,18 +73,18 @@ static inline int64_t column_units(const cpu_kernels *kernels, int64_t groups, i
 
 /* ---- Packing: pack.c ---- */
 
+/* The model file's pages are given back whenever this much of a filter has been packed. */
+enum { GIVE_BACK_BYTES = 512 << 10 };
+
 /* Packed filters start with zeros, which stand for pixels outside the image. Each group's bias
  * follows, then each group's panels. These are positions and sizes in floats. */
 typedef struct filter_layout {
     int64_t biases, bias_size, panels, panels_size, end;
 } filter_layout;
 
-/* With `points` taps, which differs from the filter's own count for Winograd. */
-filter_layout filter_layout_of(const cpu_kernels *kernels, const filter_shape *f, int64_t points);
-/* Panels of [tap][input][width], or with `transform` of [point][input][width]. A `slab` above zero
- * cuts each panel into such arrays of that many inputs. */
-view add_packed_filter(compiler *c, const conv_layer *layer, const winograd_kernels *transform,
-                       int64_t slab);
+/* Panels of [tap][input][width]. */
+filter_layout filter_layout_of(const cpu_kernels *kernels, const filter_shape *f);
+view add_packed_filter(compiler *c, const conv_layer *layer);
 /* For the `dots` kernel: a filter of one group, whose one panel has this layout. */
 filter_layout dots_layout_of(const cpu_kernels *kernels, const filter_shape *f);
 view add_packed_dots_filter(compiler *c, const conv_layer *layer);

@@ -1,20 +1,11 @@
 /* Packs filters in the order in which kernels read them. */
 #include "cpu/ops/conv.h"
 
-/* The model file's pages are given back whenever this much of a filter has been packed. */
-enum { GIVE_BACK_BYTES = 512 << 10 };
-
-typedef struct filter_params {
-    filter_shape filter;
-    int64_t form; /* the Winograd form's index plus one, or zero */
-    int64_t slab;
-} filter_params;
-
-filter_layout filter_layout_of(const cpu_kernels *kernels, const filter_shape *f, int64_t points) {
+filter_layout filter_layout_of(const cpu_kernels *kernels, const filter_shape *f) {
     const int64_t columns = round_up(f->outputs, kernels->lanes);
     const int64_t run = f->inputs * (filter_is_narrow(f) ? f->width : f->groups);
     filter_layout at = {round_up(run, CACHE_LINE_FLOATS), columns,
-                        .panels_size = columns * points * f->inputs};
+                        .panels_size = columns * f->height * f->width * f->inputs};
     at.panels = at.biases + round_up(f->groups * columns, CACHE_LINE_FLOATS);
     at.end = at.panels + f->groups * at.panels_size;
     return at;
@@ -50,17 +41,6 @@ static void pack_panel(const packing *p, const filter_shape *f, const char *sour
     }
 }
 
-static void pack_slabs(const packing *p, const char *source, int64_t count, int64_t width,
-                       float *to) {
-    const filter_params *params = p->params;
-    filter_shape slab = params->filter;
-    for (int64_t k = 0; k < params->filter.inputs; k += slab.inputs) {
-        slab.inputs = lesser(params->slab, params->filter.inputs - k);
-        pack_panel(p, &slab, source + k * slab.input_stride * (int64_t)sizeof *to, count, width,
-                   to + k * slab.height * slab.width * width);
-    }
-}
-
 /* As pack_panel(), for the one panel of merged groups, whose filters lie along its diagonal. */
 static void pack_merged_panel(const filter_shape *f, const char *source, int64_t width, float *to) {
     const int64_t inputs = f->inputs / f->merged;
@@ -75,12 +55,6 @@ static void pack_merged_panel(const filter_shape *f, const char *source, int64_t
                 to[(n / outputs * inputs + k) * width + n] =
                     packing_float(source, at + k * f->input_stride);
         }
-}
-
-static int64_t point_count(const filter_shape *f, const winograd_kernels *transform) {
-    if (!transform)
-        return f->height * f->width;
-    return winograd_height(transform->form) * winograd_width(transform->form);
 }
 
 /* A matrix whose output channels lie side by side is packed a band of its rows at a time, and
@@ -102,13 +76,12 @@ static void pack_matrix_by_rows(const packing *p, const filter_shape *f, const c
     }
 }
 
-static void pack_panels(const packing *p, const char *weights, int64_t group,
-                        const winograd_kernels *transform, float *untransformed, float *to) {
+static void pack_panels(const packing *p, const char *weights, int64_t group, float *to) {
     const filter_shape *f = p->params;
-    const int64_t points = point_count(f, transform);
+    const int64_t depth = f->height * f->width * f->inputs;
     const bool in_file_order = f->output_stride > f->input_stride && f->groups == 1;
     int64_t given_back = 0;
-    for (int64_t n = 0, width = 0; n < f->outputs; n += width, to += points * f->inputs * width) {
+    for (int64_t n = 0, width = 0; n < f->outputs; n += width, to += depth * width) {
         const int64_t at =
             (f->offset + group * f->group_stride + n * f->output_stride) * (int64_t)sizeof *to;
         if (in_file_order && at - given_back > GIVE_BACK_BYTES) {
@@ -117,29 +90,15 @@ static void pack_panels(const packing *p, const char *weights, int64_t group,
         }
         width = gemm_panel_width(p->kernels, f->outputs - n);
         if (f->merged > 1)
-            pack_merged_panel(f, weights + at, width, transform ? untransformed : to);
+            pack_merged_panel(f, weights + at, width, to);
         else
-            pack_slabs(p, weights + at, lesser(width, f->outputs - n), width,
-                       transform ? untransformed : to);
-        const int64_t run = f->inputs * width;
-        const int rows = transform ? winograd_height(transform->form) : 0;
-        for (int row = 0; row < rows; row++)
-            transform->weights(untransformed, run, run, row, to + row * (points / rows) * run, run);
+            pack_panel(p, f, weights + at, lesser(width, f->outputs - n), width, to);
     }
 }
 
 static nnc_status pack_filter(const packing *p, const char *const *data, void *destination) {
-    const filter_params *params = p->params;
-    const filter_shape *f = &params->filter;
-    const winograd_kernels *transform =
-        params->form ? &p->kernels->winograd[params->form - 1] : NULL;
-    const filter_layout at = filter_layout_of(p->kernels, f, point_count(f, transform));
-    const int64_t panel =
-        transform ? f->height * f->width * f->inputs * p->kernels->widest_panel : 0;
-    float *untransformed = p->host->allocate(p->host, (size_t)panel, sizeof(float));
-    if (!untransformed)
-        return NNC_ERROR_NO_MEMORY;
-
+    const filter_shape *f = p->params;
+    const filter_layout at = filter_layout_of(p->kernels, f);
     const bool matrix = f->groups * f->height * f->width == 1 && f->merged <= 1 && f->offset == 0 &&
                         f->output_stride == 1;
     float *packed = memset(destination, 0, (size_t)at.panels * sizeof *packed);
@@ -150,27 +109,22 @@ static nnc_status pack_filter(const packing *p, const char *const *data, void *d
         if (matrix)
             pack_matrix_by_rows(p, f, data[0], panels);
         else
-            pack_panels(p, data[0], group, transform, untransformed, panels);
+            pack_panels(p, data[0], group, panels);
     }
-    p->host->release(p->host, untransformed);
     return NNC_OK;
 }
 
-view add_packed_filter(compiler *c, const conv_layer *layer, const winograd_kernels *transform,
-                       int64_t slab) {
-    const filter_shape *f = &layer->filter;
-    const filter_params params = {*f, transform ? transform - c->kernels->winograd + 1 : 0,
-                                  slab ? slab : f->inputs};
-    const filter_layout at = filter_layout_of(c->kernels, f, point_count(f, transform));
+view add_packed_filter(compiler *c, const conv_layer *layer) {
+    const int64_t floats = filter_layout_of(c->kernels, &layer->filter).end;
     return add_weights(c, &(packing){"filter",
                                      pack_filter,
                                      {layer->weights, layer->bias},
-                                     PARAMS(params),
-                                     .bytes = at.end * (int64_t)sizeof(float)});
+                                     PARAMS(layer->filter),
+                                     .bytes = floats * (int64_t)sizeof(float)});
 }
 
 filter_layout dots_layout_of(const cpu_kernels *kernels, const filter_shape *f) {
-    filter_layout at = filter_layout_of(kernels, f, 0);
+    filter_layout at = filter_layout_of(kernels, f);
     at.panels_size = f->height * f->width * round_up(f->inputs, kernels->lanes) * f->outputs;
     at.end = at.panels + at.panels_size;
     return at;

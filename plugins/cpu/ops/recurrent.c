@@ -2,6 +2,8 @@
  * every time; each time step then adds the state's share, and a cell kernel finishes it. */
 #include "cpu/ops/matrix.h"
 
+#include "common/cancel.h"
+
 #include <inttypes.h>
 
 enum { X, W, R, B, SEQUENCE_LENS, INITIAL_H, INITIAL_C, PEEPHOLES };
@@ -207,7 +209,7 @@ static void run_sequences(const step *s, const frame *f, int64_t direction, row_
         .gates = {(const char *)(scratch + 2 * count * size), count, 0, r->cell.gates * size}};
     load_states(s, f, FIRST_H, direction, sequences.begin, &w.hidden);
     load_states(s, f, FIRST_C, direction, sequences.begin, &w.memory);
-    for (int64_t i = 0; i < length; i++) {
+    for (int64_t i = 0; i < length && !is_cancelled(f->host); i++) {
         const int64_t time = r->reverse || direction == 1 ? length - 1 - i : i;
         w.projected = matrix_at(s, f, PROJECTED, time);
         w.projected.data = (const char *)(matrix_row(&w.projected, sequences.begin) +

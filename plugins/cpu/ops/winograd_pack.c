@@ -3,9 +3,6 @@
 
 #include <math.h>
 
-/* The model file's pages are given back whenever this much of a filter has been packed. */
-enum { GIVE_BACK_BYTES = 512 << 10 };
-
 /* With at least this gain, an input that is large enough to overflow its transform has an infinite
  * energy. */
 #define LEAST_GAIN 0x1p-40F

@@ -1,5 +1,6 @@
+find_package(Threads REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-nncore_add_test(cpu SOURCES ${sources})
+nncore_add_test(cpu SOURCES ${sources} LIBRARIES Threads::Threads)
 
 if(NOT TARGET backend_x86)
   return()

@@ -1,6 +1,8 @@
 /* Single layers of each kind, in odd sizes. */
 #include "layers.h"
 
+#include <math.h>
+
 static image random_image(trial *t, int64_t channels) {
     const int64_t batch = PICK_FROM(t, int64_t, 1, 1, 1, 2);
     const int64_t height = pick(t, 1, 12);
@@ -35,6 +37,53 @@ static const nnc_tensor *deep_convolution(trial *t) {
 
 TEST(deep_convolutions_match_the_reference) {
     run_rounds(&(rounds){8, deep_convolution, .kernel = "gemm"});
+}
+
+/* Enough work that the kernel is given a block's panels a few at a time. */
+static const nnc_tensor *sliced_convolution(trial *t) {
+    const image x = image_input(t, 1, 1500, 6, 9);
+    return finish(t, convolve(t, x, pick(t, 900, 940), same_window(1, 1)));
+}
+
+TEST(convolutions_in_several_slices_match_the_reference) {
+    run_rounds(&(rounds){2, sliced_convolution, .kernel = "gemm"});
+}
+
+static void with_non_finite(test_random *random, const nnc_shape *shape, float *values) {
+    static const float kinds[] = {NAN, INFINITY, -INFINITY};
+    const int64_t count = nnc_shape_count(shape);
+    for (int64_t left = 1 + count / 200; left > 0; left--) {
+        const int64_t at = random_int(random, 0, count - 1);
+        values[at] = kinds[random_int(random, 0, 2)];
+    }
+}
+
+/* The residual is computed and then dies, so that the layer could write over it. */
+static const nnc_tensor *narrow_groups(trial *t) {
+    const int64_t groups = PICK_FROM(t, int64_t, 2, 3, 4, 6, 16), outputs = groups * pick(t, 1, 8);
+    const image x = random_image(t, groups * pick(t, 1, 5));
+    window w = pick(t, 0, 3) ? random_window(t, &x, 3) : same_window(1, 1);
+    w.groups = groups;
+    t->adjust = with_non_finite;
+    const image residual = pick(t, 0, 1) ? convolve(t, x, outputs, w) : (image){0};
+    image y = convolve(t, x, outputs, w);
+    y = residual.tensor ? combine(t, "Add", y, residual.tensor) : y;
+    return pool(t, activate(t, y), "AveragePool", same_window(1, 1)).tensor;
+}
+
+static const nnc_tensor *transposed_narrow_groups(trial *t) {
+    const int64_t groups = pick(t, 2, 8);
+    const image x = random_image(t, groups * pick(t, 1, 4));
+    const nnc_tensor *weights = trial_weights(t, NNC_SHAPE(x.channels, pick(t, 1, 4), 3, 3), 0.3F);
+    t->adjust = with_non_finite;
+    return nnc_graph_apply(t->graph, "ConvTranspose", NNC_INPUTS(x.tensor, weights),
+                           NNC_ATTRS(NNC_INTS("group", groups), NNC_INTS("strides", 2, 2)));
+}
+
+TEST(a_nan_or_an_infinity_stays_in_its_group_and_window) {
+    const char *direct = "op.Conv.convolution=direct";
+    run_rounds(&(rounds){100, narrow_groups, .setting = direct, .kernel = "conv_gemm"});
+    run_rounds(&(rounds){20, transposed_narrow_groups, .kernel = "conv_gemm"});
 }
 
 static const nnc_tensor *last_layer(trial *t) {

@@ -82,6 +82,20 @@ TEST(quantized_convolutions) {
     EXACT_ROUNDS(160, convolution, .kernel = "int8_gemm");
 }
 
+/* Rows that are staged a piece at a time. */
+static const nnc_tensor *wide_convolution(trial *t) {
+    const int64_t groups = pick(t, 1, 2);
+    window w = some_window(t, groups * pick(t, 1, 5));
+    w.input.dims[2] = (w.kernel[0] - 1) * w.dilations[0] + pick(t, 1, 2);
+    w.input.dims[3] = w.strides[1] * pick(t, 1020, 1300);
+    const nnc_tensor *x = image(t, w.input);
+    return convolve(t, x, &w, groups, pick(t, 1, 20));
+}
+
+TEST(quantized_convolutions_of_wide_rows) {
+    EXACT_ROUNDS(16, wide_convolution, .kernel = "int8_gemm");
+}
+
 static const nnc_tensor *depthwise(trial *t) {
     const window w = some_window(t, some_channels(t));
     const nnc_tensor *x = image(t, w.input);

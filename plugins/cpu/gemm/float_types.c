@@ -1,0 +1,86 @@
+/* The types of product whose weights are floats, and what they cost. */
+#include "cpu/gemm/gemm.h"
+
+#include <math.h>
+
+static gemm_weights in_bytes(filter_layout at, const filter_shape *f) {
+    const int64_t size = sizeof(float);
+    return (gemm_weights){at.biases * size,
+                          at.bias_size * size,
+                          at.panels * size,
+                          at.panels_size * size,
+                          f->height * f->width * f->inputs * size,
+                          at.end * size};
+}
+
+static view pack_panels(compiler *c, const conv_layer *layer, gemm_weights *at) {
+    const filter_shape *f = &layer->filter;
+    *at = in_bytes(filter_layout_of(c->kernels, f), f);
+    return add_packed_filter(c, layer);
+}
+
+static view pack_dots(compiler *c, const conv_layer *layer, gemm_weights *at) {
+    *at = in_bytes(dots_layout_of(c->kernels, &layer->filter), &layer->filter);
+    return add_packed_dots_filter(c, layer);
+}
+
+static double dots_cycles(const compiler *c, const conv_layer *layer) {
+    const double tap_cycles = 2.0, result_cycles = 3.0; /* besides the multiply-adds */
+    const filter_shape *f = &layer->filter;
+    const double taps = (double)(f->height * f->width);
+    const double products = taps * (double)divide_up(f->inputs, c->kernels->lanes);
+    return (double)nnc_shape_count(&layer->out.shape) *
+           (products * GEMM_CYCLES_PER_FMA + taps * tap_cycles / (double)f->outputs +
+            result_cycles + activation_cycles(&layer->then));
+}
+
+static double panel_cycles(const compiler *c, const conv_layer *layer) {
+    const filter_shape *f = &layer->filter;
+    const double outputs = (double)nnc_shape_count(&layer->out.shape);
+    const double pixels = outputs / (double)(f->groups * f->outputs);
+    const double vectors = (double)(f->groups * divide_up(f->outputs, c->kernels->lanes));
+    const double depth = (double)(f->inputs * f->height * f->width);
+    /* Starting and storing a sum takes about 4 multiply-adds, and a small group's move to a tap 3.
+     */
+    const double overhead = 4 + (f->groups > 1 ? 3.0 * (double)(f->height * f->width) : 0);
+    const double arithmetic = pixels * vectors * (depth + overhead) * GEMM_CYCLES_PER_FMA;
+    const double fetching = vectors * (double)c->kernels->lanes * depth * CYCLES_PER_COLD_FLOAT;
+    return fmax(arithmetic, fetching) + outputs * activation_cycles(&layer->then);
+}
+
+/* A network's last layer, typically: one with outputs for half a vector at most. */
+static bool suits_dots(const cpu_kernels *kernels, const filter_shape *f) {
+    return f->groups == 1 && f->merged <= 1 && !filter_is_narrow(f) &&
+           f->inputs >= kernels->lanes &&
+           f->outputs <= lesser(kernels->lanes / 2, DOTS_MOST_COLUMNS);
+}
+
+static gemm_type float_type(const cpu_kernels *k, const filter_shape *f) {
+    gemm_type type = {"gemm",
+                      "conv_gemm",
+                      &float_feed,
+                      k->gemm_rows,
+                      k->panel_width,
+                      k->widest_panel,
+                      .kernel.floats = k->gemm,
+                      .prefetches = true,
+                      .pack = pack_panels,
+                      .cycles = panel_cycles};
+    if (suits_dots(k, f)) {
+        type.name = type.indirect_name = "dots";
+        type.kernel.floats = k->dots;
+        type.prefetches = false;
+        type.pack = pack_dots;
+        type.cycles = dots_cycles;
+    }
+    return type;
+}
+
+double gemm_convolution_cycles(const compiler *c, const conv_layer *layer) {
+    return float_type(c->kernels, &layer->filter).cycles(c, layer);
+}
+
+void add_gemm_convolution(compiler *c, const conv_layer *given) {
+    const gemm_type type = float_type(c->kernels, &given->filter);
+    add_gemm(c, &type, given);
+}
