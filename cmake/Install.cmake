@@ -8,7 +8,7 @@ add_library(nncore::plugin ALIAS nncore_headers)
 set_target_properties(nncore_headers PROPERTIES EXPORT_NAME plugin)
 
 # A project that builds only its own targets still needs the plugins at run time.
-if(NOT PROJECT_IS_TOP_LEVEL)
+if(enabled_plugins AND NOT PROJECT_IS_TOP_LEVEL)
   add_dependencies(nncore ${enabled_plugins})
 endif()
 
@@ -17,26 +17,33 @@ set(generated_dir ${PROJECT_BINARY_DIR}/packaging)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/nncore)
 
 install(TARGETS nncore nncore_headers EXPORT nncore)
-install(TARGETS ${enabled_plugins} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/nncore)
+if(enabled_plugins)
+  install(TARGETS ${enabled_plugins} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/nncore)
+endif()
 install(DIRECTORY core/include/nncore TYPE INCLUDE)
 install(DIRECTORY config/ DESTINATION ${CMAKE_INSTALL_DATADIR}/nncore/config)
 install(DIRECTORY docs/ TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 
-# The library reads PREFIX/etc/nncore.ini, or for a prefix named usr the etc beside that. The prefix is
+# The shared library reads PREFIX/etc/nncore.ini, or for a prefix named usr the etc beside that. The prefix is
 # known only when installing. A file that is there already may have been edited, and stays.
-install(CODE "set(default_settings \"${PROJECT_SOURCE_DIR}/config/nncore.ini\")")
-install(CODE [[
-  string(REGEX REPLACE "/usr/?$" "" settings_root "${CMAKE_INSTALL_PREFIX}")
-  if(NOT EXISTS "$ENV{DESTDIR}${settings_root}/etc/nncore.ini")
-    file(INSTALL "${default_settings}" DESTINATION "${settings_root}/etc")
-  endif()
-]])
+if(NOT NNCORE_STATIC)
+  install(CODE "set(default_settings \"${PROJECT_SOURCE_DIR}/config/nncore.ini\")")
+  install(CODE [[
+    string(REGEX REPLACE "/usr/?$" "" settings_root "${CMAKE_INSTALL_PREFIX}")
+    if(NOT EXISTS "$ENV{DESTDIR}${settings_root}/etc/nncore.ini")
+      file(INSTALL "${default_settings}" DESTINATION "${settings_root}/etc")
+    endif()
+  ]])
+endif()
 
 if(TARGET nncore-run)
   add_executable(nncore::run ALIAS nncore-run)
   file(RELATIVE_PATH library_from_tool ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-  set_target_properties(nncore-run PROPERTIES EXPORT_NAME run INSTALL_RPATH "$ORIGIN/${library_from_tool}")
+  set_target_properties(nncore-run PROPERTIES EXPORT_NAME run)
+  if(NOT NNCORE_STATIC)
+    set_target_properties(nncore-run PROPERTIES INSTALL_RPATH "$ORIGIN/${library_from_tool}")
+  endif()
   install(TARGETS nncore-run EXPORT nncore)
   install(FILES ${source_dir}/nncore-run.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
   install(FILES ${source_dir}/nncore-run.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
@@ -51,10 +58,14 @@ install(FILES ${generated_dir}/nncore-config.cmake ${generated_dir}/nncore-confi
         DESTINATION ${package_dir})
 
 file(RELATIVE_PATH headers_from_library ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+list(TRANSFORM static_dependencies REPLACE "^Threads::Threads$" pthread)
+list(TRANSFORM static_dependencies REPLACE "^.*/lib([^/]*)\\.(a|so)$" "\\1")
+list(TRANSFORM static_dependencies PREPEND -l)
+string(JOIN " " link_flags -lnncore ${static_dependencies})
 configure_file(${source_dir}/nncore.pc.in ${generated_dir}/nncore.pc @ONLY)
 install(FILES ${generated_dir}/nncore.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
-if(PROJECT_IS_TOP_LEVEL)
+if(PROJECT_IS_TOP_LEVEL AND NOT NNCORE_STATIC)
   file(WRITE ${generated_dir}/conffiles "/etc/nncore.ini\n")
   file(WRITE ${generated_dir}/triggers "activate-noawait ldconfig\n")
   set(CPACK_GENERATOR DEB)

@@ -3,6 +3,13 @@
 # Each is first linked with its own static libraries into one object, of which only the entry point
 # stays visible. So a plugin's names clash with nothing, just as if it were loaded.
 
+# `ld -r` and objcopy take machine code, not the compiler's intermediate form.
+function(nncore_forbid_lto)
+  foreach(target IN LISTS ARGN)
+    target_compile_options(${target} PRIVATE -fno-lto)
+  endforeach()
+endfunction()
+
 # Sorts what `target` links, directly or not, into the project's `archives` and the system's `libraries`.
 function(nncore_collect_libraries target)
   get_target_property(linked ${target} LINK_LIBRARIES)
@@ -25,6 +32,7 @@ function(nncore_collect_libraries target)
   set(libraries ${libraries} PARENT_SCOPE)
 endfunction()
 
+find_package(Threads REQUIRED) # an imported target is seen only where it was found
 get_property(linked_plugins GLOBAL PROPERTY NNCORE_LINKED)
 set(folder ${PROJECT_BINARY_DIR}/linked)
 set(declarations "")
@@ -34,6 +42,7 @@ set(libraries "")
 foreach(name IN LISTS linked_plugins)
   set(archives "")
   nncore_collect_libraries(${name})
+  nncore_forbid_lto(${name} ${archives})
   list(TRANSFORM archives REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE archive_files)
   add_custom_command(
     OUTPUT ${folder}/${name}.o
@@ -61,3 +70,13 @@ add_library(nncore_linked STATIC ${folder}/list.c ${objects})
 target_include_directories(nncore_linked PRIVATE ${PROJECT_SOURCE_DIR}/core/src)
 target_link_libraries(nncore_linked PRIVATE nncore_headers ${libraries})
 target_link_libraries(nncore_objects PUBLIC nncore_linked)
+
+# The static library holds no other target of ours, so its users link just the system's libraries.
+if(NNCORE_STATIC)
+  set(libraries "")
+  nncore_collect_libraries(nncore_objects)
+  list(REMOVE_DUPLICATES libraries)
+  nncore_forbid_lto(nncore_objects nncore_linked)
+  target_link_libraries(nncore PRIVATE ${libraries})
+  set(static_dependencies ${libraries})
+endif()

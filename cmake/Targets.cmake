@@ -23,6 +23,16 @@ if(NNCORE_SANITIZE)
   add_link_options(-fsanitize=${NNCORE_SANITIZE})
 endif()
 
+# The library is shared unless a static one is asked for.
+set(NNCORE_STATIC OFF)
+if(NNCORE_STANDALONE OR (DEFINED BUILD_SHARED_LIBS AND NOT BUILD_SHARED_LIBS))
+  set(NNCORE_STATIC ON)
+endif()
+if(NNCORE_STANDALONE)
+  set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
+  string(APPEND CMAKE_EXE_LINKER_FLAGS " -static")
+endif()
+
 # Every C file below the current folder.
 function(nncore_sources variable)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS *.c)
@@ -38,18 +48,22 @@ function(nncore_add_subdirectories parent)
   endforeach()
 endfunction()
 
-set(NNCORE_LINKED_PLUGINS "ops_onnx;passes_standard" CACHE STRING "The plugins that go inside the library")
+# The plugins that go inside the library: a list of their folders' names, or "all".
+if(NOT DEFINED NNCORE_LINKED_PLUGINS AND NNCORE_STATIC)
+  set(NNCORE_LINKED_PLUGINS all)
+elseif(NOT DEFINED NNCORE_LINKED_PLUGINS)
+  set(NNCORE_LINKED_PLUGINS ops_onnx passes_standard)
+endif()
 
 # A plugin made of the C files below the current folder. It sees the public headers, never the core.
 function(nncore_add_plugin name)
   string(TOUPPER ${name} upper)
   option(NNCORE_${upper} "Build the ${name} plugin" ON)
   nncore_sources(sources)
-  if(NNCORE_${upper} AND name IN_LIST NNCORE_LINKED_PLUGINS)
+  if(NNCORE_${upper} AND (name IN_LIST NNCORE_LINKED_PLUGINS OR NNCORE_LINKED_PLUGINS STREQUAL all))
     add_library(${name} STATIC ${sources})
-    target_compile_options(${name} PRIVATE -fno-lto) # see Linked.cmake
     set_property(GLOBAL APPEND PROPERTY NNCORE_LINKED ${name})
-  elseif(NNCORE_${upper})
+  elseif(NNCORE_${upper} AND NOT NNCORE_STANDALONE)
     add_library(${name} MODULE ${sources})
     set_property(GLOBAL APPEND PROPERTY NNCORE_PLUGINS ${name})
   else()

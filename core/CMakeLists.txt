@@ -1,5 +1,4 @@
 find_package(Threads REQUIRED)
-find_library(LTDL_LIBRARY ltdl REQUIRED)
 find_library(INIH_LIBRARY inih REQUIRED)
 
 add_library(nncore_headers INTERFACE)
@@ -10,14 +9,38 @@ target_include_directories(nncore_headers INTERFACE $<BUILD_INTERFACE:${CMAKE_CU
 nncore_sources(sources)
 add_library(nncore_objects OBJECT ${sources})
 target_include_directories(nncore_objects PUBLIC src)
-target_link_libraries(nncore_objects PUBLIC nncore_headers ${LTDL_LIBRARY} ${INIH_LIBRARY} Threads::Threads
-                                            ${CMAKE_DL_LIBS} m)
+target_link_libraries(nncore_objects PUBLIC nncore_headers ${INIH_LIBRARY} Threads::Threads m)
 
-add_library(nncore SHARED)
-target_link_libraries(nncore PUBLIC nncore_headers PRIVATE nncore_objects)
-set_target_properties(nncore PROPERTIES SOVERSION 1 VERSION 1.${PROJECT_VERSION_MINOR}.${PROJECT_VERSION_PATCH})
+if(NNCORE_STANDALONE)
+  target_compile_definitions(nncore_objects PRIVATE NNCORE_STANDALONE)
+else()
+  find_library(LTDL_LIBRARY ltdl REQUIRED)
+  target_link_libraries(nncore_objects PUBLIC ${LTDL_LIBRARY} ${CMAKE_DL_LIBS})
+endif()
+
+if(NNCORE_STATIC)
+  # One object in which only the API is global, so that the core's own names clash with no program's.
+  set(parts $<TARGET_OBJECTS:nncore_objects> $<TARGET_FILE:nncore_linked>)
+  add_custom_command(
+    OUTPUT nncore.o
+    COMMAND ${CMAKE_LINKER} -r ${parts} -o nncore.o
+    COMMAND ${CMAKE_OBJCOPY} --localize-hidden nncore.o
+    DEPENDS nncore_objects nncore_linked $<TARGET_OBJECTS:nncore_objects>
+    COMMAND_EXPAND_LISTS VERBATIM)
+  add_library(nncore STATIC nncore.o)
+  set_target_properties(nncore PROPERTIES LINKER_LANGUAGE C ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  target_compile_definitions(nncore_objects PRIVATE NNCORE_STATIC)
+else()
+  add_library(nncore SHARED)
+  target_link_libraries(nncore PRIVATE nncore_objects)
+  set_target_properties(nncore PROPERTIES SOVERSION 1 VERSION 1.${PROJECT_VERSION_MINOR}.${PROJECT_VERSION_PATCH})
+endif()
+target_link_libraries(nncore PUBLIC nncore_headers)
 
 # The build's own settings also name its plugin folder, for programs that link the objects.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/config/nncore.ini)
-file(READ ${PROJECT_SOURCE_DIR}/config/nncore.ini default_settings)
-file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/etc/nncore.ini CONTENT "@default_settings@\n[plugins]\npath = ../lib/nncore\n" @ONLY)
+file(READ ${PROJECT_SOURCE_DIR}/config/nncore.ini settings)
+if(NOT NNCORE_STATIC)
+  string(APPEND settings "\n[plugins]\npath = ../lib/nncore\n")
+endif()
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/etc/nncore.ini CONTENT "@settings@" @ONLY)

@@ -1,10 +1,20 @@
+set(NNCORE_SHARED_DIR ${PROJECT_SOURCE_DIR}/../shared CACHE PATH "Published models and other test data")
+add_test(NAME shared_data COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/shared_data.sh ${NNCORE_SHARED_DIR})
+set_tests_properties(shared_data PROPERTIES SKIP_RETURN_CODE 77)
+
+# The tests in C load plugin files, or look inside the core. A static build runs whole models.
+if(NNCORE_STATIC)
+  add_subdirectory(tools/conformance)
+  add_subdirectory(tools/models)
+  return()
+endif()
+
 find_library(CUNIT_LIBRARY cunit)
 if(NOT CUNIT_LIBRARY)
   message(STATUS "CUnit is not installed, so the tests are left out")
   return()
 endif()
 
-set(NNCORE_SHARED_DIR ${PROJECT_SOURCE_DIR}/../shared CACHE PATH "Published models and other test data")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)

@@ -46,12 +46,12 @@ void error_append(const char *format, ...) {
     va_end(arguments);
 }
 
+/* strerror() is thread-safe in glibc and in musl, whose strerror_r() differ in what they return. */
 errno_text format_errno(void) {
     const int code = errno;
     errno_text result;
-    char room[sizeof result.text];
     locale_t previous = c_locale_enter();
-    snprintf(result.text, sizeof result.text, "%s", strerror_r(code, room, sizeof room));
+    snprintf(result.text, sizeof result.text, "%s", strerror(code));
     c_locale_leave(previous);
     return result;
 }

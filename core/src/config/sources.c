@@ -14,6 +14,8 @@
 
 static char own_folder[PATH_MAX];
 
+/* A static library has no folder of its own, and its program's is none of its business. */
+#ifndef NNCORE_STATIC
 /* The loader may have been given a relative path, so this cannot wait until the application has had
  * a chance to change its working directory. */
 __attribute__((constructor(101))) static void find_own_folder(void) {
@@ -24,6 +26,7 @@ __attribute__((constructor(101))) static void find_own_folder(void) {
     else
         own_folder[0] = '\0';
 }
+#endif
 
 const char *library_folder(void) {
     return own_folder;

@@ -9,6 +9,7 @@
 #include <nncore/util.h>
 
 #include <dirent.h>
+#include <limits.h>
 #include <stdlib.h>
 
 typedef LIST(const char *) name_list;

@@ -5,6 +5,17 @@
 #include "base/error.h"
 #include "host/state.h"
 
+#ifdef NNCORE_STANDALONE
+
+nnc_status library_open(const char *path, plugin_query *query) {
+    (void)path;
+    (void)query;
+    return error_set(NNC_ERROR_PLUGIN,
+                     "a standalone build has only the plugins that are linked in");
+}
+
+#else
+
 #include <nncore/util.h>
 
 #include <dlfcn.h>
@@ -69,14 +80,15 @@ static lt_dlhandle open_resident(const char *path) {
     return handle;
 }
 
-/* The loader's message starts with the file at fault, which may be one that the plugin needs. */
+/* The loader's message has a colon after the file at fault, which may be one that the plugin needs.
+ */
 static nnc_status explain_loader(const char *path) {
     locale_t previous = c_locale_enter();
     const char *cause = dlerror();
     c_locale_leave(previous);
-    const size_t length = strlen(path);
-    if (strncmp(cause, path, length) == 0 && cause[length] == ':')
-        return error_set(NNC_ERROR_PLUGIN, "%s", cause + length + strlen(": "));
+    const char *named = strstr(cause, path);
+    if (named && named[strlen(path)] == ':')
+        return error_set(NNC_ERROR_PLUGIN, "%s", named + strlen(path) + strlen(": "));
     return error_set(NNC_ERROR_PLUGIN, "it lacks a library: %s", cause);
 }
 
@@ -103,3 +115,5 @@ nnc_status library_open(const char *path, plugin_query *query) {
     lock_release(&ltdl_lock);
     return status;
 }
+
+#endif

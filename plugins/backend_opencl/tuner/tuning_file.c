@@ -17,9 +17,7 @@ enum { LARGEST_FILE = 64 << 20 };
 
 static nnc_status file_error(const nnc_host *host, const char *path, int error,
                              tuning_fault *fault) {
-    char reason[128];
-    snprintf(fault->message, sizeof fault->message, "%.380s: %s", path,
-             strerror_r(error, reason, sizeof reason));
+    snprintf(fault->message, sizeof fault->message, "%.380s: %s", path, strerror(error));
     return host->fail(NNC_ERROR_IO, "%s", fault->message);
 }
 

@@ -8,6 +8,15 @@
 
 enum { MOST_WORDS = 32 };
 
+const char *tool_path(void) {
+    const char *standalone = getenv("NNCORE_STANDALONE_TOOL");
+    return standalone ? standalone : TOOL;
+}
+
+bool tool_is_standalone(void) {
+    return strcmp(tool_path(), TOOL) != 0;
+}
+
 outcome invoke(const char *program, const char *ambient_config, const char *const *arguments) {
     const char *words[MOST_WORDS] = {0};
     size_t count = 0;

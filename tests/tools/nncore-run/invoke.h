@@ -14,9 +14,13 @@ typedef struct outcome {
     const char *errors;
 } outcome;
 
+/* This build's tool, or the standalone one that NNCORE_STANDALONE_TOOL names. */
+const char *tool_path(void);
+bool tool_is_standalone(void);
+
 /* In the scratch folder, with no NNCORE_CONFIG. `arguments` ends with NULL. */
 outcome invoke(const char *program, const char *ambient_config, const char *const *arguments);
-#define RUN(...) invoke(TOOL, NULL, NNC_LIST(const char *, __VA_ARGS__, NULL))
+#define RUN(...) invoke(tool_path(), NULL, NNC_LIST(const char *, __VA_ARGS__, NULL))
 
 /* It exited with 0, and its standard output holds the text. */
 bool prints(outcome result, const char *text);

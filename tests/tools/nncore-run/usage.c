@@ -36,7 +36,7 @@ TEST(help_and_both_manuals_cover_every_command_and_option) {
 }
 
 TEST(wrong_usage_exits_with_two) {
-    CU_ASSERT(refuses(invoke(TOOL, NULL, (const char *[]){NULL}), 2, "expected MODEL"));
+    CU_ASSERT(refuses(invoke(tool_path(), NULL, (const char *[]){NULL}), 2, "expected MODEL"));
     CU_ASSERT(refuses(RUN("chek", "dir"), 2, "'chek' is neither a command nor a file"));
     CU_ASSERT(refuses(RUN("check"), 2, "expected DIR..."));
     CU_ASSERT(refuses(RUN("m.onnx", "x.npy"), 2, "inputs follow --input"));
@@ -85,11 +85,12 @@ TEST(flags_outrank_set_which_outranks_the_files) {
     const char *ambient = scratch_text("ambient.ini", "[run]\nthreads = 2");
     scratch_text("given.ini", "[run]\nthreads = 3");
     CU_ASSERT(text_contains(threads_in(RUN("settings", "--json")), "0 from default"));
-    CU_ASSERT(text_contains(threads_in(invoke(TOOL, ambient, WORDS("settings", "--json"))),
+    CU_ASSERT(text_contains(threads_in(invoke(tool_path(), ambient, WORDS("settings", "--json"))),
                             "ambient.ini:2"));
-    CU_ASSERT(text_contains(
-        threads_in(invoke(TOOL, ambient, WORDS("--config", "given.ini", "settings", "--json"))),
-        "3 from given.ini:2"));
+    CU_ASSERT(
+        text_contains(threads_in(invoke(tool_path(), ambient,
+                                        WORDS("--config", "given.ini", "settings", "--json"))),
+                      "3 from given.ini:2"));
     CU_ASSERT(text_contains(
         threads_in(RUN("settings", "--json", "--set", "run.threads=4", "--config=given.ini")),
         "4 from command line"));
@@ -109,9 +110,13 @@ TEST(bad_settings_and_plugins_get_one_message) {
     scratch_text("gone.ini", "[plugin.gone]\nfile = gone.so\n[plugin.opencl]\nenabled = off");
     const outcome run =
         RUN(DEMO "fashion.onnx", "--input", DEMO "sample.png", "--config", "gone.ini");
-    CU_ASSERT(prints(run, " at 9,") && refuses(run, 0, "gone.so did not load: cannot open it"));
+    const char *reason = tool_is_standalone()
+                             ? "a standalone build has only the plugins that are linked in"
+                             : "cannot open it: No such file";
+    CU_ASSERT(prints(run, " at 9,") &&
+              refuses(run, 0, scratch_format("gone.so did not load: %s", reason)));
     const cJSON *listed =
         json_at(json_of(RUN("plugins", "--json", "--config", "gone.ini")), "plugins/0");
     CU_ASSERT(cJSON_IsFalse(json_at(listed, "loaded")));
-    CU_ASSERT(text_contains(json_at(listed, "reason")->valuestring, "No such file"));
+    CU_ASSERT(text_contains(json_at(listed, "reason")->valuestring, reason));
 }

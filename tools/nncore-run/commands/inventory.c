@@ -49,7 +49,7 @@ static void show_features(json_object *out, nnc_runtime *runtime, const nnc_plug
 
 static void print_plugin(nnc_runtime *runtime, const nnc_plugin_info *plugin) {
     printf("%s%s%s  %s\n", plugin->name, *plugin->version ? " " : "", plugin->version,
-           plugin->path);
+           *plugin->path || plugin->status != NNC_OK ? plugin->path : "(linked in)");
     if (plugin->status != NNC_OK)
         printf("  not loaded: %s\n", plugin->reason);
     show_features(NULL, runtime, plugin);

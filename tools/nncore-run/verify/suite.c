@@ -89,6 +89,11 @@ static nnc_status load(suite *s, const nnc_plugin_info **plugin) {
     return fail("the settings give another file for a plugin of its name");
 }
 
+/* A standalone build has no loader, and has failed the check before this one. */
+#ifdef NNCORE_STANDALONE
+#define dlopen(path, flags) NULL
+#endif
+
 static nnc_status check_descriptor(suite *s, const nnc_plugin_info *plugin) {
     void *library = dlopen(s->path, RTLD_NOW | RTLD_LOCAL);
     void *symbol = library ? dlsym(library, "nnc_plugin_query") : NULL;
