@@ -151,13 +151,18 @@ value counting_to(reader *r, value limit) {
 }
 
 /* Adding a whole half would carry the float just below it up to one. */
-value round_half_up(reader *r, value x) {
-    return APPLY(r, "Floor", APPLY(r, "Add", x, float_scalar(r, nextafterf(0.5F, 0))));
+value round_magnitude(reader *r, value x) {
+    const value size = APPLY(r, "Abs", x);
+    return APPLY(r, "Floor", APPLY(r, "Add", size, float_scalar(r, nextafterf(0.5F, 0))));
 }
 
 value round_half_away(reader *r, value x) {
-    const value size = round_half_up(r, APPLY(r, "Abs", x));
+    const value size = round_magnitude(r, x);
     return APPLY(r, "Mul", size, APPLY(r, "Sign", x));
+}
+
+value has_sign(reader *r, value x) {
+    return APPLY(r, "Less", APPLY(r, "Min", x, APPLY(r, "Reciprocal", x)), typed_scalar(r, 0));
 }
 
 value clip(reader *r, value x, float low, float high) {
@@ -186,6 +191,8 @@ value clamp(reader *r, value x, int32_t fused) {
 }
 
 value activate(reader *r, value x, int32_t fused) {
+    if (fused == FUSED_SIGN_BIT)
+        return cast(r, has_sign(r, x), NNC_FLOAT32);
     if (fused > FUSED_TANH)
         reader_fail(r, NNC_ERROR_UNSUPPORTED, "fused activation %d is not supported", fused);
     return fused == FUSED_TANH ? APPLY(r, "Tanh", x) : clamp(r, x, fused);

@@ -56,11 +56,34 @@ value relabel(reader *r, flat_table from, flat_table to, value x) {
     return quantize_as(r, to, stored_values(r, from, x));
 }
 
+value block_operand(reader *r, uint32_t position, value rows) {
+    const flat_table quantization = flat_child(operand_table(r, position), TENSOR_QUANTIZATION);
+    const flat_table blocks = flat_child(quantization, QUANTIZATION_DETAILS);
+    const nnc_shape shape = operand_shape(r, position);
+    if (shape.rank != 2 || flat_int(blocks, BLOCKS_ZERO_POINTS, 0) > 0 ||
+        flat_has(blocks, BLOCKS_SHAPE))
+        reader_fail(
+            r, NNC_ERROR_UNSUPPORTED,
+            "block-wise quantization is only supported along a matrix's rows, without zero points");
+    value stored = operand(r, position);
+    value scales = tensor_value(r, flat_int(blocks, BLOCKS_SCALES, 0), AS_IN_FILE);
+    scales = reshape(r, scales, INT_LIST(r, shape.dims[0], -1));
+    if (rows) {
+        stored = gather(r, stored, rows, 0);
+        scales = gather(r, scales, rows, 0);
+    }
+    return apply(
+        r, "DequantizeLinear", NNC_INPUTS(stored, cast(r, scales, NNC_FLOAT32)),
+        NNC_ATTRS(NNC_INTS("axis", -1), NNC_INTS("block_size", flat_int(blocks, BLOCKS_SIZE, 0))));
+}
+
 value weights_operand(reader *r, uint32_t position, int32_t channel_axis, bool symmetric) {
     const nnc_tensor_spec stated = tensor_spec(r, operand_table(r, position));
     const size_t count = stated.quantization.count;
     const value weights = operand(r, position);
     nnc_tensor_spec meant = stated;
+    if (has_blocks(operand_table(r, position)))
+        return block_operand(r, position, NULL);
     if (!is_quantized(&stated))
         return weights;
     if (count > 1 && channel_axis != AXIS_AS_STATED &&

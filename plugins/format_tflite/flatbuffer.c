@@ -128,7 +128,22 @@ flat_table flat_table_at(flat_vector vector, uint64_t index) {
 /* ---- FlexBuffers ----
  * Offsets point backwards, and a type byte ends with the width's logarithm. */
 
-enum { FLEX_INT = 1, FLEX_UINT = 2, FLEX_FLOAT = 3, FLEX_MAP = 9, FLEX_BOOL = 26 };
+enum {
+    FLEX_INT = 1,
+    FLEX_UINT = 2,
+    FLEX_FLOAT = 3,
+    FLEX_MAP = 9,
+    FLEX_INTS = 11,
+    FLEX_UINTS = 12,
+    FLEX_BOOL = 26
+};
+
+/* Where a map holds a value, in `width` bytes. The type of one that is absent is 0. */
+typedef struct flex_entry {
+    uint64_t position;
+    size_t width;
+    uint64_t type;
+} flex_entry;
 
 static size_t flex_width(flat_file *file, uint64_t width) {
     if (width == 1 || width == 2 || width == 4 || width == 8)
@@ -152,7 +167,9 @@ static double flex_scalar(uint64_t bits, size_t width, uint64_t type, double fal
     return type == FLEX_UINT || type == FLEX_BOOL ? (double)bits : fallback;
 }
 
-static double flex_find(flat_file *file, const char *key, double fallback) {
+static flex_entry flex_find(flat_file *file, const char *key) {
+    if (file->size == 0)
+        return (flex_entry){0};
     const size_t root_width = flex_width(file, read_unsigned(file, file->size - 1, 1));
     const uint64_t root_type = read_unsigned(file, file->size - 2, 1);
     const size_t width = (size_t)1 << (root_type & 3);
@@ -167,15 +184,33 @@ static double flex_find(flat_file *file, const char *key, double fallback) {
         const uint64_t name = flex_follow(file, keys + i * key_width, key_width);
         if (name < file->size && key_size <= file->size - name &&
             memcmp(file->data + name, key, key_size) == 0)
-            return flex_scalar(read_unsigned(file, values + i * width, width), width,
-                               read_unsigned(file, values + count * width + i, 1) >> 2, fallback);
+            return (flex_entry){values + i * width, width,
+                                read_unsigned(file, values + count * width + i, 1)};
     }
-    return fallback;
+    return (flex_entry){0};
 }
 
 double flex_number(flat_vector bytes, const char *key, double fallback) {
     flat_file file = {bytes.items, bytes.count, false};
-    const double value = bytes.count ? flex_find(&file, key, fallback) : fallback;
+    const flex_entry e = flex_find(&file, key);
+    const double value = e.type ? flex_scalar(read_unsigned(&file, e.position, e.width), e.width,
+                                              e.type >> 2, fallback)
+                                : fallback;
     bytes.file->damaged |= file.damaged;
     return value;
+}
+
+flat_vector flex_integers(flat_vector bytes, const char *key) {
+    flat_file file = {bytes.items, bytes.count, false};
+    const flex_entry e = flex_find(&file, key);
+    flat_vector list = {.file = bytes.file, .item_size = 1U << (e.type & 3)};
+    if (e.type >> 2 == FLEX_INTS || e.type >> 2 == FLEX_UINTS) {
+        const uint64_t start = flex_follow(&file, e.position, e.width);
+        const uint32_t count =
+            (uint32_t)read_unsigned(&file, start - list.item_size, list.item_size);
+        list.items = flat_bytes(&file, start, (uint64_t)count * list.item_size);
+        list.count = list.items ? count : 0;
+    }
+    bytes.file->damaged |= file.damaged;
+    return list;
 }

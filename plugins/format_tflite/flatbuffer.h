@@ -49,5 +49,7 @@ flat_table flat_table_at(flat_vector vector, uint64_t index);
 
 /* The number under `key` in a FlexBuffer map, the form that custom operators' options take. */
 double flex_number(flat_vector bytes, const char *key, double fallback);
+/* Empty unless the key has a typed vector of integers. */
+flat_vector flex_integers(flat_vector bytes, const char *key);
 
 #endif

@@ -113,6 +113,19 @@ bool constant_operand(reader *r, uint32_t position, integers *list) {
     return true;
 }
 
+float float_option(reader *r, const char *key) {
+    return (float)flex_number(r->custom_options, key, 0);
+}
+
+int64_t whole_option(reader *r, const char *key, int64_t least, int64_t fallback) {
+    enum { MOST = 1 << 20 };
+    const double number = flex_number(r->custom_options, key, (double)fallback);
+    if (number >= (double)least && number <= MOST)
+        return (int64_t)number;
+    reader_fail(r, NNC_ERROR_MODEL, "option %s is missing or out of range", key);
+    return least;
+}
+
 void set_result(reader *r, uint32_t position, value x, axis_order order) {
     const flat_table tensor = result_table(r, position);
     /* The encoding names an axis in the file's order. */

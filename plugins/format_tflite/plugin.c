@@ -59,7 +59,7 @@ static value add_input(reader *r, flat_table tensor, const char *name) {
     nnc_tensor_spec spec = tensor_spec(r, tensor);
     spec.name = name;
     spec.layout = spec.shape.rank == 4 ? NNC_LAYOUT_NHWC : NNC_LAYOUT_UNKNOWN;
-    if (spec.type == NNC_TYPE_UNKNOWN || flat_byte(tensor, TENSOR_TYPE) == TYPE_INT4)
+    if (spec.type == NNC_TYPE_UNKNOWN || packed_bits(tensor))
         reader_fail(r, NNC_ERROR_UNSUPPORTED,
                     "input '%s' has element type %d, which is not supported", name,
                     flat_byte(tensor, TENSOR_TYPE));

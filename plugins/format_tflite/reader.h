@@ -70,6 +70,7 @@ typedef struct reader {
     /* The operator being converted. */
     const char *op_name;
     const char *node_name;
+    int32_t version;
     flat_vector inputs, outputs;
     flat_table options;
     flat_vector custom_options;
@@ -129,9 +130,11 @@ value rank_of(reader *r, value x);
 value with_trailing_axes(reader *r, value x, value count);
 /* 0, 1, 2 and so on, as int64. */
 value counting_to(reader *r, value limit);
-/* For values that are not negative. */
-value round_half_up(reader *r, value x);
+/* The absolute value, rounded with halves going up. */
+value round_magnitude(reader *r, value x);
 value round_half_away(reader *r, value x);
+/* Of a float; true of -0 as well. */
+value has_sign(reader *r, value x);
 value clip(reader *r, value x, float low, float high);
 value reduce(reader *r, const char *op, value x, value axes, bool keep);
 /* Applies one of the FUSED_ activations. Most of LiteRT's kernels only clamp their results, and
@@ -144,6 +147,10 @@ value activate(reader *r, value x, int32_t fused);
 flat_table tensor_table(reader *r, int64_t index);
 /* NNC_TYPE_UNKNOWN for a type that nncore lacks. */
 nnc_type tensor_type(flat_table tensor);
+/* Of each element, if several share a byte; else 0. */
+unsigned packed_bits(flat_table tensor);
+/* Whether these are weights with a scale for each block, which their spec leaves out. */
+bool has_blocks(flat_table tensor);
 /* As declared. That of a computed tensor may be a placeholder, good for its rank alone. */
 nnc_shape tensor_shape(reader *r, flat_table tensor);
 /* Whether the size of that axis is only a placeholder. */
@@ -167,6 +174,8 @@ value quantize_as(reader *r, flat_table tensor, value x);
 value stored_values(reader *r, flat_table tensor, value x);
 /* The bytes of one tensor as a value of another, if they have the same type. */
 value relabel(reader *r, flat_table from, flat_table to, value x);
+/* Those rows of a matrix that has_blocks(), or with NULL all of them, as floats. */
+value block_operand(reader *r, uint32_t position, value rows);
 enum { AXIS_AS_STATED = -1 };
 /* Several scales go along the channels. Symmetric bytes are signed, and their zero point is 0. */
 value weights_operand(reader *r, uint32_t position, int32_t channel_axis, bool symmetric);
@@ -209,6 +218,10 @@ typedef struct integers {
 
 /* False unless the operand is a short constant list of integers, each of which fits 32 bits. */
 bool constant_operand(reader *r, uint32_t position, integers *list);
+
+/* From a custom operator's map of options. */
+float float_option(reader *r, const char *key);
+int64_t whole_option(reader *r, const char *key, int64_t least, int64_t fallback);
 
 void set_result(reader *r, uint32_t position, value x, axis_order order);
 /* Stands in for an operator that cannot be converted, so that the core lists it with all others.

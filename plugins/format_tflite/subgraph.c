@@ -11,6 +11,15 @@ static bool has_complex_operand(reader *r) {
     return false;
 }
 
+static bool has_misplaced_blocks(reader *r, const converter *c) {
+    enum { WEIGHTS = 1 };
+    for (uint32_t i = 0; i < r->inputs.count; i++)
+        if (has_operand(r, i) && has_blocks(operand_table(r, i)) &&
+            !(c->flags & BLOCKS && i == WEIGHTS))
+            return true;
+    return false;
+}
+
 static reading reading_of(reader *r, const converter *c) {
     if (c->flags & STORED)
         return STORED_VALUES;
@@ -29,6 +38,8 @@ static void convert_operator(reader *r, const converter *c) {
         refuse(r, NULL);
     } else if (!(c->flags & COMPLEX) && has_complex_operand(r)) {
         refuse(r, "of complex numbers");
+    } else if (has_misplaced_blocks(r, c)) {
+        refuse(r, "with block-wise quantization");
     } else {
         r->reading = reading_of(r, c);
         c->convert(r, c);
@@ -51,6 +62,7 @@ static void read_operator(reader *r, flat_table table, uint32_t position) {
     if (found)
         op_name = found->name;
     r->op_name = op_name;
+    r->version = flat_int(code, CODE_VERSION, 1);
     r->inputs = flat_list(table, OPERATOR_INPUTS, 4);
     r->outputs = flat_list(table, OPERATOR_OUTPUTS, 4);
     r->options = flat_child(table, flat_has(table, OPERATOR_OPTIONS) ? OPERATOR_OPTIONS
@@ -117,6 +129,7 @@ void read_subgraph(reader *r, uint32_t index, uint32_t input_count, const value 
     r->scope = outer.scope;
     r->op_name = outer.op_name;
     r->node_name = outer.node_name;
+    r->version = outer.version;
     r->inputs = outer.inputs;
     r->outputs = outer.outputs;
     r->options = outer.options;

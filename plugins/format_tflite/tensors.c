@@ -12,12 +12,23 @@ flat_table tensor_table(reader *r, int64_t index) {
 
 nnc_type tensor_type(flat_table tensor) {
     static const nnc_type types[] = {
-        [0] = NNC_FLOAT32,      [1] = NNC_FLOAT16,  [2] = NNC_INT32,   [3] = NNC_UINT8,
-        [4] = NNC_INT64,        [6] = NNC_BOOL,     [7] = NNC_INT16,   [9] = NNC_INT8,
-        [10] = NNC_FLOAT64,     [12] = NNC_UINT64,  [15] = NNC_UINT32, [16] = NNC_UINT16,
-        [TYPE_INT4] = NNC_INT8, [18] = NNC_BFLOAT16};
+        [0] = NNC_FLOAT32,      [1] = NNC_FLOAT16,   [2] = NNC_INT32,       [3] = NNC_UINT8,
+        [4] = NNC_INT64,        [6] = NNC_BOOL,      [7] = NNC_INT16,       [9] = NNC_INT8,
+        [10] = NNC_FLOAT64,     [12] = NNC_UINT64,   [15] = NNC_UINT32,     [16] = NNC_UINT16,
+        [TYPE_INT4] = NNC_INT8, [18] = NNC_BFLOAT16, [TYPE_INT2] = NNC_INT8};
     const uint32_t code = (uint32_t)flat_byte(tensor, TENSOR_TYPE);
     return code < NNC_COUNT(types) ? types[code] : NNC_TYPE_UNKNOWN;
+}
+
+unsigned packed_bits(flat_table tensor) {
+    const int32_t type = flat_byte(tensor, TENSOR_TYPE);
+    return type == TYPE_INT4 ? 4 : type == TYPE_INT2 ? 2 : 0;
+}
+
+bool has_blocks(flat_table tensor) {
+    const flat_table table = flat_child(tensor, TENSOR_QUANTIZATION);
+    return flat_byte(table, QUANTIZATION_DETAILS_TYPE) == DETAILS_BLOCKS &&
+           flat_int(tensor, TENSOR_BUFFER, 0);
 }
 
 nnc_shape tensor_shape(reader *r, flat_table tensor) {
@@ -43,11 +54,11 @@ static nnc_quantization read_quantization(reader *r, flat_table tensor,
     const flat_table table = flat_child(tensor, TENSOR_QUANTIZATION);
     const flat_vector scales = flat_list(table, QUANTIZATION_SCALES, 4);
     const flat_vector zero_points = flat_list(table, QUANTIZATION_ZERO_POINTS, 8);
+    if (has_blocks(tensor))
+        return (nnc_quantization){0};
     if (flat_byte(table, QUANTIZATION_DETAILS_TYPE))
         reader_fail(r, NNC_ERROR_UNSUPPORTED,
-                    "tensor '%s' has block-wise or custom quantization, "
-                    "which is not supported",
-                    spec->name);
+                    "tensor '%s' has a kind of quantization that is not supported", spec->name);
     /* Converters leave ranges on float tensors, and a scale of zero on plain integers. */
     if (scales.count == 0 || nnc_type_is_float(spec->type) || spec->type == NNC_BOOL ||
         (scales.count == 1 && flat_float_at(scales, 0) == 0) || !reader_spend(r, scales.count))
@@ -91,15 +102,17 @@ const uint8_t *buffer_bytes(reader *r, uint32_t buffer, size_t *size) {
     return *size ? bytes : NULL;
 }
 
-/* Two elements share a byte, the first in its low half. */
-static void widen_int4(reader *r, nnc_tensor_spec *spec, size_t count) {
+/* Signed elements share a byte, the first in its low bits. */
+static void widen(reader *r, nnc_tensor_spec *spec, size_t count, unsigned bits) {
     const uint8_t *packed = spec->data;
-    if (count > 2 * spec->data_size)
-        count = 2 * spec->data_size;
+    const unsigned per_byte = 8 / bits;
+    const int sign = 1 << (bits - 1);
+    if (count > per_byte * spec->data_size)
+        count = per_byte * spec->data_size;
     int8_t *wide = reader_spend(r, count) ? reader_allocate(r, count, 1) : NULL;
     for (size_t i = 0; packed && wide && i < count; i++) {
-        const int nibble = i % 2 ? packed[i / 2] >> 4 : packed[i / 2] & 0xf;
-        wide[i] = (int8_t)(nibble < 8 ? nibble : nibble - 16);
+        const int field = packed[i / per_byte] >> (i % per_byte * bits) & (2 * sign - 1);
+        wide[i] = (int8_t)((field ^ sign) - sign);
     }
     spec->flags = 0;
     spec->data = wide;
@@ -109,6 +122,7 @@ static void widen_int4(reader *r, nnc_tensor_spec *spec, size_t count) {
 bool tensor_elements(reader *r, flat_table tensor, nnc_tensor_spec *spec) {
     const uint32_t buffer = (uint32_t)flat_int(tensor, TENSOR_BUFFER, 0);
     const flat_table sparsity = flat_child(tensor, TENSOR_SPARSITY);
+    const unsigned bits = packed_bits(tensor);
     size_t size = 0;
     const bool sized = nnc_checked_bytes(spec->type, &spec->shape, &size);
     spec->flags = NNC_TENSOR_BORROW;
@@ -125,8 +139,8 @@ bool tensor_elements(reader *r, flat_table tensor, nnc_tensor_spec *spec) {
                     flat_byte(tensor, TENSOR_TYPE));
     if (!sized)
         reader_fail(r, NNC_ERROR_MODEL, "tensor '%s' has an impossible shape", spec->name);
-    if (reader_ok(r) && flat_byte(tensor, TENSOR_TYPE) == TYPE_INT4)
-        widen_int4(r, spec, size);
+    if (reader_ok(r) && bits)
+        widen(r, spec, size, bits);
     if (reader_ok(r) && sparsity.position)
         densify(r, sparsity, spec);
     if (spec->data_size < size)

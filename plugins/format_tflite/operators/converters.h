@@ -8,8 +8,8 @@ typedef struct converter converter;
 typedef void convert_function(reader *r, const converter *c);
 
 /* What LiteRT's kernel takes. One that heeds no scales either MOVES elements, which keep their
- * bytes, or computes on the STORED integers. */
-enum { MOVES = 1 << 0, STORED = 1 << 1, COMPLEX = 1 << 2 };
+ * bytes, or computes on the STORED integers. Few take COMPLEX numbers, or weights in BLOCKS. */
+enum { MOVES = 1 << 0, STORED = 1 << 1, COMPLEX = 1 << 2, BLOCKS = 1 << 3 };
 
 struct converter {
     const char *name;
@@ -56,7 +56,7 @@ enum { SUPPRESSION_PLAIN, SUPPRESSION_WITH_SCORES };
 /* ---- elementwise.c ---- */
 
 convert_function convert_unary, convert_clamp, convert_formula, convert_binary, convert_comparison,
-    convert_add_n, convert_select;
+    convert_add_n, convert_select, convert_bucketize;
 
 enum {
     FORMULA_LEAKY_RELU,
@@ -66,17 +66,31 @@ enum {
     FORMULA_ZEROS,
     FORMULA_FAKE_QUANT
 };
-enum { BINARY_FUSED = 1, BINARY_SQUARED, BINARY_FLOOR_DIV, BINARY_ATAN2, BINARY_EXPANDED };
+enum {
+    BINARY_FUSED = 1,
+    BINARY_SQUARED,
+    BINARY_FLOOR_DIV,
+    BINARY_ATAN2,
+    BINARY_EXPANDED,
+    BINARY_SHIFT
+};
 enum { COMPARE_ORDER, COMPARE_EQUAL, COMPARE_UNEQUAL };
 enum { SELECT_BROADCASTING, SELECT_BY_ROWS };
+
+value arc_tangent(reader *r, value y, value x);
 
 /* ---- indexing.c ---- */
 
 convert_function convert_reverse, convert_reverse_sequence, convert_embedding, convert_gather,
-    convert_gather_nd, convert_scatter_nd, convert_segment_sum, convert_sparse_to_dense,
-    convert_update_slice, convert_one_hot, convert_where;
+    convert_gather_nd, convert_scatter_nd, convert_segments, convert_sparse_to_dense,
+    convert_update_slice, convert_one_hot, convert_where, convert_diagonal, convert_set_diagonal,
+    convert_unique;
 
 enum { SEGMENTS_SORTED, SEGMENTS_UNSORTED };
+
+/* ---- landmarks.c ---- */
+
+convert_function convert_landmarks_to_matrix, convert_transform_landmarks, convert_transform_image;
 
 /* ---- layers.c ---- */
 

@@ -154,19 +154,6 @@ typedef struct detections {
     value anchors, classes, best, found;
 } detections;
 
-static float float_option(reader *r, const char *key) {
-    return (float)flex_number(r->custom_options, key, 0);
-}
-
-static int64_t count_option(reader *r, const char *key, int64_t fallback) {
-    enum { MOST = 1 << 20 };
-    const double count = flex_number(r->custom_options, key, (double)fallback);
-    if (count >= 1 && count <= MOST)
-        return (int64_t)count;
-    reader_fail(r, NNC_ERROR_MODEL, "option %s is missing or out of range", key);
-    return 1;
-}
-
 /* Encodings and anchors are both (y, x, height, width). Keypoints may follow an encoding. */
 static value decode_boxes(reader *r) {
     const float scales[] = {float_option(r, "y_scale"), float_option(r, "x_scale"),
@@ -198,7 +185,7 @@ static void select_across_classes(reader *r, detections *d, int64_t limit, int64
 
 /* Each class suppresses its own boxes, and the best of all survivors are kept. */
 static void select_within_classes(reader *r, detections *d, int64_t limit, int64_t class_count) {
-    const int64_t asked = count_option(r, "detections_per_class", 100);
+    const int64_t asked = whole_option(r, "detections_per_class", 1, 100);
     const int64_t per_class = asked < limit ? asked : limit;
     const value by_class = TRANSPOSE(r, d->scores, 1, 0);
     value rows = suppress(r, d->boxes, with_axis(r, by_class, 0), INT_LIST(r, per_class),
@@ -224,9 +211,9 @@ static value padded_row(reader *r, value x, value pads) {
 
 void convert_detection(reader *r, const converter *c) {
     (void)c;
-    const int64_t limit = count_option(r, "max_detections", 0);
-    const int64_t class_count = count_option(r, "num_classes", 0);
-    const int64_t per_box = count_option(r, "max_classes_per_detection", 1);
+    const int64_t limit = whole_option(r, "max_detections", 1, 0);
+    const int64_t class_count = whole_option(r, "num_classes", 1, 0);
+    const int64_t per_box = whole_option(r, "max_classes_per_detection", 1, 1);
     /* A score equal to the threshold counts here, but not in ONNX. */
     detections d = {.boxes = decode_boxes(r),
                     .scores = slice(r, APPLY(r, "Squeeze", operand(r, 1), INT_LIST(r, 0)), 1,

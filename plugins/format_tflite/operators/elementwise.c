@@ -51,7 +51,9 @@ static value fake_quantize(reader *r, value x) {
     const float zero = fminf(fmaxf(roundf(first - min / step), first), last);
     const value low = float_scalar(r, (first - zero) * step);
     x = APPLY(r, "Sub", clip(r, x, (first - zero) * step, (last - zero) * step), low);
-    x = round_half_up(r, APPLY(r, "Mul", x, float_scalar(r, 1 / step)));
+    /* Abs changes no value, but keeps Sub and Mul from being merged, which would move ties. */
+    x = APPLY(r, "Abs", x);
+    x = round_magnitude(r, APPLY(r, "Mul", x, float_scalar(r, 1 / step)));
     return APPLY(r, "Add", APPLY(r, "Mul", x, float_scalar(r, step)), low);
 }
 
@@ -76,14 +78,9 @@ static value floor_div(reader *r, value a, value b) {
     return APPLY(r, "Sub", APPLY(r, "Div", a, b), cast(r, rounded_up, type));
 }
 
-/* True of -0 as well. */
-static value has_sign(reader *r, value x) {
-    return APPLY(r, "Less", APPLY(r, "Min", x, APPLY(r, "Reciprocal", x)), typed_scalar(r, 0));
-}
-
 /* The angle in the first quadrant, mirrored by each sign. Two zeros have the slope 0 there, and two
  * infinities the slope 1. */
-static value arc_tangent(reader *r, value y, value x) {
+value arc_tangent(reader *r, value y, value x) {
     const value rise = APPLY(r, "Abs", y), run = APPLY(r, "Abs", x);
     const value level = APPLY(r, "Equal", rise, run), diagonal = APPLY(r, "Sign", rise);
     value angle = APPLY(r, "Atan", APPLY(r, "Where", level, diagonal, APPLY(r, "Div", rise, run)));
@@ -91,6 +88,17 @@ static value arc_tangent(reader *r, value y, value x) {
     angle = APPLY(r, "Where", has_sign(r, x), mirrored, angle);
     const value negated = APPLY(r, "Neg", angle);
     return APPLY(r, "Where", has_sign(r, y), negated, angle);
+}
+
+/* The count is clamped to the type's bits. Widening first brings in copies of the sign. */
+static value shift_right(reader *r, const converter *c, value x, value count) {
+    const nnc_type type = tensor_type(result_table(r, 0));
+    const value most = int_scalar(r, 8 * (int64_t)nnc_type_size(type) - 1);
+    count = APPLY(r, "Clip", cast(r, count, NNC_INT64), int_scalar(r, 0), most);
+    x = cast(r, x, NNC_UINT64);
+    x = apply(r, c->op, NNC_INPUTS(x, cast(r, count, NNC_UINT64)),
+              NNC_ATTRS(NNC_STRING("direction", "RIGHT")));
+    return cast(r, x, type);
 }
 
 static value combine(reader *r, const converter *c, value a, value b) {
@@ -103,6 +111,8 @@ static value combine(reader *r, const converter *c, value a, value b) {
         return floor_div(r, a, b);
     case BINARY_ATAN2:
         return arc_tangent(r, a, b);
+    case BINARY_SHIFT:
+        return shift_right(r, c, a, b);
     case BINARY_EXPANDED:
         return APPLY(r, c->op, APPLY(r, "Expand", a, APPLY(r, "Shape", b)), b);
     default:
@@ -159,4 +169,19 @@ void convert_select(reader *r, const converter *c) {
         condition = with_trailing_axes(r, condition, APPLY(r, "Max", missing, int_scalar(r, 0)));
     }
     set_result(r, 0, APPLY(r, c->op, condition, chosen, operand_in(r, 2, order)), order);
+}
+
+/* Counts the boundaries that a value is not below, so NaN falls in the last bucket. */
+void convert_bucketize(reader *r, const converter *c) {
+    (void)c;
+    const flat_vector list = flat_list(r->options, 0, sizeof(float));
+    const nnc_type type =
+        tensor_type(operand_table(r, 0)) == NNC_FLOAT64 ? NNC_FLOAT64 : NNC_FLOAT32;
+    reader_spend(r, list.count);
+    const value boundaries =
+        cast(r, constant(r, NNC_FLOAT32, NNC_SHAPE(list.count), list.items), type);
+    const value below =
+        APPLY(r, "Less", with_axis(r, cast(r, operand(r, 0), type), -1), boundaries);
+    const value passed = cast(r, APPLY(r, "Not", below), NNC_INT32);
+    set_result(r, 0, reduce(r, "ReduceSum", passed, INT_LIST(r, -1), false), AS_IN_FILE);
 }

@@ -1,6 +1,8 @@
 /* Operators that pick or place parts of a tensor. */
 #include "operators/converters.h"
 
+#include <float.h>
+
 void convert_reverse(reader *r, const converter *c) {
     (void)c;
     const axis_order order = best_order(r, 1);
@@ -32,6 +34,8 @@ static value gather_rows(reader *r, uint32_t table, value indices) {
     const nnc_type type = tensor_type(result_table(r, 0));
     const nnc_quantization *q = &spec.quantization;
     const value x = operand(r, table);
+    if (has_blocks(operand_table(r, table)))
+        return cast(r, block_operand(r, table, indices), type);
     if (!is_quantized(&spec) || !nnc_type_is_float(type))
         return gather(r, x, indices, 0);
     bool symmetric = nnc_type_size(spec.type) == 1 && q->axis == 0;
@@ -122,9 +126,19 @@ void convert_scatter_nd(reader *r, const converter *c) {
     set_result(r, 0, scatter(r, background, index_operand(r, 0), updates, sum), AS_IN_FILE);
 }
 
-/* SEGMENT_SUM, and the unsorted one, whose last operand says how many segments there are. Values
- * with a negative id are dropped: they go to one more segment, which is cut off. */
-void convert_segment_sum(reader *r, const converter *c) {
+/* What a segment without members holds. */
+static value empty_segment(reader *r, const char *reduction) {
+    const bool whole = computes_integers(r);
+    if (strcmp(reduction, "max") == 0)
+        return typed_scalar(r, whole ? (double)INT32_MIN : -FLT_MAX);
+    if (strcmp(reduction, "min") == 0)
+        return typed_scalar(r, whole ? (double)INT32_MAX : FLT_MAX);
+    return typed_scalar(r, strcmp(reduction, "mul") == 0);
+}
+
+/* SEGMENT_SUM, and the unsorted reductions, whose last operand says how many segments there are.
+ * Values with a negative id are dropped: they go to one more segment, which is cut off. */
+void convert_segments(reader *r, const converter *c) {
     const value x = operand(r, 0), one = int_scalar(r, 1);
     const value ids = APPLY(r, "Max", index_operand(r, 1), int_scalar(r, -1));
     const value last = c->variant == SEGMENTS_UNSORTED
@@ -134,8 +148,9 @@ void convert_segment_sum(reader *r, const converter *c) {
         APPLY(r, "Slice", APPLY(r, "Shape", x), rank_of(r, ids), INT_LIST(r, INT64_MAX));
     const value shape = JOIN(r, 0, APPLY(r, "Add", last, int_scalar(r, 2)), rest);
     const value tuples = with_axis(r, APPLY(r, "Add", ids, one), -1);
-    const value sums = scatter(r, zeros(r, x, shape), tuples, x, "add");
-    set_result(r, 0, slice(r, sums, 0, 1, INT64_MAX), AS_IN_FILE);
+    const value segments =
+        scatter(r, APPLY(r, "Expand", empty_segment(r, c->op), shape), tuples, x, c->op);
+    set_result(r, 0, slice(r, segments, 0, 1, INT64_MAX), AS_IN_FILE);
 }
 
 void convert_sparse_to_dense(reader *r, const converter *c) {
@@ -196,4 +211,48 @@ void convert_one_hot(reader *r, const converter *c) {
 
 void convert_where(reader *r, const converter *c) {
     set_result(r, 0, TRANSPOSE(r, APPLY(r, c->op, operand(r, 0)), 1, 0), AS_IN_FILE);
+}
+
+static value size_of(reader *r, value x, int64_t axis) {
+    return gather(r, APPLY(r, "Shape", x), int_scalar(r, axis), 0);
+}
+
+/* Matrices of `rows` rows, with the last axis of `diagonal` on their diagonals. */
+static value with_diagonal(reader *r, value diagonal, value rows, value elsewhere) {
+    const value down = with_axis(r, counting_to(r, rows), 1);
+    const value on = APPLY(r, "Equal", down, counting_to(r, size_of(r, diagonal, -1)));
+    return APPLY(r, "Where", on, with_axis(r, diagonal, -2), elsewhere);
+}
+
+void convert_diagonal(reader *r, const converter *c) {
+    (void)c;
+    const value x = operand(r, 0), rows = size_of(r, x, -1);
+    set_result(r, 0, with_diagonal(r, x, rows, typed_scalar(r, 0)), AS_IN_FILE);
+}
+
+/* A wide matrix's diagonal is padded to its width. */
+void convert_set_diagonal(reader *r, const converter *c) {
+    (void)c;
+    const value x = operand(r, 0), given = operand(r, 1), columns = size_of(r, x, -1);
+    const value pads =
+        APPLY(r, "Mul", APPLY(r, "Sub", columns, size_of(r, given, -1)), INT_LIST(r, 0, 1));
+    const value diagonal = APPLY(r, "Pad", given, pads, NULL, INT_LIST(r, -1));
+    set_result(r, 0, with_diagonal(r, diagonal, size_of(r, x, -2), x), AS_IN_FILE);
+}
+
+void convert_unique(reader *r, const converter *c) {
+    enum { VALUES, FIRST_PLACES, INDICES, OUTPUT_COUNT };
+    const value x = operand(r, 0);
+    const nnc_attr in_order_found = NNC_INTS("sorted", 0);
+    value found[OUTPUT_COUNT];
+    add_node(r,
+             (nnc_node_spec){.op = c->op,
+                             .input_count = 1,
+                             .inputs = &x,
+                             .output_count = OUTPUT_COUNT,
+                             .attr_count = 1,
+                             .attrs = &in_order_found},
+             found);
+    set_result(r, 0, found[VALUES], AS_IN_FILE);
+    set_result(r, 1, cast(r, found[INDICES], tensor_type(result_table(r, 1))), AS_IN_FILE);
 }

@@ -1,4 +1,4 @@
-/* MediaPipe's custom operators. Its transposed convolution is with the others. */
+/* MediaPipe's pooling and unpooling, which remember the place of each maximum. */
 #include "operators/converters.h"
 
 #include <math.h>

@@ -53,7 +53,7 @@ static value nearest_cells(reader *r, const resizing *how, value size, value cou
     const value ratio = APPLY(r, "Div", cast(r, size, NNC_FLOAT32), cast(r, count, NNC_FLOAT32));
     at = APPLY(r, "Add", cast(r, at, NNC_FLOAT32), float_scalar(r, how->centres ? 0.5F : 0));
     at = APPLY(r, "Mul", at, ratio);
-    return APPLY(r, "Min", cast(r, how->corners ? round_half_up(r, at) : at, NNC_INT64), last);
+    return APPLY(r, "Min", cast(r, how->corners ? round_magnitude(r, at) : at, NNC_INT64), last);
 }
 
 /* Resize is the faster operator, but for a few pairs of sizes it reads other cells than LiteRT, and

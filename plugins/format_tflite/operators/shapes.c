@@ -156,8 +156,8 @@ static value pads_operand(reader *r, uint32_t position) {
 }
 
 void convert_pad(reader *r, const converter *c) {
-    /* Plain integers are padded with 0, even if the result has a zero point. */
-    if (!operand_is_quantized(r, 0))
+    /* Plain integers other than uint8 are padded with 0, even if the result has a zero point. */
+    if (!operand_is_quantized(r, 0) && tensor_type(operand_table(r, 0)) != NNC_UINT8)
         r->reading = STORED_VALUES;
     const axis_order order = best_order(r, 1);
     const value x = operand_in(r, 0, order);
@@ -201,7 +201,7 @@ void convert_mirror_pad(reader *r, const converter *c) {
 
 /* SPACE_TO_BATCH_ND and its inverse, on [batch, rows, channels] or [batch, rows, columns,
  * channels]. */
-static bool block_operand(reader *r, integers *block) {
+static bool block_sizes(reader *r, integers *block) {
     const bool fixed = constant_operand(r, 1, block) && (block->count == 1 || block->count == 2) &&
                        block->items[0] > 0 && block->items[block->count - 1] > 0;
     if (!fixed)
@@ -233,7 +233,7 @@ static value with_block_axes(reader *r, value x, value sizes, const integers *bl
 
 void convert_space_to_batch(reader *r, const converter *c) {
     integers block;
-    if (!block_operand(r, &block))
+    if (!block_sizes(r, &block))
         return;
     const int64_t rows = block.items[0], columns = block.items[1];
     value x = operand(r, 0);
@@ -247,7 +247,7 @@ void convert_space_to_batch(reader *r, const converter *c) {
 
 void convert_batch_to_space(reader *r, const converter *c) {
     integers block;
-    if (!block_operand(r, &block))
+    if (!block_sizes(r, &block))
         return;
     const int64_t rows = block.items[0], columns = block.items[1];
     value x = operand(r, 0);

@@ -92,7 +92,8 @@ TEST(unsupported_operators_are_listed_together) {
     nnc_status status = nnc_graph_load(runtime, CASE("unsupported.tflite"), &graph);
     status = status == NNC_OK ? nnc_graph_finalize(graph) : status;
     static const char *const listed[] = {
-        "tflite.MATRIX_DIAG",
+        "tflite.SKIP_GRAM",
+        "TransformLandmarks (in a version other than 2)",
         "tflite.Mystery",
         "tflite.TRANSPOSE (with a computed permutation)",
         "STRIDED_SLICE (with computed strides)",

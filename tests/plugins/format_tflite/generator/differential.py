@@ -32,7 +32,12 @@ for family in ["arithmetic", "layers", "movement", "sequences"]:
 
 CONVERTERS = Path(__file__).parents[4] / "plugins/format_tflite/operators/converters.c"
 # LiteRT has no kernels for these. make_cases.py covers them.
-WITHOUT_KERNEL = {"CALL"}
+WITHOUT_KERNEL = {
+    "CALL",
+    "Landmarks2TransformMatrix",
+    "TransformLandmarks",
+    "TransformTensorBilinear",
+}
 TARGETS = ["cpu", "reference"]
 # A model, and the outputs that LiteRT gives.
 Result = tuple[Draw, list[Array]]

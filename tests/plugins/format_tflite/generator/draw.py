@@ -1,10 +1,12 @@
 """A model that draws its own types, shapes, encodings and values, with a taste for edges."""
 
+import math
 from collections.abc import Callable, Sequence
 from random import Random
 from typing import Any
 
 import numpy as np
+from ai_edge_litert import schema_py_generated as schema
 from tflite_model import Array, Encoding, Model, Operand
 
 # A kind is a type's name, with "q" before it if the tensor is quantized.
@@ -116,6 +118,24 @@ class Draw(Model):
             drawn = self.random.choice(np.array(rare, dtype), shape)
             array = np.where(self.random.random(shape) < 0.4, drawn, array)
         return array
+
+    def packed(self, shape: list[int], bits: int, q: Encoding | None = None) -> int:
+        """Constant integers, of which several share a byte."""
+        index = self.constant(self.values([math.prod(shape) * bits // 8], "int8"), q)
+        self.graph.tensors[index].shape = shape
+        self.graph.tensors[index].type = getattr(schema.TensorType, f"INT{bits}")
+        return index
+
+    def in_blocks(self, rows: int, columns: int) -> int:
+        """Weights with a scale for each block of a row."""
+        blocks = schema.BlockwiseQuantizationT()
+        blocks.blockSize, blocks.zeroPoints = self.pick(32, columns), -1
+        scales = self.random.uniform(0.01, 0.04, [rows, columns // blocks.blockSize])
+        blocks.scales = self.constant(scales.astype("float16"))
+        index = self.packed([rows, columns], 4)
+        q = self.graph.tensors[index].quantization = schema.QuantizationParametersT()
+        q.details, q.detailsType = blocks, schema.QuantizationDetails.BlockwiseQuantization
+        return index
 
     def fed(self, array: Array, q: Encoding | None = None) -> int:
         index = self.input(array.shape, array.dtype.name, q)

@@ -10,6 +10,7 @@ from pathlib import Path
 from ai_edge_litert import schema_py_generated as schema
 from arithmetic_cases import elementwise, layers, reductions
 from detection_cases import detection
+from landmark_cases import landmarks
 from movement_cases import indexing, shapes
 from quantized_cases import compressed_weights, quantized
 from sequence_cases import control, recurrent
@@ -55,6 +56,8 @@ def main() -> None:
     cases.mkdir(exist_ok=True)
     for build in [signatures, unsupported, assigned_in_branch, endless_call]:
         (cases / f"{build.__name__}.tflite").write_bytes(build().serialize())
+    m, expected = landmarks()
+    m.write(cases / "landmarks", expected, 1e-4, 1e-5)
     for family in FAMILIES:
         m = Model()
         results = list(family(m))

@@ -119,7 +119,7 @@ def arithmetic(d: Draw) -> list[int]:
     return d.result(encoded(d, [a, b], kind), how, kind, d.encoding(kind, 16))
 
 
-@cases("MAXIMUM MINIMUM FLOOR_DIV FLOOR_MOD POW ATAN2 BITWISE_XOR")
+@cases("MAXIMUM MINIMUM FLOOR_DIV FLOOR_MOD POW ATAN2 BITWISE_XOR RIGHT_SHIFT")
 def other_arithmetic(d: Draw) -> list[int]:
     kind = d.pick(*{"ATAN2": [*FLOAT, "float64"], "POW": [*FLOAT, "int32"]}.get(d.name, NUMBERS))
     d.avoid(np.nan if d.name in ("MAXIMUM", "MINIMUM") else None)
@@ -133,6 +133,13 @@ def other_arithmetic(d: Draw) -> list[int]:
     if d.name in ("MAXIMUM", "MINIMUM", "BITWISE_XOR") or b.dtype.kind != "f":
         d.tolerance = (0, 0)
     return d.result(encoded(d, [np.array(a), np.array(b)], kind), None, kind, d.encoding(kind))
+
+
+@cases("BUCKETIZE")
+def bucketize(d: Draw) -> list[int]:
+    boundaries = sorted(d.pick(-2, -0.5, 0, 0.1, 1, 3, 2**31) for _ in range(d.between(0, 5)))
+    x = d.data(d.shape(), d.pick(*FLOAT, "float64", "int32", "int64"))
+    return d.result([x], options("Bucketize", boundaries=boundaries), "int32")
 
 
 @cases("ADD_N")
@@ -178,7 +185,7 @@ def reduction(d: Draw) -> list[int]:
     picks = d.name in ("REDUCE_MAX", "REDUCE_MIN")
     kind = "bool" if d.name.startswith("REDUCE_A") else d.pick(*NUMBERS if picks else SCALED)
     d.avoid(np.nan)
-    shape = d.shape(empty=0.1)
+    shape = d.shape(empty=0 if d.name == "MEAN" and kind in QUANTIZED else 0.1)
     axes = [d.axis(len(shape)) for _ in range(d.between(0, 3) if shape else 0)]
     q = d.encoding(kind, 2 if d.name == "REDUCE_PROD" else None)
     x = d.edges(shape, kind, special=picks)

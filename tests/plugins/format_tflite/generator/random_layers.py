@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from ai_edge_litert import schema_py_generated as schema
 from draw import ANY, BYTES, FLOAT, QUANTIZED, Draw, cases
 from quantized_cases import sparse_matrix
 from shorthand import SAME, VALID, window
@@ -47,10 +46,9 @@ class Product:
         q = (self.scales, zero, axis or 0)
         if unsigned or self.kind == "qint16" or array.size % 2 or d.chance(0.85):
             return d.constant(array, q)
-        self.scales *= 16
-        index = d.constant(array.ravel()[::2].copy(), q)
-        d.graph.tensors[index].shape, d.graph.tensors[index].type = shape, schema.TensorType.INT4
-        return index
+        bits = d.pick(2, 4) if d.name == "FULLY_CONNECTED" and shape[-1] % 4 == 0 else 4
+        self.scales *= 256 >> bits
+        return d.packed(shape, bits, q)
 
     def bias(self, count: int, optional: bool = True) -> int | None:
         d = self.d
@@ -158,12 +156,17 @@ def fully_connected(d: Draw) -> list[int]:
     depth = shape[-1] * (shape[-2] if len(shape) > 1 and not keep and d.chance() else 1)
     how = options("FullyConnected", fusedActivationFunction=d.activation(), keepNumDims=keep)
     how.asymmetricQuantizeInputs = d.chance()
+    if p.mode == HYBRID and d.chance(0.3):
+        shape[-1] = d.pick(32, 64)
+        return p.result([p.input(shape), d.in_blocks(count, shape[-1]), p.bias(count)], how)
     return p.result([p.input(shape), p.weights([count, depth or 1], 0), p.bias(count)], how)
 
 
 @cases("BATCH_MATMUL")
 def batch_matmul(d: Draw) -> list[int]:
     p, batch = Product(d), d.shape(0, 3, empty=0)
+    # With 8-bit weights and several batch axes, LiteRT is wrong after the first matrices.
+    batch = batch[:1] if p.mode == HYBRID else batch
     rows, depth, columns = (d.between(1, 6) for _ in range(3))
     how = options("BatchMatMul", adjX=d.chance(), adjY=d.chance())
     how.asymmetricQuantizeInputs = d.chance()

@@ -1,7 +1,7 @@
 """Random cases of operators that rearrange, pick or place elements."""
 
 import numpy as np
-from draw import ANY, FLOAT, QUANTIZED, Draw, cases, type_of
+from draw import ANY, BYTES, FLOAT, QUANTIZED, Draw, cases, type_of
 from tflite_model import Array, options
 
 
@@ -255,14 +255,17 @@ def scatter_nd(d: Draw) -> list[int]:
 def embedding(d: Draw) -> list[int]:
     shape, kind = d.shape(2, 4, empty=0), d.pick("float32", "float16", "int32", *QUANTIZED)
     rows, q = d.given(d.random.integers(0, shape[0], d.between(0, 4))), d.encoding(kind)
+    if d.chance(0.2):
+        return d.result([rows, d.in_blocks(shape[0], d.pick(32, 64))])
     if kind not in ("qint8", "quint8") or d.chance(0.3):
         return d.moved([rows, d.data(shape, kind, q)], None, kind, q)
     scales = q[0] * d.random.uniform(0.5, 2, d.pick(1, shape[0]))
     return d.result([rows, d.constant(d.edges(shape, kind), (scales, d.pick(0, q[1]), 0))])
 
 
-@cases("SEGMENT_SUM UNSORTED_SEGMENT_SUM")
-def segment_sum(d: Draw) -> list[int]:
+@cases("SEGMENT_SUM UNSORTED_SEGMENT_SUM UNSORTED_SEGMENT_PROD")
+@cases("UNSORTED_SEGMENT_MAX UNSORTED_SEGMENT_MIN")
+def segments(d: Draw) -> list[int]:
     shape, kind = d.shape(1, 4), d.pick("float32", "int32")
     x = d.data(shape, kind, special=False)
     if d.name == "SEGMENT_SUM":
@@ -310,3 +313,24 @@ def where(d: Draw) -> list[int]:
     x = d.edges(d.shape(1), kind) * d.pick(0, 1, 1, 1)
     x = np.where(d.random.random(x.shape) < 0.5, x, 0).astype(type_of(kind))
     return d.result([d.holding(x, d.encoding(kind))], None, "int64")
+
+
+@cases("MATRIX_DIAG MATRIX_SET_DIAG")
+def diagonal(d: Draw) -> list[int]:
+    shape = d.shape(2, 4)
+    # LiteRT takes any other type for float32.
+    kind = d.pick(*FLOAT, *BYTES, "int8", "int16", "int32", "int64")
+    q = d.encoding(kind)
+    inputs = [d.data([*shape[:-2], min(shape[-2:])], kind, d.similar(kind, q))]
+    if d.name == "MATRIX_SET_DIAG":
+        inputs.insert(0, d.data(shape, kind, q))
+    return d.moved(inputs, None, kind, q)
+
+
+@cases("UNIQUE")
+def unique(d: Draw) -> list[int]:
+    d.avoid(np.nan)
+    (x, kind, q), wide = d.movable([d.between(0, 30)]), d.chance()
+    outputs = [d.tensor([], type_of(kind), q), d.tensor([], "int64" if wide else "int32")]
+    d.tolerance = (0, 0)
+    return d.add(d.name, [x], outputs, options("Unique", idxOutType=4 if wide else 2))

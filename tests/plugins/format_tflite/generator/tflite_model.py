@@ -103,7 +103,7 @@ class Model:
         code = schema.OperatorCodeT()
         code.builtinCode = getattr(schema.BuiltinOperator, name, schema.BuiltinOperator.CUSTOM)
         code.deprecatedBuiltinCode = min(code.builtinCode, 127)
-        code.version = 2 if name == "BROADCAST_TO" else 1
+        code.version = 2 if name == "BROADCAST_TO" or "Transform" in name else 1
         code.customCode = name if code.builtinCode == schema.BuiltinOperator.CUSTOM else None
         known = [(other.builtinCode, other.customCode) for other in self.file.operatorCodes]
         if (code.builtinCode, code.customCode) in known:

@@ -46,7 +46,7 @@ def signatures() -> Model:
 
 def unsupported() -> Model:
     m = Model()
-    x = m.op("Mystery", [m.op("MATRIX_DIAG", [m.input([2])])], b"options")
+    x = m.op("Mystery", [m.op("SKIP_GRAM", [m.input([2])])], b"options")
     computed, matrix = m.input([2], "int32"), m.values([2, 2])
     spectrum = m.op("RFFT2D", [matrix, [2, 2]], dtype="complex64")
     m.graph.outputs = [
@@ -56,12 +56,14 @@ def unsupported() -> Model:
         m.op("ARG_MAX", [x, computed], options("ArgMax")),
         m.op("MIRROR_PAD", [x, computed], options("MirrorPad", mode=1)),
         m.op("SPACE_TO_BATCH_ND", [x, computed, computed]),
+        m.op("TransformLandmarks", [x, x]),
         m.op("FlexErf", [x]),
         m.op("MUL", [spectrum, spectrum], options("Mul")),
         m.op("FULLY_CONNECTED", [x, matrix, None], options("FullyConnected", weightsFormat=1)),
         m.op("LSTM", [x], options("LSTM", kernelType=1)),
         m.op("CAST", [x], dtype="complex64"),
     ]
+    m.file.operatorCodes[m.code_of("TransformLandmarks")].version = 1
     return m
 
 
