@@ -1,5 +1,6 @@
 find_package(Threads REQUIRED)
 find_library(INIH_LIBRARY inih REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 add_library(nncore_headers INTERFACE)
 target_include_directories(nncore_headers INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>

@@ -103,8 +103,8 @@ struct nnc_program_api {
      * inputs, its outputs and unpacked constants, and a simple backend every tensor. It is in the
      * backend's first memory type, or the host's if it has none, aligned to its elements. */
     nnc_status (*tensor_buffer)(nnc_program *program, const nnc_tensor *tensor, nnc_buffer *buffer);
-    /* As tensor_buffer() for a constant, but at any alignment, so that it is never copied out of
-     * the model's file: for a large table of which a run reads little. */
+    /* As tensor_buffer() for a constant, but at any alignment, so that with memory.map_files it
+     * stays in the model's file: for a large table of which a run reads little. */
     nnc_status (*table_buffer)(nnc_program *program, const nnc_tensor *constant,
                                nnc_buffer *buffer);
     /* A buffer whose layout only the backend knows, at its memory type's alignment. One that no

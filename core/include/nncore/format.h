@@ -6,15 +6,16 @@
 
 NNC_BEGIN_DECLS
 
-/* The bytes outlive the graph, so constants borrow them. They are not to be trusted. */
+/* The bytes outlive the graph, so constants borrow them, and accessors may read them. They are not
+ * to be trusted. If a file changes meanwhile, the core discards what was made of it. */
 typedef struct nnc_model_source nnc_model_source;
 struct nnc_model_source {
     uint32_t struct_size;
     const char *name; /* for messages: the path, or "model in memory" */
     const void *data;
     size_t size;
-    /* Maps a file for as long as the graph lives. Fails for a path that leaves the model's folder,
-     * by `..` or a link, and for a model in memory. */
+    /* Maps a file for as long as the graph lives. Fails for a model in memory, and for a path that
+     * leaves the model's folder, by `..` or a link, unless to a file beside the model's own. */
     nnc_status (*map_sibling)(const nnc_model_source *source, const char *relative_path,
                               const void **data, size_t *size);
 };

@@ -58,7 +58,8 @@ NNC_API void nnc_runtime_destroy(nnc_runtime *runtime);
 
 /* ---- Loading ---- */
 
-/* Maps the file, which must not be rewritten in place while the graph lives. */
+/* Maps the file. If it is rewritten, a finalized graph keeps its results, and a call that needs the
+ * file again fails with NNC_ERROR_IO. */
 NNC_API nnc_status nnc_graph_load(nnc_runtime *runtime, const char *path, nnc_graph **graph);
 /* Borrows `data` until the graph is destroyed. */
 NNC_API nnc_status nnc_graph_load_memory(nnc_runtime *runtime, const void *data, size_t size,

@@ -59,6 +59,10 @@ typedef struct nnc_report {
     const char *planner;       /* the strategy whose plan this is */
     const nnc_plan_problem *problem;
     const nnc_plan *plan;
+
+    /* Since ABI 1.1. */
+    uint64_t constant_bytes; /* constants that the graph keeps besides its weights */
+    uint64_t folding_bytes;  /* the most that folding holds at once, before a context is made */
 } nnc_report;
 
 /* Describes a graph by its profile with the largest arenas. One that is not finalized is compiled

@@ -86,7 +86,7 @@ nnc_status nnc_graph_finalize(nnc_graph *graph) {
 
 nnc_status nnc_graph_compile(nnc_graph *graph) {
     NNC_TRY(check_not_finalized(graph, __func__));
-    if (!graph->model->file_identity)
+    if (!graph->model->is_wholly_in_files)
         return error_set(NNC_ERROR_UNSUPPORTED, "only a model loaded from a file can be cached");
     if (!cache_is_on(graph->model))
         return error_set(NNC_ERROR_CONFIG, "there is nowhere to compile to: set cache.directory");
@@ -119,5 +119,6 @@ nnc_status nnc_graph_set_arena(nnc_graph *graph, void *memory, size_t size) {
     NNC_TRY(check_not_finalized(graph, __func__));
     main_graph_of(graph)->arena = memory;
     main_graph_of(graph)->arena_size = size;
+    main_graph_of(graph)->compiler.has_callers_arena = memory != NULL;
     return NNC_OK;
 }

@@ -63,7 +63,7 @@ static nnc_status check_input_types(nnc_graph *graph) {
 }
 
 /* The bytes are those of the file at `path`, or without one those given. */
-static nnc_status read_model(nnc_graph *graph, const char *path, model_source *source) {
+static nnc_status parse(nnc_graph *graph, const char *path, model_source *source) {
     const offer *chosen = NULL;
     source->model = graph->model;
     if (path)
@@ -73,8 +73,13 @@ static nnc_status read_model(nnc_graph *graph, const char *path, model_source *s
     if (!chosen)
         return status;
     const nnc_format *format = chosen->table;
-    NNC_TRY(format->read(chosen->host, &source->view, graph));
-    files_give_back(graph->model->files, source->view.data, source->view.size);
+    return format->read(chosen->host, &source->view, graph);
+}
+
+static nnc_status read_model(nnc_graph *graph, const char *path, model_source *source) {
+    const nnc_status status = parse(graph, path, source);
+    NNC_TRY(files_end_reading(graph->model->files, status));
+    files_give_back_all(graph->model->files);
     NNC_TRY(nnc_graph_status(graph));
     const char *pairs = settings_text(graph->model->settings, "graph.state");
     if (pairs)

@@ -17,7 +17,7 @@ static uint64_t read_number(const char *folder, const char *file, size_t positio
     char path[PATH_MAX + 32];
     uint64_t numbers[2];
     snprintf(path, sizeof path, "%s/%s", folder, file);
-    file_read_numbers(path, numbers);
+    file_read_numbers(path, numbers, 2);
     return numbers[position] > INT64_MAX ? 0 : numbers[position];
 }
 

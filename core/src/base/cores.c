@@ -16,7 +16,7 @@ static bool read_capacities(const cpu_set_t *cpus, uint32_t capacities[CPU_SETSI
         if (!CPU_ISSET(cpu, cpus))
             continue;
         snprintf(path, sizeof path, "/sys/devices/system/cpu/cpu%d/cpu_capacity", cpu);
-        file_read_numbers(path, numbers);
+        file_read_numbers(path, numbers, 2);
         capacities[cpu] = (uint32_t)numbers[0];
         if (!capacities[cpu])
             return false;

@@ -18,6 +18,11 @@ nnc_status file_error(const char *path, const char *action) {
     return error_set(NNC_ERROR_IO, "%s: cannot %s: %s", path, action, format_errno().text);
 }
 
+nnc_status system_error(const char *action) {
+    const nnc_status status = errno == ENOMEM ? NNC_ERROR_NO_MEMORY : NNC_ERROR_IO;
+    return error_set(status, "cannot %s: %s", action, format_errno().text);
+}
+
 static nnc_status read_until_end(int descriptor, const char *path, char *data, size_t capacity,
                                  size_t *size) {
     for (*size = 0; *size < capacity;) {
@@ -65,17 +70,17 @@ nnc_status file_read(const nnc_allocator *allocator, const char *path, size_t li
     return status;
 }
 
-void file_read_numbers(const char *path, uint64_t numbers[2]) {
-    char text[64] = "";
+void file_read_numbers(const char *path, uint64_t *numbers, size_t count) {
+    char text[128] = "";
     const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor >= 0) {
         if (read(descriptor, text, sizeof text - 1) < 0)
             text[0] = '\0';
         close(descriptor);
     }
-    char *rest = NULL;
-    numbers[0] = strtoull(text, &rest, 10);
-    numbers[1] = strtoull(rest, NULL, 10);
+    char *rest = text;
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = strtoull(rest, &rest, 10);
 }
 
 nnc_status file_make_folders(const char *path) {

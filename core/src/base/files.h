@@ -9,12 +9,15 @@
 /* Sets the message "PATH: cannot ACTION: cause" from errno and returns NNC_ERROR_IO. */
 nnc_status file_error(const char *path, const char *action);
 
+/* The same without a path, and NNC_ERROR_NO_MEMORY if that is the cause. */
+nnc_status system_error(const char *action);
+
 /* Reads up to `limit` bytes, followed by a zero byte, into memory to heap_release(). */
 nnc_status file_read(const nnc_allocator *allocator, const char *path, size_t limit, char **data,
                      size_t *size);
 
-/* The first two numbers of one of the kernel's files; zeros where it has none. */
-void file_read_numbers(const char *path, uint64_t numbers[2]);
+/* The first numbers of one of the kernel's files; zeros where it has none. */
+void file_read_numbers(const char *path, uint64_t *numbers, size_t count);
 
 /* Makes a folder and its missing parents. */
 nnc_status file_make_folders(const char *path);

@@ -16,4 +16,8 @@ static inline uint64_t smaller_of(uint64_t a, uint64_t b) {
     return a < b ? a : b;
 }
 
+static inline uint64_t saturated_sum(uint64_t a, uint64_t b) {
+    return a > UINT64_MAX - b ? UINT64_MAX : a + b;
+}
+
 #endif

@@ -37,6 +37,7 @@ nnc_status pages_allocate(const nnc_allocator *allocator, uint64_t size, bool ro
         else
             block->start = heap_allocate_aligned(allocator, size, LINE_SIZE);
     }
+    block->size = block->start ? size : 0;
     if (block->start)
         return NNC_OK;
     return error_set(NNC_ERROR_NO_MEMORY, "out of memory: could not allocate %" PRIu64 " bytes",

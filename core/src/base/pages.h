@@ -13,6 +13,7 @@ enum { LINE_SIZE = 64 };
 typedef struct pages {
     char *start; /* aligned to a line */
     size_t mapped_size;
+    uint64_t size; /* as it was asked for */
 } pages;
 
 static inline uint64_t align_to_line(uint64_t size) {

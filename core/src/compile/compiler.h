@@ -18,6 +18,7 @@ typedef struct compiler {
     size_t checked_settings;       /* how many hints_warn_of_unmatched() has seen */
     const bool *unused_nodes;      /* by source index, as of `surveyed_revision` */
     uint64_t surveyed_revision;
+    bool has_callers_arena; /* for the graph's own context */
 
     /* Held while an executable is made, prepared or freed, since runs do that too, on any thread.
      * It guards the weights and the model's folded constants. */

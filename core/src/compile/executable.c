@@ -2,10 +2,12 @@
 #include "compile/executable.h"
 
 #include "base/error.h"
+#include "base/numbers.h"
 #include "compile/cache/model_entries.h"
 #include "compile/cache/plans.h"
 #include "compile/passes/passes.h"
 #include "compile/weights.h"
+#include "ir/files.h"
 #include "plan/plan.h"
 
 #include <inttypes.h>
@@ -92,15 +94,17 @@ static nnc_status build(executable *exe, bool with_passes) {
     nnc_pool *scratch = pool_create(allocator_of(exe->working));
     if (!scratch)
         return NNC_ERROR_NO_MEMORY;
+    model_state *model = exe->working->model;
     flow nodes;
+    files_begin_reading(model->files);
     nnc_status status = with_passes ? rewrite(exe, scratch) : NNC_OK;
     if (status == NNC_OK)
         status = place_nodes(exe->working, scratch, &nodes);
     if (status == NNC_OK)
         status = compile_within_budget(exe, &nodes);
     pool_destroy(scratch);
-    model_drop_folded_values(exe->working->model);
-    return status;
+    model_drop_folded_values(model);
+    return files_end_reading(model->files, status);
 }
 
 nnc_status executable_create(compiler *owner, nnc_graph *working, uint64_t spent,
@@ -164,15 +168,25 @@ static nnc_status prepare_tasks(executable *exe, bool *vetoed) {
     return NNC_OK;
 }
 
-static nnc_status prepare(executable *exe, bool compiling) {
-    const model_state *model = exe->working->model;
-    const bool verify = compiling || settings_number(model->settings, "cache.verify");
+/* The host memory of one instance, but for an arena that the application supplies. */
+static uint64_t context_bytes(const executable *exe) {
+    const schedule *s = &exe->schedule;
+    uint64_t bytes = 0;
+    for (uint32_t a = 0; !exe->compiler->has_callers_arena && a < s->plan.arena_count; a++)
+        bytes += s->plan.arenas[a].memory_type == HOST_SPACE ? s->plan.arenas[a].size : 0;
+    for (size_t i = 0; i < s->port_count; i++)
+        bytes = saturated_sum(bytes, buffer_at(s, s->ports[i].host)->size);
+    return bytes;
+}
+
+static nnc_status prepare(executable *exe, bool compiling, bool context_follows) {
     schedule *s = &exe->schedule;
     for (;;) {
         bool vetoed = false;
-        NNC_TRY(weights_acquire(&exe->compiler->weights, s, verify, &exe->weights));
-        if (cache_is_on(model) && !exe->weights.cached)
-            NNC_TRY(warn_if_not_cached(exe, weights_store(s), compiling));
+        NNC_TRY(weights_acquire(&exe->compiler->weights, s, compiling,
+                                context_follows ? context_bytes(exe) : 0, &exe->weights));
+        if (exe->weights.uncached.count)
+            NNC_TRY(warn_if_not_cached(exe, weights_store(s, &exe->weights), compiling));
         NNC_TRY(prepare_tasks(exe, &vetoed));
         if (!vetoed)
             return NNC_OK;
@@ -186,11 +200,11 @@ static nnc_status prepare(executable *exe, bool compiling) {
 }
 
 nnc_status executable_prepare(executable *exe) {
-    return prepare(exe, false);
+    return prepare(exe, false, false);
 }
 
 nnc_status executable_prepare_and_store(executable *exe, bool compiling) {
-    NNC_TRY(prepare(exe, compiling));
+    NNC_TRY(prepare(exe, compiling, !compiling));
     if (exe->plan_is_cached || !cache_is_on(exe->working->model))
         return NNC_OK;
     return warn_if_not_cached(exe, plan_cache_store(&exe->schedule), compiling);

@@ -1,9 +1,10 @@
-/* Packs weights, or maps them from the cache, and shares them within a model. */
+/* Packs weights, or reads them from the cache, and shares them within a model. */
 #include "compile/weights.h"
 
 #include "base/error.h"
 #include "compile/cache/model_entries.h"
 #include "ir/files.h"
+#include "ir/footprint.h"
 #include "ir/identity.h"
 
 #include <stdlib.h>
@@ -16,16 +17,17 @@ typedef struct weight {
 
 struct weight_batch {
     weight_batch *next;
-    const nnc_allocator *allocator;
+    model_state *model;
     nnc_pool *pool;
     size_t leases;
+    bool forgotten;
     pages block;
     LIST(weight) weights; /* by id */
 };
 
 /* Where bytes pass through the host on their way to or from a device. */
 typedef struct staging {
-    const nnc_allocator *allocator;
+    model_state *model;
     pages bytes;
     const target *device;
     void *queue;
@@ -45,20 +47,20 @@ static void close_queue(staging *stage) {
 
 static void staging_end(staging *stage) {
     close_queue(stage);
-    pages_release(stage->allocator, &stage->bytes);
+    footprint_release(stage->model, &stage->bytes);
 }
 
-static nnc_status staging_begin(const schedule *s, staging *stage) {
-    *stage = (staging){.allocator = runtime_allocator(s->graph->model->runtime)};
+static nnc_status staging_begin(model_state *model, const buffer_list *list, staging *stage) {
+    *stage = (staging){model};
     uint64_t largest = 0;
-    for (size_t i = 0; i < s->weights.count; i++)
-        if (weights_at(s, i)->space && weights_at(s, i)->size > largest)
-            largest = weights_at(s, i)->size;
-    return pages_allocate(stage->allocator, largest, false, &stage->bytes);
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i]->space)
+            largest = larger_of(largest, list->items[i]->size);
+    return footprint_allocate(model, largest, false, "its weights", &stage->bytes);
 }
 
-/* Uploads `from` to a buffer's device, or for NULL downloads the buffer to the staging bytes. */
-static nnc_status transfer(staging *stage, const buffer *b, const void *from) {
+/* Uploads the staging bytes to a buffer's device, or downloads them from there. */
+static nnc_status transfer(staging *stage, const buffer *b, bool upload) {
     const nnc_device *device = b->packer->info.device;
     void *backend = b->packer->backend;
     if (!b->size)
@@ -69,8 +71,9 @@ static nnc_status transfer(staging *stage, const buffer *b, const void *from) {
         stage->device = b->packer;
     }
     void *handle = b->fixed.base;
-    NNC_TRY(from ? device->upload(backend, stage->queue, handle, 0, from, b->size)
-                 : device->download(backend, stage->queue, handle, 0, stage->bytes.start, b->size));
+    NNC_TRY(upload
+                ? device->upload(backend, stage->queue, handle, 0, stage->bytes.start, b->size)
+                : device->download(backend, stage->queue, handle, 0, stage->bytes.start, b->size));
     return device->finish(backend, stage->queue);
 }
 
@@ -82,7 +85,7 @@ static void destroy_batch(weight_batch *batch) {
         if (w->device)
             w->device->info.device->release(w->device->backend, w->base);
     }
-    pages_release(batch->allocator, &batch->block);
+    footprint_release(batch->model, &batch->block);
     pool_destroy(batch->pool);
 }
 
@@ -96,6 +99,12 @@ void weights_trim(weight_store *store) {
             destroy_batch(batch);
         }
     }
+}
+
+void weights_forget(weight_store *store) {
+    weights_trim(store);
+    for (weight_batch *batch = store->batches; batch; batch = batch->next)
+        batch->forgotten = true;
 }
 
 static nnc_status lease_batch(const schedule *s, weight_batch *batch, weight_lease *lease) {
@@ -124,109 +133,101 @@ static void find_in_batch(const schedule *s, const weight_batch *batch, size_t *
     }
 }
 
-/* ---- Packing ---- */
-
-static nnc_status pack(const schedule *s, const buffer *b, void *destination) {
-    const nnc_status status =
-        b->weights.pack(b->packer ? b->packer->host : NULL, b->weights.data, destination);
-    model_drop_folded_values(s->graph->model);
-    return error_explain(status, "packing the weights of %s", s->tasks.items[b->first].report.name);
-}
-
-static nnc_status add_to_device(const schedule *s, buffer *b, const char *cached,
-                                weight_batch *batch, staging *stage) {
-    const nnc_buffer_spec spec = {.struct_size = sizeof spec,
-                                  .name = b->name,
-                                  .memory_type = s->spaces.items[b->space].type,
-                                  .size = b->size ? b->size : 1};
-    NNC_TRY(b->packer->info.device->allocate(b->packer->backend, &spec, &b->fixed.base));
-    batch->weights.items[batch->weights.count++] =
-        (weight){weight_id_of(s, b), b->packer, b->fixed.base};
-    if (!cached)
-        NNC_TRY(pack(s, b, stage->bytes.start));
-    return transfer(stage, b, cached ? cached : stage->bytes.start);
-}
-
-/* `cached` is the payload of the schedule's cache entry, or NULL to pack into the batch's block. */
-static nnc_status fill_batch(const schedule *s, const char *cached, weight_batch *batch,
-                             staging *stage) {
-    char *next = batch->block.start;
-    for (size_t i = 0; i < s->weights.count; i++) {
-        buffer *b = weights_at(s, i);
-        if (!b->fixed.base && b->space) {
-            NNC_TRY(add_to_device(s, b, cached, batch, stage));
-        } else if (!b->fixed.base) {
-            b->fixed.base = cached ? (char *)cached : next;
-            batch->weights.items[batch->weights.count++] =
-                (weight){weight_id_of(s, b), NULL, b->fixed.base};
-            NNC_TRY(cached ? NNC_OK : pack(s, b, next));
-            next += align_to_line(b->size);
-        }
-        cached = cached ? cached + align_to_line(b->size) : NULL;
+/* Leases the batches that have some of the schedule's weights, and lists the other weights: the
+ * host's, then the devices'. That is also their order in the cache. */
+static nnc_status find_missing(const weight_store *store, const schedule *s, weight_lease *lease,
+                               buffer_list *list) {
+    size_t missing = s->weights.count;
+    for (weight_batch *batch = store->batches; batch && missing; batch = batch->next) {
+        const size_t before = missing;
+        if (!batch->forgotten)
+            find_in_batch(s, batch, &missing);
+        if (missing < before)
+            NNC_TRY(lease_batch(s, batch, lease));
     }
-    /* Packers give back large constants as they go; this takes the pages of the small ones. */
-    files_give_back_all(s->graph->model->files);
-    qsort(batch->weights.items, batch->weights.count, sizeof(weight), weight_id_compare);
+    for (int on_device = 0; on_device < 2; on_device++)
+        for (size_t i = 0; i < s->weights.count; i++) {
+            buffer *b = weights_at(s, i);
+            if (!b->fixed.base && (b->space != HOST_SPACE) == on_device)
+                NNC_TRY(LIST_PUSH(s->pool, list, b));
+        }
     return NNC_OK;
 }
 
-/* Of all the weights, or of those that the host lacks. Saturates, which no allocation survives. */
-static uint64_t total_size(const schedule *s, bool only_missing) {
+/* Saturates, which no allocation survives. */
+static uint64_t host_bytes(const buffer_list *list) {
     uint64_t total = 0;
-    for (size_t i = 0; i < s->weights.count && total <= INT64_MAX; i++) {
-        const buffer *b = weights_at(s, i);
-        total += only_missing && (b->space || b->fixed.base) ? 0 : align_to_line(b->size);
-    }
+    for (size_t i = 0; i < list->count && !list->items[i]->space; i++)
+        total = saturated_sum(total, align_to_line(list->items[i]->size));
     return total;
 }
 
-/* Takes over the entry's mapping if host weights are to be read there. */
-static nnc_status build_batch(const schedule *s, cache_entry *entry, size_t missing,
-                              weight_batch *batch) {
-    nnc_runtime *runtime = s->graph->model->runtime;
-    batch->weights.items = POOL_NEW(batch->pool, weight, missing);
-    if (!batch->weights.items)
-        return NNC_ERROR_NO_MEMORY;
-    if (!entry->payload) {
-        NNC_TRY(pages_allocate(runtime_allocator(runtime), total_size(s, true),
-                               s->thrift == NNC_THRIFT_NONE, &batch->block));
-    } else if (total_size(s, true)) {
-        batch->block = entry->mapping;
-        entry->mapping = (pages){0};
+static void place_on_host(const buffer_list *list, char *start) {
+    for (size_t i = 0; i < list->count && !list->items[i]->space; i++) {
+        list->items[i]->fixed.base = start;
+        start += align_to_line(list->items[i]->size);
     }
-    staging stage;
-    NNC_TRY(staging_begin(s, &stage));
-    threads_hold(runtime_threads(runtime));
-    const nnc_status status = fill_batch(s, entry->payload, batch, &stage);
-    threads_release(runtime_threads(runtime));
-    staging_end(&stage);
-    return status;
 }
 
-static nnc_status add_batch(weight_store *store, const schedule *s, cache_entry *entry,
-                            size_t missing, weight_lease *lease) {
-    const nnc_allocator *allocator = runtime_allocator(s->graph->model->runtime);
-    nnc_pool *pool = NULL;
-    weight_batch *batch = pool_create_with(allocator, sizeof *batch, &pool);
-    if (!batch)
-        return NNC_ERROR_NO_MEMORY;
-    *batch = (weight_batch){.next = store->batches, .allocator = allocator, .pool = pool};
-    const nnc_status status = build_batch(s, entry, missing, batch);
-    if (status != NNC_OK) {
-        destroy_batch(batch);
-        return status;
+static nnc_status allocate_on_host(const schedule *s, const buffer_list *list,
+                                   weight_batch *batch) {
+    footprint_release(batch->model, &batch->block);
+    NNC_TRY(footprint_allocate(batch->model, host_bytes(list), s->thrift == NNC_THRIFT_NONE,
+                               "its weights", &batch->block));
+    place_on_host(list, batch->block.start);
+    return NNC_OK;
+}
+
+static nnc_status allocate_on_devices(const schedule *s, const buffer_list *list,
+                                      weight_batch *batch) {
+    for (size_t i = 0; i < list->count; i++) {
+        buffer *b = list->items[i];
+        if (!b->space)
+            continue;
+        const nnc_buffer_spec spec = {.struct_size = sizeof spec,
+                                      .name = b->name,
+                                      .memory_type = s->spaces.items[b->space].type,
+                                      .size = b->size ? b->size : 1};
+        NNC_TRY(b->packer->info.device->allocate(b->packer->backend, &spec, &b->fixed.base));
+        batch->weights.items[batch->weights.count++] =
+            (weight){weight_id_of(s, b), b->packer, b->fixed.base};
     }
-    store->batches = batch;
-    return lease_batch(s, batch, lease);
+    return NNC_OK;
+}
+
+/* ---- Packing ---- */
+
+static nnc_status pack(const schedule *s, const buffer *b, void *destination) {
+    model_state *model = s->graph->model;
+    files_begin_reading(model->files);
+    const nnc_status status =
+        files_end_reading(model->files, b->weights.pack(b->packer ? b->packer->host : NULL,
+                                                        b->weights.data, destination));
+    model_drop_folded_values(model);
+    return error_explain(status, "packing the weights of %s", s->tasks.items[b->first].report.name);
+}
+
+static nnc_status pack_all(const schedule *s, const buffer_list *list, staging *stage) {
+    thread_pool *threads = runtime_threads(stage->model->runtime);
+    nnc_status status = NNC_OK;
+    threads_hold(threads);
+    for (size_t i = 0; status == NNC_OK && i < list->count; i++) {
+        const buffer *b = list->items[i];
+        status = pack(s, b, b->space ? stage->bytes.start : b->fixed.base);
+        if (status == NNC_OK && b->space)
+            status = transfer(stage, b, true);
+    }
+    threads_release(threads);
+    return status;
 }
 
 /* ---- The cache ---- */
 
-static cache_name name_weights(const schedule *s) {
+static nnc_status name_weights(const schedule *s, const buffer_list *list, cache_name *name) {
     uint64_t key = NNC_HASH_SEED;
     const target *previous = NULL;
-    for (size_t i = 0; i < s->weights.count; i++) {
-        const buffer *b = weights_at(s, i);
+    for (size_t i = 0; i < list->count; i++) {
+        const buffer *b = list->items[i];
         const weight_id id = weight_id_of(s, b);
         key = hash_word(hash_word(hash_word(key, id.key), id.size), id.type * 2 + !b->packer);
         if (!b->packer || b->packer == previous)
@@ -235,19 +236,58 @@ static cache_name name_weights(const schedule *s) {
         key = cache_hash_text(key, previous->table->target);
         key = cache_hash_text(cache_hash_plugin(key, previous->plugin), previous->info.description);
     }
-    return (cache_name){s->graph->model, CACHE_WEIGHTS, key};
+    return cache_name_weights(s->graph->model, key, name);
 }
 
-nnc_status weights_store(const schedule *s) {
-    const cache_name name = name_weights(s);
+static nnc_status read_entry(const schedule *s, const buffer_list *list, cache_reader *reader,
+                             weight_batch *batch, staging *stage) {
+    const size_t size = (size_t)host_bytes(list);
+    if (size && settings_number(batch->model->settings, "memory.map_files")) {
+        char *start = cache_map(reader, size, &batch->block);
+        if (start)
+            place_on_host(list, start);
+    } else {
+        NNC_TRY(allocate_on_host(s, list, batch));
+        cache_read(reader, batch->block.start, size);
+    }
+    for (size_t i = 0; i < list->count; i++) {
+        const buffer *b = list->items[i];
+        if (b->space && cache_read(reader, stage->bytes.start, (size_t)b->size))
+            NNC_TRY(transfer(stage, b, true));
+    }
+    return NNC_OK;
+}
+
+typedef enum cache_outcome {
+    CACHE_MISS,
+    CACHE_HIT,
+    CACHE_HIT_BY_CONTENTS, /* which cost a reading of the model's files */
+} cache_outcome;
+
+static nnc_status try_cache(const schedule *s, const buffer_list *list, bool verifies,
+                            weight_batch *batch, staging *stage, cache_outcome *outcome) {
+    cache_name name;
+    cache_reader reader;
+    if (name_weights(s, list, &name) != NNC_OK || !cache_open(&reader, &name, verifies))
+        return NNC_OK;
+    const nnc_status status = read_entry(s, list, &reader, batch, stage);
+    if (cache_close(&reader))
+        *outcome = reader.has_stamp ? CACHE_HIT : CACHE_HIT_BY_CONTENTS;
+    return status;
+}
+
+nnc_status weights_store(const schedule *s, const weight_lease *lease) {
+    const buffer_list *list = &lease->uncached;
+    cache_name name;
     cache_writer writer;
     staging stage;
+    NNC_TRY(name_weights(s, list, &name));
     NNC_TRY(cache_begin(&writer, &name));
-    nnc_status status = staging_begin(s, &stage);
-    for (size_t i = 0; status == NNC_OK && i < s->weights.count; i++) {
-        const buffer *b = weights_at(s, i);
+    nnc_status status = staging_begin(s->graph->model, list, &stage);
+    for (size_t i = 0; status == NNC_OK && i < list->count; i++) {
+        const buffer *b = list->items[i];
         if (b->space)
-            status = transfer(&stage, b, NULL);
+            status = transfer(&stage, b, false);
         if (status == NNC_OK)
             status = cache_append(&writer, b->space ? stage.bytes.start : b->fixed.base, b->size);
     }
@@ -255,26 +295,64 @@ nnc_status weights_store(const schedule *s) {
     return cache_finish(&writer, status);
 }
 
-nnc_status weights_acquire(weight_store *store, schedule *s, bool verify, weight_lease *lease) {
-    const model_state *model = s->graph->model;
-    size_t missing = s->weights.count;
-    for (weight_batch *batch = store->batches; batch && missing; batch = batch->next) {
-        const size_t before = missing;
-        find_in_batch(s, batch, &missing);
-        if (missing < before)
-            NNC_TRY(lease_batch(s, batch, lease));
+/* ---- Acquiring ---- */
+
+static nnc_status fill_batch(const schedule *s, const buffer_list *list, bool compiling,
+                             weight_batch *batch, staging *stage, weight_lease *lease) {
+    const model_state *model = batch->model;
+    cache_outcome outcome = CACHE_MISS;
+    NNC_TRY(allocate_on_devices(s, list, batch));
+    if (cache_is_on(model)) {
+        const bool verifies = compiling || settings_number(model->settings, "cache.verify");
+        NNC_TRY(try_cache(s, list, verifies, batch, stage, &outcome));
+        if (outcome == CACHE_MISS || (compiling && outcome == CACHE_HIT_BY_CONTENTS))
+            lease->uncached = *list;
     }
-    for (size_t i = 0; missing && i < s->weights.count; i++)
-        lease->added_bytes += weights_at(s, i)->fixed.base ? 0 : weights_at(s, i)->size;
-    cache_entry entry = {0};
-    if (s->weights.count && cache_is_on(model)) {
-        const cache_name name = name_weights(s);
-        entry = cache_open(&name, verify);
+    if (outcome == CACHE_MISS) {
+        NNC_TRY(allocate_on_host(s, list, batch));
+        NNC_TRY(pack_all(s, list, stage));
     }
-    if (entry.size != total_size(s, false))
-        entry.payload = NULL;
-    lease->cached = entry.payload || !s->weights.count;
-    const nnc_status status = missing ? add_batch(store, s, &entry, missing, lease) : NNC_OK;
-    pages_release(runtime_allocator(model->runtime), &entry.mapping);
-    return status;
+    /* Packers give back large constants as they go; this takes the pages of the small ones. */
+    files_give_back_all(model->files);
+    for (size_t i = 0; i < list->count && !list->items[i]->space; i++)
+        batch->weights.items[batch->weights.count++] =
+            (weight){weight_id_of(s, list->items[i]), NULL, list->items[i]->fixed.base};
+    qsort(batch->weights.items, batch->weights.count, sizeof(weight), weight_id_compare);
+    return NNC_OK;
+}
+
+static nnc_status add_batch(weight_store *store, const schedule *s, const buffer_list *list,
+                            bool compiling, weight_lease *lease) {
+    model_state *model = s->graph->model;
+    nnc_pool *pool = NULL;
+    weight_batch *batch = pool_create_with(runtime_allocator(model->runtime), sizeof *batch, &pool);
+    if (!batch)
+        return NNC_ERROR_NO_MEMORY;
+    *batch = (weight_batch){.next = store->batches, .model = model, .pool = pool};
+    batch->weights.items = POOL_NEW(pool, weight, list->count);
+    staging stage = {model};
+    nnc_status status =
+        batch->weights.items ? staging_begin(model, list, &stage) : NNC_ERROR_NO_MEMORY;
+    if (status == NNC_OK)
+        status = fill_batch(s, list, compiling, batch, &stage, lease);
+    staging_end(&stage);
+    if (status != NNC_OK) {
+        destroy_batch(batch);
+        return status;
+    }
+    store->batches = batch;
+    return lease_batch(s, batch, lease);
+}
+
+nnc_status weights_acquire(weight_store *store, schedule *s, bool compiling, uint64_t context_bytes,
+                           weight_lease *lease) {
+    buffer_list missing = {0};
+    NNC_TRY(find_missing(store, s, lease, &missing));
+    if (!missing.count)
+        return NNC_OK;
+    for (size_t i = 0; i < missing.count; i++)
+        lease->added_bytes += missing.items[i]->size;
+    NNC_TRY(footprint_check(s->graph->model, saturated_sum(host_bytes(&missing), context_bytes),
+                            context_bytes ? "its weights and a context" : "its weights"));
+    return add_batch(store, s, &missing, compiling, lease);
 }

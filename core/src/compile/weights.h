@@ -1,27 +1,35 @@
 /* A model's packed weights, each key once. They come in batches: what one schedule lacked, in one
- * host block in the order of its tasks, or mapped from the cache. */
+ * host block in the order of its tasks. Each batch is one entry of the cache, so that further
+ * shapes add only what is new to both memory and disk. */
 #ifndef CORE_COMPILE_WEIGHTS_H
 #define CORE_COMPILE_WEIGHTS_H
 
 #include "compile/compiler.h"
 #include "compile/schedule/schedule.h"
 
+typedef LIST(buffer *) buffer_list;
+
 /* The batches that a schedule uses. All zeros is none. */
 typedef struct weight_lease {
     LIST(weight_batch *) batches;
     uint64_t added_bytes; /* of the weights that the model lacked */
-    bool cached;          /* the cache has the schedule's weights */
+    buffer_list uncached; /* the new weights, if the cache is on and wants them */
 } weight_lease;
 
-/* Gives each of the schedule's weights its place, packing or mapping those that the model lacks.
- * With `verify`, checks every byte that the cache has. End the lease even after a failure. */
-nnc_status weights_acquire(weight_store *store, schedule *s, bool verify, weight_lease *lease);
+/* Gives each of the schedule's weights its place, packing or reading those that the model lacks.
+ * Fails before that work if limits.total_bytes would then leave less than `context_bytes`. When
+ * `compiling`, checks every byte that the cache has, whatever cache.verify says. End the lease even
+ * after a failure. */
+nnc_status weights_acquire(weight_store *store, schedule *s, bool compiling, uint64_t context_bytes,
+                           weight_lease *lease);
 void weights_end_lease(weight_lease *lease);
 
-/* Writes acquired weights to the cache. */
-nnc_status weights_store(const schedule *s);
+/* Writes the lease's uncached weights to the cache. */
+nnc_status weights_store(const schedule *s, const weight_lease *lease);
 
 /* Frees the batches that nobody has on lease. */
 void weights_trim(weight_store *store);
+/* The same, and gives the others to nobody else, so that all weights are acquired anew. */
+void weights_forget(weight_store *store);
 
 #endif

@@ -34,6 +34,7 @@ static const key_rule rules[] = {
     {"memory.reuse", VALUE_SWITCH, "on"},
     {"memory.budget", VALUE_SIZE},
     {"memory.shape_cache", VALUE_SIZE, "64MiB"},
+    {"memory.map_files", VALUE_SWITCH, "off"},
 
     {"run.threads", VALUE_COUNT, "0", .most = THREADS_MOST, .runtime_only = true},
     {"run.streams", VALUE_COUNT, "1", .least = 1, .most = 16},
@@ -41,7 +42,7 @@ static const key_rule rules[] = {
 
     {"cache.directory", VALUE_PATH},
     {"cache.max_size", VALUE_SIZE, "4GiB"},
-    {"cache.verify", VALUE_SWITCH, "off"},
+    {"cache.verify", VALUE_SWITCH, "on"},
 
     {"log.level", VALUE_CHOICE, "progress", "error, warning, progress, info, debug",
      .runtime_only = true},
@@ -51,6 +52,7 @@ static const key_rule rules[] = {
     {"limits.nesting", VALUE_COUNT, "32", .least = 1, .most = 256},
     {"limits.tensor_bytes", VALUE_SIZE, "16GiB"},
     {"limits.folding_bytes", VALUE_SIZE, "4GiB"},
+    {"limits.total_bytes", VALUE_SIZE},
     {"limits.loop_trips", VALUE_COUNT, "10000000", .least = 1},
     {"limits.stages", VALUE_COUNT, "64", .least = 1, .most = INT32_MAX},
 };

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
-#include "base/pages.h"
+#include "ir/footprint.h"
 
 #include <inttypes.h>
 
@@ -37,7 +37,7 @@ typedef struct port_block {
 
 struct arenas {
     nnc_pool *pool;
-    const nnc_allocator *allocator;
+    model_state *model;
     size_t input_count;
     size_t state_count;
     bool is_short;  /* some block is, of what was last required */
@@ -175,11 +175,9 @@ nnc_status arenas_require(arenas *self, executable *const *all, size_t count, bo
 
 static nnc_status grow_host(arenas *self) {
     if (!self->host || (!host_is_lent(self) && self->host_required > self->host_size)) {
-        pages larger;
-        NNC_TRY(pages_allocate(self->allocator, self->host_required, self->rounds_up, &larger));
-        pages_release(self->allocator, &self->own_host);
-        self->own_host = larger;
-        self->host = larger.start;
+        NNC_TRY(footprint_replace(self->model, self->host_required, self->rounds_up, "its arenas",
+                                  &self->own_host));
+        self->host = self->own_host.start;
     }
     self->host_size = self->host_required;
     return NNC_OK;
@@ -211,7 +209,7 @@ static nnc_status grow_shelf(const shelf *where) {
 static void release_port(const arenas *self, port_block *block) {
     if (block->handle)
         block->has.device->info.device->release(block->has.device->backend, block->handle);
-    pages_release(self->allocator, &block->memory);
+    footprint_release(self->model, &block->memory);
 }
 
 static nnc_status grow_port(const arenas *self, port_block *block, bool keeps_bytes) {
@@ -219,7 +217,8 @@ static nnc_status grow_port(const arenas *self, port_block *block, bool keeps_by
     port_block larger = {.has = block->required, .required = block->required};
     if (device)
         larger.has.size = align_to_line(larger.has.size);
-    NNC_TRY(pages_allocate(self->allocator, larger.has.size, false, &larger.memory));
+    NNC_TRY(footprint_allocate(self->model, larger.has.size, false, "its inputs and outputs",
+                               &larger.memory));
     if (!larger.memory.mapped_size)
         memset(larger.memory.start, 0, larger.has.size);
     if (keeps_bytes && block->has.size)
@@ -229,7 +228,7 @@ static nnc_status grow_port(const arenas *self, port_block *block, bool keeps_by
                                                               larger.has.size, &larger.handle)
                                   : NNC_OK;
     if (status != NNC_OK) {
-        pages_release(self->allocator, &larger.memory);
+        footprint_release(self->model, &larger.memory);
         return error_explain(status, "an input or output on %s", device->table->target);
     }
     release_port(self, block);
@@ -256,7 +255,7 @@ nnc_status arenas_replace_host(arenas *self, void *host, size_t host_size) {
         return error_set(NNC_ERROR_ARGUMENT, "an arena must be aligned to %d bytes",
                          NNC_HOST_ALIGNMENT);
     NNC_TRY(check_lent_size(host_size, self->host_size));
-    pages_release(self->allocator, &self->own_host);
+    footprint_release(self->model, &self->own_host);
     self->host = host;
     self->lent_size = host_size;
     return NNC_OK;
@@ -274,14 +273,14 @@ static nnc_status allocate_all(arenas *self, executable *const *all, size_t coun
 nnc_status arenas_create(executable *const *all, size_t count, size_t state_count, void *host,
                          size_t host_size, arenas **result) {
     const schedule *first = executable_schedule(all[0]);
-    const model_state *model = first->graph->model;
-    const nnc_allocator *allocator = runtime_allocator(model->runtime);
+    model_state *model = first->graph->model;
     nnc_pool *pool = NULL;
-    arenas *self = *result = pool_create_with(allocator, sizeof *self, &pool);
+    arenas *self = *result =
+        pool_create_with(runtime_allocator(model->runtime), sizeof *self, &pool);
     if (!self)
         return NNC_ERROR_NO_MEMORY;
     *self = (arenas){.pool = pool,
-                     .allocator = allocator,
+                     .model = model,
                      .input_count = first->graph->inputs.count,
                      .state_count = state_count,
                      .rounds_up = first->thrift == NNC_THRIFT_NONE &&
@@ -302,7 +301,7 @@ void arenas_destroy(arenas *self) {
             release_block(&self->shelves.items[i], &self->shelves.items[i].blocks.items[k]);
     for (size_t i = 0; i < self->ports.count; i++)
         release_port(self, &self->ports.items[i]);
-    pages_release(self->allocator, &self->own_host);
+    footprint_release(self->model, &self->own_host);
     pool_destroy(self->pool);
 }
 

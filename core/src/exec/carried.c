@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "exec/cut.h"
+#include "ir/footprint.h"
 #include "ir/state.h"
 
 #include <nncore/util.h>
@@ -12,13 +13,13 @@ carried carried_begin(const nnc_graph *source, size_t index) {
     return (carried){.view = *declared,
                      .declared = declared,
                      .rule = source_graph_of(source)->states.items[index],
-                     .allocator = runtime_allocator(source->model->runtime),
+                     .model = source->model,
                      .is_initial = true};
 }
 
 void carried_end(carried *self) {
-    pages_release(self->allocator, &self->present.memory);
-    pages_release(self->allocator, &self->next.memory);
+    footprint_release(self->model, &self->present.memory);
+    footprint_release(self->model, &self->next.memory);
 }
 
 void carried_set_initial_shape(carried *self, const nnc_shape *shape) {
@@ -36,10 +37,9 @@ void carried_reset(carried *self) {
 static nnc_status reserve(const carried *self, room *place, size_t size) {
     if (place->memory.start && size <= place->capacity)
         return NNC_OK;
-    room larger = {.capacity = larger_of(size, place->capacity + place->capacity / 2)};
-    NNC_TRY(pages_allocate(self->allocator, larger.capacity, false, &larger.memory));
-    pages_release(self->allocator, &place->memory);
-    *place = larger;
+    const size_t capacity = larger_of(size, place->capacity + place->capacity / 2);
+    NNC_TRY(footprint_replace(self->model, capacity, false, "its state", &place->memory));
+    place->capacity = capacity;
     return NNC_OK;
 }
 

@@ -17,7 +17,7 @@ typedef struct carried {
     nnc_tensor view; /* with its present shape */
     const nnc_tensor *declared;
     state_rule rule;
-    const nnc_allocator *allocator;
+    model_state *model;
     nnc_shape initial_shape;
     bool is_initial; /* neither run nor written since it was reset; `present` may hold anything */
     room present;

@@ -52,9 +52,9 @@ nnc_status profiles_add(profile_set *self, const nnc_shape *input_shapes) {
 }
 
 static nnc_status prepare_whole_ones(profile_set *self, bool compiling) {
-    /* Weights from an earlier finalization may be the mapping of a damaged file. */
+    /* The cache must get even those weights that an earlier finalization left in memory. */
     if (compiling)
-        weights_trim(&self->compiler->weights);
+        weights_forget(&self->compiler->weights);
     bool all_whole = true;
     for (size_t i = 0; i < self->count; i++) {
         all_whole = all_whole && !self->staged[i];

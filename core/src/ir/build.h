@@ -20,6 +20,9 @@ nnc_status graph_new_tensor(nnc_graph *graph, const nnc_tensor_spec *spec, int32
 /* A copy of `like` that belongs to `graph` and borrows its name and quantization. */
 tensor_state *graph_clone_tensor(nnc_graph *graph, const nnc_tensor *like, int32_t kind);
 
+/* A copy of a constant's elements that lives as long as the graph. */
+nnc_status graph_copy_elements(nnc_graph *graph, const void *data, size_t bytes, const void **copy);
+
 /* Whether a tensor has a type, and a known shape within the limits. */
 nnc_status graph_check_size(const nnc_graph *graph, const nnc_tensor *tensor);
 

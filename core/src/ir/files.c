@@ -1,85 +1,170 @@
-/* Maps a model's files, and keeps it to its own folder. */
+/* Maps a model's files, and watches them while they are read. */
 #include "ir/files.h"
 
+#include "base/checksum.h"
 #include "base/error.h"
+#include "base/file_watch.h"
+#include "base/files.h"
+#include "base/map_guard.h"
+#include "base/numbers.h"
 #include "ir/identity.h"
+#include "ir/siblings.h"
 
 #include <nncore/util.h>
 
-#include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
+
+/* A model may have a file for each tensor. Those past this many are watched by their paths. */
+enum { MOST_DESCRIPTORS = 16 };
+
+enum { CHECKSUM_CHUNK = 2 << 20 };
 
 typedef struct mapping {
     char *start;
     size_t size;
     const char *name; /* as it was asked for */
+    file_watch watch;
+    bool changed;
+    bool admitted;
+    map_guard guard; /* while it is admitted */
+    struct mapping *next_admitted;
 } mapping;
 
 struct model_files {
-    model_state *model;
     nnc_pool *pool;
-    LIST(mapping) mappings; /* the model first */
+    LIST(mapping *) mappings; /* the model first */
+    mapping *admitted;        /* the latest first */
+    size_t readings;
+    uint64_t stamp;
+    bool is_summed;
+    checksum sum;
 };
 
-static nnc_status system_failure(const char *action) {
-    char buffer[128];
-    const int code = errno;
-    return error_set(code == ENOMEM ? NNC_ERROR_NO_MEMORY : NNC_ERROR_IO, "cannot %s: %s", action,
-                     strerror_r(code, buffer, sizeof buffer));
+static mapping *mapping_at(const model_files *files, const void *address, size_t *index) {
+    for (*index = files ? files->mappings.count : 0; *index > 0;) {
+        mapping *map = files->mappings.items[--*index];
+        if ((uintptr_t)address - (uintptr_t)map->start < map->size)
+            return map;
+    }
+    return NULL;
 }
 
-/* A copy can keep the time of modification, but nothing keeps that of the last status change. */
-static void note_identity(model_files *files, const struct stat *info) {
-    const uint64_t facts[] = {info->st_ino,
+/* ---- Reading ---- */
+
+static nnc_status check_unchanged(mapping *map) {
+    map->changed = map->changed || (map->admitted && map_guard_faulted(&map->guard)) ||
+                   file_watch_sees_change(&map->watch);
+    if (map->changed)
+        return error_set(NNC_ERROR_IO, "%s has changed since it was opened: load the model again",
+                         map->name);
+    return NNC_OK;
+}
+
+static nnc_status admit(model_files *files, mapping *map) {
+    if (map->admitted && !map->changed)
+        return NNC_OK;
+    NNC_TRY(check_unchanged(map));
+    map_guard_begin(&map->guard, map->start, map->size);
+    map->admitted = true;
+    map->next_admitted = files->admitted;
+    files->admitted = map;
+    return NNC_OK;
+}
+
+nnc_status files_admit(model_files *files, const void *address) {
+    mapping *map = mapping_at(files, address, &(size_t){0});
+    return map ? admit(files, map) : NNC_OK;
+}
+
+nnc_status files_admit_all(model_files *files) {
+    for (size_t i = 0; files && i < files->mappings.count; i++)
+        NNC_TRY(admit(files, files->mappings.items[i]));
+    return NNC_OK;
+}
+
+void files_begin_reading(model_files *files) {
+    if (files)
+        files->readings++;
+}
+
+bool files_are_being_read(const model_files *files) {
+    return files && files->readings > 0;
+}
+
+nnc_status files_end_reading(model_files *files, nnc_status status) {
+    if (!files)
+        return status;
+    const bool is_last = --files->readings == 0;
+    for (mapping *map = files->admitted; map; map = map->next_admitted) {
+        if (check_unchanged(map) != NNC_OK)
+            status = NNC_ERROR_IO;
+        if (is_last) {
+            map_guard_end(&map->guard);
+            map->admitted = false;
+        }
+    }
+    if (is_last)
+        files->admitted = NULL;
+    return status;
+}
+
+/* ---- Mapping ---- */
+
+/* Read-only images give all their files one time, in whole seconds, and the same inode numbers in
+ * each build. */
+static void add_to_stamp(model_files *files, const struct stat *info) {
+    const uint64_t facts[] = {info->st_dev,
+                              info->st_ino,
                               (uint64_t)info->st_size,
                               (uint64_t)info->st_mtim.tv_sec,
                               (uint64_t)info->st_mtim.tv_nsec,
                               (uint64_t)info->st_ctim.tv_sec,
                               (uint64_t)info->st_ctim.tv_nsec};
-    uint64_t *identity = &files->model->file_identity;
-    if (*identity != 0 || files->mappings.count == 0)
-        *identity = hash_bytes(*identity, facts, sizeof facts) | 1;
+    const bool is_telling = files->stamp && info->st_ctim.tv_nsec;
+    files->stamp = is_telling ? hash_bytes(files->stamp, facts, sizeof facts) | 1 : 0;
 }
 
-static nnc_status map_descriptor(model_files *files, int descriptor, mapping *map) {
-    struct stat info;
-    if (fstat(descriptor, &info) != 0)
-        return system_failure("read the file");
-    if (!S_ISREG(info.st_mode))
-        return error_set(NNC_ERROR_IO, S_ISDIR(info.st_mode) ? "this is a folder, not a file"
-                                                             : "this is not a regular file");
-    if (__builtin_add_overflow(info.st_size, 0, &map->size))
+static nnc_status map_descriptor(mapping *map) {
+    const struct stat *info = &map->watch.facts;
+    if (fstat(map->watch.descriptor, &map->watch.facts) != 0)
+        return system_error("read the file");
+    if (!S_ISREG(info->st_mode))
+        return error_set(NNC_ERROR_IO, S_ISDIR(info->st_mode) ? "this is a folder, not a file"
+                                                              : "this is not a regular file");
+    if (__builtin_add_overflow(info->st_size, 0, &map->size))
         return error_set(NNC_ERROR_LIMIT, "the file is too large for this machine's addresses");
-    if (map->size > 0) {
-        map->start = mmap(NULL, map->size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-        if (map->start == MAP_FAILED)
-            return system_failure("map the file");
-    }
-    note_identity(files, &info);
-    files->mappings.items[files->mappings.count++] = *map;
-    return NNC_OK;
+    if (map->size > 0)
+        map->start = mmap(NULL, map->size, PROT_READ, MAP_PRIVATE, map->watch.descriptor, 0);
+    return map->start == MAP_FAILED ? system_error("map the file") : NNC_OK;
 }
 
 static nnc_status map_file(model_files *files, const char *name, const char *path, int flags,
-                           mapping *map) {
-    *map = (mapping){.name = pool_format(files->pool, "%s", name)};
-    if (!map->name)
+                           const void **data, size_t *size) {
+    mapping *map = POOL_NEW(files->pool, mapping, 1);
+    if (!map || !(map->name = pool_format(files->pool, "%s", name)) ||
+        !(map->watch.path = pool_format(files->pool, "%s", path)))
         return NNC_ERROR_NO_MEMORY;
     NNC_TRY(pool_reserve(files->pool, &files->mappings.items, &files->mappings.capacity,
-                         files->mappings.count + 1, sizeof *map));
+                         files->mappings.count + 1, sizeof *files->mappings.items));
     /* Opening a pipe would wait for its writer. */
-    const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | flags);
-    if (descriptor < 0)
-        return system_failure("open the file");
-    const nnc_status status = map_descriptor(files, descriptor, map);
-    close(descriptor);
-    return status;
+    map->watch.descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | flags);
+    if (map->watch.descriptor < 0)
+        return system_error("open the file");
+    const nnc_status status = map_descriptor(map);
+    if (status != NNC_OK || files->mappings.count >= MOST_DESCRIPTORS) {
+        close(map->watch.descriptor);
+        map->watch.descriptor = -1;
+    }
+    NNC_TRY(status);
+    files->mappings.items[files->mappings.count++] = map;
+    add_to_stamp(files, &map->watch.facts);
+    file_watch_begin(&map->watch);
+    *data = map->start;
+    *size = map->size;
+    return admit(files, map);
 }
 
 nnc_status files_open(model_state *model, nnc_pool *pool, const char *path, const void **data,
@@ -87,79 +172,104 @@ nnc_status files_open(model_state *model, nnc_pool *pool, const char *path, cons
     model->files = POOL_NEW(pool, model_files, 1);
     if (!model->files)
         return NNC_ERROR_NO_MEMORY;
-    *model->files = (model_files){.model = model, .pool = pool};
-    mapping map;
-    NNC_TRY(map_file(model->files, path, path, 0, &map));
+    *model->files = (model_files){.pool = pool, .readings = 1, .stamp = 1};
+    model->is_wholly_in_files = true;
+    /* A file that has no name, such as /proc/self/fd/3, opens though it does not resolve. */
     char absolute[PATH_MAX];
-    const char *name = realpath(path, absolute) ? absolute : path;
-    model->path_identity = hash_bytes(0, name, strlen(name)) | 1;
-    *data = map.start;
-    *size = map.size;
-    return NNC_OK;
+    return map_file(model->files, path, realpath(path, absolute) ? absolute : path, 0, data, size);
 }
 
-/* Resolves every link and `..`, and then requires the result to lie below the model's folder. */
-static nnc_status resolve_sibling(const char *model, const char *relative_path, char *resolved) {
-    char path[PATH_MAX];
-    char folder[PATH_MAX];
-    const char *slash = strrchr(model, '/');
-    snprintf(path, sizeof path, "%.*s.", slash ? (int)(slash - model) + 1 : 0, model);
-    if (!realpath(path, folder))
-        return system_failure("find the model's folder");
-    const size_t length = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
-    if (relative_path[0] == '/' || strncmp(relative_path, "../", strlen("../")) == 0)
-        return error_set(NNC_ERROR_MODEL, "the path leaves the model's folder");
-    if (snprintf(path, sizeof path, "%s/%s", folder, relative_path) >= (int)sizeof path)
-        return error_set(NNC_ERROR_MODEL, "the path is too long");
-    if (!realpath(path, resolved))
-        return system_failure("open the file");
-    if (strncmp(resolved, folder, length) != 0 || resolved[length] != '/')
-        return error_set(NNC_ERROR_MODEL, "the path leaves the model's folder");
-    return NNC_OK;
-}
-
-static nnc_status find_sibling(model_files *files, const char *relative_path, mapping *map) {
+static nnc_status find_sibling(model_files *files, const char *relative_path, const void **data,
+                               size_t *size) {
     if (!files)
         return error_set(NNC_ERROR_UNSUPPORTED, "a model in memory has no folder");
     for (size_t i = files->mappings.count - 1; i > 0; i--) {
-        *map = files->mappings.items[i];
-        if (strcmp(map->name, relative_path) == 0)
+        const mapping *map = files->mappings.items[i];
+        if (strcmp(map->name, relative_path) == 0) {
+            *data = map->start;
+            *size = map->size;
             return NNC_OK;
+        }
     }
+    const mapping *model = files->mappings.items[0];
     char resolved[PATH_MAX] = "";
-    NNC_TRY(resolve_sibling(files->mappings.items[0].name, relative_path, resolved));
-    return map_file(files, relative_path, resolved, O_NOFOLLOW, map);
+    NNC_TRY(sibling_resolve(model->name, model->watch.path, relative_path, resolved));
+    return map_file(files, relative_path, resolved, O_NOFOLLOW, data, size);
 }
 
 nnc_status files_map_sibling(model_files *files, const char *relative_path, const void **data,
                              size_t *size) {
-    mapping map = {0};
-    NNC_TRY(error_explain(find_sibling(files, relative_path, &map), "%s", relative_path));
-    *data = map.start;
-    *size = map.size;
-    return NNC_OK;
+    return error_explain(find_sibling(files, relative_path, data, size), "%s", relative_path);
 }
 
 void files_close(model_files *files) {
-    for (size_t i = 0; files && i < files->mappings.count; i++)
-        if (files->mappings.items[i].size > 0)
-            munmap(files->mappings.items[i].start, files->mappings.items[i].size);
+    for (size_t i = 0; files && i < files->mappings.count; i++) {
+        const mapping *map = files->mappings.items[i];
+        if (map->size > 0)
+            munmap(map->start, map->size);
+        if (map->watch.descriptor >= 0)
+            close(map->watch.descriptor);
+    }
 }
 
-static const mapping *mapping_at(const model_files *files, const void *address) {
-    for (size_t i = files ? files->mappings.count : 0; i > 0; i--) {
-        const mapping *map = &files->mappings.items[i - 1];
-        if ((uintptr_t)address - (uintptr_t)map->start < map->size)
-            return map;
+/* ---- Identity ---- */
+
+uint64_t files_stamp(const model_files *files) {
+    return files->stamp;
+}
+
+uint64_t files_path_identity(const model_files *files) {
+    const char *path = files->mappings.items[0]->watch.path;
+    return hash_bytes(0, path, strlen(path));
+}
+
+static nnc_status sum_files(model_files *files) {
+    checksum_state state;
+    checksum_begin(&state);
+    NNC_TRY(files_admit_all(files));
+    for (size_t i = 0; i < files->mappings.count; i++) {
+        const mapping *map = files->mappings.items[i];
+        checksum_add(&state, &(uint64_t){map->size}, sizeof(uint64_t));
+        for (size_t at = 0; at < map->size; at += CHECKSUM_CHUNK) {
+            const size_t chunk = (size_t)smaller_of(map->size - at, CHECKSUM_CHUNK);
+            checksum_add(&state, map->start + at, chunk);
+            files_give_back(files, map->start + at, chunk);
+        }
     }
-    return NULL;
+    files->sum = checksum_end(&state);
+    return NNC_OK;
+}
+
+nnc_status files_checksum(model_files *files, checksum *sum) {
+    if (!files->is_summed) {
+        files_begin_reading(files);
+        NNC_TRY(files_end_reading(files, sum_files(files)));
+        files->is_summed = true;
+    }
+    *sum = files->sum;
+    return NNC_OK;
+}
+
+bool files_are_summed(const model_files *files) {
+    return files->is_summed;
+}
+
+void files_recall_checksum(model_files *files, const checksum *sum) {
+    files->sum = *sum;
+    files->is_summed = true;
+}
+
+/* ---- Addresses ---- */
+
+bool files_hold(const model_files *files, const void *address) {
+    return mapping_at(files, address, &(size_t){0}) != NULL;
 }
 
 bool files_locate(const model_files *files, const void *address, uint64_t *place) {
-    const mapping *map = mapping_at(files, address);
+    size_t index = 0;
+    const mapping *map = mapping_at(files, address, &index);
     if (map)
-        *place = hash_word((uint64_t)(map - files->mappings.items),
-                           (uint64_t)((const char *)address - map->start));
+        *place = hash_word(index, (uint64_t)((const char *)address - map->start));
     return map != NULL;
 }
 
@@ -167,7 +277,7 @@ void files_give_back(const model_files *files, const void *start, size_t size) {
     /* A fault maps the neighbouring pages too, so as many are dropped with the range. Smaller
      * ranges go with their neighbours, which spares a call and a fault for each. */
     enum { FAULT_SPAN = 64 * 1024, LEAST_SIZE = 4096 };
-    const mapping *map = size < LEAST_SIZE ? NULL : mapping_at(files, start);
+    const mapping *map = size < LEAST_SIZE ? NULL : mapping_at(files, start, &(size_t){0});
     if (!map)
         return;
     const size_t offset = (size_t)((const char *)start - map->start);
@@ -179,5 +289,5 @@ void files_give_back(const model_files *files, const void *start, size_t size) {
 
 void files_give_back_all(const model_files *files) {
     for (size_t i = 0; files && i < files->mappings.count; i++)
-        files_give_back(files, files->mappings.items[i].start, files->mappings.items[i].size);
+        files_give_back(files, files->mappings.items[i]->start, files->mappings.items[i]->size);
 }

@@ -4,14 +4,13 @@
 #include "base/error.h"
 #include "ir/build.h"
 #include "ir/files.h"
+#include "ir/fold_order.h"
+#include "ir/footprint.h"
 #include "ir/identity.h"
 
 #include <nncore/util.h>
 
 #include <inttypes.h>
-
-/* Values up to this size, such as shapes, stay in their graph's pool once they are computed. */
-enum { KEPT_VALUE_BYTES = 256 };
 
 /* The first backend from `*index` on that offers to evaluate the node's operator. */
 static const offer *next_evaluator(const nnc_node *node, size_t *index) {
@@ -28,11 +27,6 @@ static const offer *next_evaluator(const nnc_node *node, size_t *index) {
 bool node_is_random(const nnc_node *node) {
     return strncmp(node->op, "Random", strlen("Random")) == 0 || nnc_node_is(node, "Bernoulli") ||
            nnc_node_is(node, "Multinomial");
-}
-
-static tensor_state *holder_of(const nnc_tensor *constant) {
-    tensor_state *state = tensor_state_of(constant);
-    return state->same_bytes ? state->same_bytes : state;
 }
 
 static bool keeps_bytes(const nnc_node *node) {
@@ -78,64 +72,109 @@ const nnc_tensor *import_constant(nnc_graph *working, const nnc_tensor *constant
     return &copy->view;
 }
 
-/* NULL until it is computed. */
-static const void *value_of(const nnc_tensor *constant) {
-    const tensor_state *holder = holder_of(constant);
-    return holder->data ? holder->data : holder->temporary;
-}
+/* ---- Temporary values ---- */
 
-static bool is_aligned(const nnc_tensor *tensor, const void *data) {
-    return ((uintptr_t)data & (nnc_type_size(tensor->type) - 1)) == 0;
-}
-
-/* Room for a value, which stays the caller's until keep_value(). */
-static nnc_status allocate_value(const nnc_tensor *tensor, void **room) {
+/* Room for a value, which stays the caller's until keep_value() or release_room(). */
+static nnc_status allocate_room(const nnc_tensor *tensor, void **room) {
     const nnc_graph *graph = tensor_state_of(tensor)->graph;
+    model_state *model = graph->model;
     const size_t bytes = nnc_tensor_bytes(tensor);
-    const uint64_t limit = graph->model->limits.folding;
-    if (tensor->producer && bytes > limit)
+    if (tensor->producer && bytes > model->limits.folding)
         return error_set(NNC_ERROR_LIMIT,
                          "a constant of shape %s is past limits.folding_bytes = %" PRIu64,
-                         format_shape(&tensor->shape).text, limit);
-    *room = bytes <= KEPT_VALUE_BYTES
-                ? pool_allocate(graph->pool, bytes, 1)
-                : heap_allocate_aligned(runtime_allocator(graph->model->runtime), bytes,
-                                        NNC_HOST_ALIGNMENT);
-    return *room ? NNC_OK : NNC_ERROR_NO_MEMORY;
+                         format_shape(&tensor->shape).text, model->limits.folding);
+    if (bytes <= KEPT_VALUE_BYTES)
+        return (*room = pool_allocate(graph->pool, bytes, 1)) ? NNC_OK : NNC_ERROR_NO_MEMORY;
+    NNC_TRY(footprint_grow(model, bytes, "its folded constants"));
+    *room = heap_allocate_aligned(runtime_allocator(model->runtime), bytes, NNC_HOST_ALIGNMENT);
+    if (!*room) {
+        footprint_shrink(model, bytes);
+        return NNC_ERROR_NO_MEMORY;
+    }
+    model->folded_bytes += bytes;
+    model->folding_peak = larger_of(model->folding_peak, model->folded_bytes);
+    return NNC_OK;
 }
 
-/* Takes over the room from allocate_value(), which holds the value if `valid`. */
-static void keep_value(tensor_state *tensor, void *room, bool valid) {
+/* Accepts NULL. */
+static void release_room(const nnc_tensor *tensor, void *room) {
+    model_state *model = tensor_state_of(tensor)->graph->model;
+    const size_t bytes = nnc_tensor_bytes(tensor);
+    if (!room || bytes <= KEPT_VALUE_BYTES)
+        return;
+    heap_release(runtime_allocator(model->runtime), room);
+    model->folded_bytes -= bytes;
+    footprint_shrink(model, bytes);
+}
+
+/* Takes over the room, which holds the value if `wanted`. */
+static void keep_value(tensor_state *tensor, void *room, bool wanted) {
     model_state *model = tensor->graph->model;
-    const bool wanted = valid && !tensor->data && !tensor->temporary;
-    if (nnc_tensor_bytes(&tensor->view) <= KEPT_VALUE_BYTES) {
-        if (wanted)
-            tensor->data = room;
-    } else if (wanted) {
-        tensor->temporary = room;
-        tensor->next_folded = model->folded;
-        model->folded = tensor;
+    if (!wanted) {
+        release_room(&tensor->view, room);
+    } else if (nnc_tensor_bytes(&tensor->view) <= KEPT_VALUE_BYTES) {
+        tensor->data = room;
     } else {
-        heap_release(runtime_allocator(model->runtime), room);
+        tensor->temporary = room;
+        if (!tensor->is_chained) {
+            tensor->next_folded = model->folded;
+            model->folded = tensor;
+        }
+        tensor->is_chained = true;
     }
+}
+
+static void drop_value(tensor_state *tensor) {
+    release_room(&tensor->view, tensor->temporary);
+    tensor->temporary = NULL;
 }
 
 void model_drop_folded_values(model_state *model) {
     for (; model->folded; model->folded = model->folded->next_folded) {
-        heap_release(runtime_allocator(model->runtime), model->folded->temporary);
-        model->folded->temporary = NULL;
+        drop_value(model->folded);
+        model->folded->is_chained = false;
     }
 }
 
-static nnc_status fill(tensor_state *constant) {
-    void *room = NULL;
-    NNC_TRY(allocate_value(&constant->view, &room));
+/* ---- Computing ---- */
+
+/* A format's accessor may read any of the model's files. */
+static nnc_status call_accessor(const tensor_state *constant, void *room) {
+    NNC_TRY(files_admit_all(constant->graph->model->files));
     error_set(NNC_OK, "it returned zero"); /* unless the library's own accessor says more */
-    const bool filled = constant->fill(constant->fill_user, &constant->view, room) != 0;
-    keep_value(constant, room, filled);
-    if (!filled)
-        return error_explain(NNC_ERROR_IO, "the accessor of constant '%s' failed",
-                             constant->view.name);
+    if (constant->fill(constant->fill_user, &constant->view, room))
+        return NNC_OK;
+    return error_explain(NNC_ERROR_IO, "the accessor of constant '%s' failed", constant->view.name);
+}
+
+static nnc_status fill(tensor_state *constant) {
+    model_files *files = constant->graph->model->files;
+    void *room = NULL;
+    NNC_TRY(allocate_room(&constant->view, &room));
+    files_begin_reading(files);
+    const nnc_status status = files_end_reading(files, call_accessor(constant, room));
+    keep_value(constant, room, status == NNC_OK);
+    return status;
+}
+
+/* In chunks, so that a file's pages go as the copy's come. */
+static void copy_value(const nnc_tensor *constant, char *destination) {
+    enum { CHUNK = 1 << 20 };
+    const char *elements = value_of(constant);
+    const size_t size = nnc_tensor_bytes(constant);
+    for (size_t at = 0; at < size; at += CHUNK) {
+        const size_t chunk = (size_t)smaller_of(size - at, CHUNK);
+        /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): error_set() is never NNC_OK */
+        memcpy(destination + at, elements + at, chunk);
+        graph_finish_constant(constant, at, chunk);
+    }
+}
+
+/* Copies a stored value into new room, which is aligned and lies in no file. */
+static nnc_status copy_to_room(const nnc_tensor *constant, void **room) {
+    NNC_TRY(files_admit(tensor_state_of(constant)->graph->model->files, value_of(constant)));
+    NNC_TRY(allocate_room(constant, room));
+    copy_value(constant, *room);
     return NNC_OK;
 }
 
@@ -156,78 +195,93 @@ static nnc_status call_evaluator(const nnc_node *node, const void *const *inputs
     return status;
 }
 
-static nnc_status align_inputs(const nnc_node *node, nnc_pool *scratch, const void **inputs) {
+/* `copies` gets the room of those inputs that were not aligned. */
+static nnc_status gather_inputs(const nnc_node *node, const void **inputs, void **copies) {
     for (uint32_t i = 0; i < node->input_count; i++) {
         const nnc_tensor *input = node->inputs[i];
         if (!input)
             continue;
         inputs[i] = value_of(input);
-        if (!is_aligned(input, inputs[i]))
-            inputs[i] = pool_copy(scratch, inputs[i], nnc_tensor_bytes(input), 1);
-        if (!inputs[i])
-            return NNC_ERROR_NO_MEMORY;
+        NNC_TRY(files_admit(node_state_of(node)->graph->model->files, inputs[i]));
+        if (!is_aligned(input, inputs[i])) {
+            NNC_TRY(copy_to_room(input, &copies[i]));
+            inputs[i] = copies[i];
+        }
     }
     return NNC_OK;
 }
 
 /* The node's inputs have their values. */
-static nnc_status evaluate(const nnc_node *node, nnc_pool *scratch) {
-    const void **inputs = POOL_NEW(scratch, const void *, node->input_count);
-    void **outputs = POOL_NEW(scratch, void *, node->output_count);
-    if (!inputs || !outputs)
+static nnc_status evaluate(const nnc_node *node, const fold_order *order) {
+    model_files *files = node_state_of(node)->graph->model->files;
+    const void **inputs = POOL_NEW(order->pool, const void *, node->input_count);
+    void **copies = POOL_NEW(order->pool, void *, node->input_count);
+    void **outputs = POOL_NEW(order->pool, void *, node->output_count);
+    if (!inputs || !copies || !outputs)
         return NNC_ERROR_NO_MEMORY;
-    nnc_status status = align_inputs(node, scratch, inputs);
+    files_begin_reading(files);
+    nnc_status status = gather_inputs(node, inputs, copies);
     for (uint32_t i = 0; status == NNC_OK && i < node->output_count; i++)
-        status = allocate_value(node->outputs[i], &outputs[i]);
+        status = allocate_room(node->outputs[i], &outputs[i]);
     if (status == NNC_OK)
         status = call_evaluator(node, inputs, outputs);
+    status = files_end_reading(files, status);
     for (uint32_t i = 0; i < node->output_count; i++)
-        keep_value(tensor_state_of(node->outputs[i]), outputs[i], status == NNC_OK);
-    for (uint32_t i = 0; i < node->input_count; i++)
-        if (node->inputs[i])
-            graph_finish_constant(node->inputs[i], 0, nnc_tensor_bytes(node->inputs[i]));
+        keep_value(tensor_state_of(node->outputs[i]), outputs[i],
+                   status == NNC_OK && !value_of(node->outputs[i]));
+    for (uint32_t i = 0; i < node->input_count; i++) {
+        const nnc_tensor *input = node->inputs[i];
+        if (!input)
+            continue;
+        release_room(input, copies[i]);
+        graph_finish_constant(input, 0, nnc_tensor_bytes(input));
+        if (fold_order_spend(order, input))
+            drop_value(holder_of(input));
+    }
     return graph_blame(status, node);
 }
 
-/* Without recursion, since a chain of constant nodes may be as long as the graph. */
-static nnc_status compute(tensor_state *wanted, nnc_pool *scratch) {
-    LIST(tensor_state *) stack = {0};
-    NNC_TRY(LIST_PUSH(scratch, &stack, wanted));
-    while (stack.count > 0) {
-        const size_t depth = stack.count;
-        tensor_state *top = stack.items[depth - 1];
-        const nnc_node *node = top->view.producer;
-        if (value_of(&top->view)) {
-            stack.count--;
-        } else if (top->fill) {
-            NNC_TRY(fill(top));
-        } else {
-            for (uint32_t i = 0; i < node->input_count; i++) {
-                if (node->inputs[i] && !nnc_tensor_is_constant(node->inputs[i]))
-                    return error_set(NNC_ERROR_STATE, "'%s' is no longer constant", top->view.name);
-                if (node->inputs[i] && !value_of(node->inputs[i]))
-                    NNC_TRY(LIST_PUSH(scratch, &stack, holder_of(node->inputs[i])));
-            }
-            if (stack.count == depth)
-                NNC_TRY(evaluate(node, scratch));
-        }
+static nnc_status compute(const nnc_tensor *constant) {
+    model_state *model = tensor_state_of(constant)->graph->model;
+    fold_order order = fold_order_begin(model, pool_create(runtime_allocator(model->runtime)));
+    nnc_status status = order.pool ? fold_order_add(&order, constant) : NNC_ERROR_NO_MEMORY;
+    for (size_t i = 0; status == NNC_OK && i < order.steps.count; i++) {
+        tensor_state *step = order.steps.items[i];
+        status = step->fill ? fill(step) : evaluate(step->view.producer, &order);
     }
-    return NNC_OK;
+    pool_destroy(order.pool);
+    return status;
+}
+
+/* ---- Reading ---- */
+
+static nnc_status copy_from_file(tensor_state *holder) {
+    model_files *files = holder->graph->model->files;
+    void *room = NULL;
+    files_begin_reading(files);
+    const nnc_status status = files_end_reading(files, copy_to_room(&holder->view, &room));
+    keep_value(holder, room, status == NNC_OK);
+    return status;
 }
 
 nnc_status graph_read_constant(const nnc_tensor *tensor, const void **data) {
     *data = NULL;
     if (!nnc_tensor_is_constant(tensor))
         return error_set(NNC_ERROR_ARGUMENT, "'%s' is not a constant", tensor ? tensor->name : "");
-    if (!value_of(tensor)) {
-        const nnc_runtime *runtime = tensor_state_of(tensor)->graph->model->runtime;
-        nnc_pool *scratch = pool_create(runtime_allocator(runtime));
-        const nnc_status status =
-            scratch ? compute(holder_of(tensor), scratch) : NNC_ERROR_NO_MEMORY;
-        pool_destroy(scratch);
-        NNC_TRY(status);
-    }
+    model_files *files = tensor_state_of(tensor)->graph->model->files;
+    if (!value_of(tensor))
+        NNC_TRY(compute(tensor));
+    else if (files_are_being_read(files))
+        NNC_TRY(files_admit(files, value_of(tensor)));
+    else if (files_hold(files, value_of(tensor)))
+        NNC_TRY(copy_from_file(holder_of(tensor)));
     *data = value_of(tensor);
+    return NNC_OK;
+}
+
+nnc_status graph_copy_constant(const nnc_tensor *tensor, void *destination) {
+    NNC_TRY(graph_read_constant(tensor, &(const void *){NULL}));
+    copy_value(tensor, destination);
     return NNC_OK;
 }
 
@@ -239,6 +293,22 @@ void graph_finish_constant(const nnc_tensor *tensor, size_t offset, size_t size)
                         size < bytes - offset ? size : bytes - offset);
 }
 
+/* Whether the bytes stay as they are for as long as the graph, and are aligned. */
+static bool is_lasting(const tensor_state *constant, const void *data) {
+    return data && is_aligned(&constant->view, data) &&
+           !files_hold(constant->graph->model->files, data);
+}
+
+static nnc_status find_lasting_value(tensor_state *constant, const void **value) {
+    const nnc_tensor *view = &constant->view;
+    NNC_TRY(graph_read_constant(view, value));
+    if (*value == holder_of(view)->data && is_lasting(constant, *value))
+        return NNC_OK;
+    NNC_TRY(graph_copy_elements(constant->graph, *value, nnc_tensor_bytes(view), value));
+    graph_finish_constant(view, 0, nnc_tensor_bytes(view));
+    return NNC_OK;
+}
+
 nnc_status graph_require_value(nnc_graph *working, const nnc_tensor *tensor, const void **data) {
     *data = NULL;
     if (!nnc_tensor_is_constant(tensor)) {
@@ -246,13 +316,10 @@ nnc_status graph_require_value(nnc_graph *working, const nnc_tensor *tensor, con
         return error_set(STATUS_DEFERRED, "only a run can give the value of '%s'", tensor->name);
     }
     tensor_state *state = tensor_state_of(tensor);
-    if (!state->data || !is_aligned(tensor, state->data)) {
+    if (!is_lasting(state, state->data)) {
         const void *value = NULL;
-        NNC_TRY(graph_read_constant(tensor, &value));
-        if (value != holder_of(tensor)->data || !is_aligned(tensor, value))
-            value = pool_copy(state->graph->pool, value, nnc_tensor_bytes(tensor), 1);
-        if (!value)
-            return NNC_ERROR_NO_MEMORY;
+        files_begin_reading(working->model->files);
+        NNC_TRY(files_end_reading(working->model->files, find_lasting_value(state, &value)));
         state->data = value;
     }
     *data = state->data;

@@ -1,6 +1,7 @@
 /* The life of a working graph, and what holds for every graph. */
 #include "base/error.h"
 #include "ir/build.h"
+#include "ir/footprint.h"
 
 #include <nncore/util.h>
 
@@ -18,6 +19,7 @@ void graph_destroy_working(nnc_graph *working) {
     if (!working)
         return;
     model_drop_folded_values(working->model);
+    footprint_shrink(working->model, working->constant_bytes);
     pool_destroy(working->pool);
 }
 

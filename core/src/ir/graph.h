@@ -19,6 +19,10 @@ typedef struct tensor_use {
     struct tensor_use *next;
 } tensor_use;
 
+/* Constants up to this size, such as shapes, stay in their graph's pool once they are loaded or
+ * computed, so that a new input shape needs neither the model's files nor the work again. */
+enum { KEPT_VALUE_BYTES = 256 };
+
 struct tensor_state {
     nnc_tensor view;
     nnc_graph *graph;
@@ -28,6 +32,9 @@ struct tensor_state {
     tensor_state *same_bytes; /* a constant that holds this one's elements */
     void *temporary;          /* a large value that can be computed again */
     tensor_state *next_folded;
+    uint64_t fold_serial;         /* of the last fold_order that made it */
+    uint32_t fold_readers;        /* that are still to come in that order */
+    bool is_chained;              /* among the model's folded constants */
     const char *const *dim_names; /* of a source input */
     tensor_use *uses;
     const nnc_tensor *replacement; /* what a pass put in its place */
@@ -76,6 +83,7 @@ struct nnc_graph {
     LIST(const nnc_node *) nodes; /* in topological order, constant ones included */
     LIST(const nnc_tensor *) inputs;
     LIST(graph_output) outputs;
+    uint64_t constant_bytes; /* of a root: the large constants that are copied into its pool */
 
     /* Bodies use the fields below of their main graph, which is their root. */
     nnc_graph *root;
@@ -169,5 +177,7 @@ nnc_status graph_trim(nnc_graph *working, const nnc_tensor *padded, int64_t axis
 nnc_status graph_read_constant(const nnc_tensor *tensor, const void **data);
 void graph_finish_constant(const nnc_tensor *tensor, size_t offset, size_t size);
 const char *graph_node_hint(const nnc_node *node, const char *key);
+/* Reads a constant into memory of its size. */
+nnc_status graph_copy_constant(const nnc_tensor *tensor, void *destination);
 
 #endif

@@ -90,8 +90,7 @@ nnc_status identify_stored(tensor_state *constant, bool borrowed) {
         return identify_by_filling(constant);
     } else if (!graph_is_working(constant->graph) && (large || constant->fill)) {
         view->identity = hash_word(hash_word(view->identity, 'i'), view->index);
-        /* The files alone no longer decide what the constants hold. */
-        model->file_identity = 0;
+        model->is_wholly_in_files = false;
     } else {
         view->identity = hash_bytes(view->identity, constant->data, bytes);
     }

@@ -13,6 +13,7 @@ static void read_limits(model_state *model) {
         .nesting = settings_number(layer, "limits.nesting"),
         .tensor_bytes = settings_number(layer, "limits.tensor_bytes"),
         .folding = settings_number(layer, "limits.folding_bytes"),
+        .total = settings_number(layer, "limits.total_bytes"),
     };
 }
 

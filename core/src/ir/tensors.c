@@ -2,6 +2,8 @@
 #include "base/error.h"
 #include "base/sized.h"
 #include "ir/build.h"
+#include "ir/files.h"
+#include "ir/footprint.h"
 #include "ir/identity.h"
 #include "ir/state.h"
 
@@ -133,13 +135,25 @@ static nnc_status add_input(nnc_graph *graph, const nnc_tensor_spec *spec, tenso
     return NNC_OK;
 }
 
+nnc_status graph_copy_elements(nnc_graph *graph, const void *data, size_t bytes,
+                               const void **copy) {
+    if (bytes > KEPT_VALUE_BYTES) {
+        NNC_TRY(footprint_grow(graph->model, bytes, "its constants"));
+        graph->root->constant_bytes += bytes;
+    }
+    *copy = pool_copy(graph->pool, data, bytes, 1);
+    return *copy ? NNC_OK : NNC_ERROR_NO_MEMORY;
+}
+
 static nnc_status add_constant(nnc_graph *graph, const nnc_tensor_spec *spec,
                                tensor_state **tensor) {
     NNC_TRY(graph_new_tensor(graph, spec, NNC_TENSOR_CONSTANT, tensor));
     tensor_state *constant = *tensor;
     NNC_TRY(graph_check_size(graph, &constant->view));
     const size_t bytes = nnc_tensor_bytes(&constant->view);
-    const bool borrowed = spec->flags & NNC_TENSOR_BORROW && bytes > 0;
+    const bool borrowed =
+        spec->flags & NNC_TENSOR_BORROW && bytes > 0 &&
+        (bytes > KEPT_VALUE_BYTES || !files_hold(graph->model->files, spec->data));
     if (spec->fill && !spec->data) {
         constant->fill = spec->fill;
         constant->fill_user = spec->fill_user;
@@ -147,10 +161,10 @@ static nnc_status add_constant(nnc_graph *graph, const nnc_tensor_spec *spec,
         return error_set(NNC_ERROR_MODEL, "constant '%s' (%s, %s) takes %zu bytes, but has %zu",
                          constant->view.name, nnc_type_name(spec->type),
                          format_shape(&spec->shape).text, bytes, spec->data ? spec->data_size : 0);
+    } else if (borrowed) {
+        constant->data = spec->data;
     } else {
-        constant->data = borrowed ? spec->data : pool_copy(graph->pool, spec->data, bytes, 1);
-        if (!constant->data)
-            return NNC_ERROR_NO_MEMORY;
+        NNC_TRY(graph_copy_elements(graph, spec->data, bytes, &constant->data));
     }
     return identify_stored(constant, borrowed);
 }

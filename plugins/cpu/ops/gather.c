@@ -87,7 +87,7 @@ static bool try_slice(compiler *c, const nnc_node *node, int64_t axis) {
     return true;
 }
 
-/* A constant is read where it lies in the model's file, aligned or not. */
+/* A constant may be read where it is stored, aligned or not. */
 static view table_of(compiler *c, const nnc_tensor *tensor, const nnc_shape *shape) {
     const layout runs = layout_rows(shape->rank);
     view v = {.type = tensor->type, .shape = *shape};

@@ -149,11 +149,12 @@ TEST(too_many_stages_in_one_run) {
     check_built_past("limits.stages", text);
 }
 
-TEST(a_model_within_the_limits_but_not_the_cap_is_out_of_memory) {
-    check_refused("in x:float32:1; y = Expand x [536870912]; out y;", NNC_ERROR_NO_MEMORY,
-                  "memory");
-    check_refused("in x:float32:1; c = Expand 1 [536870912]; s = ReduceSum c; y = Add x s; out y;",
-                  NNC_ERROR_NO_MEMORY, "memory");
+TEST(more_than_the_process_can_have) {
+    check_past("limits.total_bytes", "in x:float32:1; y = Expand x [536870912]; out y;");
+    check_past("limits.total_bytes",
+               "in x:float32:1; c = Expand 1 [536870912]; s = ReduceSum c; y = Add x s; out y;");
+    check_past("limits.total_bytes", "in n:int64:1; s = Add n [536870912]; y = Expand 1 s; out y;");
+    check_past("limits.total_bytes", "in x:float32:1; y = Expand x [268000000]; out y;");
 }
 
 TEST(planning_a_tall_image_takes_no_memory_for_each_row) {

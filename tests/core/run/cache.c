@@ -1,5 +1,6 @@
 /* The cache of packed weights and plans. */
 #include "rig.h"
+#include "support/scratch.h"
 
 #include <fcntl.h>
 #include <glob.h>
@@ -11,7 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { SEED = 7, NODE_COUNT = 120 };
+enum { SEED = 7, NODE_COUNT = 120, IN_PAYLOAD = 131 };
 
 static void write_model(rig *r, float scale) {
     make_mock_model(&r->model, SEED, NODE_COUNT);
@@ -98,7 +99,7 @@ TEST(a_changed_model_replaces_its_entries) {
     const uint64_t wanted = start(r, NULL, NULL).result;
     const outcome stale = start(r, "cache", NULL);
     CU_ASSERT(wanted != old && stale.result == wanted && stale.packed);
-    CU_ASSERT(is_warm(start(r, "cache", NULL), wanted));
+    CU_ASSERT(is_warm(start(r, "cache", NULL), wanted) && find(r, "cache/*") == 2);
     rig_end(r);
 }
 
@@ -109,51 +110,117 @@ TEST(a_model_written_over_is_stale_though_its_size_and_date_are_the_same) {
     write_model(r, 1);
     const int descriptor = open(rig_path(r, "model.mock"), O_WRONLY);
     REQUIRE(futimens(descriptor, dates) == 0);
-    const uint64_t wanted = start(r, "cache", NULL).result;
-    CU_ASSERT(is_warm(start(r, "cache", NULL), wanted));
-    nanosleep(&(struct timespec){0, 20000000}, NULL); /* a tick of the file system's clock */
+    const uint64_t old = start(r, "cache", NULL).result;
+    CU_ASSERT(is_warm(start(r, "cache", NULL), old));
+    for (size_t i = 0; i < MOCK_VALUES; i++)
+        r->model.values[i] /= 2;
     CU_ASSERT_EQUAL(write(descriptor, &r->model, sizeof r->model), (ssize_t)sizeof r->model);
     REQUIRE(futimens(descriptor, dates) == 0 && close(descriptor) == 0);
-    CU_ASSERT(start(r, "cache", NULL).packed);
+    const outcome seen = start(r, "cache", NULL);
+    CU_ASSERT(seen.packed && seen.result != old && seen.result == start(r, NULL, NULL).result);
     rig_end(r);
 }
 
-TEST(damage_to_a_header_a_length_or_a_plan_is_seen_at_every_start) {
+/* As tar does: other inodes, times and paths. */
+static void copy_to(rig *r, const char *pattern, const char *folder) {
+    REQUIRE(find(r, pattern) == 1);
+    scratch_copy(scratch_format("%s%s", folder, strrchr(r->path, '/')), r->path);
+}
+
+TEST(a_cache_serves_equal_files_anywhere_and_keeps_other_models_apart) {
+    rig *r = rig_begin();
+    write_model(r, 1);
+    const uint64_t first = start(r, "cache", NULL).result;
+    const char *home = r->folder;
+    copy_to(r, "model.mock", "moved");
+    copy_to(r, "cache/*.weights", "moved/cache");
+    copy_to(r, "cache/*.plan", "moved/cache");
+    r->folder = scratch_path("moved/");
+    CU_ASSERT(is_warm(start(r, "cache", NULL), first));
+
+    write_model(r, 0.5F);
+    const uint64_t second = start(r, NULL, NULL).result;
+    const outcome seen = start(r, "cache", NULL);
+    CU_ASSERT(second != first && seen.result == second && seen.packed);
+    CU_ASSERT(is_warm(start(r, "cache", NULL), second));
+    r->folder = home;
+    CU_ASSERT(is_warm(start(r, "../moved/cache", NULL), first));
+    rig_end(r);
+}
+
+TEST(damage_anywhere_is_seen_at_every_start) {
+    enum { PLACES = 24 };
     rig *r = rig_begin();
     write_model(r, 1);
     const uint64_t wanted = start(r, "cache", NULL).result;
-    for (off_t at = 0; at < 64; at += 7) {
-        flip(r, "cache/*.weights", at);
-        flip(r, "cache/*.plan", facts_of(r, "cache/*.plan").st_size * at / 64);
-        const outcome seen = start(r, "cache", NULL);
+    const off_t size = facts_of(r, "cache/*.weights").st_size;
+    for (off_t i = 0; i <= PLACES; i++) {
+        flip(r, "cache/*.weights", i % 2 ? 5 * i : (size - 1) * i / PLACES);
+        flip(r, "cache/*.plan", (facts_of(r, "cache/*.plan").st_size - 1) * i / PLACES);
+        const outcome seen = start(r, "cache", i % 4 == 2 ? SETTINGS("memory.map_files=on") : NULL);
         CU_ASSERT(seen.result == wanted && seen.packed && seen.planned);
     }
-    const off_t size = facts_of(r, "cache/*.weights").st_size;
     const off_t lengths[] = {0, 63, size - 64, size + 64};
     for (size_t i = 0; i < NNC_COUNT(lengths); i++) {
         REQUIRE(find(r, "cache/*.weights") && truncate(r->path, lengths[i]) == 0);
         const outcome seen = start(r, "cache", NULL);
         CU_ASSERT(seen.result == wanted && seen.packed);
     }
+    CU_ASSERT(is_warm(start(r, "cache", SETTINGS("memory.map_files=on")), wanted));
     CU_ASSERT(is_warm(start(r, "cache", NULL), wanted) && find(r, "cache/*") == 2);
     rig_end(r);
 }
 
-TEST(damaged_weights_are_seen_on_request_and_by_compiling) {
+TEST(compiling_checks_and_stores_weights_that_are_in_memory_already) {
     rig *r = rig_begin();
     write_model(r, 1);
     const uint64_t wanted = start(r, "cache", NULL).result;
-    CU_ASSERT(is_warm(start(r, "cache", SETTINGS("cache.verify=on")), wanted));
-    flip(r, "cache/*.weights", 67);
-    const outcome seen = start(r, "cache", SETTINGS("cache.verify=on"));
-    CU_ASSERT(seen.result == wanted && seen.packed);
-    flip(r, "cache/*.weights", 67);
+    flip(r, "cache/*.weights", IN_PAYLOAD);
     nnc_graph *graph = load(r, "cache");
-    finalize(graph, NULL);
+    r->mock->packs = 0;
+    finalize(graph, SETTINGS("cache.verify=off"));
+    CU_ASSERT_EQUAL(r->mock->packs, 0);
+    nnc_context *lingering = NULL;
+    REQUIRE_OK(nnc_context_create(graph, &lingering));
     nnc_graph_invalidate(graph);
     REQUIRE_OK(nnc_graph_compile(graph));
+    nnc_context_destroy(lingering);
     nnc_graph_destroy(graph);
-    CU_ASSERT(is_warm(start(r, "cache", SETTINGS("cache.verify=on")), wanted));
+    CU_ASSERT(is_warm(start(r, "cache", NULL), wanted));
+    rig_end(r);
+}
+
+TEST(a_graph_outlives_the_truncation_of_its_entries) {
+    rig *r = rig_begin();
+    write_model(r, 1);
+    const uint64_t wanted = start(r, "cache", NULL).result;
+    nnc_graph *graph = load(r, "cache");
+    r->mock->packs = 0;
+    finalize(graph, NULL);
+    REQUIRE(find(r, "cache/*.weights") && truncate(r->path, 0) == 0);
+    CU_ASSERT(result_of(graph, 1) == wanted && r->mock->packs == 0);
+    nnc_graph_destroy(graph);
+    rig_end(r);
+}
+
+TEST(an_entry_holds_only_the_weights_that_were_new) {
+    rig *r = rig_begin();
+    write_model(r, 1);
+    const char *const *const more = SETTINGS("node.*b.target=shared");
+    const uint64_t wanted = start(r, "whole", more).result;
+    for (int warm = 0; warm < 2; warm++) {
+        nnc_graph *graph = load(r, "cache");
+        r->mock->packs = 0;
+        finalize(graph, NULL);
+        if (!warm)
+            REQUIRE(find(r, "cache/*.weights") == 1 && unlink(r->path) == 0);
+        const int first_packs = r->mock->packs;
+        finalize(graph, more);
+        CU_ASSERT(result_of(graph, 1) == wanted && (r->mock->packs == first_packs) == warm);
+        CU_ASSERT(warm ||
+                  facts_of(r, "cache/*.weights").st_size < facts_of(r, "whole/*.weights").st_size);
+        nnc_graph_destroy(graph);
+    }
     rig_end(r);
 }
 
@@ -254,15 +321,15 @@ TEST(a_killed_writer_or_a_full_disk_loses_nothing) {
     const int nameless = open(rig_path(r, "cache"), O_RDWR | O_TMPFILE, 0600);
     const bool may_leave_parts = nameless < 0 || close(nameless) != 0;
     /* With one byte flipped the entry gets written again, and flipped back it must be whole. */
-    flip(r, "cache/*.weights", 67);
+    flip(r, "cache/*.weights", IN_PAYLOAD);
     for (int dies = 0; dies < 2; dies++)
         for (off_t limit = 0; limit < size; limit += size / 3) {
             const int status = compile_with_file_limit(r, (rlim_t)limit, dies);
             CU_ASSERT(dies ? WIFSIGNALED(status) : WEXITSTATUS(status) == NNC_ERROR_IO);
             CU_ASSERT((dies && may_leave_parts) || find(r, "cache/*") == 2);
         }
-    flip(r, "cache/*.weights", 67);
+    flip(r, "cache/*.weights", IN_PAYLOAD);
     CU_ASSERT_EQUAL(facts_of(r, "cache/*.weights").st_ino, inode);
-    CU_ASSERT(is_warm(start(r, "cache", SETTINGS("cache.verify=on")), wanted));
+    CU_ASSERT(is_warm(start(r, "cache", NULL), wanted));
     rig_end(r);
 }

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 enum { WEIGHTS, PLAN, SEALED_PLAN, MODE_COUNT };
-enum { CAPACITY = 1 << 16, HEADER_SIZE = 64, LARGEST_ALLOCATION = 1 << 24 };
+enum { CAPACITY = 1 << 16, HEADER_SIZE = 128, LARGEST_ALLOCATION = 1 << 24 };
 
 typedef struct saved_file {
     char path[PATH_MAX];
@@ -86,9 +86,9 @@ static void set_up(void) {
     const nnc_runtime_options options = {
         .struct_size = sizeof options,
         .config_file = BUILD_DIR "/etc/nncore.ini",
-        .settings = NNC_LIST(const char *, ("plugin.mock.file=" MOCK_PLUGIN), "cache.verify=on",
-                             "graph.target=hosted", "node.*a.target=shared",
-                             "node.*b.target=shared", "run.streams=2", "run.threads=1", NULL),
+        .settings = NNC_LIST(const char *, ("plugin.mock.file=" MOCK_PLUGIN), "graph.target=hosted",
+                             "node.*a.target=shared", "node.*b.target=shared", "run.streams=2",
+                             "run.threads=1", NULL),
         .allocator = {allocate, system_allocator.release},
     };
     snprintf(folder, sizeof folder, "%s/nncore-XXXXXX",
@@ -109,7 +109,7 @@ static void set_up(void) {
 }
 
 static void seal_plan(const nnc_graph *graph, const uint8_t *bytes, size_t size) {
-    const char *key = strrchr(files[PLAN].path, '-') + 1;
+    const char *key = strrchr(files[PLAN].path, '/') + 1;
     const cache_name name = {graph->model, CACHE_PLAN, strtoull(key, NULL, 16)};
     cache_writer writer;
     require(cache_begin(&writer, &name) == NNC_OK);

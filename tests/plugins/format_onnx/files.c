@@ -101,13 +101,43 @@ TEST(the_folder_is_that_of_the_path_which_the_application_gave) {
     REQUIRE_OK(nnc_graph_load(runtime, scratch_path("alias/m.onnx"), &graph));
     CU_ASSERT(gives(graph, "2:1,1", "2:4,5"));
     nnc_graph_destroy(graph);
+    nnc_runtime_destroy(runtime);
+}
 
-    /* A model that is itself a link gains nothing by that. */
-    write_at("other/unused.bin", 0, "", 1);
-    make_link("other/m.onnx", "../model/m.onnx");
-    make_link("other/own.bin", "../model/own.bin");
-    CHECK_FAILS(nnc_graph_load(runtime, scratch_path("other/m.onnx"), &graph), NNC_ERROR_MODEL,
-                "own.bin: the path leaves the model's folder");
+/* Loads a model from a snapshot in which it is a link to a blob. */
+static nnc_status try_snapshot(nnc_runtime *runtime, const char *location) {
+    const proto model = external_model(location, "0");
+    scratch_write("hub/blobs/m", model.bytes, model.size);
+    free(model.bytes);
+    nnc_graph *graph = NULL;
+    NNC_TRY(nnc_graph_load(runtime, scratch_path("hub/snapshots/1/m.onnx"), &graph));
+    CU_ASSERT(gives(graph, "2:1,1", "2:4,5"));
+    nnc_graph_destroy(graph);
+    return NNC_OK;
+}
+
+TEST(links_may_lead_to_blobs_beside_the_models_own_and_nowhere_else) {
+    nnc_runtime *runtime = test_runtime(NULL);
+    const char *const files[] = {"hub/blobs/w", "hub/blobs/deep/w", "hub/blobs2/w", "hub/token"};
+    for (size_t i = 0; i < NNC_COUNT(files); i++)
+        write_at(files[i], 0, NNC_LIST(float, 3, 4), 8);
+    make_link("hub/snapshots/1/m.onnx", "../../blobs/m");
+    make_link("hub/snapshots/1/data", "../../blobs/w");
+    make_link("hub/snapshots/1/sub/data", "../../../blobs/w");
+    make_link("hub/snapshots/2/data", "../../blobs/w");
+    make_link("hub/snapshots/1/all", "../../blobs");
+    make_link("hub/snapshots/1/deep", "../../blobs/deep/w");
+    make_link("hub/snapshots/1/alike", "../../blobs2/w");
+    make_link("hub/snapshots/1/onward", "../../blobs/link");
+    make_link("hub/blobs/link", "../token");
+    REQUIRE_OK(try_snapshot(runtime, "data"));
+    REQUIRE_OK(try_snapshot(runtime, "sub/data"));
+    const char *const outside[] = {"../../blobs/w", "./../../blobs/w", "./../2/data", "all/w",
+                                   "deep",          "alike",           "onward"};
+    for (size_t i = 0; i < NNC_COUNT(outside); i++)
+        CHECK_FAILS(try_snapshot(runtime, outside[i]), NNC_ERROR_MODEL,
+                    "leaves the model's folder");
+    CHECK_FAILS(try_snapshot(runtime, "w"), NNC_ERROR_IO, "w: cannot open");
     nnc_runtime_destroy(runtime);
 }
 

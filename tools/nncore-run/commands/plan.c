@@ -106,9 +106,18 @@ static void show_cost(json_object *out, const nnc_report *report, uint64_t arena
     show_bytes(out, "weight_bytes", "Weights", report->weight_bytes, "shared by all contexts");
     show_bytes(out, "input_bytes", "Inputs", report->input_bytes, "");
     show_bytes(out, "output_bytes", "Outputs", report->output_bytes, "");
+    if (out || report->constant_bytes)
+        show_bytes(out, "constant_bytes", "Constants", report->constant_bytes,
+                   "kept besides the weights");
+    if (out || report->folding_bytes)
+        show_bytes(out, "folding_bytes", "Folding", report->folding_bytes,
+                   "the most at once, while finalizing");
+    const uint64_t context = arena_bytes + report->input_bytes + report->output_bytes;
+    const bool folding_leads = report->folding_bytes > context;
     show_bytes(out, "total_bytes", "Total",
-               arena_bytes + report->weight_bytes + report->input_bytes + report->output_bytes,
-               "with the arenas of one context");
+               report->weight_bytes + report->constant_bytes +
+                   (folding_leads ? report->folding_bytes : context),
+               folding_leads ? "at the peak, while finalizing" : "at the peak, with one context");
     if (out)
         json_add_bool(out, "partial", report->partial);
     else if (report->partial)

@@ -2,9 +2,11 @@
 #include "api/graph.h"
 #include "api/report/placement.h"
 #include "base/error.h"
+#include "base/numbers.h"
 #include "compile/schedule/schedule.h"
 #include "exec/arenas.h"
 #include "exec/stages/stages.h"
+#include "ir/fold_order.h"
 
 typedef struct owned_report {
     nnc_report report;
@@ -68,6 +70,26 @@ static nnc_status describe_parts(nnc_pool *pool, const stages_review *parts, nnc
     return NNC_OK;
 }
 
+/* Runs read some of the kept constants in place, and those count as weights. */
+static nnc_status describe_constants(const nnc_graph *source, const stages_review *parts,
+                                     nnc_report *report) {
+    uint64_t kept = source->constant_bytes;
+    uint64_t in_place = 0;
+    report->folding_bytes = source->model->folding_peak;
+    for (size_t i = 0; i < parts->count; i++) {
+        const schedule *s = executable_schedule(parts->executables[i]);
+        uint64_t peak = 0;
+        NNC_TRY(fold_order_peak(s->graph, &peak));
+        report->folding_bytes = larger_of(report->folding_bytes, peak);
+        kept += s->graph->constant_bytes;
+        for (nnc_buffer id = 1; id < s->buffers.count; id++)
+            if (buffer_at(s, id)->role == BUFFER_CONSTANT && buffer_at(s, id)->use_count)
+                in_place += buffer_at(s, id)->size;
+    }
+    report->constant_bytes = kept > in_place ? kept - in_place : 0;
+    return NNC_OK;
+}
+
 /* Zero if only a run can tell. */
 static uint64_t port_bytes(const nnc_tensor *tensor) {
     size_t bytes = 0;
@@ -113,6 +135,10 @@ static nnc_status describe(owned_report *self, nnc_graph *graph) {
         describe_memory(executable_schedule(whole), report);
     }
     NNC_TRY(describe_parts(self->pool, &parts, report));
+    NNC_TRY(lock_acquire(&made->compiler->lock));
+    const nnc_status status = describe_constants(graph, &parts, report);
+    lock_release(&made->compiler->lock);
+    NNC_TRY(status);
     NNC_TRY(describe_ports(self->pool, profiles_ports(made, largest), report));
     return describe_placement(self->pool, graph, &parts, report);
 }

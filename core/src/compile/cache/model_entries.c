@@ -2,9 +2,11 @@
 #include "compile/cache/model_entries.h"
 
 #include "base/error.h"
+#include "ir/files.h"
 
 #include <nncore/util.h>
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -13,16 +15,23 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* Each chunk is summed while the processor's cache still has it. */
+enum { READ_CHUNK = 256 << 10 };
+
 typedef struct header {
-    char magic[24];
+    char magic[56];
     uint64_t key;
-    uint64_t file_identity;
+    checksum contents;
     uint64_t size;
-    uint64_t payload_sum;
-    uint64_t header_sum; /* of the fields above */
+    checksum payload_sum;
+    uint64_t stamp;         /* files_stamp() of the files that it was made from */
+    uint64_t path_identity; /* likewise */
+    uint64_t header_sum;    /* of the fields above */
 } header;
 
-_Static_assert(sizeof(header) == LINE_SIZE, "the payload stays aligned");
+_Static_assert(sizeof(header) % LINE_SIZE == 0, "the payload stays aligned");
+
+static const char MAGIC[] = "nncore cache 2";
 
 static const char *folder_of(const model_state *model) {
     return settings_text(model->settings, "cache.directory");
@@ -30,7 +39,7 @@ static const char *folder_of(const model_state *model) {
 
 bool cache_is_on(const model_state *model) {
     const char *folder = folder_of(model);
-    return folder && strcmp(folder, "none") != 0 && model->file_identity;
+    return folder && strcmp(folder, "none") != 0 && model->is_wholly_in_files;
 }
 
 uint64_t cache_hash_text(uint64_t key, const char *text) {
@@ -41,110 +50,195 @@ uint64_t cache_hash_plugin(uint64_t key, const nnc_plugin *plugin) {
     return cache_hash_text(cache_hash_text(key, plugin->name), plugin->version);
 }
 
-/* Four independent chains, so that it runs at about the speed of memory. Every step is one to one,
- * so no change within a single word goes unseen. */
-static void add_lines(uint64_t sums[CACHE_SUMS], const char *data, size_t size) {
-    for (size_t at = 0; at < size; at += CACHE_SUMS * sizeof *sums)
-        for (size_t i = 0; i < CACHE_SUMS; i++) {
-            uint64_t word = 0;
-            memcpy(&word, data + at + i * sizeof word, sizeof word);
-            word = (sums[i] + word + 1) * UINT64_C(0x9e3779b97f4a7c15);
-            sums[i] = word ^ word >> 29;
-        }
-}
-
-static uint64_t fold_sums(const uint64_t sums[CACHE_SUMS]) {
-    return nnc_hash(NNC_HASH_SEED, sums, CACHE_SUMS * sizeof *sums);
-}
-
-static header make_header(const cache_name *name, uint64_t size, uint64_t payload_sum) {
-    header result = {"nncore cache 1", cache_hash_text(name->key, NNCORE_VERSION),
-                     name->model->file_identity, size, payload_sum};
-    result.header_sum = nnc_hash(NNC_HASH_SEED, &result, offsetof(header, header_sum));
-    return result;
+static bool is_of_weights(const cache_name *name) {
+    return strcmp(name->ending, CACHE_WEIGHTS) == 0;
 }
 
 static nnc_status find_path(const cache_name *name, char path[PATH_MAX]) {
     const char *folder = folder_of(name->model);
-    const int length = snprintf(path, PATH_MAX, "%s/%016" PRIx64 "-%016" PRIx64 "%s", folder,
-                                name->model->path_identity, name->key, name->ending);
+    char model[sizeof "0123456789abcdef-"] = "";
+    if (is_of_weights(name))
+        snprintf(model, sizeof model, "%016" PRIx64 "-", name->contents.low);
+    const int length =
+        snprintf(path, PATH_MAX, "%s/%s%016" PRIx64 "%s", folder, model, name->key, name->ending);
     errno = ENAMETOOLONG;
     return length > 0 && length < PATH_MAX ? NNC_OK : file_error(folder, "hold a cache");
 }
 
-/* Returns what is wrong with the file, or NULL. */
-static const char *map_entry(const cache_name *name, int descriptor, bool every_byte,
-                             cache_entry *entry) {
-    struct stat facts;
-    header found;
-    if (fstat(descriptor, &facts) != 0 || pread(descriptor, &found, LINE_SIZE, 0) != LINE_SIZE)
-        return "cut short";
-    const uint64_t size = (uint64_t)facts.st_size - LINE_SIZE;
-    const header expected = make_header(name, size, found.payload_sum);
-    if (size % LINE_SIZE || memcmp(&found, &expected, LINE_SIZE) != 0)
-        return "stale or damaged";
-    char *start = mmap(NULL, size + LINE_SIZE, PROT_READ, MAP_SHARED | MAP_POPULATE, descriptor, 0);
-    if (start == MAP_FAILED)
-        return "not mappable";
-    uint64_t sums[CACHE_SUMS] = {0};
-    if (every_byte)
-        add_lines(sums, start + LINE_SIZE, size);
-    if (every_byte && fold_sums(sums) != found.payload_sum) {
-        munmap(start, size + LINE_SIZE);
-        return "damaged";
+/* ---- Headers ---- */
+
+static uint64_t sum_header(const header *start) {
+    return nnc_hash(NNC_HASH_SEED, start, offsetof(header, header_sum));
+}
+
+static uint64_t versioned_key(const cache_name *name) {
+    return cache_hash_text(name->key, NNCORE_VERSION);
+}
+
+static bool read_header(int descriptor, header *start) {
+    return read(descriptor, start, sizeof *start) == sizeof *start &&
+           memcmp(start->magic, MAGIC, sizeof MAGIC) == 0 && start->header_sum == sum_header(start);
+}
+
+/* The name of the folder's next entry of weights that has a sound header; NULL at the end. */
+static const char *next_weights(DIR *listing, header *start) {
+    for (const struct dirent *file; listing && (file = readdir(listing));) {
+        const char *ending = strrchr(file->d_name, '.');
+        if (!ending || strcmp(ending, CACHE_WEIGHTS) != 0)
+            continue;
+        const int descriptor =
+            openat(dirfd(listing), file->d_name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+        const bool is_sound = descriptor >= 0 && read_header(descriptor, start);
+        if (descriptor >= 0)
+            close(descriptor);
+        if (is_sound)
+            return file->d_name;
     }
-    *entry = (cache_entry){{start, size + LINE_SIZE}, start + LINE_SIZE, size};
     return NULL;
 }
 
-cache_entry cache_open(const cache_name *name, bool every_byte) {
-    cache_entry entry = {0};
-    char path[PATH_MAX];
-    const int descriptor =
-        find_path(name, path) == NNC_OK ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
-    if (descriptor < 0)
-        return entry;
-    const char *fault = map_entry(name, descriptor, every_byte, &entry);
-    close(descriptor);
-    if (fault)
-        runtime_log(name->model->runtime, NNC_LOG_INFO, "%s is %s, and will be made again", path,
-                    fault);
-    else
-        runtime_log(name->model->runtime, NNC_LOG_INFO, "cache hit: %s", path);
-    cache_note_use(path);
-    return entry;
+static void recall_checksum(const model_state *model) {
+    DIR *listing = opendir(folder_of(model));
+    header found;
+    while (!files_are_summed(model->files) && next_weights(listing, &found))
+        if (found.stamp == files_stamp(model->files))
+            files_recall_checksum(model->files, &found.contents);
+    if (listing)
+        closedir(listing);
 }
+
+nnc_status cache_name_weights(const model_state *model, uint64_t key, cache_name *name) {
+    *name = (cache_name){model, CACHE_WEIGHTS, key};
+    if (!files_are_summed(model->files) && files_stamp(model->files))
+        recall_checksum(model);
+    return files_checksum(model->files, &name->contents);
+}
+
+/* The weights of the models that had this one's path before it. */
+static void delete_superseded(const cache_name *name) {
+    const uint64_t path_identity = files_path_identity(name->model->files);
+    DIR *listing = opendir(folder_of(name->model));
+    header found;
+    for (const char *file; (file = next_weights(listing, &found));)
+        if (found.path_identity == path_identity &&
+            !checksums_equal(found.contents, name->contents))
+            unlinkat(dirfd(listing), file, 0);
+    if (listing)
+        closedir(listing);
+}
+
+/* ---- Reading ---- */
+
+bool cache_open(cache_reader *reader, const cache_name *name, bool verifies) {
+    *reader = (cache_reader){.model = name->model, .verifies = verifies};
+    if (find_path(name, reader->path) != NNC_OK ||
+        (reader->descriptor = open(reader->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) < 0)
+        return false;
+    struct stat facts;
+    header found;
+    if (fstat(reader->descriptor, &facts) != 0 || !read_header(reader->descriptor, &found) ||
+        found.key != versioned_key(name) || !checksums_equal(found.contents, name->contents) ||
+        found.size != (uint64_t)facts.st_size - sizeof found) {
+        reader->failed = true;
+        return cache_close(reader);
+    }
+    reader->size = found.size;
+    reader->expected = found.payload_sum;
+    reader->has_stamp = found.stamp == files_stamp(name->model->files);
+    checksum_begin(&reader->sum);
+    return true;
+}
+
+static void advance(cache_reader *reader, const char *data, size_t size) {
+    if (reader->verifies)
+        checksum_add(&reader->sum, data, size);
+    reader->position += size;
+}
+
+static void read_exactly(cache_reader *reader, char *data, size_t size) {
+    for (size_t done = 0; done < size && !reader->failed;) {
+        const ssize_t got =
+            pread(reader->descriptor, data + done, (size_t)smaller_of(size - done, READ_CHUNK),
+                  (off_t)(sizeof(header) + reader->position));
+        if (got > 0) {
+            advance(reader, data + done, (size_t)got);
+            done += (size_t)got;
+        }
+        reader->failed = got == 0 || (got < 0 && errno != EINTR);
+    }
+}
+
+bool cache_read(cache_reader *reader, void *data, size_t size) {
+    char padding[LINE_SIZE];
+    read_exactly(reader, data, size);
+    read_exactly(reader, padding, (size_t)align_to_line(size) - size);
+    return !reader->failed;
+}
+
+char *cache_map(cache_reader *reader, size_t size, pages *mapping) {
+    char *start = size > reader->size ? MAP_FAILED
+                                      : mmap(NULL, sizeof(header) + size, PROT_READ,
+                                             MAP_SHARED | MAP_POPULATE, reader->descriptor, 0);
+    reader->failed = start == MAP_FAILED;
+    if (reader->failed)
+        return NULL;
+    *mapping = (pages){start, sizeof(header) + size};
+    advance(reader, start + sizeof(header), size);
+    return start + sizeof(header);
+}
+
+bool cache_close(cache_reader *reader) {
+    close(reader->descriptor);
+    const bool is_intact =
+        !reader->failed && reader->position == reader->size &&
+        (!reader->verifies || checksums_equal(checksum_end(&reader->sum), reader->expected));
+    runtime_log(reader->model->runtime, NNC_LOG_INFO,
+                is_intact ? "cache hit: %s" : "%s is stale or damaged, and will be made again",
+                reader->path);
+    cache_note_use(reader->path);
+    return is_intact;
+}
+
+/* ---- Writing ---- */
 
 nnc_status cache_begin(cache_writer *writer, const cache_name *name) {
     *writer = (cache_writer){.name = *name};
+    checksum_begin(&writer->sum);
     NNC_TRY(find_path(name, writer->path));
     NNC_TRY(file_make_folders(folder_of(name->model)));
     NNC_TRY(atomic_file_open(&writer->file, writer->path));
-    const nnc_status status = atomic_file_write(&writer->file, &(header){0}, LINE_SIZE);
+    const nnc_status status = atomic_file_write(&writer->file, &(header){0}, sizeof(header));
     return status == NNC_OK ? status : atomic_file_finish(&writer->file, status);
 }
 
-static nnc_status append_lines(cache_writer *writer, const char *data, size_t size) {
-    add_lines(writer->sums, data, size);
+static nnc_status append_exactly(cache_writer *writer, const void *data, size_t size) {
+    checksum_add(&writer->sum, data, size);
     writer->size += size;
     return atomic_file_write(&writer->file, data, size);
 }
 
 nnc_status cache_append(cache_writer *writer, const void *data, size_t size) {
-    const size_t whole = size / LINE_SIZE * LINE_SIZE;
-    NNC_TRY(append_lines(writer, data, whole));
-    if (whole == size)
-        return NNC_OK;
-    char last[LINE_SIZE] = {0};
-    memcpy(last, (const char *)data + whole, size - whole);
-    return append_lines(writer, last, LINE_SIZE);
+    static const char padding[LINE_SIZE];
+    NNC_TRY(append_exactly(writer, data, size));
+    return append_exactly(writer, padding, (size_t)align_to_line(size) - size);
 }
 
 nnc_status cache_finish(cache_writer *writer, nnc_status status) {
-    const header start = make_header(&writer->name, writer->size, fold_sums(writer->sums));
-    if (status == NNC_OK && pwrite(writer->file.descriptor, &start, LINE_SIZE, 0) != LINE_SIZE)
+    const cache_name *name = &writer->name;
+    const model_state *model = name->model;
+    header start = {.key = versioned_key(name),
+                    .contents = name->contents,
+                    .size = writer->size,
+                    .payload_sum = checksum_end(&writer->sum),
+                    .stamp = files_stamp(model->files),
+                    .path_identity = files_path_identity(model->files)};
+    memcpy(start.magic, MAGIC, sizeof MAGIC);
+    start.header_sum = sum_header(&start);
+    if (status == NNC_OK &&
+        pwrite(writer->file.descriptor, &start, sizeof start, 0) != sizeof start)
         status = file_error(writer->path, "write");
     NNC_TRY(atomic_file_finish(&writer->file, status));
-    const model_state *model = writer->name.model;
+    if (is_of_weights(name))
+        delete_superseded(name);
     return cache_trim(model->runtime, model->settings, folder_of(model));
 }

@@ -1,8 +1,10 @@
-/* The files in cache.directory that hold a model's packed weights and plans. Each is a header and a
- * payload, named after the model's path and a key, and stale once the model's files change. */
+/* The files in cache.directory that hold packed weights and plans. Each is a header and a payload.
+ * Weights are named after the contents of the model's files and a key, so that a folder can move
+ * to any machine; a plan is named after its key alone. */
 #ifndef CORE_COMPILE_CACHE_MODEL_ENTRIES_H
 #define CORE_COMPILE_CACHE_MODEL_ENTRIES_H
 
+#include "base/checksum.h"
 #include "base/files.h"
 #include "base/pages.h"
 #include "compile/cache/folder.h"
@@ -12,22 +14,28 @@ typedef struct cache_name {
     const model_state *model;
     const char *ending; /* CACHE_WEIGHTS or CACHE_PLAN */
     uint64_t key;       /* a hash of all but the model that decides the payload */
+    checksum contents;  /* of the model's files; zeros for a plan */
 } cache_name;
 
-typedef struct cache_entry {
-    pages mapping;
-    const char *payload; /* aligned to 64 bytes; NULL on a miss */
-    uint64_t size;
-} cache_entry;
-
-enum { CACHE_SUMS = 4 };
+typedef struct cache_reader {
+    checksum_state sum;
+    const model_state *model;
+    char path[PATH_MAX];
+    int descriptor;
+    bool verifies;
+    bool failed;
+    bool has_stamp; /* it was made from these very files, not from equal ones */
+    uint64_t size;  /* of the payload */
+    uint64_t position;
+    checksum expected;
+} cache_reader;
 
 typedef struct cache_writer {
+    checksum_state sum;
     cache_name name;
     char path[PATH_MAX];
     atomic_file file;
     uint64_t size;
-    uint64_t sums[CACHE_SUMS];
 } cache_writer;
 
 /* Whether a folder is set, and the model came from a file. */
@@ -37,9 +45,18 @@ bool cache_is_on(const model_state *model);
 uint64_t cache_hash_text(uint64_t key, const char *text);
 uint64_t cache_hash_plugin(uint64_t key, const nnc_plugin *plugin);
 
-/* Maps an entry, after checking its header and length and, with `every_byte`, its payload. One that
- * is absent, stale or damaged is a miss. Release entry.mapping with pages_release(). */
-cache_entry cache_open(const cache_name *name, bool every_byte);
+/* Reads all of the model's files, unless some entry was made from those very files. */
+nnc_status cache_name_weights(const model_state *model, uint64_t key, cache_name *name);
+
+/* False if the entry is absent or stale, or its header or length is damaged. Otherwise read the
+ * pieces that were appended, and end with cache_close(). */
+bool cache_open(cache_reader *reader, const cache_name *name, bool verifies);
+/* Copies the next piece. Returns false if this or an earlier one was not there. */
+bool cache_read(cache_reader *reader, void *data, size_t size);
+/* Maps the first piece instead, or returns NULL. Release `mapping` with pages_release(). */
+char *cache_map(cache_reader *reader, size_t size, pages *mapping);
+/* Whether all of the payload was read, and is as it was written. Until then, trust none of it. */
+bool cache_close(cache_reader *reader);
 
 /* After success, end with exactly one call of cache_finish(). */
 nnc_status cache_begin(cache_writer *writer, const cache_name *name);

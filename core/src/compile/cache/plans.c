@@ -60,22 +60,17 @@ static bool can_be_allocated(const nnc_plan_problem *problem, const nnc_arena *a
 }
 
 /* NNC_ERROR_IO means that the payload is not a plan for this problem. */
-static nnc_status read_plan(schedule *s, const cache_entry *entry, nnc_plan *plan) {
+static nnc_status read_plan(schedule *s, cache_reader *reader, nnc_plan *plan) {
     summary head;
-    if (entry->size < sizeof head)
+    if (!cache_read(reader, &head, sizeof head) || head.arena_count > s->problem.buffer_count)
         return NNC_ERROR_IO;
-    memcpy(&head, entry->payload, sizeof head);
-    const uint64_t arenas_size = align_to_line(head.arena_count * sizeof(nnc_arena));
-    const uint64_t placements_size = align_to_line(s->problem.buffer_count * sizeof(nnc_placement));
-    if (head.arena_count > s->problem.buffer_count ||
-        entry->size != sizeof head + arenas_size + placements_size)
-        return NNC_ERROR_IO;
-    const char *arenas = entry->payload + sizeof head;
+    nnc_arena *arenas = POOL_NEW(s->pool, nnc_arena, (size_t)head.arena_count);
+    nnc_placement *placements = POOL_NEW(s->pool, nnc_placement, s->problem.buffer_count);
     *plan = (nnc_plan){
         .struct_size = sizeof *plan,
         .arena_count = (uint32_t)head.arena_count,
-        .arenas = pool_copy(s->pool, arenas, arenas_size, 1),
-        .placements = pool_copy(s->pool, arenas + arenas_size, placements_size, 1),
+        .arenas = arenas,
+        .placements = placements,
         .planner = pool_format(s->pool, "%.*s", (int)sizeof head.planner, head.planner),
         .lower_bound_bytes = head.lower_bound_bytes,
         .naive_bytes = head.naive_bytes,
@@ -83,8 +78,15 @@ static nnc_status read_plan(schedule *s, const cache_entry *entry, nnc_plan *pla
         .objects = head.objects,
         .optimal = head.optimal,
     };
-    if (!plan->arenas || !plan->placements || !plan->planner)
+    if (!arenas || !placements || !plan->planner)
         return NNC_ERROR_NO_MEMORY;
+    cache_read(reader, arenas, plan->arena_count * sizeof *arenas);
+    cache_read(reader, placements, s->problem.buffer_count * sizeof *placements);
+    return NNC_OK;
+}
+
+/* Likewise. */
+static nnc_status check_plan(const schedule *s, nnc_plan *plan) {
     for (uint32_t i = 0; i < plan->arena_count; i++)
         if (!can_be_allocated(&s->problem, &plan->arenas[i]) ||
             __builtin_add_overflow(plan->arena_bytes, plan->arenas[i].size, &plan->arena_bytes) ||
@@ -99,11 +101,14 @@ nnc_status plan_cache_load(schedule *s, bool *found) {
     if (!cache_is_on(model))
         return NNC_OK;
     const cache_name name = name_plan(s);
-    cache_entry entry = cache_open(&name, true);
-    if (!entry.payload)
+    cache_reader reader;
+    if (!cache_open(&reader, &name, true))
         return NNC_OK;
-    const nnc_status status = read_plan(s, &entry, &s->plan);
-    pages_release(runtime_allocator(model->runtime), &entry.mapping);
+    nnc_status status = read_plan(s, &reader, &s->plan);
+    if (!cache_close(&reader) && status != NNC_ERROR_NO_MEMORY)
+        return NNC_OK;
+    if (status == NNC_OK)
+        status = check_plan(s, &s->plan);
     *found = status == NNC_OK;
     if (status == NNC_ERROR_NO_MEMORY)
         return status;

@@ -1,6 +1,7 @@
 /* One file each, of the data followed by a trailer that checks it. */
 #include "compile/cache/plugin_entries.h"
 
+#include "base/checksum.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "compile/cache/folder.h"
@@ -15,7 +16,7 @@ enum { LARGEST_ENTRY = 256 << 20 };
 
 typedef struct trailer {
     uint64_t size;
-    uint64_t checksum; /* of the key and the data */
+    checksum sum; /* of the key and the data */
 } trailer;
 
 typedef struct entry_place {
@@ -53,7 +54,11 @@ static bool locate(const nnc_runtime *runtime, const nnc_plugin *plugin, const c
 }
 
 static trailer make_trailer(const entry_place *place, const void *data, size_t size) {
-    return (trailer){size, nnc_hash(place->key_hash, data, size)};
+    checksum_state state;
+    checksum_begin(&state);
+    checksum_add(&state, &place->key_hash, sizeof place->key_hash);
+    checksum_add(&state, data, size);
+    return (trailer){size, checksum_end(&state)};
 }
 
 void *plugin_entry_load(const nnc_runtime *runtime, const nnc_plugin *plugin, const char *key,

@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-enum { COPY_CHUNK = 1 << 20, SMALL_CONSTANT = 64 << 10 };
+enum { SMALL_CONSTANT = 64 << 10 };
 
 static nnc_status find_space(schedule *s, const target *owner, uint32_t type, uint32_t *index) {
     const nnc_device *device = owner ? owner->info.device : NULL;
@@ -42,16 +42,7 @@ static bool reuse_is_off(const nnc_node *node) {
 
 static nnc_status pack_verbatim(const nnc_host *host, const void *data, void *destination) {
     (void)host;
-    const nnc_tensor *tensor = data;
-    const void *elements = NULL;
-    NNC_TRY(graph_read_constant(tensor, &elements));
-    const size_t size = nnc_tensor_bytes(tensor);
-    for (size_t at = 0; at < size; at += COPY_CHUNK) {
-        const size_t chunk = size - at < COPY_CHUNK ? size - at : COPY_CHUNK;
-        memcpy((char *)destination + at, (const char *)elements + at, chunk);
-        graph_finish_constant(tensor, at, chunk);
-    }
-    return NNC_OK;
+    return graph_copy_constant(data, destination);
 }
 
 /* NULL for a constant that has to be computed. */
@@ -62,18 +53,21 @@ static const void *stored_bytes(const nnc_tensor *tensor) {
     return state->data;
 }
 
-/* Reading a few bytes of a mapped file makes its neighbouring pages resident too. */
-static bool is_better_copied(const nnc_program *program, const nnc_tensor *tensor,
-                             const void *data) {
-    uint64_t place = 0;
-    return nnc_tensor_bytes(tensor) < SMALL_CONSTANT &&
-           files_locate(program->schedule->graph->model->files, data, &place);
+/* Whether runs may read a constant where it is stored. A file could change under them, and reading
+ * a few bytes of one makes the neighbouring pages resident too. */
+static bool can_stay(const nnc_program *program, const nnc_tensor *tensor) {
+    const model_state *model = program->schedule->graph->model;
+    const void *data = stored_bytes(tensor);
+    if (!files_hold(model->files, data))
+        return data != NULL;
+    return nnc_tensor_bytes(tensor) >= SMALL_CONSTANT &&
+           settings_number(model->settings, "memory.map_files");
 }
 
 static void describe_constant(const nnc_program *program, const nnc_tensor *tensor, buffer *b) {
     const void *data = stored_bytes(tensor);
     const bool aligned = ((uintptr_t)data & (nnc_type_size(tensor->type) - 1)) == 0;
-    if (b->space == HOST_SPACE && data && aligned && !is_better_copied(program, tensor, data)) {
+    if (b->space == HOST_SPACE && aligned && can_stay(program, tensor)) {
         b->role = BUFFER_CONSTANT;
         b->fixed.base = (void *)data;
         return;
@@ -137,7 +131,7 @@ nnc_status program_tensor_buffer(nnc_program *program, const nnc_tensor *tensor,
 }
 
 static nnc_status table_buffer(nnc_program *program, const nnc_tensor *tensor, nnc_buffer *id) {
-    if (is_on_device(program) || !nnc_tensor_is_constant(tensor) || !stored_bytes(tensor))
+    if (is_on_device(program) || !nnc_tensor_is_constant(tensor) || !can_stay(program, tensor))
         return program_tensor_buffer(program, tensor, id);
     buffer b = {.name = tensor->name, .role = BUFFER_CONSTANT, .size = nnc_tensor_bytes(tensor)};
     b.fixed.base = (void *)stored_bytes(tensor);

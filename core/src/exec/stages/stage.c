@@ -1,6 +1,7 @@
 /* Making, preparing and freeing one stage. It lives in its working graph's pool. */
 #include "compile/schedule/schedule.h"
 #include "exec/stages/tree.h"
+#include "ir/footprint.h"
 
 static size_t control_width(const nnc_node *node) {
     size_t width = (size_t)node->input_count + node->output_count + 2;
@@ -117,6 +118,7 @@ uint64_t stage_bytes(const stage *s) {
 
 void stage_destroy(stages *self, stage *s) {
     self->spent -= stage_bytes(s);
+    footprint_shrink(model_of(self), stage_bytes(s) - s->bytes);
     for (size_t i = 0; i < s->graph.controls.count; i++)
         for (size_t k = 0; k < s->controls[i].width * STASH_KINDS; k++)
             heap_release(compiler_allocator(self->compiler), s->controls[i].stashes[k].bytes);

@@ -1,6 +1,7 @@
 /* The memory in which loops carry and stack their values, within memory.budget. */
 #include "base/error.h"
 #include "exec/stages/tree.h"
+#include "ir/footprint.h"
 
 #include <inttypes.h>
 
@@ -34,8 +35,10 @@ nnc_status stash_reserve(stages *self, stash *room, const run_value *wanted, siz
         return NNC_OK;
     size_t capacity = needed / 2 < room->capacity ? 2 * room->capacity : needed;
     NNC_TRY(fit_budget(self, room, needed, &capacity));
+    NNC_TRY(footprint_grow(model_of(self), capacity, "its loops' values"));
     char *bytes =
         heap_allocate_aligned(compiler_allocator(self->compiler), capacity, NNC_HOST_ALIGNMENT);
+    footprint_shrink(model_of(self), bytes ? room->capacity : capacity);
     if (!bytes)
         return NNC_ERROR_NO_MEMORY;
     if (kept > 0 && room->bytes)

@@ -120,7 +120,7 @@ nnc_status run_if(stages *self, stage *s, control_state *c);
 nnc_status run_loop(stages *self, stage *s, control_state *c);
 nnc_status run_scan(stages *self, stage *s, control_state *c);
 
-static inline const model_state *model_of(const stages *self) {
+static inline model_state *model_of(const stages *self) {
     return self->compiler->source->model;
 }
 
