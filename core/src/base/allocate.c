@@ -12,8 +12,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Under AddressSanitizer each allocation gets its own block, so that overruns are seen. */
-enum { POOL_BLOCK_SIZE = POISONS ? 0 : 16 * 1024 };
+/* A pool's blocks grow with it. Under AddressSanitizer each allocation gets its own block, so that
+ * overruns are seen. */
+enum { SMALLEST_BLOCK = POISONS ? 0 : 1024, LARGEST_BLOCK = POISONS ? 0 : 32 * 1024 };
 
 typedef struct pool_block {
     struct pool_block *next;
@@ -110,14 +111,17 @@ void *pool_allocate(nnc_pool *pool, size_t count, size_t size) {
         return NULL;
     const size_t unit = alignof(max_align_t);
     const size_t rounded = bytes ? round_up_to(bytes, unit) : unit;
-    if (rounded > POOL_BLOCK_SIZE / 4)
-        return add_block(pool, bytes);
     if (rounded > pool->free_size) {
-        char *fresh = add_block(pool, POOL_BLOCK_SIZE);
+        const size_t wanted = larger_of(pool->footprint / 2, SMALLEST_BLOCK);
+        const size_t block_size =
+            round_up_to(wanted < LARGEST_BLOCK ? wanted : LARGEST_BLOCK, unit);
+        if (rounded > block_size / 4)
+            return add_block(pool, bytes);
+        char *fresh = add_block(pool, block_size);
         if (!fresh)
             return NULL;
         pool->free_start = fresh;
-        pool->free_size = POOL_BLOCK_SIZE;
+        pool->free_size = block_size;
     }
     void *memory = pool->free_start;
     pool->free_start += rounded;

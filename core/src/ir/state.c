@@ -122,6 +122,7 @@ typedef struct name_pair {
 static nnc_status parse_pair(char *text, name_pair *pair) {
     char *equals = strchr(text, '=');
     char *at = equals ? strrchr(equals, '@') : NULL;
+    *pair = (name_pair){text, text};
     if (!equals)
         return error_set(NNC_ERROR_CONFIG, "'%s' is not INPUT=OUTPUT or INPUT=OUTPUT@AXIS", text);
     if (at) {
@@ -174,7 +175,7 @@ static nnc_status pair_with_output(nnc_graph *graph, size_t input, name_pair *pa
 }
 
 static nnc_status apply_pair(nnc_graph *graph, char *text, bool must_match) {
-    name_pair pair = {0};
+    name_pair pair;
     NNC_TRY(parse_pair(text, &pair));
     const size_t before = graph_state_count(graph);
     for (size_t i = 0; i < graph_first_state_input(graph);) {

@@ -138,17 +138,6 @@ TEST(loops_that_never_end) {
                "in x:float32:1; y = Loop _ true body={ in i go; out go x; }; out y;");
 }
 
-/* Each Reshape takes its shape from the values of the one before it. */
-TEST(too_many_stages_in_one_run) {
-    enum { COUNT = 4200 };
-    proto text = {0};
-    append(&text, "in t0:int64:1;");
-    for (int i = 0; i < COUNT; i++)
-        append(&text, "t%d = Reshape t0 s%d; s%d = Add t%d [1];", i + 1, i, i, i);
-    append(&text, "out t%d;", COUNT);
-    check_built_past("limits.stages", text);
-}
-
 TEST(more_than_the_process_can_have) {
     check_past("limits.total_bytes", "in x:float32:1; y = Expand x [536870912]; out y;");
     check_past("limits.total_bytes",

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 
 static atomic_long allocations;
+static atomic_long allocated_bytes;
 static atomic_long live;
 static long fail_at;
 
@@ -19,6 +20,7 @@ static void *allocate(void *user, size_t size, size_t alignment) {
     if (++allocations == fail_at || posix_memalign(&memory, alignment, size) != 0)
         return NULL;
     live++;
+    allocated_bytes += (long)size;
     return memory;
 }
 
@@ -94,17 +96,43 @@ TEST(stages_are_kept_up_to_the_limit) {
     nnc_runtime_destroy(runtime);
 }
 
-TEST(a_run_through_too_many_stages_is_refused) {
-    nnc_runtime *runtime = test_runtime(SETTINGS("limits.stages=1"));
-    char text[4096] = "in c:bool:; x0 = Not c; out x40;";
-    for (int i = 0; i < 40; i++)
-        sprintf(text + strlen(text), "x%d = If x%d then_branch={ out c; } else_branch={ out x0; };",
-                i + 1, i);
+/* Each If depends on the one before it, and so ends a stage. */
+static long bytes_for_a_chain(nnc_runtime *runtime, int length) {
+    char *text = calloc((size_t)length + 1, 128);
+    REQUIRE(text);
+    char *end = text + sprintf(text, "in c:bool:; x0 = Not c; out x%d;", length);
+    for (int i = 0; i < length; i++)
+        end += sprintf(end,
+                       "x%d = If x%d then_branch={ out c; } else_branch={ n%d = Not c; out n%d; };",
+                       i + 1, i, i, i);
     nnc_graph *graph = load_text(runtime, text);
-    CHECK_FAILS(run_text(graph, NULL, ":1"), NNC_ERROR_LIMIT, "64 times limits.stages = 1");
-    nnc_graph_invalidate(graph);
-    REQUIRE_OK(nnc_graph_set(graph, "limits.stages", "2"));
+    const long before = allocated_bytes;
     CU_ASSERT(gives(graph, ":1", ":0"));
+    const long bytes = allocated_bytes - before;
+    CU_ASSERT_EQUAL(allocations_in_run(graph, ":0"), 0);
+    CU_ASSERT(gives(graph, ":0", ":1"));
+    nnc_graph_destroy(graph);
+    free(text);
+    return bytes;
+}
+
+TEST(a_stage_costs_in_proportion_to_its_own_nodes) {
+    nnc_runtime *runtime = counting_runtime(NULL);
+    CU_ASSERT(bytes_for_a_chain(runtime, 3000) < 11 * bytes_for_a_chain(runtime, 300));
+    nnc_runtime_destroy(runtime);
+}
+
+/* Each Reshape takes its shape from the values of the one before it. */
+TEST(one_run_may_pass_through_more_stages_than_are_kept) {
+    enum { COUNT = 4200 };
+    static char text[COUNT * 64] = "in t0:int64:1; out t4200;";
+    char *end = text + strlen(text);
+    for (int i = 0; i < COUNT; i++)
+        end += sprintf(end, "t%d = Reshape t0 s%d; s%d = Add t%d [1];", i + 1, i, i, i);
+    nnc_runtime *runtime = test_runtime(NULL);
+    nnc_graph *graph = load_text(runtime, text);
+    CU_ASSERT(gives(graph, "1:0", "1:0"));
+    CU_ASSERT(gives(graph, "1:-2", "1:-2"));
     nnc_graph_destroy(graph);
     nnc_runtime_destroy(runtime);
 }

@@ -1,12 +1,39 @@
 /* Gives boundary values their slots, and imports them into later stages. */
 #include "compile/specialize/boundary.h"
 
+#include "compile/specialize/agenda.h"
 #include "ir/build.h"
 #include "ir/folding.h"
 
 #include <nncore/util.h>
 
 static const uint32_t AWAITED_MARK = UINT32_MAX;
+
+static nnc_status wake_readers(stage_graph *stage, const nnc_tensor *source) {
+    for (const reader *r = stage->progress->readers[source->index]; r; r = r->next)
+        if (node_state_of(r->node)->graph == stage->body)
+            NNC_TRY(agenda_add(&stage->agenda, stage->working->pool, r->node));
+    return NNC_OK;
+}
+
+nnc_status stage_bind(stage_graph *stage, const nnc_tensor *source, const nnc_tensor *working) {
+    const rebinding change = {source->index, stage_bound(stage, source), working};
+    if (stage->progress->readers && change.before != working) {
+        if (!stage_knows(stage, source))
+            NNC_TRY(wake_readers(stage, source));
+        NNC_TRY(LIST_PUSH(stage->working->pool, &stage->log.rebindings, change));
+    }
+    stage->progress->bound[source->index] = working;
+    return NNC_OK;
+}
+
+nnc_status stage_finish(stage_graph *stage, const nnc_node *node) {
+    if (stage->progress->readers)
+        NNC_TRY(LIST_PUSH(stage->working->pool, &stage->log.finished, node->index));
+    stage->progress->done[node->index] = true;
+    stage->waiting -= node_state_of(node)->graph == stage->body;
+    return NNC_OK;
+}
 
 static tensor_state *add_input(nnc_graph *working, const nnc_tensor *like, uint32_t slot) {
     tensor_state *input = graph_clone_tensor(working, like, NNC_TENSOR_INPUT);
@@ -23,20 +50,17 @@ nnc_status stage_supply(stage_graph *stage, const nnc_tensor *source, nnc_type t
         return NNC_ERROR_NO_MEMORY;
     supplied->view.type = type;
     supplied->view.shape = *shape;
-    stage->bound[source->index] = &supplied->view;
+    NNC_TRY(stage_bind(stage, source, &supplied->view));
     return graph_check_size(stage->working, &supplied->view);
 }
 
 nnc_status stage_pin_awaited(stage_graph *stage, const stage_graph *earlier,
                              const void *const *addresses) {
-    if (earlier->awaited.count == 0)
-        return NNC_OK;
-    const nnc_tensor **pinned =
-        POOL_NEW(stage->working->pool, const nnc_tensor *, earlier->slot_limit);
-    if (!pinned)
-        return NNC_ERROR_NO_MEMORY;
-    for (size_t i = 0; i < earlier->awaited.count; i++) {
-        const nnc_tensor *tensor = earlier->awaited.items[i];
+    for (size_t i = 0; i < earlier->awaited_sources.count; i++) {
+        const nnc_tensor *source = earlier->awaited_sources.items[i];
+        const nnc_tensor *tensor = stage_bound(stage, source);
+        if (nnc_tensor_is_constant(tensor))
+            continue;
         const nnc_tensor_spec spec = {.struct_size = sizeof spec,
                                       .name = tensor->name,
                                       .type = tensor->type,
@@ -44,31 +68,28 @@ nnc_status stage_pin_awaited(stage_graph *stage, const stage_graph *earlier,
                                       .quantization = tensor->quantization,
                                       .data = addresses[slot_of(tensor)],
                                       .data_size = nnc_tensor_bytes(tensor)};
-        pinned[slot_of(tensor)] = nnc_graph_add_constant(stage->working, &spec);
+        const nnc_tensor *pinned = nnc_graph_add_constant(stage->working, &spec);
+        NNC_TRY(pinned ? stage_bind(stage, source, pinned) : nnc_graph_status(stage->working));
     }
-    for (uint32_t i = 0; i < stage->body->root->tensor_limit; i++)
-        if (stage->bound[i] && pinned[slot_of(stage->bound[i])])
-            stage->bound[i] = pinned[slot_of(stage->bound[i])];
-    return nnc_graph_status(stage->working);
+    return NNC_OK;
 }
 
 bool stage_knows(const stage_graph *stage, const nnc_tensor *source) {
-    return !source || stage->bound[source->index] || nnc_tensor_is_constant(source);
+    return !source || stage_bound(stage, source) || nnc_tensor_is_constant(source);
 }
 
 nnc_status stage_resolve(stage_graph *stage, const nnc_tensor *source, const nnc_tensor **result) {
     *result = NULL;
     if (!source)
         return NNC_OK;
-    const nnc_tensor *known = stage->bound[source->index] ? stage->bound[source->index] : source;
+    const nnc_tensor *known = stage_bound(stage, source) ? stage_bound(stage, source) : source;
     if (tensor_state_of(known)->graph == stage->working)
         *result = known;
     else if (nnc_tensor_is_constant(known))
         *result = import_constant(stage->working, known);
     else
         *result = (const nnc_tensor *)add_input(stage->working, known, slot_of(known));
-    stage->bound[source->index] = *result;
-    return *result ? NNC_OK : NNC_ERROR_NO_MEMORY;
+    return *result ? stage_bind(stage, source, *result) : NNC_ERROR_NO_MEMORY;
 }
 
 /* Later stages import constants by themselves. */
@@ -83,7 +104,7 @@ static nnc_status export_tensor(stage_graph *stage, const nnc_tensor *tensor) {
 nnc_status stage_export(stage_graph *stage, const nnc_tensor *const *sources, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (sources[i])
-            NNC_TRY(export_tensor(stage, stage->bound[sources[i]->index]));
+            NNC_TRY(export_tensor(stage, stage_bound(stage, sources[i])));
     return NNC_OK;
 }
 
@@ -99,13 +120,15 @@ nnc_status stage_expose(stage_graph *stage, const nnc_tensor *tensor) {
 nnc_status stage_expose_source(stage_graph *stage, const nnc_tensor *source) {
     if (!source || !stage_knows(stage, source))
         return NNC_OK;
-    const nnc_tensor *tensor = stage->bound[source->index];
+    const nnc_tensor *tensor = stage_bound(stage, source);
     if (!tensor || nnc_tensor_is_constant(tensor))
         NNC_TRY(stage_resolve(stage, source, &tensor));
     return stage_expose(stage, tensor);
 }
 
-nnc_status stage_await(stage_graph *stage, const nnc_tensor *tensor) {
+nnc_status stage_await(stage_graph *stage, const nnc_tensor *source) {
+    const nnc_tensor *tensor = stage_bound(stage, source);
+    NNC_TRY(LIST_PUSH(stage->working->pool, &stage->awaited_sources, source));
     NNC_TRY(export_tensor(stage, tensor));
     if (tensor_state_of(tensor)->mark == AWAITED_MARK)
         return NNC_OK;

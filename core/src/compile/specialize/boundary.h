@@ -4,6 +4,16 @@
 
 #include "compile/specialize/specialize.h"
 
+/* The working tensor that stands for a source tensor, in this or an earlier stage; else NULL. */
+static inline const nnc_tensor *stage_bound(const stage_graph *stage, const nnc_tensor *source) {
+    return source ? stage->progress->bound[source->index] : NULL;
+}
+
+/* Makes it so. If the source tensor was not known before, its readers go on the agenda. */
+nnc_status stage_bind(stage_graph *stage, const nnc_tensor *source, const nnc_tensor *working);
+/* Notes that a source node is taken care of. */
+nnc_status stage_finish(stage_graph *stage, const nnc_node *node);
+
 /* Makes an input of the stage for a source tensor that comes from outside. */
 nnc_status stage_supply(stage_graph *stage, const nnc_tensor *source, nnc_type type,
                         const nnc_shape *shape);
@@ -22,7 +32,7 @@ nnc_status stage_export(stage_graph *stage, const nnc_tensor *const *sources, si
 nnc_status stage_expose(stage_graph *stage, const nnc_tensor *tensor);
 /* The same for a source tensor, if it is known. */
 nnc_status stage_expose_source(stage_graph *stage, const nnc_tensor *source);
-/* Makes the next stage depend on the value of a working tensor. */
-nnc_status stage_await(stage_graph *stage, const nnc_tensor *tensor);
+/* Makes the next stage depend on the value of a source tensor that is known. */
+nnc_status stage_await(stage_graph *stage, const nnc_tensor *source);
 
 #endif

@@ -1,5 +1,6 @@
 /* Walks a source graph, and adds to a working graph each node that can be given shapes now. */
 #include "base/error.h"
+#include "compile/specialize/agenda.h"
 #include "compile/specialize/boundary.h"
 #include "ir/build.h"
 #include "ir/control.h"
@@ -27,9 +28,15 @@ static bool all_known(const stage_graph *stage, const nnc_tensor *const *sources
     return true;
 }
 
+/* For a node that waits for more than its inputs. Those in an inlined branch come with their If. */
+static nnc_status retry_later(stage_graph *stage, const nnc_node *node) {
+    if (node_state_of(node)->graph != stage->body)
+        return NNC_OK;
+    return LIST_PUSH(stage->working->pool, &stage->retries, node);
+}
+
 static nnc_status postpone(stage_graph *stage, const nnc_node *node) {
     const node_state *state = node_state_of(node);
-    stage->has_next = true;
     NNC_TRY(stage_export(stage, node->inputs, node->input_count));
     return stage_export(stage, state->captures.items, state->captures.count);
 }
@@ -43,11 +50,12 @@ static nnc_status await_inputs(walk *w, const nnc_node *node, const nnc_tensor *
     for (uint32_t i = 0; i < node->input_count; i++) {
         const nnc_tensor *input = w->inputs.items[i];
         if (input && !nnc_tensor_is_constant(input) && (!is_input || input == wanted))
-            NNC_TRY(stage_await(w->stage, input));
+            NNC_TRY(stage_await(w->stage, node->inputs[i]));
     }
     if (!is_input && before == 0 && w->stage->awaited.count == 0)
         return error_set(NNC_ERROR_UNSUPPORTED, "no loaded backend can compute '%s' ahead of a run",
                          wanted->name);
+    NNC_TRY(retry_later(w->stage, node));
     return postpone(w->stage, node);
 }
 
@@ -97,10 +105,8 @@ static nnc_status describe_node(walk *w, const nnc_node *node, nnc_node_spec *sp
 static nnc_status bind_result(stage_graph *stage, const nnc_tensor *source,
                               const nnc_tensor *result) {
     const trim *cut = tensor_state_of(result)->trim;
-    if (!cut) {
-        stage->bound[source->index] = result;
-        return NNC_OK;
-    }
+    if (!cut)
+        return stage_bind(stage, source, result);
     NNC_TRY(stage_expose(stage, cut->padded));
     NNC_TRY(stage_expose(stage, cut->count));
     return LIST_PUSH(stage->working->pool, &stage->trims, (trimmed_result){source, *cut});
@@ -118,7 +124,7 @@ static nnc_status emit(walk *w, const nnc_node *node) {
     if (status == STATUS_DEFERRED)
         return await_inputs(w, node, working->awaited);
     NNC_TRY(status);
-    stage->done[node->index] = true;
+    NNC_TRY(stage_finish(stage, node));
     for (uint32_t i = 0; i < node->output_count; i++)
         NNC_TRY(bind_result(stage, node->outputs[i], w->results.items[i]));
     return NNC_OK;
@@ -140,15 +146,18 @@ static nnc_status inline_branch(walk *w, const nnc_node *node) {
     bool complete = true;
     for (uint32_t i = 0; i < node->output_count; i++) {
         const nnc_tensor *result = branch->outputs.items[i].tensor;
-        if (stage_knows(stage, result))
-            NNC_TRY(stage_resolve(stage, result, &stage->bound[node->outputs[i]->index]));
-        else
-            complete = false;
+        complete = complete && stage_knows(stage, result);
+        if (!stage_knows(stage, result))
+            continue;
+        NNC_TRY(stage_resolve(stage, result, &result));
+        NNC_TRY(stage_bind(stage, node->outputs[i], result));
     }
-    for (uint32_t i = 0; !complete && i < node->output_count; i++)
+    if (complete)
+        return stage_finish(stage, node);
+    for (uint32_t i = 0; i < node->output_count; i++)
         NNC_TRY(stage_export(stage, &branch->outputs.items[i].tensor, 1));
-    stage->done[node->index] = complete;
-    return complete ? NNC_OK : postpone(stage, node);
+    NNC_TRY(retry_later(stage, node));
+    return postpone(stage, node);
 }
 
 static nnc_status add_control(walk *w, const nnc_node *node) {
@@ -156,7 +165,7 @@ static nnc_status add_control(walk *w, const nnc_node *node) {
     const node_state *state = node_state_of(node);
     NNC_TRY(control_check(node));
     if (nnc_node_is(node, "If") && (nnc_tensor_is_constant(node->inputs[0]) ||
-                                    nnc_tensor_is_constant(stage->bound[node->inputs[0]->index])))
+                                    nnc_tensor_is_constant(stage_bound(stage, node->inputs[0]))))
         return inline_branch(w, node);
     for (size_t i = 0; i < state->captures.count; i++) {
         const nnc_tensor *captured = state->captures.items[i];
@@ -168,40 +177,78 @@ static nnc_status add_control(walk *w, const nnc_node *node) {
     for (uint32_t i = 0; i < node->input_count; i++)
         NNC_TRY(stage_expose_source(stage, node->inputs[i]));
     NNC_TRY(stage_export(stage, state->captures.items, state->captures.count));
-    stage->done[node->index] = true;
-    return LIST_PUSH(stage->working->pool, &stage->controls, node);
+    NNC_TRY(stage_finish(stage, node));
+    return LIST_PUSH(stage->working->pool, &stage->controls, (control_node){node});
+}
+
+static nnc_status visit(walk *w, const nnc_node *node) {
+    if (w->stage->progress->done[node->index])
+        return NNC_OK;
+    if (!all_known(w->stage, node->inputs, node->input_count))
+        return postpone(w->stage, node);
+    return graph_blame(node_is_control_flow(node) ? add_control(w, node) : emit(w, node), node);
 }
 
 static nnc_status add_nodes(walk *w, const nnc_graph *graph) {
-    for (size_t n = 0; n < graph->nodes.count; n++) {
-        const nnc_node *node = graph->nodes.items[n];
-        if (w->stage->done[node->index])
-            continue;
-        if (!all_known(w->stage, node->inputs, node->input_count))
-            NNC_TRY(postpone(w->stage, node));
-        else
-            NNC_TRY(graph_blame(node_is_control_flow(node) ? add_control(w, node) : emit(w, node),
-                                node));
+    for (size_t n = 0; n < graph->nodes.count; n++)
+        NNC_TRY(visit(w, graph->nodes.items[n]));
+    return NNC_OK;
+}
+
+/* The first stage of a body looks at all its nodes. */
+static nnc_status walk_body(stage_graph *stage) {
+    for (size_t n = 0; n < stage->body->nodes.count; n++)
+        stage->waiting += !stage->progress->done[stage->body->nodes.items[n]->index];
+    return add_nodes(&(walk){.stage = stage}, stage->body);
+}
+
+/* A later one looks only at those for which something has changed. */
+static nnc_status walk_agenda(stage_graph *stage, const stage_graph *earlier) {
+    walk w = {.stage = stage};
+    stage->waiting = earlier->waiting;
+    for (size_t i = 0; i < earlier->retries.count; i++)
+        NNC_TRY(agenda_add(&stage->agenda, stage->working->pool, earlier->retries.items[i]));
+    for (const nnc_node *last = NULL; stage->agenda.count > 0;) {
+        const nnc_node *node = agenda_take(&stage->agenda);
+        if (node != last)
+            NNC_TRY(visit(&w, node));
+        last = node;
     }
     return NNC_OK;
 }
 
 /* ---- Whole stages ---- */
 
-/* Starts with all that `earlier` knows. */
-static nnc_status begin_stage(const compiler *self, const nnc_graph *body,
-                              const stage_graph *earlier, stage_graph *stage) {
-    const nnc_graph *root = body->root;
-    const uint32_t first_slot = earlier ? earlier->slot_limit : 1;
-    *stage = (stage_graph){self, body, .first_slot = first_slot, .slot_limit = first_slot};
-    NNC_TRY(graph_create_working(root->model, &stage->working));
-    nnc_pool *pool = stage->working->pool;
-    stage->bound = earlier
-                       ? pool_copy(pool, earlier->bound, root->tensor_limit, sizeof *stage->bound)
-                       : POOL_NEW(pool, const nnc_tensor *, root->tensor_limit);
-    stage->done = pool_copy(pool, earlier ? earlier->done : self->unused_nodes, root->node_limit,
-                            sizeof *stage->done);
-    return stage->bound && stage->done ? NNC_OK : NNC_ERROR_NO_MEMORY;
+static nnc_status begin_stage(const compiler *self, progress *so_far, const nnc_graph *body,
+                              uint32_t first_slot, stage_graph *stage) {
+    *stage = (stage_graph){self, body, .progress = so_far, .first_slot = first_slot,
+                           .slot_limit = first_slot};
+    return graph_create_working(body->model, &stage->working);
+}
+
+static nnc_status find_operands(stage_graph *stage, control_node *control) {
+    const nnc_node *node = control->node;
+    control->operands = POOL_NEW(stage->working->pool, const nnc_tensor *, node->input_count);
+    for (uint32_t i = 0; control->operands && i < node->input_count; i++)
+        control->operands[i] = stage_bound(stage, node->inputs[i]);
+    return control->operands ? NNC_OK : NNC_ERROR_NO_MEMORY;
+}
+
+static nnc_status find_outputs(stage_graph *stage) {
+    const nnc_graph *body = stage->body;
+    if (stage->waiting > 0) {
+        for (size_t i = 0; i < body->outputs.count; i++)
+            NNC_TRY(stage_export(stage, &body->outputs.items[i].tensor, 1));
+        return NNC_OK;
+    }
+    stage->outputs = POOL_NEW(stage->working->pool, const nnc_tensor *, body->outputs.count);
+    if (!stage->outputs)
+        return NNC_ERROR_NO_MEMORY;
+    for (size_t i = 0; i < body->outputs.count; i++) {
+        NNC_TRY(stage_expose_source(stage, body->outputs.items[i].tensor));
+        stage->outputs[i] = stage_bound(stage, body->outputs.items[i].tensor);
+    }
+    return NNC_OK;
 }
 
 /* Inputs that were wanted only for their shapes would take memory for nothing. */
@@ -215,25 +262,35 @@ static nnc_status drop_unread_inputs(nnc_graph *working) {
     return NNC_OK;
 }
 
-nnc_status specialize_stage(const compiler *self, const nnc_graph *body, const stage_graph *earlier,
-                            const void *const *addresses, const live_ins *given,
-                            stage_graph *stage) {
-    NNC_TRY(begin_stage(self, body, earlier, stage));
-    if (earlier && earlier->body == body)
+static nnc_status fill_stage(stage_graph *stage, const stage_graph *earlier,
+                             const void *const *addresses, const live_ins *given) {
+    const bool goes_on = earlier && earlier->body == stage->body;
+    if (goes_on)
         NNC_TRY(stage_pin_awaited(stage, earlier, addresses));
     for (size_t i = 0; i < given->count; i++)
         NNC_TRY(
             stage_supply(stage, given->tensors[i], given->values[i].type, &given->values[i].shape));
-    NNC_TRY(add_nodes(&(walk){.stage = stage}, body));
-    for (size_t i = 0; i < body->outputs.count; i++)
-        NNC_TRY(stage_expose_source(stage, body->outputs.items[i].tensor));
+    NNC_TRY(goes_on ? walk_agenda(stage, earlier) : walk_body(stage));
+    NNC_TRY(find_outputs(stage));
+    for (size_t i = 0; i < stage->controls.count; i++)
+        NNC_TRY(find_operands(stage, &stage->controls.items[i]));
     return drop_unread_inputs(stage->working);
 }
 
-static nnc_status begin_with_inputs(const compiler *self, const nnc_shape *input_shapes,
-                                    stage_graph *stage) {
-    const nnc_graph *source = self->source;
-    NNC_TRY(begin_stage(self, source, NULL, stage));
+nnc_status specialize_stage(const compiler *self, progress *so_far, const nnc_graph *body,
+                            stage_graph *earlier, const void *const *addresses,
+                            const live_ins *given, stage_graph *stage) {
+    NNC_TRY(begin_stage(self, so_far, body, earlier ? earlier->slot_limit : 1, stage));
+    if (earlier)
+        stage->log = (progress_log){&earlier->log, .depth = earlier->log.depth + 1};
+    progress_move_to(so_far, &stage->log);
+    const nnc_status status = fill_stage(stage, earlier, addresses, given);
+    progress_forget(so_far, &stage->log);
+    return status;
+}
+
+static nnc_status supply_inputs(stage_graph *stage, const nnc_shape *input_shapes) {
+    const nnc_graph *source = stage->body;
     for (size_t i = 0; i < source->inputs.count; i++) {
         const nnc_tensor *input = source->inputs.items[i];
         NNC_TRY(stage_supply(stage, input, input->type, &input_shapes[i]));
@@ -243,8 +300,8 @@ static nnc_status begin_with_inputs(const compiler *self, const nnc_shape *input
 
 static nnc_status add_everything(stage_graph *stage) {
     const nnc_graph *source = stage->body;
-    NNC_TRY(add_nodes(&(walk){.stage = stage}, source));
-    if (stage->has_next || stage->controls.count > 0 || stage->trims.count > 0)
+    NNC_TRY(walk_body(stage));
+    if (stage->waiting > 0 || stage->controls.count > 0 || stage->trims.count > 0)
         return error_set(STATUS_DEFERRED, "the graph has shapes that only a run can tell");
     for (size_t i = 0; i < source->outputs.count; i++) {
         const graph_output *output = &source->outputs.items[i];
@@ -255,22 +312,32 @@ static nnc_status add_everything(stage_graph *stage) {
     return graph_tidy(stage->working);
 }
 
-static nnc_status hand_over(stage_graph *stage, nnc_status status, nnc_graph **working) {
-    *working = status == NNC_OK ? stage->working : NULL;
+static nnc_status specialize_alone(const compiler *self, const nnc_shape *input_shapes,
+                                   bool with_nodes, nnc_graph **working) {
+    stage_graph stage = {0};
+    progress so_far;
+    nnc_pool *scratch = pool_create(compiler_allocator(self));
+    nnc_status status =
+        scratch ? progress_begin(&so_far, self, scratch, false) : NNC_ERROR_NO_MEMORY;
+    if (status == NNC_OK)
+        status = begin_stage(self, &so_far, self->source, 1, &stage);
+    if (status == NNC_OK)
+        status = supply_inputs(&stage, input_shapes);
+    if (status == NNC_OK && with_nodes)
+        status = add_everything(&stage);
+    pool_destroy(scratch);
+    *working = status == NNC_OK ? stage.working : NULL;
     if (status != NNC_OK)
-        graph_destroy_working(stage->working);
+        graph_destroy_working(stage.working);
     return status;
 }
 
 nnc_status specialize_whole(const compiler *self, const nnc_shape *input_shapes,
                             nnc_graph **working) {
-    stage_graph stage = {0};
-    const nnc_status status = begin_with_inputs(self, input_shapes, &stage);
-    return hand_over(&stage, status == NNC_OK ? add_everything(&stage) : status, working);
+    return specialize_alone(self, input_shapes, true, working);
 }
 
 nnc_status specialize_inputs(const compiler *self, const nnc_shape *input_shapes,
                              nnc_graph **working) {
-    stage_graph stage = {0};
-    return hand_over(&stage, begin_with_inputs(self, input_shapes, &stage), working);
+    return specialize_alone(self, input_shapes, false, working);
 }

@@ -11,7 +11,8 @@
 #ifndef CORE_COMPILE_SPECIALIZE_SPECIALIZE_H
 #define CORE_COMPILE_SPECIALIZE_SPECIALIZE_H
 
-#include "compile/compiler.h"
+#include "compile/specialize/progress.h"
+#include "ir/node_list.h"
 
 /* A tensor as a run sees it. While shapes alone are inferred, only constants have data, and shapes
  * may be unknown. */
@@ -38,13 +39,19 @@ typedef struct boundary_constant {
     const void *data;
 } boundary_constant;
 
+/* An If, a Loop or a Scan, which the host runs. */
+typedef struct control_node {
+    const nnc_node *node;
+    const nnc_tensor **operands; /* the working tensors that stand for its inputs */
+} control_node;
+
 typedef struct stage_graph {
     const compiler *compiler;
     const nnc_graph *body; /* the main graph, or the body that is being run */
     nnc_graph *working;
-    /* By source index: the tensor of this or an earlier stage that stands for it, else NULL. */
-    const nnc_tensor **bound;
-    bool *done; /* by source index: the nodes that this or an earlier stage took care of */
+    progress *progress; /* only while it is being made */
+    progress_log log;
+    node_list agenda;
 
     uint32_t first_slot; /* its live-ins take these first, in order */
     uint32_t slot_limit;
@@ -52,10 +59,13 @@ typedef struct stage_graph {
     LIST(boundary_constant) constants;
 
     /* What the host does once the working graph has run, and what the next stage depends on. */
-    LIST(const nnc_node *) controls;
+    LIST(control_node) controls;
     LIST(trimmed_result) trims;
     LIST(const nnc_tensor *) awaited;
-    bool has_next; /* some node of the body waits */
+    LIST(const nnc_tensor *) awaited_sources; /* the source tensors that those stand for */
+    node_list retries; /* nodes of the body that the next stage looks at, whatever it learns */
+    size_t waiting;    /* how many nodes of the body are left to later stages */
+    const nnc_tensor **outputs; /* if none is: the working tensors for the body's, where known */
 } stage_graph;
 
 static inline uint32_t slot_of(const nnc_tensor *tensor) {
@@ -83,8 +93,8 @@ nnc_status specialize_inputs(const compiler *self, const nnc_shape *input_shapes
 /* Makes the stage of `body` that follows `earlier`, which may be NULL and must outlive it. If the
  * body is the same, the tensors that it awaited become constants, with the values that are at their
  * slots' `addresses`. Whatever happens, the caller comes to own stage->working. */
-nnc_status specialize_stage(const compiler *self, const nnc_graph *body, const stage_graph *earlier,
-                            const void *const *addresses, const live_ins *given,
-                            stage_graph *stage);
+nnc_status specialize_stage(const compiler *self, progress *so_far, const nnc_graph *body,
+                            stage_graph *earlier, const void *const *addresses,
+                            const live_ins *given, stage_graph *stage);
 
 #endif

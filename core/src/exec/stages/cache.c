@@ -1,17 +1,31 @@
 /* The stages that a context keeps: finding one by its key, and evicting idle ones. */
-#include "base/error.h"
 #include "exec/stages/tree.h"
 
 /* Stages that the present run does not use are kept while their memory is below this. */
 #define IDLE_BYTES (UINT64_C(16) << 20)
 
-/* One run may have this many times limits.stages in use at once. */
-enum { DEEPEST_RUN = 64 };
+/* Idle stages are queued in the order in which they were left. A stage is left before its parent,
+ * so the first in the queue never has children. */
+static void join_idle(stages *self, stage *s) {
+    s->left_before = self->last_idle;
+    s->left_after = NULL;
+    *(self->last_idle ? &self->last_idle->left_after : &self->first_idle) = s;
+    self->last_idle = s;
+    self->idle_bytes += stage_bytes(s);
+}
 
-/* The stage has no children. */
-static void remove_stage(stages *self, stage **link) {
-    stage *s = *link;
-    *link = s->older;
+static void leave_idle(stages *self, const stage *s) {
+    *(s->left_before ? &s->left_before->left_after : &self->first_idle) = s->left_after;
+    *(s->left_after ? &s->left_after->left_before : &self->last_idle) = s->left_before;
+    self->idle_bytes -= stage_bytes(s);
+}
+
+static void remove_first_idle(stages *self) {
+    stage *s = self->first_idle;
+    leave_idle(self, s);
+    *(s->newer ? &s->newer->older : &self->newest) = s->older;
+    if (s->older)
+        s->older->newer = s->newer;
     stage **child = &s->parent->first_child;
     while (*child != s)
         child = &(*child)->sibling;
@@ -21,26 +35,14 @@ static void remove_stage(stages *self, stage **link) {
 }
 
 void tree_clear(stages *self) {
-    while (self->newest)
-        remove_stage(self, &self->newest);
+    while (self->first_idle)
+        remove_first_idle(self);
 }
 
 bool tree_evict(stages *self, size_t count, uint64_t bytes) {
     const size_t before = self->count;
-    while (self->reviews == 0) {
-        stage **victim = NULL;
-        uint64_t idle_bytes = 0;
-        for (stage **link = &self->newest; *link; link = &(*link)->older) {
-            if ((*link)->in_use)
-                continue;
-            idle_bytes += stage_bytes(*link);
-            if (!(*link)->first_child && (!victim || (*link)->last_use < (*victim)->last_use))
-                victim = link;
-        }
-        if (!victim || (self->count <= count && idle_bytes <= bytes))
-            break;
-        remove_stage(self, victim);
-    }
+    while (!self->reviews && self->first_idle && (self->count > count || self->idle_bytes > bytes))
+        remove_first_idle(self);
     return self->count < before;
 }
 
@@ -49,6 +51,8 @@ static nnc_status add_stage(stages *self, stage *parent, const nnc_graph *body,
     NNC_TRY(stage_create(self, parent, body, given, result));
     (*result)->sibling = parent->first_child;
     (*result)->older = self->newest;
+    if (self->newest)
+        self->newest->newer = *result;
     self->newest = parent->first_child = *result;
     self->count++;
     self->grew = true;
@@ -57,13 +61,10 @@ static nnc_status add_stage(stages *self, stage *parent, const nnc_graph *body,
 
 static nnc_status make_room_and_add(stages *self, stage *parent, const nnc_graph *body,
                                     const live_ins *given, stage **result) {
-    const size_t limit = settings_number(model_of(self)->settings, "limits.stages");
+    const size_t limit = self->count_limit;
     if (!self->has_run)
         return self->count < limit ? add_stage(self, parent, body, given, result) : STATUS_DEFERRED;
     tree_evict(self, limit - 1, IDLE_BYTES);
-    if (self->reviews == 0 && self->count / DEEPEST_RUN >= limit)
-        return error_set(NNC_ERROR_LIMIT, "one run needs over %d times limits.stages = %zu",
-                         DEEPEST_RUN, limit);
     const nnc_status status = add_stage(self, parent, body, given, result);
     if (status == NNC_ERROR_NO_FIT && tree_evict(self, 0, 0))
         return add_stage(self, parent, body, given, result);
@@ -106,7 +107,9 @@ nnc_status tree_enter(stages *self, stage *parent, const nnc_graph *body, const 
     while (s &&
            (s->key_size != self->key.count || memcmp(s->key, self->key.items, s->key_size) != 0))
         s = s->sibling;
-    if (!s) {
+    if (s) {
+        leave_idle(self, s);
+    } else {
         NNC_TRY(lock_acquire(&self->compiler->lock));
         /* What is compiled outlives the run, so a cancel must not cut its constants short. */
         const atomic_bool *cancelled = threads_swap_cancel_flag(NULL);
@@ -116,8 +119,6 @@ nnc_status tree_enter(stages *self, stage *parent, const nnc_graph *body, const 
         NNC_TRY(status);
     }
     /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): error_set() never gives NNC_OK */
-    s->last_use = ++self->clock;
-    s->in_use = true;
     s->below = self->in_use;
     self->in_use = *result = s;
     return NNC_OK;
@@ -125,5 +126,5 @@ nnc_status tree_enter(stages *self, stage *parent, const nnc_graph *body, const 
 
 void tree_leave(stages *self, const stage *mark) {
     for (; self->in_use != mark; self->in_use = self->in_use->below)
-        self->in_use->in_use = false;
+        join_idle(self, self->in_use);
 }

@@ -74,8 +74,7 @@ static nnc_status run_trim(const stages *self, const trimmed_result *trimmed, ru
 static nnc_status run_control_node(stages *self, stage *s, control_state *c) {
     const nnc_node *node = c->node;
     for (uint32_t i = 0; i < node->input_count; i++)
-        c->operands[i] =
-            value_of(self, node->inputs[i] ? s->graph.bound[node->inputs[i]->index] : NULL);
+        c->operands[i] = value_of(self, c->operand_tensors[i]);
     const nnc_status status = nnc_node_is(node, "If")     ? run_if(self, s, c)
                               : nnc_node_is(node, "Loop") ? run_loop(self, s, c)
                                                           : run_scan(self, s, c);
@@ -95,10 +94,8 @@ nnc_status run_body(stages *self, stage *outer, const nnc_graph *body, run_value
             NNC_TRY(run_trim(self, &s->graph.trims.items[i], &s->results.values[i]));
         for (size_t i = 0; i < s->graph.controls.count; i++)
             NNC_TRY(run_control_node(self, s, &s->controls[i]));
-    } while (s->graph.has_next);
+    } while (s->graph.waiting > 0);
     for (size_t i = 0; i < body->outputs.count; i++)
-        outputs[i] = s->final_values[i]
-                         ? *s->final_values[i]
-                         : value_of(self, s->graph.bound[body->outputs.items[i].tensor->index]);
+        outputs[i] = s->final_values[i] ? *s->final_values[i] : value_of(self, s->graph.outputs[i]);
     return NNC_OK;
 }

@@ -11,14 +11,16 @@ static size_t control_width(const nnc_node *node) {
     return width;
 }
 
-static nnc_status add_control(nnc_pool *pool, const nnc_node *node, live_ins *results,
+static nnc_status add_control(nnc_pool *pool, const control_node *control, live_ins *results,
                               control_state *c) {
+    const nnc_node *node = control->node;
     const size_t width = control_width(node);
     run_value *values = POOL_NEW(pool, run_value, 5 * width);
     stash *stashes = POOL_NEW(pool, stash, STASH_KINDS * width);
     if (!values || !stashes)
         return NNC_ERROR_NO_MEMORY;
     *c = (control_state){.node = node,
+                         .operand_tensors = control->operands,
                          .width = width,
                          .results = &results->values[results->count],
                          .operands = values,
@@ -37,18 +39,18 @@ static nnc_status add_results(stage *s) {
     live_ins *results = &s->results;
     size_t count = g->trims.count;
     for (size_t i = 0; i < g->controls.count; i++)
-        count += g->controls.items[i]->output_count;
+        count += g->controls.items[i].node->output_count;
     results->tensors = POOL_NEW(pool, const nnc_tensor *, count);
     results->values = POOL_NEW(pool, run_value, count);
     s->controls = POOL_NEW(pool, control_state, g->controls.count);
-    s->final_values = POOL_NEW(pool, const run_value *, g->body->outputs.count);
+    s->final_values = POOL_NEW(pool, const run_value *, g->outputs ? g->body->outputs.count : 0);
     if (!results->tensors || !results->values || !s->controls || !s->final_values)
         return NNC_ERROR_NO_MEMORY;
     for (size_t i = 0; i < g->trims.count; i++)
         results->tensors[results->count++] = g->trims.items[i].source;
     for (size_t i = 0; i < g->controls.count; i++)
-        NNC_TRY(add_control(pool, g->controls.items[i], results, &s->controls[i]));
-    for (size_t i = 0; i < count; i++)
+        NNC_TRY(add_control(pool, &g->controls.items[i], results, &s->controls[i]));
+    for (size_t i = 0; g->outputs && i < count; i++)
         for (const tensor_use *use = tensor_state_of(results->tensors[i])->uses; use;
              use = use->next)
             if (!use->node && use->position < g->body->outputs.count &&
@@ -59,8 +61,9 @@ static nnc_status add_results(stage *s) {
 
 static nnc_status specialize(stages *self, stage *s, const nnc_graph *body, const live_ins *given) {
     stage_graph *g = &s->graph;
-    const stage_graph *earlier = s->parent == &self->top ? NULL : &s->parent->graph;
-    NNC_TRY(specialize_stage(self->compiler, body, earlier, self->addresses.items, given, g));
+    stage_graph *earlier = s->parent == &self->top ? NULL : &s->parent->graph;
+    NNC_TRY(specialize_stage(self->compiler, &self->progress, body, earlier, self->addresses.items,
+                             given, g));
     NNC_TRY(pool_reserve(self->pool, &self->addresses.items, &self->addresses.capacity,
                          g->slot_limit, sizeof *self->addresses.items));
     nnc_pool *pool = g->working->pool;
@@ -117,6 +120,7 @@ uint64_t stage_bytes(const stage *s) {
 }
 
 void stage_destroy(stages *self, stage *s) {
+    progress_forget(&self->progress, &s->graph.log);
     self->spent -= stage_bytes(s);
     footprint_shrink(model_of(self), stage_bytes(s) - s->bytes);
     for (size_t i = 0; i < s->graph.controls.count; i++)

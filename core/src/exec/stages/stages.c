@@ -34,6 +34,15 @@ static nnc_status infer_shapes(stages *self, const nnc_graph *entry) {
     return NNC_OK;
 }
 
+/* The model's own If, Loop and Scan nodes each need up to two bodies and a successor. */
+static nnc_status set_up(stages *self, const nnc_graph *entry) {
+    const settings *layer = model_of(self)->settings;
+    NNC_TRY(progress_begin(&self->progress, self->compiler, self->pool, true));
+    self->trip_limit = settings_number(layer, "limits.loop_trips");
+    self->count_limit = settings_number(layer, "limits.stages") + 3 * self->progress.control_count;
+    return infer_shapes(self, entry);
+}
+
 nnc_status stages_create(compiler *owner, const nnc_graph *entry, stages **result) {
     nnc_pool *pool = NULL;
     stages *self = *result = pool_create_with(compiler_allocator(owner), sizeof *self, &pool);
@@ -41,8 +50,7 @@ nnc_status stages_create(compiler *owner, const nnc_graph *entry, stages **resul
         return NNC_ERROR_NO_MEMORY;
     self->compiler = owner;
     self->pool = pool;
-    self->trip_limit = settings_number(model_of(self)->settings, "limits.loop_trips");
-    const nnc_status status = infer_shapes(self, entry);
+    const nnc_status status = set_up(self, entry);
     if (status != NNC_OK) {
         stages_destroy(self);
         *result = NULL;
@@ -51,9 +59,11 @@ nnc_status stages_create(compiler *owner, const nnc_graph *entry, stages **resul
 }
 
 nnc_status stages_prepare(stages *self, bool compiling) {
-    for (stage *s = self->newest; s; s = s->older)
-        NNC_TRY(stage_prepare(self, s, compiling));
-    return NNC_OK;
+    nnc_status status = NNC_OK;
+    for (stage *s = self->newest; s && status == NNC_OK; s = s->older)
+        status = stage_prepare(self, s, compiling);
+    self->idle_bytes = self->spent; /* a fallback may have changed some plans */
+    return status;
 }
 
 void stages_destroy(stages *self) {
@@ -108,12 +118,14 @@ const port_list *stages_latest_ports(const stages *self) {
 nnc_status stages_begin_review(stages *self, nnc_pool *pool, stages_review *review) {
     NNC_TRY(lock_acquire(&self->compiler->lock));
     const executable **slots = POOL_NEW(pool, const executable *, self->count);
-    bool *reached = slots ? POOL_NEW(pool, bool, self->compiler->source->node_limit) : NULL;
+    bool *reached = slots ? pool_copy(pool, self->compiler->unused_nodes,
+                                      self->compiler->source->node_limit, sizeof(bool))
+                          : NULL;
     *review = (stages_review){reached ? slots + self->count : NULL, 0, self->partial, self->spent,
                               reached};
     for (const stage *s = self->newest; reached && s; s = s->older) {
-        for (uint32_t i = 0; i < self->compiler->source->node_limit; i++)
-            reached[i] |= s->graph.done[i];
+        for (size_t i = 0; i < s->graph.log.finished.count; i++)
+            reached[s->graph.log.finished.items[i]] = true;
         if (s->exe) {
             *--review->executables = s->exe;
             review->count++;

@@ -17,6 +17,7 @@ typedef struct stash {
  * its bodies' lists of inputs and outputs. */
 typedef struct control_state {
     const nnc_node *node;
+    const nnc_tensor *const *operand_tensors;
     size_t width;
     run_value *results;
     run_value *operands;
@@ -36,9 +37,10 @@ typedef struct stage {
     instance *instance; /* NULL until it is prepared */
     const uint8_t *key;
     size_t key_size;
-    const void **input_addresses;   /* what the instance is bound to */
-    live_ins results;               /* of the trims, then of the controls */
-    const run_value **final_values; /* for each output of the body: among the results, or NULL */
+    const void **input_addresses; /* what the instance is bound to */
+    live_ins results;             /* of the trims, then of the controls */
+    const run_value *
+        *final_values; /* if it is the last, for each output: among the results, or NULL */
     control_state *controls;
     uint64_t bytes; /* that it takes of memory.budget, but for its stashes */
 
@@ -46,9 +48,10 @@ typedef struct stage {
     struct stage *first_child;
     struct stage *sibling;
     struct stage *older; /* all stages, so each comes before its parent */
-    struct stage *below; /* the stages in use */
-    uint64_t last_use;
-    bool in_use;
+    struct stage *newer;
+    struct stage *below;       /* the stages in use */
+    struct stage *left_before; /* the idle ones */
+    struct stage *left_after;
 } stage;
 
 struct stages {
@@ -59,11 +62,15 @@ struct stages {
     run_value *inputs;
     run_value *outputs;
 
+    progress progress;
     stage top; /* not a stage, but the parent of the first */
     stage *newest;
     stage *in_use;
+    stage *first_idle;
+    stage *last_idle;
     size_t count;
-    uint64_t clock;
+    size_t count_limit;
+    uint64_t idle_bytes;
     uint64_t spent;      /* of memory.budget */
     uint32_t task_limit; /* above the index of every task's report */
     LIST(uint8_t) key;
