@@ -15,6 +15,7 @@ endif()
 include(GNUInstallDirs)
 include(cmake/Targets.cmake)
 
+add_subdirectory(rulekit)
 add_subdirectory(core)
 add_subdirectory(plugins)
 include(cmake/Linked.cmake)

@@ -10,7 +10,7 @@ target_include_directories(nncore_headers INTERFACE $<BUILD_INTERFACE:${CMAKE_CU
 nncore_sources(sources)
 add_library(nncore_objects OBJECT ${sources})
 target_include_directories(nncore_objects PUBLIC src)
-target_link_libraries(nncore_objects PUBLIC nncore_headers ${INIH_LIBRARY} Threads::Threads m)
+target_link_libraries(nncore_objects PUBLIC nncore_headers rulekit ${INIH_LIBRARY} Threads::Threads m)
 
 if(NNCORE_STANDALONE)
   target_compile_definitions(nncore_objects PRIVATE NNCORE_STANDALONE)
@@ -21,12 +21,12 @@ endif()
 
 if(NNCORE_STATIC)
   # One object in which only the API is global, so that the core's own names clash with no program's.
-  set(parts $<TARGET_OBJECTS:nncore_objects> $<TARGET_FILE:nncore_linked>)
+  set(parts $<TARGET_OBJECTS:nncore_objects> $<TARGET_FILE:nncore_linked> $<TARGET_FILE:rulekit>)
   add_custom_command(
     OUTPUT nncore.o
     COMMAND ${CMAKE_LINKER} -r ${parts} -o nncore.o
     COMMAND ${CMAKE_OBJCOPY} --localize-hidden nncore.o
-    DEPENDS nncore_objects nncore_linked $<TARGET_OBJECTS:nncore_objects>
+    DEPENDS nncore_objects nncore_linked rulekit $<TARGET_OBJECTS:nncore_objects>
     COMMAND_EXPAND_LISTS VERBATIM)
   add_library(nncore STATIC nncore.o)
   set_target_properties(nncore PROPERTIES LINKER_LANGUAGE C ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

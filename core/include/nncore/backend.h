@@ -227,7 +227,8 @@ typedef struct nnc_backend {
                            void *const *outputs);
 } nnc_backend;
 
-/* The shape rule of an operator that the core does not know. */
+/* An operator that the core does not know. It needs `infer`, if backends compute it, or `lower`, if
+ * other operators do. Of several tables for one operator, the first that loaded is used. */
 typedef struct nnc_operator {
     uint32_t struct_size;
     const char *domain; /* "" for ONNX's own */
@@ -236,6 +237,21 @@ typedef struct nnc_operator {
      * own outputs do not exist yet. */
     nnc_status (*infer)(const nnc_host *host, const nnc_node *node, nnc_type *types,
                         nnc_shape *shapes);
+
+    /* Since ABI 1.1. */
+
+    /* Optional, for a table that stands for several operators of its domain or for only some
+     * opsets: whether it has this one. A version of zero is the newest. `op` then only names the
+     * table in lists. */
+    int32_t (*covers)(const char *domain, const char *op, int32_t version);
+    /* Instead of `infer`. Checks the node, adds nodes that compute it through host->builder, and
+     * stores a tensor for each output. Inputs have their shapes, and are never quantized. */
+    nnc_status (*lower)(const nnc_host *host, nnc_graph *graph, const nnc_node_spec *spec,
+                        const nnc_tensor **outputs);
+    /* Optional. The same for a node that has passed through the passes whole, and that its target
+     * then refuses. NNC_ERROR_UNSUPPORTED leaves the node to fall back as it is. */
+    nnc_status (*decompose)(const nnc_host *host, nnc_graph *graph, const nnc_node *node,
+                            const nnc_tensor **outputs);
 } nnc_operator;
 
 NNC_END_DECLS

@@ -128,6 +128,12 @@ typedef struct nnc_state_spec {
     int64_t axis;
 } nnc_state_spec;
 
+/* Memory that is freed all at once. One thread at a time. */
+typedef struct nnc_pool nnc_pool;
+
+/* A status that is no failure: a shape depends on a value that only a run can give. */
+enum { NNC_DEFERRED = -1 };
+
 /* The builder, as plugins get it. nncore.h has the same calls as nnc_graph_NAME(), with their
  * contracts. */
 typedef struct nnc_builder {
@@ -144,6 +150,32 @@ typedef struct nnc_builder {
     const nnc_node *(*next_node)(const nnc_graph *graph, const nnc_node *node);
     nnc_status (*replace)(nnc_graph *graph, const nnc_tensor *old, const nnc_tensor *replacement);
     nnc_status (*add_state)(nnc_graph *graph, const nnc_state_spec *spec);
+
+
+    /* Since ABI 1.1, for lowerings and passes. Applications do not have these. */
+
+    /* Adds a node as it is, with no rule to check it: it must be in its canonical form already.
+     * Each entry of spec->outputs gives a type and a shape. */
+    nnc_status (*append_node)(nnc_graph *graph, const nnc_node_spec *spec,
+                              const nnc_tensor **outputs);
+    /* A constant's elements, aligned and valid as long as the graph. For any other tensor it is
+     * NNC_DEFERRED, which a lowering returns, to be called again once a run has the value. */
+    nnc_status (*require_value)(nnc_graph *graph, const nnc_tensor *tensor, const void **data);
+    /* For an output whose length depends on the data: the first `count` entries of `padded` along
+     * `axis`, `count` being one int64. The result is a lowering's output, and no node's input. */
+    nnc_status (*trim)(nnc_graph *graph, const nnc_tensor *padded, int64_t axis,
+                       const nnc_tensor *count, const nnc_tensor **trimmed);
+    /* The nodes added from now on take the name and hints of `node`'s origin, or with NULL those of
+     * the node that they come to replace. Returns what to pass in order to undo that. */
+    const nnc_node *(*stand_for)(nnc_graph *graph, const nnc_node *node);
+    /* The model's node that this one stands for; NULL if there is none. */
+    const nnc_node *(*origin)(const nnc_node *node);
+    /* The node behind one of a tensor's `reader_count` uses; NULL if that is an output. */
+    const nnc_node *(*reader)(const nnc_tensor *tensor, uint32_t index);
+    /* Memory that lives as long as the graph. */
+    nnc_pool *(*pool)(nnc_graph *graph);
+    /* A setting as it is for this graph; NULL if it is not set and has no default. */
+    const char *(*setting)(const nnc_graph *graph, const char *key);
 } nnc_builder;
 
 enum { NNC_PHASE_BEFORE_TARGETS = 0, NNC_PHASE_AFTER_TARGETS = 1 };

@@ -21,9 +21,6 @@ enum { NNC_ABI_MAJOR = 1, NNC_ABI_MINOR = 1 };
  * device's memory types cannot be of NNC_SIZE_BHWC. */
 enum { NNC_SIZE_BYTES = 0, NNC_SIZE_2D = 2, NNC_SIZE_3D = 3, NNC_SIZE_BHWC = 4 };
 
-/* Memory that is freed all at once. One thread at a time. */
-typedef struct nnc_pool nnc_pool;
-
 /* One piece of parallel work. `thread` is below the host's thread count, and no two calls of one
  * parallel_for() share it at the same time, so it can index scratch memory. */
 typedef void (*nnc_work)(void *context, size_t index, uint32_t thread);

@@ -5,6 +5,7 @@
 #include <nncore/graph.h>
 
 #include <stdbool.h>
+#include <stdio.h>
 #include <string.h>
 
 #define NNC_COUNT(array) (sizeof(array) / sizeof((array)[0]))
@@ -110,6 +111,27 @@ static inline bool nnc_checked_bytes(nnc_type type, const nnc_shape *shape, size
         empty = empty || dim == 0;
     }
     return !__builtin_add_overflow(empty ? 0 : total, 0, bytes);
+}
+
+/* A shape as "1x3x?x?" or "scalar", by value so that it can stand among a message's arguments. */
+typedef struct nnc_shape_text {
+    char text[NNC_MAX_RANK * 21];
+} nnc_shape_text;
+
+static inline nnc_shape_text nnc_format_shape(const nnc_shape *shape) {
+    nnc_shape_text shown = {"unknown"};
+    if (shape->rank == 0)
+        snprintf(shown.text, sizeof shown.text, "scalar");
+    size_t used = 0;
+    for (int64_t axis = 0; shape->rank <= NNC_MAX_RANK && axis < shape->rank; axis++) {
+        char *end = shown.text + used;
+        const size_t unused = sizeof shown.text - used;
+        const char *separator = axis ? "x" : "";
+        const long long size = shape->dims[axis];
+        used += (size_t)(size < 0 ? snprintf(end, unused, "%s?", separator)
+                                  : snprintf(end, unused, "%s%lld", separator, size));
+    }
+    return shown;
 }
 
 static inline size_t nnc_tensor_bytes(const nnc_tensor *tensor) {

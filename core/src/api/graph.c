@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "compile/passes/passes.h"
+#include "compile/passes.h"
 #include "compile/specialize/specialize.h"
 #include "compile/weights.h"
 #include "ir/state.h"

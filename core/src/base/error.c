@@ -6,7 +6,6 @@
 #include <nncore/nncore.h>
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -53,21 +52,5 @@ errno_text format_errno(void) {
     locale_t previous = c_locale_enter();
     snprintf(result.text, sizeof result.text, "%s", strerror(code));
     c_locale_leave(previous);
-    return result;
-}
-
-shape_text format_shape(const nnc_shape *shape) {
-    if (shape->rank < 0 || shape->rank > NNC_MAX_RANK)
-        return (shape_text){"unknown"};
-    shape_text result = {"scalar"};
-    size_t used = 0;
-    for (int64_t axis = 0; axis < shape->rank; axis++) {
-        char *end = result.text + used;
-        const size_t room = sizeof result.text - used;
-        const char *separator = axis ? "x" : "";
-        const int64_t dim = shape->dims[axis];
-        used += (size_t)(dim < 0 ? snprintf(end, room, "%s?", separator)
-                                 : snprintf(end, room, "%s%" PRId64, separator, dim));
-    }
     return result;
 }

@@ -2,7 +2,7 @@
 #ifndef CORE_BASE_ERROR_H
 #define CORE_BASE_ERROR_H
 
-#include <nncore/base.h>
+#include <nncore/util.h>
 
 enum { ERROR_CAPACITY = 2048 };
 
@@ -21,10 +21,8 @@ typedef struct errno_text {
 } errno_text;
 errno_text format_errno(void);
 
-/* A shape as "1x3x?x?" or "scalar", likewise. */
-typedef struct shape_text {
-    char text[NNC_MAX_RANK * 21];
-} shape_text;
-shape_text format_shape(const nnc_shape *shape);
+static inline nnc_shape_text format_shape(const nnc_shape *shape) {
+    return nnc_format_shape(shape);
+}
 
 #endif

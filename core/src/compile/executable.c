@@ -5,7 +5,7 @@
 #include "base/numbers.h"
 #include "compile/cache/model_entries.h"
 #include "compile/cache/plans.h"
-#include "compile/passes/passes.h"
+#include "compile/passes.h"
 #include "compile/weights.h"
 #include "ir/files.h"
 #include "plan/plan.h"

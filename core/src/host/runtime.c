@@ -126,6 +126,10 @@ void runtime_log(const nnc_runtime *runtime, int32_t level, const char *format, 
     va_end(arguments);
 }
 
+const nnc_host *runtime_host(const nnc_runtime *runtime) {
+    return runtime->host_table;
+}
+
 const nnc_allocator *runtime_allocator(const nnc_runtime *runtime) {
     return &runtime->options.allocator;
 }

@@ -38,6 +38,8 @@ void runtime_release(nnc_runtime *runtime);
  * hang at the first call, so the child may neither use nor free anything of this runtime's. */
 nnc_status runtime_check_process(const nnc_runtime *runtime);
 
+/* The table without a plugin, for its calls that take no host. */
+const nnc_host *runtime_host(const nnc_runtime *runtime);
 const nnc_allocator *runtime_allocator(const nnc_runtime *runtime);
 const settings *runtime_settings(const nnc_runtime *runtime);
 thread_pool *runtime_threads(const nnc_runtime *runtime);

@@ -59,6 +59,9 @@ static nnc_status finish_planner(loaded_plugin *plugin, void *table, nnc_feature
 
 static nnc_status finish_operator(loaded_plugin *plugin, void *table, nnc_feature *feature) {
     const nnc_operator *rule = table;
+    if (!rule->infer && !rule->lower)
+        return error_set(NNC_ERROR_PLUGIN, "its operator '%s' has neither 'infer' nor 'lower'",
+                         rule->op);
     if (*rule->domain)
         feature->name = pool_format(plugin->runtime->pool, "%s.%s", rule->domain, rule->op);
     return feature->name ? NNC_OK : NNC_ERROR_NO_MEMORY;
@@ -85,7 +88,7 @@ static const table_kind kinds[] = {
     {NNC_TABLE_OPERATOR,
      "operator",
      sizeof(nnc_operator),
-     {SLOT(nnc_operator, op), SLOT(nnc_operator, domain), SLOT(nnc_operator, infer)},
+     {SLOT(nnc_operator, op), SLOT(nnc_operator, domain)},
      finish_operator},
     {NNC_TABLE_PASS,
      "pass",

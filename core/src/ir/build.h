@@ -26,6 +26,13 @@ nnc_status graph_copy_elements(nnc_graph *graph, const void *data, size_t bytes,
 /* Whether a tensor has a type, and a known shape within the limits. */
 nnc_status graph_check_size(const nnc_graph *graph, const nnc_tensor *tensor);
 
+/* As graph_append(), for a spec from a plugin. */
+nnc_status graph_append_checked(nnc_graph *working, const nnc_node_spec *spec,
+                                const nnc_tensor **outputs);
+
+/* As nnc_builder.stand_for. */
+const nnc_node *graph_stand_for(nnc_graph *graph, const nnc_node *node);
+
 /* Adds an output that borrows `name`. */
 nnc_status graph_push_output(nnc_graph *graph, const nnc_tensor *tensor, const char *name);
 

@@ -7,6 +7,7 @@
 #include "ir/fold_order.h"
 #include "ir/footprint.h"
 #include "ir/identity.h"
+#include "rulekit/forms.h"
 
 #include <nncore/util.h>
 
@@ -22,11 +23,6 @@ static const offer *next_evaluator(const nnc_node *node, size_t *index) {
             break;
     }
     return candidate;
-}
-
-bool node_is_random(const nnc_node *node) {
-    return strncmp(node->op, "Random", strlen("Random")) == 0 || nnc_node_is(node, "Bernoulli") ||
-           nnc_node_is(node, "Multinomial");
 }
 
 static bool keeps_bytes(const nnc_node *node) {

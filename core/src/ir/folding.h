@@ -8,9 +8,6 @@
  * whether that changed anything. */
 bool settle_constness(const nnc_node *node);
 
-/* Whether two runs of the node on the same inputs may differ. */
-bool node_is_random(const nnc_node *node);
-
 /* A constant of `working` with the elements of one that belongs to a graph that outlives it. */
 const nnc_tensor *import_constant(nnc_graph *working, const nnc_tensor *constant);
 

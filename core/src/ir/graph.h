@@ -116,6 +116,7 @@ typedef struct working_graph {
     const nnc_tensor *awaited; /* why graph_require_value() deferred */
     uint32_t first_new_node;   /* the index from which replacing leaves nodes alone */
     uint32_t tidy_count;
+    uint32_t lowering_depth;
     bool untidy; /* it has changed since graph_tidy() */
 } working_graph;
 
@@ -139,7 +140,7 @@ static inline node_state *node_state_of(const nnc_node *node) {
     return (node_state *)node;
 }
 
-extern const nnc_builder graph_builder;
+extern const nnc_builder graph_builder; /* builder.c */
 
 /* An empty working graph, with a pool of its own. */
 nnc_status graph_create_working(model_state *model, nnc_graph **working);
@@ -154,7 +155,7 @@ bool shape_fits(const nnc_shape *shape, const nnc_shape *declared);
 nnc_status graph_append(nnc_graph *working, const nnc_node_spec *spec, const nnc_tensor **outputs);
 
 /* Not a failure: a shape rule needs a value that only a run can give. It does not stick. */
-enum { STATUS_DEFERRED = -1 };
+enum { STATUS_DEFERRED = NNC_DEFERRED };
 
 /* For shape rules: a tensor's elements, aligned and valid as long as the working graph. If it is
  * not constant, notes that and returns STATUS_DEFERRED. */

@@ -203,6 +203,16 @@ nnc_status graph_append(nnc_graph *working, const nnc_node_spec *spec, const nnc
     return list_node(working, state, outputs);
 }
 
+nnc_status graph_append_checked(nnc_graph *working, const nnc_node_spec *spec,
+                                const nnc_tensor **outputs) {
+    nnc_node_spec given;
+    copy_sized(&given, sizeof given, spec);
+    NNC_TRY(check_spec(working, &given));
+    if (!outputs || given.output_count == 0)
+        return error_set(NNC_ERROR_ARGUMENT, "a node needs outputs, and a place for them");
+    return graph_append(working, &given, outputs);
+}
+
 static nnc_status capture(node_state *owner, const nnc_graph *body, const nnc_tensor *tensor) {
     tensor_state *state = tensor_state_of(tensor);
     const uint32_t mark = owner->view.index + 1;
@@ -300,17 +310,3 @@ const nnc_node *nnc_graph_next_node(const nnc_graph *graph, const nnc_node *node
     const size_t next = node ? node_state_of(node)->position + 1 : 0;
     return next < graph->nodes.count ? graph->nodes.items[next] : NULL;
 }
-
-const nnc_builder graph_builder = {
-    .struct_size = sizeof graph_builder,
-    .status = nnc_graph_status,
-    .add_input = nnc_graph_add_input,
-    .add_constant = nnc_graph_add_constant,
-    .add_node = nnc_graph_add_node,
-    .apply = nnc_graph_apply,
-    .add_output = nnc_graph_add_output,
-    .add_subgraph = nnc_graph_add_subgraph,
-    .next_node = nnc_graph_next_node,
-    .replace = nnc_graph_replace,
-    .add_state = nnc_graph_add_state,
-};

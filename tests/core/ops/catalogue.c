@@ -2,7 +2,8 @@
  * NNCORE_UPDATE_DOCS set, it replaces them instead of comparing. */
 #include "sample.h"
 
-#include "ir/ops/rule.h"
+#include "ir/ops/rules/families.h"
+#include "ops_onnx/families.h"
 
 #include <nncore/inventory.h>
 
@@ -11,6 +12,14 @@
 
 #define PAGE SOURCE_DIR "/docs/operators.md"
 #define MARKER "<!-- The rest is generated: see \"Adding an operator\". -->\n"
+
+/* The core's, then the plugin's; NULL past the last. */
+static const op_family *family_at(size_t index) {
+    size_t own = 0;
+    while (canonical_families[own])
+        own++;
+    return index < own ? canonical_families[index] : onnx_families[index - own];
+}
 
 static const char *const *operators_of(nnc_runtime *runtime, const char *name) {
     const nnc_feature *feature = NULL;
@@ -68,6 +77,8 @@ static void write_lowered(FILE *page, const op_family *family) {
             fprintf(page, "| %s%s%s | ", family->title, *family->domain ? ", in " : "",
                     family->domain);
         fprintf(page, "%s`%s`", first ? "" : ", ", rule->op);
+        if (rule->until)
+            fprintf(page, " before opset %d", rule->until);
         first = false;
     }
     fputs(first ? "" : " |\n", page);
@@ -83,12 +94,12 @@ static bool has_kernels(const op_family *family) {
 static void write_tables(FILE *page, const char *const *const *targets) {
     fprintf(page,
             "\n## Operators that are lowered to others\n\n| Family | Operators |\n|---|---|\n");
-    for (const op_family *const *family = op_families; *family; family++)
-        write_lowered(page, *family);
+    for (size_t f = 0; family_at(f); f++)
+        write_lowered(page, family_at(f));
     fprintf(page, "\n## Operators that backends compute\n");
-    for (const op_family *const *family = op_families; *family; family++)
-        if (has_kernels(*family))
-            write_family(page, *family, targets);
+    for (size_t f = 0; family_at(f); f++)
+        if (has_kernels(family_at(f)))
+            write_family(page, family_at(f), targets);
 }
 
 TEST(the_list_of_operators_is_current) {
@@ -136,10 +147,10 @@ TEST(each_rule_has_a_sample_and_each_form_a_reference_kernel) {
     nnc_runtime *runtime = test_runtime(NULL);
     const char *const *kernels = operators_of(runtime, "reference");
     REQUIRE(kernels);
-    for (const op_family *const *family = op_families; *family; family++) {
-        for (size_t i = 0; i < (*family)->count; i++) {
-            const op_rule *rule = &(*family)->rules[i];
-            const bool sampled = has_sample((*family)->domain, rule->op);
+    for (size_t f = 0; family_at(f); f++) {
+        for (size_t i = 0; i < family_at(f)->count; i++) {
+            const op_rule *rule = &family_at(f)->rules[i];
+            const bool sampled = has_sample(family_at(f)->domain, rule->op);
             const bool computed = rule->flags & OP_LOWERED || lists(kernels, rule->op);
             size_t attr_count = 0;
             while (rule->attrs && rule->attrs[attr_count].name)

@@ -35,6 +35,24 @@ static bool loaded(const nnc_runtime *runtime, const char *name) {
     return reason && !*reason;
 }
 
+/* These two leave out the plugins that are linked in. */
+static size_t count_features(const nnc_runtime *runtime, const char *plugin_name) {
+    const nnc_feature *feature = NULL;
+    size_t count = 0;
+    for (size_t i = 0; (feature = nnc_runtime_feature(runtime, i)); i++)
+        count += *feature->plugin->path &&
+                 (!plugin_name || strcmp(feature->plugin->name, plugin_name) == 0);
+    return count;
+}
+
+static const nnc_plugin_info *plugin_at(const nnc_runtime *runtime, size_t index) {
+    const nnc_plugin_info *plugin = NULL;
+    for (size_t i = 0; (plugin = nnc_runtime_plugin(runtime, i)); i++)
+        if ((*plugin->path || plugin->status != NNC_OK) && index-- == 0)
+            break;
+    return plugin;
+}
+
 static void write_damaged_files(void) {
     size_t size = 0;
     char *bytes = scratch_read(FIXTURE("actor"), &size);
@@ -83,11 +101,7 @@ TEST(each_bad_plugin_gets_one_message_and_stops_no_other) {
     for (size_t i = 0; i < NNC_COUNT(faults); i++)
         CU_ASSERT(text_contains(reason_of(runtime, faults[i][0]), faults[i][1]) &&
                   text_contains(logged, faults[i][1]));
-    const nnc_feature *feature = NULL;
-    size_t count = 0;
-    while ((feature = nnc_runtime_feature(runtime, count++)))
-        CU_ASSERT_STRING_EQUAL(feature->plugin->name, "sound");
-    CU_ASSERT(count == 4);
+    CU_ASSERT(count_features(runtime, NULL) == 3 && count_features(runtime, "sound") == 3);
     nnc_runtime_destroy(runtime);
 }
 
@@ -130,7 +144,7 @@ TEST(the_first_of_a_name_wins_and_a_disabled_one_is_never_mapped) {
     CU_ASSERT_STRING_EQUAL(nnc_runtime_plugin(runtime, 0)->path, first);
     CU_ASSERT(text_contains(reason_of(runtime, "explodes"), "disabled by"));
     CU_ASSERT(text_contains(reason_of(runtime, "planner_firstfit"), "my.ini:3"));
-    CU_ASSERT(nnc_runtime_plugin(runtime, 3)->disabled && !nnc_runtime_plugin(runtime, 4) &&
+    CU_ASSERT(plugin_at(runtime, 3)->disabled && !plugin_at(runtime, 4) &&
               !*logged);
     nnc_runtime_destroy(runtime);
 }
@@ -143,7 +157,7 @@ TEST(the_working_directory_is_never_searched) {
     nnc_runtime *runtime = NULL;
     REQUIRE_OK(start_with("plugins.path = :nncore::\nplugin.local.file = local.so\n", &runtime));
     CU_ASSERT(text_contains(reason_of(runtime, "local"), "No such file"));
-    CU_ASSERT(text_contains(logged, "cannot search") && !nnc_runtime_feature(runtime, 0));
+    CU_ASSERT(text_contains(logged, "cannot search") && count_features(runtime, NULL) == 0);
     nnc_runtime_destroy(runtime);
     REQUIRE(chdir(BUILD_DIR) == 0);
 }

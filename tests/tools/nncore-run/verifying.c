@@ -28,7 +28,7 @@ TEST(sound_plugins_pass) {
 
 TEST(faulty_plugins_fail_with_the_cause) {
     static const char *const faults[][3] = {
-        {"future", "FAIL loads: ", "ABI 2.0"},
+        {"future", "FAIL loads: ", "ABI 2."},
         {"stunted", "FAIL loads: ", "slot 'compile'"},
         {"explodes", "FAIL loads: ", "it crashed: Aborted"},
         {"empty", "FAIL descriptor: ", "lists no table"},

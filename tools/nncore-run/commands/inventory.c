@@ -8,6 +8,14 @@ static bool is_target(const nnc_feature *feature) {
     return strcmp(feature->kind, "target") == 0;
 }
 
+static bool has_backend(const nnc_runtime *runtime) {
+    const nnc_feature *feature = NULL;
+    for (size_t i = 0; (feature = nnc_runtime_feature(runtime, i)); i++)
+        if (is_target(feature))
+            return true;
+    return false;
+}
+
 static void print_feature(nnc_runtime *runtime, const nnc_feature *feature) {
     const nnc_target_info *device = NULL;
     printf("  %s %s", feature->kind, feature->name);
@@ -74,8 +82,8 @@ nnc_status command_plugins(const options *given, nnc_runtime *runtime) {
         list ? json_plugin(list, runtime, plugin) : print_plugin(runtime, plugin);
     if (out)
         json_print(out);
-    else if (!nnc_runtime_plugin(runtime, 0))
-        puts("No plugins were found. `nncore-run settings` shows where they are looked for.");
+    else if (!has_backend(runtime))
+        puts("No backend was found. `nncore-run settings` shows where plugins are looked for.");
     return NNC_OK;
 }
 

@@ -1,165 +1,186 @@
-/* Finds a node's rule and runs it. */
-#include "ir/ops/quantized/quantized.h"
+/* Gives a node to the core's rule for it, or else to a plugin's. */
+#include "ir/ops/ops.h"
+
+#include "base/error.h"
+#include "ir/build.h"
+#include "ir/ops/rules/families.h"
+#include "ir/ops/spell_out.h"
+
+/* Lowerings may use each other, but one that leads back to itself must not exhaust the stack. */
+enum { DEEPEST_LOWERING = 12 };
 
 static const char *plain_domain(const char *domain) {
     return !domain || strcmp(domain, "ai.onnx") == 0 ? "" : domain;
 }
 
-static const op_rule *find_rule(const char *domain, const char *op) {
-    for (const op_family *const *family = op_families; *family; family++) {
-        const op_rule *rules = (*family)->rules;
-        const size_t count = strcmp((*family)->domain, domain) == 0 ? (*family)->count : 0;
-        for (size_t i = 0; i < count; i++)
-            if (rules[i].op[0] == op[0] && strcmp(rules[i].op, op) == 0)
-                return &rules[i];
-    }
-    return NULL;
-}
-
-static const offer *find_plugin_rule(const nnc_runtime *runtime, const char *domain,
-                                     const char *op) {
+static const offer *find_operator(const nnc_runtime *runtime, const char *domain, const char *op,
+                                  int32_t version) {
     const offer *found = NULL;
     for (size_t i = 0; (found = runtime_offer(runtime, NNC_TABLE_OPERATOR, i)); i++) {
         const nnc_operator *table = found->table;
-        if (table->op && table->infer && strcmp(table->op, op) == 0 &&
-            strcmp(plain_domain(table->domain), domain) == 0)
+        if (strcmp(plain_domain(table->domain), domain) == 0 &&
+            (table->covers ? table->covers(domain, op, version) : strcmp(table->op, op) == 0))
             break;
     }
     return found;
 }
 
-static bool covers(const op_rule *rule, const char *domain, int32_t version) {
-    return rule &&
-           (version == 0 || (version >= rule->since && (*domain || version <= NEWEST_OPSET)));
+static bool is_known(const nnc_runtime *runtime, const char *domain, const char *op,
+                     int32_t version) {
+    return find_rule(canonical_families, domain, op, version) ||
+           find_operator(runtime, domain, op, version);
 }
 
 nnc_status ops_known(const nnc_runtime *runtime, const char *domain, const char *op,
                      int32_t version) {
     domain = plain_domain(domain);
-    const op_rule *rule = find_rule(domain, op);
-    if (covers(rule, domain, version) || find_plugin_rule(runtime, domain, op))
+    if (is_known(runtime, domain, op, version))
         return NNC_OK;
-    if (rule)
+    if (is_known(runtime, domain, op, 0))
         return error_set(NNC_ERROR_UNSUPPORTED, "%s of opset %d", op, version);
-    return error_set(NNC_ERROR_UNSUPPORTED, "%s%s%s", domain, *domain ? "." : "", op);
+    return error_set(NNC_ERROR_UNSUPPORTED, "%s", format_operator(domain, op).text);
 }
 
-/* ---- 16-bit floats ----
- * A rule sees them widened, and its results are narrowed again. The next rule looks through that
- * Cast, which then is dead, so that only those at the graph's borders remain. */
+/* ---- Plugins' operators ---- */
 
-static bool is_half(const nnc_tensor *x) {
-    return x && (x->type == NNC_FLOAT16 || x->type == NNC_BFLOAT16);
-}
-
-/* Returns the type of the first float input, which float results take. */
-static nnc_type widen_inputs(emitter *e) {
-    nnc_type first = NNC_TYPE_UNKNOWN;
-    const bool keeps = e->rule->flags & OP_KEEPS_HALF ||
-                       (e->rule->flags & OP_LOOKS_UP && nnc_tensor_is_constant(input(e, 0)));
-    for (uint32_t i = 0; !keeps && i < e->node.input_count; i++) {
-        const nnc_tensor *x = e->inputs[i];
-        if (x && first == NNC_TYPE_UNKNOWN && nnc_type_is_float(x->type))
-            first = x->type;
-        if (!is_half(x))
-            continue;
-        e->inputs[i] = cast(e, x, NNC_FLOAT32);
-        if (e->type == x->type)
-            e->type = NNC_FLOAT32;
-    }
-    return first;
-}
-
-static void narrow_outputs(emitter *e, nnc_type type) {
-    const uint32_t count = e->rule->flags & OP_WIDE_EXTRAS ? 1 : e->node.output_count;
-    for (uint32_t i = 0; (type == NNC_FLOAT16 || type == NNC_BFLOAT16) && i < count; i++)
-        if (e->outputs[i]->type == NNC_FLOAT32)
-            e->outputs[i] = apply(e, "Cast", NNC_INPUTS(e->outputs[i]),
-                                  NNC_ATTRS(NNC_INTS("to", type), NNC_INTS("implicit", 1)));
-}
-
-static nnc_status run_rule(emitter *e, const nnc_node_spec *spec) {
-    NNC_TRY(schema_apply(e, spec));
-    const nnc_type float_type = widen_inputs(e);
-    NNC_TRY(e->status);
-    const nnc_status status = e->rule->emit(e);
-    NNC_TRY(e->status);
-    NNC_TRY(status);
-    for (uint32_t i = 0; i < spec->output_count; i++)
-        EXPECT(e, e->outputs[i], "cannot give output %u", i);
-    narrow_outputs(e, float_type);
-    return e->status;
-}
-
-static nnc_status run_plugin_rule(emitter *e, const nnc_node_spec *spec, const offer *rule) {
-    const uint32_t count = spec->output_count;
+static nnc_status infer_and_append(nnc_graph *working, const offer *rule, nnc_node_spec spec,
+                                   const nnc_tensor **outputs) {
+    const nnc_node node = {.struct_size = sizeof node,
+                           .name = spec.name,
+                           .domain = spec.domain,
+                           .op = spec.op,
+                           .version = spec.version,
+                           .input_count = spec.input_count,
+                           .output_count = spec.output_count,
+                           .attr_count = spec.attr_count,
+                           .inputs = spec.inputs,
+                           .attrs = spec.attrs};
     nnc_type types[MAX_RESULTS] = {0};
     nnc_shape shapes[MAX_RESULTS] = {0};
-    result results[MAX_RESULTS];
-    if (count > MAX_RESULTS)
-        return UNSUPPORTED(e, "a plugin's operator may have up to %d outputs", MAX_RESULTS);
-    e->node.version = spec->version;
-    e->node.inputs = spec->inputs;
-    e->node.input_count = spec->input_count;
-    e->node.attrs = spec->attrs;
-    e->node.attr_count = spec->attr_count;
-    NNC_TRY(((const nnc_operator *)rule->table)->infer(rule->host, &e->node, types, shapes));
-    for (uint32_t i = 0; i < count; i++) {
+    nnc_tensor_spec results[MAX_RESULTS];
+    const nnc_tensor_spec *pointers[MAX_RESULTS];
+    if (spec.output_count > MAX_RESULTS)
+        return error_set(NNC_ERROR_UNSUPPORTED, "a plugin's operator may have up to %d outputs",
+                         MAX_RESULTS);
+    NNC_TRY(((const nnc_operator *)rule->table)->infer(rule->host, &node, types, shapes));
+    for (uint32_t i = 0; i < spec.output_count; i++) {
+        const nnc_tensor_spec *wanted =
+            spec.outputs && spec.outputs[i] ? spec.outputs[i] : &(nnc_tensor_spec){0};
         size_t bytes = 0;
         if (!nnc_checked_bytes(types[i], &shapes[i], &bytes))
-            return FAIL(e, NNC_ERROR_PLUGIN, "plugin %s gave output %u no valid type and shape",
-                        rule->plugin->name, i);
-        results[i] = (result){types[i], shapes[i]};
+            return error_set(NNC_ERROR_PLUGIN, "plugin %s gave output %u no valid type and shape",
+                             rule->plugin->name, i);
+        results[i] = (nnc_tensor_spec){.struct_size = sizeof results[i],
+                                       .name = wanted->name,
+                                       .type = wanted->quantization.count ? wanted->type : types[i],
+                                       .shape = shapes[i],
+                                       .quantization = wanted->quantization};
+        pointers[i] = &results[i];
     }
-    return emit_all(e, count, results);
+    spec.outputs = pointers;
+    return graph_append(working, &spec, outputs);
 }
 
-/* An output that is trimmed at each run has no producer, and no shape to check yet. */
-static nnc_status check_stated_shapes(emitter *e) {
-    for (uint32_t i = 0; e->wanted && i < e->node.output_count; i++) {
-        const nnc_tensor_spec *stated = e->wanted[i];
-        const nnc_tensor *y = e->outputs[i];
-        const bool is_trimmed = y->kind == NNC_TENSOR_COMPUTED && !y->producer;
-        if (stated && stated->flags & NNC_TENSOR_HAS_SHAPE && !is_trimmed)
-            EXPECT(e, shape_fits(&y->shape, &stated->shape),
-                   "output %u is %s, but was stated to be %s", i, format_shape(&y->shape).text,
-                   format_shape(&stated->shape).text);
+/* A failure of one of the plugin's steps has stuck to the graph, whatever the plugin returned. */
+static nnc_status check_results(const nnc_graph *working, const offer *rule, nnc_status status,
+                                uint32_t count, const nnc_tensor *const *outputs) {
+    NNC_TRY(status);
+    NNC_TRY(nnc_graph_status(working));
+    for (uint32_t i = 0; i < count; i++)
+        if (!outputs[i] || !graph_can_read(working, outputs[i]))
+            return error_set(NNC_ERROR_PLUGIN, "plugin %s gave no tensor of the graph as output %u",
+                             rule->plugin->name, i);
+    return NNC_OK;
+}
+
+static nnc_status lower_by_plugin(nnc_graph *working, const offer *rule, const nnc_node_spec *spec,
+                                  const nnc_tensor **outputs) {
+    const nnc_operator *table = rule->table;
+    uint32_t *depth = &working_graph_of(working)->lowering_depth;
+    if (*depth == DEEPEST_LOWERING)
+        return error_set(NNC_ERROR_PLUGIN, "plugin %s lowers %s without end", rule->plugin->name,
+                         spec->op);
+    ++*depth;
+    const nnc_status status = table->lower(rule->host, working, spec, outputs);
+    --*depth;
+    return check_results(working, rule, status, spec->output_count, outputs);
+}
+
+static const offer *find_decomposer(const nnc_node *node) {
+    const nnc_runtime *runtime = node_state_of(node)->graph->model->runtime;
+    const offer *rule = find_operator(runtime, node->domain, node->op, node->version);
+    const bool decomposes = rule && ((const nnc_operator *)rule->table)->decompose;
+    return decomposes && !find_rule(canonical_families, node->domain, node->op, node->version)
+               ? rule
+               : NULL;
+}
+
+bool ops_can_decompose(const nnc_node *node) {
+    return find_decomposer(node) != NULL;
+}
+
+nnc_status ops_decompose(nnc_graph *working, const nnc_node *node) {
+    const offer *rule = find_decomposer(node);
+    const nnc_tensor **outputs = POOL_NEW(working->pool, const nnc_tensor *, node->output_count);
+    if (!outputs)
+        return NNC_ERROR_NO_MEMORY;
+    const nnc_operator *table = rule->table;
+    const nnc_status status = table->decompose(rule->host, working, node, outputs);
+    if (status == NNC_ERROR_UNSUPPORTED && working->status == NNC_OK)
+        return NNC_OK;
+    if (status == NNC_DEFERRED)
+        return NNC_ERROR_UNSUPPORTED;
+    NNC_TRY(check_results(working, rule, status, node->output_count, outputs));
+    for (uint32_t i = 0; i < node->output_count; i++)
+        NNC_TRY(nnc_graph_replace(working, node->outputs[i], outputs[i]));
+    return NNC_OK;
+}
+
+/* ---- Any operator ---- */
+
+static nnc_status dispatch(nnc_graph *working, const nnc_node_spec *spec,
+                           const nnc_tensor **outputs) {
+    const nnc_runtime *runtime = working->model->runtime;
+    const op_rule *own = find_rule(canonical_families, spec->domain, spec->op, spec->version);
+    const offer *rule = own ? NULL : find_operator(runtime, spec->domain, spec->op, spec->version);
+    if (!own && !rule)
+        return error_explain(ops_known(runtime, spec->domain, spec->op, spec->version),
+                             "unsupported operator");
+    if (rule && !((const nnc_operator *)rule->table)->lower)
+        return infer_and_append(working, rule, *spec, outputs);
+    if (has_quantized_tensors(spec))
+        return spell_out(working, spec, outputs);
+    return own ? run_rule(runtime_host(runtime), working, own, spec, outputs)
+               : lower_by_plugin(working, rule, spec, outputs);
+}
+
+/* An output that is trimmed at each run has no shape to check yet. */
+static nnc_status check_stated_shapes(const nnc_node_spec *spec, const nnc_tensor *const *outputs) {
+    for (uint32_t i = 0; spec->outputs && i < spec->output_count; i++) {
+        const nnc_tensor_spec *stated = spec->outputs[i];
+        const nnc_tensor *y = outputs[i];
+        if (y && stated && stated->flags & NNC_TENSOR_HAS_SHAPE && !tensor_state_of(y)->trim &&
+            !shape_fits(&y->shape, &stated->shape))
+            return error_set(NNC_ERROR_MODEL, "output %u is %s, but was stated to be %s", i,
+                             format_shape(&y->shape).text, format_shape(&stated->shape).text);
     }
     return NNC_OK;
 }
 
 nnc_status ops_emit(nnc_graph *working, const nnc_node_spec *spec, const nnc_tensor **outputs) {
-    const nnc_runtime *runtime = working->model->runtime;
-    const char *domain = plain_domain(spec->domain);
-    const bool named_output = spec->output_count && spec->outputs && spec->outputs[0];
+    nnc_node_spec plain = *spec;
+    plain.domain = plain_domain(spec->domain);
+    if (!spec->name && spec->output_count && spec->outputs && spec->outputs[0])
+        plain.name = spec->outputs[0]->name;
     /* The caller may store results where its inputs are. */
-    const nnc_tensor *few_outputs[MAX_RESULTS] = {0};
-    emitter e = {
-        .graph = working,
-        .rule = find_rule(domain, spec->op),
-        .version = spec->version ? spec->version : NEWEST_OPSET,
-        .node = {.struct_size = sizeof e.node,
-                 .name = !spec->name && named_output ? spec->outputs[0]->name : spec->name,
-                 .domain = domain,
-                 .op = spec->op,
-                 .output_count = spec->output_count},
-        .wanted = spec->outputs,
-        .outputs = spec->output_count <= MAX_RESULTS
-                       ? few_outputs
-                       : POOL_NEW(working->pool, const nnc_tensor *, spec->output_count),
-    };
-    if (!e.outputs)
+    const nnc_tensor *few[MAX_RESULTS] = {0};
+    const nnc_tensor **made = spec->output_count <= MAX_RESULTS
+                                  ? few
+                                  : POOL_NEW(working->pool, const nnc_tensor *, spec->output_count);
+    if (!made)
         return NNC_ERROR_NO_MEMORY;
-    if (covers(e.rule, domain, spec->version)) {
-        NNC_TRY(has_quantized_tensors(spec) ? emit_quantized(&e, spec) : run_rule(&e, spec));
-    } else {
-        NNC_TRY(error_explain(ops_known(runtime, domain, spec->op, spec->version),
-                              "unsupported operator"));
-        e.rule = NULL;
-        NNC_TRY(run_plugin_rule(&e, spec, find_plugin_rule(runtime, domain, spec->op)));
-    }
-    NNC_TRY(check_stated_shapes(&e));
-    for (uint32_t i = 0; i < spec->output_count; i++)
-        outputs[i] = e.outputs[i];
+    NNC_TRY(dispatch(working, &plain, made));
+    NNC_TRY(check_stated_shapes(spec, made));
+    memcpy(outputs, made, spec->output_count * sizeof *made);
     return NNC_OK;
 }

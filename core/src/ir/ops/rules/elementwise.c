@@ -1,5 +1,6 @@
 /* Operators that work on each element alone. */
-#include "ir/ops/rule.h"
+#include "ir/graph.h"
+#include "rulekit/schemas.h"
 
 #include <float.h>
 #include <math.h>
@@ -50,20 +51,14 @@ static nnc_status power(emitter *e) {
     return give(e, 0, cast(e, binary(e, "Pow", base, cast(e, exponent, type)), e->type));
 }
 
-/* Sum, Mean, Max and Min, as a chain of binary operators. */
+/* Max and Min, as a chain of binary operators. */
 static nnc_status variadic(emitter *e) {
-    const uint32_t count = e->node.input_count;
-    const bool adds = op_is(e, "Sum") || op_is(e, "Mean");
-    const char *op = adds ? "Add" : e->node.op;
-    const nnc_tensor *total = input(e, 0);
-    if (count == 2 && !adds)
+    const nnc_tensor *extreme = input(e, 0);
+    if (e->node.input_count == 2)
         return arithmetic(e);
-    for (uint32_t i = 1; i < count; i++) {
-        if (i == count - 1 && !op_is(e, "Mean"))
-            return lower(e, op, NNC_INPUTS(total, input(e, i)), NNC_NO_ATTRS);
-        total = binary(e, op, total, input(e, i));
-    }
-    return give(e, 0, count > 1 ? with_number(e, "Div", total, count) : total);
+    for (uint32_t i = 1; i < e->node.input_count; i++)
+        extreme = binary(e, e->node.op, extreme, input(e, i));
+    return give(e, 0, extreme);
 }
 
 static nnc_status clip(emitter *e) {
@@ -100,7 +95,7 @@ static nnc_status cast_to(emitter *e) {
     const nnc_tensor *x = input(e, 0);
     nnc_type type = NNC_TYPE_UNKNOWN;
     NNC_TRY(read_type(e, "to", &type));
-    /* Looks through the Cast that narrowed another rule's result: see ops.c. */
+    /* Looks through the Cast that narrowed another rule's result: see rulekit/run.c. */
     if (x->type != type && nnc_node_is(x->producer, "Cast") &&
         nnc_attr_int(x->producer, "implicit", 0) && tensor_state_of(x)->graph == e->graph)
         x = e->inputs[0] = x->producer->inputs[0];
@@ -109,10 +104,6 @@ static nnc_status cast_to(emitter *e) {
     drop_attr(e, "saturate");
     drop_attr(e, "round_mode");
     return emit(e, type, x->shape);
-}
-
-static nnc_status cast_like(emitter *e) {
-    return give(e, 0, cast(e, input(e, 0), input(e, 1)->type));
 }
 
 static nnc_status bit_cast(emitter *e) {
@@ -124,16 +115,6 @@ static nnc_status bit_cast(emitter *e) {
     /* A bool must hold 0 or 1. */
     return type == NNC_BOOL ? give(e, 0, cast(e, x, type)) : emit(e, type, x->shape);
 }
-
-/* SwiGLU and GeGLU. */
-static nnc_status gated_unit(emitter *e) {
-    const nnc_tensor *gate = apply(e, op_is(e, "SwiGLU") ? "Swish" : "Gelu",
-                                   NNC_INPUTS(input(e, 0)), e->node.attr_count, e->node.attrs);
-    return lower(e, "Mul", NNC_INPUTS(gate, input(e, 1)), NNC_NO_ATTRS);
-}
-
-/* These two concern only 8-bit floats. */
-#define CAST_OPTIONS OPTIONAL(INTS, "saturate"), OPTIONAL(STRINGS, "round_mode")
 
 static const op_rule rules[] = {
     {"Abs", "T", NUMBERS, arithmetic},
@@ -191,13 +172,11 @@ static const op_rule rules[] = {
     {"BitwiseXor", "TT", INTEGERS, arithmetic},
     {"Div", "TT", NUMBERS, arithmetic},
     {"Equal", "TT", ANY_TYPE, predicate},
-    {"GeGLU", "TT", FLOATS, gated_unit, ATTRS(CHOICE("approximate", "none", "tanh")), OP_LOWERED},
     {"Greater", "TT", NUMBERS, predicate},
     {"GreaterOrEqual", "TT", NUMBERS, predicate},
     {"Less", "TT", NUMBERS, predicate},
     {"LessOrEqual", "TT", NUMBERS, predicate},
     {"Max", "T+", NUMBERS, variadic},
-    {"Mean", "T+", FLOATS, variadic, NULL, OP_LOWERED},
     {"Min", "T+", NUMBERS, variadic},
     {"Mod", "TT", NUMBERS, arithmetic, ATTRS(INT("fmod", 0))},
     {"Mul", "TT", NUMBERS, arithmetic},
@@ -205,8 +184,6 @@ static const op_rule rules[] = {
     {"Pow", "Tn", NUMBERS, power},
     {"PRelu", "TT", NUMBERS, prelu, .since = 7},
     {"Sub", "TT", NUMBERS, arithmetic},
-    {"Sum", "T+", NUMBERS, variadic, NULL, OP_LOWERED},
-    {"SwiGLU", "TT", FLOATS, gated_unit, ATTRS(REAL("alpha", 1)), OP_LOWERED},
     {"Where", "bTT", ANY_TYPE, arithmetic},
     {"Xor", "TT", BOOLS, arithmetic},
 
@@ -214,7 +191,6 @@ static const op_rule rules[] = {
     {"Cast", "T", ANY_TYPE, cast_to,
      ATTRS(REQUIRED(INTS, "to"), OPTIONAL(INTS, "implicit"), CAST_OPTIONS), OP_KEEPS_HALF,
      .since = 6},
-    {"CastLike", "T*", ANY_TYPE, cast_like, ATTRS(CAST_OPTIONS), OP_KEEPS_HALF | OP_LOWERED},
 };
 
 OP_FAMILY(elementwise_family, "Elementwise", "", rules);

@@ -1,5 +1,5 @@
 /* Operators that read an image between its cells. */
-#include "ir/ops/rule.h"
+#include "rulekit/schemas.h"
 
 #include <math.h>
 
@@ -58,7 +58,7 @@ static nnc_status store_region(emitter *e, const resizing *r) {
     return NNC_OK;
 }
 
-static nnc_status emit_resize(emitter *e) {
+static nnc_status resize(emitter *e) {
     resizing r = {.shape = input(e, 0)->shape, .scales = {1, 1, 1, 1, 1, 1, 1, 1}};
     value_list scales, sizes;
     NNC_TRY(expect_rank(e, input(e, 0), "the input", 1, NNC_MAX_RANK));
@@ -84,42 +84,6 @@ static nnc_status emit_resize(emitter *e) {
     return emit(e, e->type, r.shape);
 }
 
-static const nnc_tensor *resize_asymmetrically(emitter *e, const nnc_tensor *x,
-                                               const char *rounding, const float *scales) {
-    const char *mode = attr_is(e, "mode", "nearest") ? "nearest" : "linear";
-    return apply(e, "Resize", NNC_INPUTS(x),
-                 NNC_ATTRS(NNC_STRING("mode", mode),
-                           NNC_STRING("coordinate_transformation_mode", "asymmetric"),
-                           NNC_STRING("nearest_mode", rounding),
-                           NNC_FLOAT_ARRAY("scales", input(e, 0)->shape.rank, scales)));
-}
-
-/* Upsample, and Resize of opset 10, round down where they enlarge and up where they shrink. */
-static nnc_status upsample(emitter *e) {
-    const nnc_tensor *x = input(e, 0);
-    float down[NNC_MAX_RANK] = {0}, up[NNC_MAX_RANK] = {0};
-    bool shrinks = false, grows = false;
-    value_list scales;
-    NNC_TRY(read_reals(e, "scales", 1, &scales));
-    EXPECT(e, scales.count == x->shape.rank, "scales must have a value for each axis");
-    for (int64_t axis = 0; axis < scales.count; axis++) {
-        const bool smaller = scales.reals[axis] < 1;
-        down[axis] = smaller ? scales.reals[axis] : 1;
-        up[axis] = smaller ? 1 : scales.reals[axis];
-        shrinks = shrinks || smaller;
-        grows = grows || up[axis] != 1;
-    }
-    if (shrinks)
-        x = resize_asymmetrically(e, x, "ceil", down);
-    if (grows || !shrinks)
-        x = resize_asymmetrically(e, x, "floor", up);
-    return give(e, 0, x);
-}
-
-static nnc_status resize(emitter *e) {
-    return e->version < 11 ? upsample(e) : emit_resize(e);
-}
-
 static nnc_status expect_cells(emitter *e, const nnc_tensor *x) {
     EXPECT(e, nnc_shape_span(&x->shape, 2, x->shape.rank) > 0, "a spatial axis is empty");
     return NNC_OK;
@@ -131,42 +95,13 @@ static nnc_status grid_sample(emitter *e) {
     NNC_TRY(expect_rank(e, x, "the input", 3, NNC_MAX_RANK));
     NNC_TRY(expect_cells(e, x));
     EXPECT(e, grid->shape.rank == rank && dim(grid, 0) == dim(x, 0) && dim(grid, -1) == rank - 2,
-           "a grid of %s does not fit an input of %s", format_shape(&grid->shape).text,
-           format_shape(&x->shape).text);
+           "a grid of %s does not fit an input of %s", nnc_format_shape(&grid->shape).text,
+           nnc_format_shape(&x->shape).text);
     if (attr_is(e, "mode", "bilinear") || attr_is(e, "mode", "bicubic"))
         set_string(e, "mode", attr_is(e, "mode", "bicubic") ? "cubic" : "linear");
     nnc_shape shape = sub_shape(&x->shape, 0, 2);
     add_dims(e, &shape, &grid->shape, 1, rank - 1);
     return emit(e, e->type, shape);
-}
-
-/* Multiplies theta by the points (x, y[, z], 1) of a regular grid. */
-static nnc_status affine_grid(emitter *e) {
-    nnc_shape size;
-    NNC_TRY(read_shape(e, "size", 1, &size));
-    NNC_TRY(expect_size(e, &size));
-    EXPECT(e, size.rank == 4 || size.rank == 5, "size must have 4 or 5 values");
-    const int64_t rank = size.rank - 2;
-    NNC_TRY(expect_shape(e, input(e, 0), "theta", NNC_SHAPE(size.dims[0], rank, rank + 1)));
-    nnc_shape cells = sub_shape(&size, 2, size.rank);
-    add_dim(e, &cells, 1);
-    const nnc_tensor *points = filled(e, e->type, cells, 1);
-    for (int64_t axis = 0; axis < rank; axis++) {
-        const double count = (double)cells.dims[axis];
-        const bool corners = int_attr(e, "align_corners");
-        const double step = 2 / fmax(corners ? count - 1 : count, 1);
-        const nnc_tensor *line = cast(e, iota(e, cells.dims[axis], rank - axis), e->type);
-        line = with_number(e, "Add", scaled(e, line, step), corners ? -1 : step / 2 - 1);
-        points = concat(e, expand(e, line, cells), points, rank);
-    }
-    nnc_shape shape = NNC_SHAPE(size.dims[0]);
-    add_dims(e, &shape, &cells, 0, rank);
-    add_dim(e, &shape, rank);
-    if (nnc_shape_count(&shape) == 0)
-        return give(e, 0, filled(e, e->type, shape, 0));
-    points = reshape(e, points, NNC_SHAPE(-1, rank + 1));
-    points = apply(e, "MatMul", NNC_INPUTS(points, input(e, 0)), NNC_ATTRS(NNC_INTS("transB", 1)));
-    return give(e, 0, reshape(e, points, shape));
 }
 
 static nnc_status emit_regions(emitter *e, int64_t columns, int64_t height, int64_t width) {
@@ -182,8 +117,6 @@ static nnc_status emit_regions(emitter *e, int64_t columns, int64_t height, int6
 
 static nnc_status roi_align(emitter *e) {
     enum { MOST_SAMPLES = 1024 };
-    if (e->version < 16)
-        set_string(e, "coordinate_transformation_mode", "output_half_pixel");
     NNC_TRY(expect_range(e, "sampling_ratio", int_attr(e, "sampling_ratio"), -1, MOST_SAMPLES));
     return emit_regions(e, 4, int_attr(e, "output_height"), int_attr(e, "output_width"));
 }
@@ -214,21 +147,14 @@ static const op_attr resize_attrs[] = {
 };
 
 static const op_rule rules[] = {
-    {"AffineGrid", "Ti", FLOATS, affine_grid, ATTRS(INT("align_corners", 0)), OP_LOWERED},
     {"GridSample", "Tf", ANY_TYPE, grid_sample,
      ATTRS(INT("align_corners", 0),
            CHOICE("mode", "linear", "nearest", "cubic", "bilinear", "bicubic"),
            CHOICE("padding_mode", "zeros", "border", "reflection"))},
     {"MaxRoiPool", "TT", FLOATS, max_roi_pool,
      ATTRS(LIST_OF(INTS, "pooled_shape"), REAL("spatial_scale", 1))},
-    {"Resize", "T|ffi", ANY_TYPE, resize, resize_attrs},
-    {"RoiAlign", "TTi", FLOATS, roi_align,
-     ATTRS(CHOICE("coordinate_transformation_mode", "half_pixel", "output_half_pixel"),
-           CHOICE("mode", "avg", "max"), INT("output_height", 1), INT("output_width", 1),
-           INT("sampling_ratio", 0), REAL("spatial_scale", 1))},
-    {"Upsample", "T|f", ANY_TYPE, upsample,
-     ATTRS(CHOICE("mode", "nearest", "linear", "bilinear"), LIST_OF(FLOATS, "scales")), OP_LOWERED,
-     .since = 7},
+    {"Resize", "T|ffi", ANY_TYPE, resize, resize_attrs, .since = 11},
+    {"RoiAlign", "TTi", FLOATS, roi_align, ROI_ALIGN, .since = 16},
 };
 
 OP_FAMILY(sampling_family, "Sampling", "", rules);

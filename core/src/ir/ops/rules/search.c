@@ -1,6 +1,6 @@
 /* Operators that select elements by their values. Where the values decide how many, the canonical
  * node has room for the most there can be, and a last output that counts those in use. */
-#include "ir/ops/rule.h"
+#include "rulekit/rule.h"
 
 static const result counter = {NNC_INT64, {1, {1}}};
 
@@ -16,7 +16,8 @@ static nnc_status emit_bounded(emitter *e, uint32_t count, const result *results
     for (uint32_t i = 0; i < count - 1 && i < e->node.output_count; i++) {
         e->outputs[i] = made[i];
         if (axes[i] != NOT_TRIMMED)
-            NNC_TRY(graph_trim(e->graph, made[i], axes[i], made[count - 1], &e->outputs[i]));
+            NNC_TRY(e->host->builder->trim(e->graph, made[i], axes[i], made[count - 1],
+                                           &e->outputs[i]));
     }
     return NNC_OK;
 }
@@ -40,31 +41,9 @@ static nnc_status non_zero(emitter *e) {
     return emit_bounded(e, 2, NNC_LIST(result, indices, counter), NNC_LIST(int64_t, 1));
 }
 
-/* Without an axis, these operators work on the flattened input. */
-static nnc_status settle_axis(emitter *e, int64_t *axis) {
-    if (!find_attr(e, "axis"))
-        e->inputs[0] = reshape(e, input(e, 0), NNC_SHAPE(count_of(input(e, 0))));
-    return read_axis(e, "axis", input(e, 0)->shape.rank, axis);
-}
-
-/* NonZero leaves zeros in its unused room, which are valid indices to gather. */
-static nnc_status compress(emitter *e) {
-    const nnc_tensor *found[2] = {0};
-    int64_t axis = 0;
-    NNC_TRY(settle_axis(e, &axis));
-    NNC_TRY(expect_rank(e, input(e, 1), "the condition", 1, 1));
-    const nnc_tensor *x = input(e, 0), *condition = slice(e, input(e, 1), 0, 0, dim(x, axis));
-    apply_all(e, "NonZero", NNC_INPUTS(condition), NNC_NO_ATTRS, 2, found);
-    const nnc_tensor *indices = reshape(e, found[0], condition->shape);
-    x = apply(e, "Gather", NNC_INPUTS(x, indices), NNC_ATTRS(NNC_INTS("axis", axis)));
-    x = cast(e, x, e->type); /* nothing can follow the trim */
-    NNC_TRY(e->status);
-    return graph_trim(e->graph, x, axis, found[1], &e->outputs[0]);
-}
-
 static nnc_status unique(emitter *e) {
     int64_t axis = 0;
-    NNC_TRY(settle_axis(e, &axis));
+    NNC_TRY(read_axis_or_flatten(e, &axis));
     const result values = {e->type, input(e, 0)->shape};
     const result list = {NNC_INT64, NNC_SHAPE(dim(input(e, 0), axis))};
     return emit_bounded(e, 5, NNC_LIST(result, values, list, list, list, counter),
@@ -88,8 +67,6 @@ static nnc_status non_max_suppression(emitter *e) {
 }
 
 static const op_rule rules[] = {
-    {"Compress", "Tb", ANY_TYPE, compress, ATTRS(OPTIONAL(INTS, "axis")),
-     OP_KEEPS_HALF | OP_LOWERED},
     {"NonMaxSuppression", "TT|iTT", 1 << NNC_FLOAT32, non_max_suppression,
      ATTRS(INT("center_point_box", 0), INT("pad_output", 0)), .outputs = 2},
     {"NonZero", "T", ANY_TYPE, non_zero, .outputs = 2},

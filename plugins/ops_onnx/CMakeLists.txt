@@ -1,0 +1,2 @@
+nncore_add_plugin(ops_onnx)
+target_link_libraries(ops_onnx PRIVATE rulekit)

@@ -1,0 +1,25 @@
+/* ONNX's operators that are not canonical, their older opsets and ONNX Runtime's own operators, all
+ * lowered to canonical ones. */
+#include "ops_onnx/families.h"
+
+#include <nncore/backend.h>
+
+static int32_t covers(const char *domain, const char *op, int32_t version) {
+    return find_rule(onnx_families, domain, op, version) != NULL;
+}
+
+static nnc_status lower_node(const nnc_host *host, nnc_graph *graph, const nnc_node_spec *spec,
+                             const nnc_tensor **outputs) {
+    const op_rule *rule = find_rule(onnx_families, spec->domain, spec->op, spec->version);
+    return run_rule(host, graph, rule, spec, outputs);
+}
+
+static const nnc_operator standard = {sizeof standard, "", "*", .covers = covers,
+                                      .lower = lower_node};
+static const nnc_operator microsoft = {sizeof microsoft, "com.microsoft", "*", .covers = covers,
+                                       .lower = lower_node};
+
+static const nnc_table tables[] = {
+    {NNC_TABLE_OPERATOR, &standard}, {NNC_TABLE_OPERATOR, &microsoft}, {NULL, NULL}};
+
+NNC_PLUGIN(.name = "ops_onnx", .version = NNCORE_VERSION, .tables = tables)

@@ -1,0 +1,2 @@
+nncore_add_plugin(passes_standard)
+target_link_libraries(passes_standard PRIVATE rulekit)
