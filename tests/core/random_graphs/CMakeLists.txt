@@ -1,4 +1,4 @@
-add_library(graph_generator STATIC generator.c arithmetic.c layers.c movements.c)
+add_library(graph_generator STATIC generator.c allowances.c arithmetic.c layers.c movements.c)
 target_link_libraries(graph_generator PUBLIC test_support nncore)
 
 nncore_add_test(random_graphs SOURCES compare.c LIBRARIES graph_generator)

@@ -6,7 +6,7 @@
 item activation(generator *g, item x) {
     if (one_in(g, 5)) {
         const nnc_tensor *low = number(g, (float)PICK(g, 0, 0, -1) / 2);
-        x.tensor = APPLY(g, "Clip", NNC_INPUTS(x.tensor, low, number(g, (float)PICK(g, 1, 6))),
+        x.tensor = apply(g, "Clip", NNC_INPUTS(x.tensor, low, number(g, (float)PICK(g, 1, 6))),
                          NNC_NO_ATTRS);
         return x;
     }
@@ -123,7 +123,7 @@ item softmax(generator *g, item x) {
                                 .input_count = 1,
                                 .output_count = 1,
                                 .attr_count = 1,
-                                .inputs = NNC_LIST(const nnc_tensor *, x.tensor),
+                                .inputs = NNC_LIST(const nnc_tensor *, perturbed(g, x.tensor)),
                                 .attrs = &NNC_INTS("axis", axis)};
     nnc_graph_add_node(g->t->graph, &spec, &x.tensor);
     x.size = strcmp(spec.op, "Softmax") == 0 ? 1 : 2 * x.size + 4;

@@ -4,12 +4,14 @@
  *   NNCORE_RANDOM_SEED     the first one's seed
  *   NNCORE_RANDOM_TARGET   this target alone
  *   NNCORE_RANDOM_SETTING  one more key=value for the runtime */
+#include "allowances.h"
 #include "generator.h"
 
 #include <nncore/inventory.h>
 #include <nncore/report.h>
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -76,13 +78,27 @@ static bool matches(trial *t, const char *target, const char *mode) {
     snprintf(settings[1], sizeof *settings, "graph.optimize=%s", mode);
     snprintf(settings[2], sizeof *settings, "op.Conv.convolution=%s",
              methods[t->seed % NNC_COUNT(methods)]);
-    if (trial_matches_reference(t, SETTINGS(settings[0], settings[1], settings[2]), 1e-4))
+    if (trial_matches_reference(t, SETTINGS(settings[0], settings[1], settings[2]),
+                                t->elementwise ? 2e-5 : 1e-4))
         return true;
     printf("    with %s %s %s\n", settings[0], settings[1], settings[2]);
     return false;
 }
 
-TEST(random_graphs_match_the_reference) {
+/* A few values become NaNs, infinities or outliers, or a stretch becomes far brighter or darker. */
+static void spoil(test_random *random, const nnc_shape *shape, float *values) {
+    static const float odd[] = {NAN, INFINITY, -INFINITY, 1e3F, -3e4F, 65535, 1e6F};
+    const int64_t count = nnc_shape_count(shape);
+    const int64_t kind = random_int(random, 0, NNC_COUNT(odd) + 2);
+    for (int64_t left = random_int(random, 1, 3); kind < (int64_t)NNC_COUNT(odd) && left > 0;
+         left--)
+        values[random_int(random, 0, count - 1)] = odd[kind];
+    const int64_t width = shape->dims[shape->rank - 1];
+    for (int64_t i = 0; kind > (int64_t)NNC_COUNT(odd) && i < count; i++)
+        values[i] *= i % width < width / 2 ? 1 : kind % 2 ? 1e4F : 1e-4F;
+}
+
+static void compare_graphs(bool at_edges) {
     nnc_runtime *runtime =
         test_runtime(SETTINGS("log.level=error", getenv("NNCORE_RANDOM_SETTING")));
     const char *targets[MAX_TARGETS];
@@ -92,22 +108,36 @@ TEST(random_graphs_match_the_reference) {
         test_skip("no such target is available");
     }
     const uint64_t first = from_environment("NNCORE_RANDOM_SEED", 1);
-    const uint64_t count = from_environment("NNCORE_RANDOM_COUNT", QUICK_COUNT);
+    const uint64_t count =
+        from_environment("NNCORE_RANDOM_COUNT", at_edges ? QUICK_COUNT / 2 : QUICK_COUNT);
     uint64_t mismatches = 0;
     for (uint64_t seed = first; seed - first < count; seed++) {
         trial t = trial_begin(runtime, seed);
-        t.least_magnitude = 1;
-        generate_graph(&t);
+        generate_graph(&t, 0);
+        t.least_magnitude = at_edges ? 1e-25 : 1;
+        t.elementwise = at_edges;
+        t.adjust = at_edges ? spoil : NULL;
+        float **allowances = at_edges ? find_allowances(runtime, &t) : NULL;
+        t.allowances = allowances;
         bool agrees = true;
         for (size_t i = 0; agrees && i < target_count; i++)
             agrees = matches(&t, targets[i], "speed") &&
                      (strcmp(targets[i], "reference") == 0 || matches(&t, targets[i], "memory"));
         if (!agrees && ++mismatches <= MOST_SHOWN)
             show_graph(t.graph);
+        free_allowances(allowances);
         trial_end(&t);
     }
     printf("%" PRIu64 " graphs on %zu targets, %" PRIu64 " mismatches ", count, target_count,
            mismatches);
     CU_ASSERT_EQUAL(mismatches, 0);
     nnc_runtime_destroy(runtime);
+}
+
+TEST(random_graphs_match_the_reference) {
+    compare_graphs(false);
+}
+
+TEST(each_result_is_right_among_nans_infinities_and_outliers) {
+    compare_graphs(true);
 }

@@ -26,12 +26,46 @@ const nnc_tensor *integers(generator *g, int64_t count, const int64_t *values) {
     return trial_constant(g->t, NNC_INT64, NNC_SHAPE(count), values);
 }
 
+#define PLAIN(g, op, ...) nnc_graph_apply((g)->t->graph, op, NNC_INPUTS(__VA_ARGS__), NNC_NO_ATTRS)
+
+/* Draws in the shape of `x`, from up to `share` of the noise on either side of `centre`. */
+static const nnc_tensor *draws(generator *g, const nnc_tensor *x, float centre, float share) {
+    const nnc_tensor *unit =
+        nnc_graph_apply(g->t->graph, "RandomUniformLike", NNC_INPUTS(x),
+                        NNC_ATTRS(NNC_FLOATS("low", -1), NNC_FLOATS("seed", (float)g->draws)));
+    g->draws++;
+    return PLAIN(g, "Add", PLAIN(g, "Mul", unit, number(g, share * g->noise)), number(g, centre));
+}
+
+const nnc_tensor *perturbed(generator *g, const nnc_tensor *x) {
+    return g->noise == 0 || !x || nnc_tensor_is_constant(x) ? x
+                                                            : PLAIN(g, "Mul", x, draws(g, x, 1, 1));
+}
+
+/* Two kinds of error are not in proportion to the operands: GELU's is absolute, and Winograd's
+ * follows a filter's largest weight. */
+const nnc_tensor *apply(generator *g, const char *op, uint32_t input_count,
+                        const nnc_tensor *const *inputs, uint32_t attr_count,
+                        const nnc_attr *attrs) {
+    const nnc_tensor *operands[MAX_ITEMS] = {0};
+    for (uint32_t i = 0; i < input_count; i++)
+        operands[i] = perturbed(g, inputs[i]);
+    if (g->noise != 0 && strncmp(op, "Conv", strlen("Conv")) == 0) {
+        const nnc_tensor *w = operands[1];
+        const nnc_tensor *largest = PLAIN(g, "ReduceMax", PLAIN(g, "Abs", w));
+        operands[1] = PLAIN(g, "Add", w, PLAIN(g, "Mul", largest, draws(g, w, 0, 0.5F)));
+    }
+    const nnc_tensor *y =
+        nnc_graph_apply(g->t->graph, op, input_count, operands, attr_count, attrs);
+    return g->noise != 0 && strcmp(op, "Gelu") == 0 ? PLAIN(g, "Add", y, draws(g, y, 0, 0.01F)) : y;
+}
+
 const nnc_tensor *op1(generator *g, const char *op, const nnc_tensor *x) {
-    return APPLY(g, op, NNC_INPUTS(x), NNC_NO_ATTRS);
+    return apply(g, op, NNC_INPUTS(x), NNC_NO_ATTRS);
 }
 
 const nnc_tensor *op2(generator *g, const char *op, const nnc_tensor *a, const nnc_tensor *b) {
-    return APPLY(g, op, NNC_INPUTS(a, b), NNC_NO_ATTRS);
+    return apply(g, op, NNC_INPUTS(a, b), NNC_NO_ATTRS);
 }
 
 const nnc_tensor *commuted(generator *g, const char *op, const nnc_tensor *a, const nnc_tensor *b) {
@@ -92,8 +126,8 @@ static item pick_item(generator *g) {
     return g->items[one_in(g, 4) ? pick(g, 0, g->count - 1) : g->count - 1];
 }
 
-void generate_graph(trial *t) {
-    generator g = {.t = t};
+void generate_graph(trial *t, float noise) {
+    generator g = {.t = t, .noise = noise};
     const nnc_shape shape = pick_input_shape(&g);
     for (int64_t inputs = PICK(&g, 1, 1, 2); inputs > 0; inputs--)
         remember(&g, (item){trial_input(t, shape), shape, 1});

@@ -4,8 +4,9 @@
 
 #include "support/trial.h"
 
-/* Builds the graph of the trial's seed. Its values stay near one in magnitude. */
-void generate_graph(trial *t);
+/* Builds the graph of the trial's seed. Its values stay near one in magnitude. With `noise`, each
+ * run changes every operand by up to that share of itself: the same draws for either sign. */
+void generate_graph(trial *t, float noise);
 
 /* ---- For the layers ---- */
 
@@ -22,6 +23,8 @@ typedef struct generator {
     trial *t;
     item items[MAX_ITEMS];
     int count;
+    float noise;
+    int draws; /* random nodes so far */
 } generator;
 
 /* Adds to the graph what reads `x`, and returns the result: `x` itself if it does not suit. */
@@ -46,13 +49,16 @@ item remember(generator *g, item x);
 
 const nnc_tensor *number(generator *g, float value);
 const nnc_tensor *integers(generator *g, int64_t count, const int64_t *values);
+/* An operand, with the generator's noise. */
+const nnc_tensor *perturbed(generator *g, const nnc_tensor *x);
+const nnc_tensor *apply(generator *g, const char *op, uint32_t input_count,
+                        const nnc_tensor *const *inputs, uint32_t attr_count,
+                        const nnc_attr *attrs);
 const nnc_tensor *op1(generator *g, const char *op, const nnc_tensor *x);
 const nnc_tensor *op2(generator *g, const char *op, const nnc_tensor *a, const nnc_tensor *b);
 /* The operands in either order. */
 const nnc_tensor *commuted(generator *g, const char *op, const nnc_tensor *a, const nnc_tensor *b);
 item reshaped(generator *g, item x, nnc_shape shape);
 item transposed(generator *g, item x, nnc_shape order);
-
-#define APPLY(g, op, ...) nnc_graph_apply((g)->t->graph, op, __VA_ARGS__)
 
 #endif

@@ -82,7 +82,7 @@ static item convolve(generator *g, item x, window w, int64_t groups, int64_t cha
         return x;
     const nnc_tensor *weights = kernel_weights(g, &w, channels, depth, depth);
     const nnc_tensor *bias = maybe_bias(g, channels);
-    y.tensor = APPLY(g, "Conv", NNC_INPUTS(x.tensor, weights, bias),
+    y.tensor = apply(g, "Conv", NNC_INPUTS(x.tensor, weights, bias),
                      NNC_ATTRS(WINDOW_ATTRS(w), NNC_INTS("group", groups)));
     return y;
 }
@@ -163,7 +163,7 @@ item transposed_convolution(generator *g, item x) {
     const nnc_tensor *weights =
         kernel_weights(g, &w, channels, y.shape.dims[1] / groups, channels / groups);
     const nnc_tensor *bias = maybe_bias(g, y.shape.dims[1]);
-    y.tensor = APPLY(g, "ConvTranspose", NNC_INPUTS(x.tensor, weights, bias),
+    y.tensor = apply(g, "ConvTranspose", NNC_INPUTS(x.tensor, weights, bias),
                      NNC_ATTRS(WINDOW_ATTRS(w), NNC_INTS("group", groups),
                                NNC_INT_ARRAY("output_padding", w.rank, extra)));
     return y;
@@ -199,7 +199,7 @@ item pooling(generator *g, item x) {
                               NNC_INTS("count_include_pad", one_in(g, 2))};
     const bool averages = one_in(g, 2);
     y.tensor =
-        APPLY(g, averages ? "AveragePool" : "MaxPool", NNC_INPUTS(x.tensor), 5 + averages, attrs);
+        apply(g, averages ? "AveragePool" : "MaxPool", NNC_INPUTS(x.tensor), 5 + averages, attrs);
     return y;
 }
 
@@ -208,7 +208,7 @@ item batch_norm(generator *g, item x) {
     for (int i = 1; i < 5; i++)
         inputs[i] = trial_weights(g->t, NNC_SHAPE(x.shape.dims[1]), 1);
     inputs[4] = op2(g, "Add", inputs[4], number(g, 2));
-    x.tensor = APPLY(g, "BatchNormalization", 5, inputs, NNC_NO_ATTRS);
+    x.tensor = apply(g, "BatchNormalization", 5, inputs, NNC_NO_ATTRS);
     x.size = hypot(x.size, 1);
     return x;
 }
@@ -236,7 +236,7 @@ item resize(generator *g, item x) {
     const nnc_tensor *sizes = integers(g, 4, x.shape.dims);
     const char *mode = PICK_NAME(g, "nearest", "linear");
     const char *coordinates = PICK_NAME(g, "half_pixel", "asymmetric", "align_corners");
-    x.tensor = APPLY(g, "Resize", NNC_INPUTS(x.tensor, NULL, NULL, sizes),
+    x.tensor = apply(g, "Resize", NNC_INPUTS(x.tensor, NULL, NULL, sizes),
                      NNC_ATTRS(NNC_STRING("mode", mode),
                                NNC_STRING("coordinate_transformation_mode", coordinates)));
     return x;
@@ -251,7 +251,7 @@ static item project(generator *g, item x, int64_t width) {
     const nnc_tensor *bias = maybe_bias(g, width);
     *depth = width;
     if (x.shape.rank == 2 && one_in(g, 2)) {
-        x.tensor = APPLY(g, "Gemm", NNC_INPUTS(x.tensor, weights, bias),
+        x.tensor = apply(g, "Gemm", NNC_INPUTS(x.tensor, weights, bias),
                          NNC_ATTRS(NNC_INTS("transB", stored_transposed),
                                    NNC_FLOATS("alpha", one_in(g, 4) ? 0.5F : 1)));
         return x;
@@ -280,7 +280,7 @@ item layer_norm(generator *g, item x) {
     const nnc_tensor *bias = maybe_bias(g, row.dims[0]);
     x.size = 2;
     if (one_in(g, 2)) {
-        x.tensor = APPLY(g, "LayerNormalization", NNC_INPUTS(x.tensor, scale, bias),
+        x.tensor = apply(g, "LayerNormalization", NNC_INPUTS(x.tensor, scale, bias),
                          NNC_ATTRS(NNC_FLOATS("epsilon", epsilon)));
         return x;
     }

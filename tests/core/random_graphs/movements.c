@@ -11,7 +11,7 @@ item transposed(generator *g, item x, nnc_shape order) {
     item y = x;
     for (int64_t axis = 0; axis < order.rank; axis++)
         y.shape.dims[axis] = x.shape.dims[order.dims[axis]];
-    y.tensor = APPLY(g, "Transpose", NNC_INPUTS(x.tensor),
+    y.tensor = apply(g, "Transpose", NNC_INPUTS(x.tensor),
                      NNC_ATTRS(NNC_INT_ARRAY("perm", order.rank, order.dims)));
     return y;
 }
@@ -40,7 +40,7 @@ item concatenation(generator *g, item x) {
         x.size = fmax(x.size, other.size);
     }
     if (count > 1)
-        x.tensor = APPLY(g, "Concat", count, inputs, NNC_ATTRS(NNC_INTS("axis", axis)));
+        x.tensor = apply(g, "Concat", count, inputs, NNC_ATTRS(NNC_INTS("axis", axis)));
     return x;
 }
 
@@ -51,7 +51,7 @@ item shuffle(generator *g, item x) {
     if (x.shape.rank != 4 || dims[1] % groups != 0)
         return x;
     if (groups == 4 && one_in(g, 2))
-        return (item){APPLY(g, "DepthToSpace", NNC_INPUTS(x.tensor),
+        return (item){apply(g, "DepthToSpace", NNC_INPUTS(x.tensor),
                             NNC_ATTRS(NNC_INTS("blocksize", 2),
                                       NNC_STRING("mode", PICK_NAME(g, "DCR", "CRD")))),
                       NNC_SHAPE(dims[0], dims[1] / 4, 2 * dims[2], 2 * dims[3]), x.size};
@@ -113,7 +113,7 @@ item slicing(generator *g, item x) {
     const int64_t first = pick(g, 0, size / 2);
     const int64_t end = step < 0 ? -size - 1 : pick(g, first + 1, size);
     x.shape.dims[axis] = step < 0 ? first + 1 : (end - first + step - 1) / step;
-    x.tensor = APPLY(g, "Slice",
+    x.tensor = apply(g, "Slice",
                      NNC_INPUTS(x.tensor, integers(g, 1, &first), integers(g, 1, &end),
                                 integers(g, 1, &axis), integers(g, 1, &step)),
                      NNC_NO_ATTRS);
@@ -133,7 +133,7 @@ item padding(generator *g, item x) {
     if (nnc_shape_count(&y.shape) > MAX_ELEMENTS)
         return x;
     const nnc_tensor *value = one_in(g, 4) ? number(g, 0.5F) : NULL;
-    y.tensor = APPLY(g, "Pad", NNC_INPUTS(x.tensor, integers(g, 2 * rank, pads), value),
+    y.tensor = apply(g, "Pad", NNC_INPUTS(x.tensor, integers(g, 2 * rank, pads), value),
                      NNC_ATTRS(NNC_STRING("mode", mode)));
     return one_in(g, 2) ? convolution(g, y) : one_in(g, 2) ? pooling(g, y) : y;
 }
@@ -145,7 +145,7 @@ item gathering(generator *g, item x) {
     int64_t indices[NNC_MAX_RANK];
     for (int64_t i = 0; i < count; i++)
         indices[i] = pick(g, -size, size - 1);
-    x.tensor = APPLY(g, "Gather", NNC_INPUTS(x.tensor, integers(g, count, indices)),
+    x.tensor = apply(g, "Gather", NNC_INPUTS(x.tensor, integers(g, count, indices)),
                      NNC_ATTRS(NNC_INTS("axis", axis)));
     x.shape.dims[axis] = count;
     return x;
