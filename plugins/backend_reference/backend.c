@@ -4,10 +4,10 @@
 #include <stdatomic.h>
 
 static const kernel *const families[] = {
-    elementwise_kernels, layout_kernels,           indexing_kernels,  product_kernels,
-    pool_kernels,        reduction_kernels,        sampling_kernels,  generator_kernels,
-    encoding_kernels,    search_kernels,           recurrent_kernels, fourier_kernels,
-    determinant_kernels, linear_attention_kernels,
+    elementwise_kernels, layout_kernels,    indexing_kernels,         product_kernels,
+    pool_kernels,        reduction_kernels, sampling_kernels,         generator_kernels,
+    encoding_kernels,    search_kernels,    recurrent_kernels,        fourier_kernels,
+    determinant_kernels, attention_kernels, linear_attention_kernels,
 };
 
 enum { MAX_OPERATORS = 255 };
@@ -142,7 +142,8 @@ static nnc_status evaluate(void *backend, const nnc_node *node, const void *cons
         gives_nothing(node) ? NNC_OK : k->run(&(kernel_call){host, node, inputs, outputs, scratch});
     if (scratch)
         host->release(host, scratch);
-    return status;
+    /* What a cancelled kernel has left must not be kept as a constant. */
+    return is_cancelled(host) ? host->fail(NNC_ERROR_CANCELLED, "the run was cancelled") : status;
 }
 
 static const nnc_backend table = {

@@ -12,10 +12,10 @@ static void for_each_chunk(const kernel_call *call, domain results, chunk_work w
     loop_nest_simplify(&nest);
     const int64_t last = nest.shape.rank - 1, width = nest.shape.dims[last];
     const int64_t rows = count_of(y) / width;
-    for (int64_t row = 0; row < rows; row++) {
+    for (int64_t row = 0; row < rows && goes_on(call); row++) {
         int64_t offsets[MAX_OPERANDS];
         loop_nest_offsets(&nest, last, row, offsets);
-        for (int64_t start = 0; start < width; start += CHUNK) {
+        for (int64_t start = 0; start < width && goes_on(call); start += CHUNK) {
             const int64_t count = lesser(CHUNK, width - start);
             number values[MAX_OPERANDS][CHUNK];
             for (int i = 0; i < nest.operand_count; i++) {

@@ -5,6 +5,7 @@
 #include <math.h>
 
 typedef struct transform {
+    const kernel_call *call;
     int64_t length;
     double complex *roots; /* of unity */
     double complex *signal;
@@ -27,16 +28,16 @@ static int64_t smallest_factor(int64_t n) {
 static void transform_part(const transform *t, const double complex *x, int64_t stride,
                            double complex *y) {
     const int64_t count = t->length / stride, parts = smallest_factor(count), each = count / parts;
-    for (int64_t part = 0; part < parts; part++) {
+    for (int64_t part = 0; part < parts && goes_on(t->call); part++) {
         if (each == 1)
             y[part] = x[part * stride];
         else
             transform_part(t, x + part * stride, stride * parts, y + part * each);
     }
-    for (int64_t k = 0; k < each; k++) {
+    for (int64_t k = 0; k < each && goes_on(t->call); k++) {
         for (int64_t part = 0; part < parts; part++)
             t->spare[part] = y[part * each + k];
-        for (int64_t bin = k; bin < count; bin += each) {
+        for (int64_t bin = k; bin < count && (parts < 16 || goes_on(t->call)); bin += each) {
             y[bin] = t->spare[0];
             for (int64_t part = 1; part < parts; part++)
                 y[bin] += t->spare[part] * t->roots[part * bin % count * stride];
@@ -61,12 +62,12 @@ static nnc_status dft(const kernel_call *call) {
     const int64_t signals = line_count(y, axis) / dim(y, -1);
     const bool inverse = int_attr(call, "inverse");
     double complex *room = call->scratch;
-    const transform t = {n, room, room + n, room + 2 * n, room + 3 * n};
-    for (int64_t i = 0; i < n; i++) {
+    const transform t = {call, n, room, room + n, room + 2 * n, room + 3 * n};
+    for (int64_t i = 0; i < n && goes_on_at(call, i); i++) {
         const double angle = (inverse ? 2 : -2) * M_PI * (double)i / (double)n;
         t.roots[i] = cexp(I * angle);
     }
-    for (int64_t i = 0; i < signals; i++) {
+    for (int64_t i = 0; i < signals && goes_on(call); i++) {
         const line to = line_along(y, axis, i * dim(y, -1));
         load_signal(&t, x, line_along(x, axis, i * dim(x, -1)), dim(y, -1) == 1);
         transform_part(&t, t.signal, 1, t.spectrum);

@@ -8,7 +8,7 @@ static nnc_status range(const kernel_call *call) {
     const view y = output(call, 0);
     const domain in = domain_of(y.type);
     const number start = get(input(call, 0), 0), step = get(input(call, 2), 0);
-    for (int64_t i = 0; i < dim(y, 0); i++) {
+    for (int64_t i = 0; i < dim(y, 0) && goes_on_at(call, i); i++) {
         const number value = in == REAL
                                  ? (number){start.real + (double)i * step.real}
                                  : (number){.natural = start.natural + (uint64_t)i * step.natural};
@@ -46,7 +46,7 @@ static nnc_status random_uniform(const kernel_call *call) {
     const view y = output(call, 0);
     const double low = real_attr(call, "low"), high = real_attr(call, "high");
     uint64_t state = first_state(call);
-    for (int64_t i = 0, count = count_of(y); i < count; i++) {
+    for (int64_t i = 0, count = count_of(y); i < count && goes_on_at(call, i); i++) {
         set_real(y, i, low + (high - low) * next_fraction(&state));
         if (get_real(y, i) == high) /* by rounding */
             set_real(y, i, low);
@@ -59,7 +59,7 @@ static nnc_status random_normal(const kernel_call *call) {
     const view y = output(call, 0);
     const double mean = real_attr(call, "mean"), scale = real_attr(call, "scale");
     uint64_t state = first_state(call);
-    for (int64_t i = 0, count = count_of(y); i < count; i += 2) {
+    for (int64_t i = 0, count = count_of(y); i < count && goes_on_at(call, i); i += 2) {
         const double radius = scale * sqrt(-2 * log(next_fraction(&state)));
         const float angle = (float)(2 * M_PI * next_fraction(&state));
         const number pair[] = {{mean + radius * cosf(angle)}, {mean + radius * sinf(angle)}};

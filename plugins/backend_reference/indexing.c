@@ -6,8 +6,8 @@ static nnc_status gather(const kernel_call *call) {
     const view x = input(call, 0), indices = input(call, 1);
     const int64_t axis = int_attr(call, "axis"), size = dim(x, axis), width = stride_of(x, axis);
     const int64_t count = count_of(indices), rows = nnc_shape_span(x.shape, 0, axis);
-    for (int64_t row = 0; row < rows; row++) {
-        for (int64_t i = 0; i < count; i++) {
+    for (int64_t row = 0; row < rows && goes_on(call); row++) {
+        for (int64_t i = 0; i < count && goes_on_at(call, i); i++) {
             int64_t index = get_index(indices, i);
             NNC_TRY(check_index(call, size, &index));
             copy_elements(output(call, 0), (row * count + i) * width, x,
@@ -58,7 +58,8 @@ static nnc_status by_element(const kernel_call *call) {
     const int64_t axis = int_attr(call, "axis"), count = count_of(indices);
     int64_t strides[NNC_MAX_RANK], position[NNC_MAX_RANK] = {0};
     dense_strides(e.indexed.shape, strides);
-    for (int64_t i = 0; i < count; i++, next_position(indices.shape, position)) {
+    for (int64_t i = 0; i < count && goes_on_at(call, i);
+         i++, next_position(indices.shape, position)) {
         int64_t index = get_index(indices, i), offset = 0;
         NNC_TRY(check_index(call, dim(e.indexed, axis), &index));
         for (int64_t a = 0; a < indices.shape->rank; a++)
@@ -75,7 +76,7 @@ static nnc_status by_tuple(const kernel_call *call) {
     const int64_t count = nnc_shape_span(indices.shape, 0, indices.shape->rank - 1);
     const int64_t per_batch = nnc_shape_span(indices.shape, first, indices.shape->rank - 1);
     const int64_t width = stride_of(e.indexed, first + length - 1);
-    for (int64_t i = 0; i < count; i++) {
+    for (int64_t i = 0; i < count && goes_on_at(call, i); i++) {
         int64_t offset = i / per_batch;
         for (int64_t j = 0; j < length; j++) {
             int64_t index = get_index(indices, i * length + j);

@@ -5,6 +5,7 @@
 
 #include "elements.h"
 
+#include "common/cancel.h"
 #include "common/strides.h"
 
 #include <nncore/backend.h>
@@ -28,7 +29,7 @@ typedef struct kernel {
 extern const kernel elementwise_kernels[], layout_kernels[], indexing_kernels[], product_kernels[],
     pool_kernels[], reduction_kernels[], sampling_kernels[], generator_kernels[],
     encoding_kernels[], search_kernels[], recurrent_kernels[], fourier_kernels[],
-    determinant_kernels[], linear_attention_kernels[];
+    determinant_kernels[], attention_kernels[], linear_attention_kernels[];
 
 /* The kernel for plain tensors; NULL if there is none. */
 const kernel *find_kernel(const char *op);
@@ -51,6 +52,16 @@ static inline double real_attr(const kernel_call *call, const char *name) {
 
 static inline bool attr_is(const kernel_call *call, const char *name, const char *choice) {
     return strcmp(nnc_attr_string(call->node, name, ""), choice) == 0;
+}
+
+/* False once the run is cancelled. A kernel then stops, whatever state its outputs are in. */
+static inline bool goes_on(const kernel_call *call) {
+    return !is_cancelled(call->host);
+}
+
+/* The same for a loop whose rounds are too short to ask in each. */
+static inline bool goes_on_at(const kernel_call *call, int64_t round) {
+    return round % 1024 != 0 || goes_on(call);
 }
 
 /* A loop nest over the first output, with the strides at which the first `count` inputs broadcast

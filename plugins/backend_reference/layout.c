@@ -28,7 +28,7 @@ static nnc_status copy_strided(const kernel_call *call, int64_t start, const int
     const int64_t stride = nest.strides[0][last], rows = count_of(y) / width;
     const int64_t band = stride > CACHED_COLUMNS ? CACHED_COLUMNS : width;
     for (int64_t column = 0; column < width; column += band) {
-        for (int64_t row = 0; row < rows; row++) {
+        for (int64_t row = 0; row < rows && goes_on(call); row++) {
             int64_t offset = 0;
             loop_nest_offsets(&nest, last, row, &offset);
             copy_line(
@@ -74,7 +74,7 @@ static nnc_status concat(const kernel_call *call) {
     const view y = output(call, 0);
     const int64_t axis = int_attr(call, "axis"), rows = nnc_shape_span(y.shape, 0, axis);
     int64_t filled = 0;
-    for (int64_t row = 0; row < rows; row++) {
+    for (int64_t row = 0; row < rows && goes_on(call); row++) {
         for (uint32_t i = 0; i < call->node->input_count; i++) {
             const int64_t width = count_of(input(call, i)) / rows;
             copy_elements(y, filled, input(call, i), row * width, width);
@@ -119,7 +119,7 @@ static nnc_status pad(const kernel_call *call) {
                           count);
             filled += count;
         }
-    } while (next_position(&rows, position));
+    } while (next_position(&rows, position) && goes_on(call));
     return NNC_OK;
 }
 

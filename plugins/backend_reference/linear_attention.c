@@ -53,7 +53,7 @@ static nnc_status linear_attention(const kernel_call *call) {
     int64_t at[NNC_MAX_RANK] = {0};
     do
         attend_column(call, at[0], at[1], at[2]);
-    while (next_position(&columns, at));
+    while (next_position(&columns, at) && goes_on(call));
     return NNC_OK;
 }
 

@@ -57,13 +57,15 @@ static nnc_status run_pool(const kernel_call *call) {
         p.axes[i] = window_axis_of(call->node, i);
         cells.dims[i] = p.axes[i].output;
     }
-    for (int64_t cell = 0; cell < cell_count; cell++, next_position(&cells, p.cell)) {
+    for (int64_t cell = 0; cell < cell_count && goes_on(call);
+         cell++, next_position(&cells, p.cell)) {
         double divisor = 1;
         for (int64_t i = 0; i < p.rank; i++) {
             p.ranges[i] = window_taps(&p.axes[i], p.cell[i]);
             divisor *= (double)window_divisor(&p.axes[i], p.cell[i], counts_padding);
         }
-        for (int64_t plane = 0, at = cell; plane < planes; plane++, at += cell_count) {
+        for (int64_t plane = 0, at = cell; plane < planes && goes_on_at(call, plane + 1);
+             plane++, at += cell_count) {
             p.sum = 0;
             p.best = -INFINITY;
             p.best_offset = -1;

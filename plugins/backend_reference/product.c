@@ -48,6 +48,8 @@ static void compute_tile(void *context, size_t index, uint32_t thread) {
                   down = divide_up(p->rows, TILE_ROWS);
     tile t;
     (void)thread;
+    if (!goes_on(p->call))
+        return;
     t.batch = (int64_t)index / across / down;
     t.row = (int64_t)index / across % down * TILE_ROWS;
     t.column = (int64_t)index % across * TILE_COLUMNS;
@@ -84,7 +86,7 @@ static void sum_matmul_tile(const product *p, tile *t) {
     loop_nest_offsets(batches, batches->shape.rank - 2, t->batch, offsets);
     for (int64_t row = 0; bias.shape && row < t->row_count; row++)
         load(bias, (line){t->column, 1, t->column_count}, t->sums[row]);
-    for (int64_t first = 0; first < depth; first += TILE_DEPTH) {
+    for (int64_t first = 0; first < depth && goes_on(p->call); first += TILE_DEPTH) {
         const int64_t count = lesser(TILE_DEPTH, depth - first);
         for (int64_t k = 0; k < count; k++) {
             const int64_t start = (first + k) * depth_stride + t->column * column_stride;
@@ -181,7 +183,8 @@ static void sum_convolution_tile(const product *p, tile *t) {
     for (int64_t first = 0; first < c->channels; first += TILE_DEPTH) {
         const int64_t count = lesser(TILE_DEPTH, c->channels - first);
         int64_t tap[NNC_MAX_RANK] = {0};
-        for (int64_t i = 0; i < tap_count; i++, next_position(&c->kernel, tap)) {
+        for (int64_t i = 0; i < tap_count && goes_on(p->call);
+             i++, next_position(&c->kernel, tap)) {
             gather_tap(p, t, cells, tap, i, first, count);
             accumulate(t, weights, (line){origin + first * depth_stride + i, depth_stride, count},
                        row_stride);

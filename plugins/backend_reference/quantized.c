@@ -26,7 +26,7 @@ int64_t channel_at(const nnc_tensor *x, int64_t at) {
 static nnc_status quantize(const kernel_call *call) {
     const nnc_tensor *from = call->node->inputs[0], *to = call->node->outputs[0];
     const view x = input(call, 0), y = output(call, 0);
-    for (int64_t i = 0, count = count_of(y); i < count; i++) {
+    for (int64_t i = 0, count = count_of(y); i < count && goes_on_at(call, i); i++) {
         const int64_t channel = channel_at(to, i);
         if (nnc_tensor_is_quantized(from))
             store_sum(call, i, centred(call, 0, i), mean_factor(call->node, 1));
@@ -42,7 +42,7 @@ static nnc_status dequantize(const kernel_call *call) {
     const nnc_tensor *from = call->node->inputs[0];
     const view x = input(call, 0);
     float *y = call->outputs[0];
-    for (int64_t i = 0, count = count_of(x); i < count; i++) {
+    for (int64_t i = 0, count = count_of(x); i < count && goes_on_at(call, i); i++) {
         const int64_t channel = channel_at(from, i);
         y[i] = (float)(get_real(x, i) - zero_point_of(from, channel)) * scale_of(from, channel);
     }
@@ -52,7 +52,7 @@ static nnc_status dequantize(const kernel_call *call) {
 static nnc_status quantize_dynamically(const kernel_call *call) {
     const int64_t rows = count_of(output(call, 1));
     const int64_t length = count_of(input(call, 0)) / rows;
-    for (int64_t row = 0; row < rows; row++) {
+    for (int64_t row = 0; row < rows && goes_on(call); row++) {
         const float *x = call->inputs[0];
         float min = 0, max = 0;
         for (int64_t i = row * length; i < (row + 1) * length; i++) {
@@ -71,7 +71,7 @@ static nnc_status quantize_dynamically(const kernel_call *call) {
 
 static nnc_status look_up(const kernel_call *call) {
     const uint8_t *x = call->inputs[0], *table = call->inputs[1];
-    for (int64_t i = 0, count = count_of(output(call, 0)); i < count; i++)
+    for (int64_t i = 0, count = count_of(output(call, 0)); i < count && goes_on_at(call, i); i++)
         ((uint8_t *)call->outputs[0])[i] = table[x[i]];
     return NNC_OK;
 }
@@ -80,7 +80,7 @@ static nnc_status look_up(const kernel_call *call) {
 
 static nnc_status clip(const kernel_call *call) {
     const stored_range range = clipped_range(call->node, range_of(call->node->outputs[0], 0));
-    for (int64_t i = 0, count = count_of(output(call, 0)); i < count; i++)
+    for (int64_t i = 0, count = count_of(output(call, 0)); i < count && goes_on_at(call, i); i++)
         ((uint8_t *)call->outputs[0])[i] = (uint8_t)requantize_sum(centred(call, 0, i), 1, range);
     return NNC_OK;
 }
@@ -93,7 +93,7 @@ static nnc_status binary(const kernel_call *call) {
     const addition sum = addition_of(node);
     loop_nest nest = broadcast_inputs(call, 2);
     loop_nest_simplify(&nest);
-    for (int64_t i = 0, count = count_of(y); i < count; i++) {
+    for (int64_t i = 0, count = count_of(y); i < count && goes_on_at(call, i); i++) {
         int64_t at[MAX_OPERANDS];
         loop_nest_offsets(&nest, nest.shape.rank, i, at);
         const int32_t a = centred(call, 0, at[0]), b = centred(call, 1, at[1]);
@@ -110,7 +110,8 @@ static nnc_status binary(const kernel_call *call) {
 /* The sum over a box of cells. */
 static int64_t sum_box(const kernel_call *call, const loop_nest *box, int64_t origin) {
     int64_t sum = 0, offset = 0;
-    for (int64_t i = 0, count = nnc_shape_count(&box->shape); i < count; i++) {
+    for (int64_t i = 0, count = nnc_shape_count(&box->shape); i < count && goes_on_at(call, i);
+         i++) {
         loop_nest_offsets(box, box->shape.rank, i, &offset);
         sum += centred(call, 0, origin + offset);
     }
@@ -125,7 +126,7 @@ static nnc_status reduce(const kernel_call *call) {
     for (int64_t axis = 0; axis < x.shape->rank; axis++)
         box.shape.dims[axis] = dim(x, axis) / dim(y, axis);
     const int64_t divisor = nnc_node_is(call->node, "ReduceMean") ? nnc_shape_count(&box.shape) : 1;
-    for (int64_t i = 0, origin = 0; i < count_of(y); i++) {
+    for (int64_t i = 0, origin = 0; i < count_of(y) && goes_on(call); i++) {
         loop_nest_offsets(&kept, kept.shape.rank, i, &origin);
         store_sum(call, i, sum_box(call, &box, origin), mean_factor(call->node, (double)divisor));
     }
@@ -136,7 +137,7 @@ static nnc_status average_pool(const kernel_call *call) {
     const view x = input(call, 0), y = output(call, 0);
     const nnc_shape *shape = y.shape;
     int64_t cell[NNC_MAX_RANK] = {0};
-    for (int64_t i = 0; i < count_of(y); i++, next_position(shape, cell)) {
+    for (int64_t i = 0; i < count_of(y) && goes_on(call); i++, next_position(shape, cell)) {
         loop_nest box = {.shape.rank = shape->rank - 2, .operand_count = 1};
         int64_t origin = cell[0] * stride_of(x, 0) + cell[1] * stride_of(x, 1);
         double divisor = 1;
@@ -162,7 +163,7 @@ static nnc_status softmax(const kernel_call *call) {
     const int64_t axis = int_attr(call, "axis");
     int32_t weights[SOFTMAX_WEIGHTS];
     softmax_weights(scale_of(call->node->inputs[0], 0), weights);
-    for (int64_t n = 0; n < line_count(x, axis); n++) {
+    for (int64_t n = 0; n < line_count(x, axis) && goes_on(call); n++) {
         const line at = line_along(x, axis, n);
         const int64_t end = at.start + at.count * at.stride;
         int32_t largest = INT32_MIN;
@@ -185,7 +186,7 @@ static nnc_status resize(const kernel_call *call) {
     const resize_axis down = resize_axis_of(call->node, 2), across = resize_axis_of(call->node, 3);
     const float factor = mean_factor(call->node, RESIZE_UNIT * RESIZE_UNIT);
     const int64_t cells = stride_of(y, 1);
-    for (int64_t cell = 0; cell < cells; cell++) {
+    for (int64_t cell = 0; cell < cells && goes_on(call); cell++) {
         const linear_taps rows = linear_taps_of(&down, cell / dim(y, 3));
         const linear_taps columns = linear_taps_of(&across, cell % dim(y, 3));
         for (int64_t plane = 0; plane < dim(y, 0) * dim(y, 1); plane++) {

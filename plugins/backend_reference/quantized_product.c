@@ -21,7 +21,7 @@ static void centre(const kernel_call *call, uint32_t index, double *values) {
     const nnc_tensor *tensor = call->node->inputs[index];
     const uint8_t *bytes = call->inputs[index];
     const view x = input(call, index);
-    for (int64_t i = 0, count = count_of(x); i < count; i++)
+    for (int64_t i = 0, count = count_of(x); i < count && goes_on_at(call, i); i++)
         values[i] = byte_value(x.type, bytes[i]) -
                     (nnc_tensor_is_quantized(tensor) ? zero_point_of(tensor, channel_at(tensor, i))
                                                      : parameter(call, ZERO_POINT, x, i));
@@ -58,7 +58,7 @@ nnc_status integer_product(const kernel_call *call) {
     double *sums = NULL;
     const char *convolution = nnc_node_is(node, "ConvTranspose") ? "ConvTranspose" : "Conv";
     NNC_TRY(find_sums(call, is_matrix ? "MatMul" : convolution, &sums));
-    for (int64_t i = 0, count = count_of(y); i < count; i++) {
+    for (int64_t i = 0, count = count_of(y); i < count && goes_on_at(call, i); i++) {
         const int64_t channel = i / stride % dim(y, axis);
         const int32_t sum = (int32_t)(uint32_t)(int64_t)sums[i];
         if (y.type == NNC_INT32) {

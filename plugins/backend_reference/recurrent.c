@@ -63,7 +63,7 @@ static void project(const cell *c, uint32_t matrix, const double *vector, int64_
                     int64_t end, double *results) {
     const view m = input(c->call, matrix), bias = input(c->call, BIAS);
     const int64_t rows = dim(m, 1), width = dim(m, 2);
-    for (int64_t row = first; row < end; row++) {
+    for (int64_t row = first; row < end && goes_on(c->call); row++) {
         const int64_t start = (c->direction * rows + row) * width;
         double sum =
             bias.shape ? get_real(bias, (2 * c->direction + (matrix == R)) * rows + row) : 0;
@@ -140,7 +140,7 @@ static void run_sequence(cell *c, int64_t sequence, int64_t length) {
     double *token = c->recurrent + MAX_GATES * c->size;
     load_reals(input(call, INITIAL_H), state, c->size, c->hidden);
     load_reals(input(call, INITIAL_C), state, c->size, c->memory);
-    for (int64_t i = 0; i < dim(x, 0); i++) {
+    for (int64_t i = 0; i < dim(x, 0) && goes_on(call); i++) {
         const int64_t time = backward && i < length ? length - 1 - i : i;
         if (i < length) {
             load_reals(x, (time * batch + sequence) * width, width, token);

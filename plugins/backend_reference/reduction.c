@@ -36,8 +36,9 @@ static combination combination_of(const kernel_call *call) {
     return (combination){in, find_function(table[i].function)->rows[in], identity};
 }
 
-static number combine_line(const combination *c, number total, view x, line at) {
-    for (int64_t done = 0; done < at.count; done += CHUNK) {
+static number combine_line(const kernel_call *call, const combination *c, number total, line at) {
+    const view x = input(call, 0);
+    for (int64_t done = 0; done < at.count && goes_on(call); done += CHUNK) {
         number values[CHUNK];
         int64_t count = lesser(CHUNK, at.count - done);
         load(x, (line){at.start + done * at.stride, at.stride, count}, values);
@@ -62,14 +63,14 @@ static nnc_status reduce(const kernel_call *call) {
     const int64_t last = reduced.shape.rank - 1, count = nnc_shape_count(&reduced.shape);
     const int64_t lines = nnc_shape_span(&reduced.shape, 0, last), results = count_of(y);
     const number divisor = c.in == REAL ? (number){(double)count} : (number){.integer = count};
-    for (int64_t i = 0; i < results; i++) {
+    for (int64_t i = 0; i < results && goes_on(call); i++) {
         number total = c.identity;
         int64_t origin = 0, offset = 0;
         loop_nest_offsets(&kept, kept.shape.rank, i, &origin);
-        for (int64_t j = 0; count > 0 && j < lines; j++) {
+        for (int64_t j = 0; count > 0 && j < lines && goes_on_at(call, j); j++) {
             loop_nest_offsets(&reduced, last, j, &offset);
             total = combine_line(
-                &c, total, x,
+                call, &c, total,
                 (line){origin + offset, reduced.strides[0][last], reduced.shape.dims[last]});
         }
         if (divide)
@@ -84,10 +85,10 @@ static nnc_status cumulate(const kernel_call *call) {
     const combination c = combination_of(call);
     const int64_t axis = int_attr(call, "axis"), lines = line_count(x, axis);
     const bool reverse = int_attr(call, "reverse"), exclusive = int_attr(call, "exclusive");
-    for (int64_t i = 0; i < lines; i++) {
+    for (int64_t i = 0; i < lines && goes_on(call); i++) {
         const line at = line_along(x, axis, i);
         number total = c.identity;
-        for (int64_t j = 0; j < at.count; j++) {
+        for (int64_t j = 0; j < at.count && goes_on_at(call, j); j++) {
             const int64_t index = at.start + (reverse ? at.count - 1 - j : j) * at.stride;
             const number before = total;
             total = combine(c.row, total, get(x, index));
@@ -104,11 +105,11 @@ static nnc_status arg_extreme(const kernel_call *call) {
     const int sign = nnc_node_is(call->node, "ArgMax") ? 1 : -1;
     const int margin = int_attr(call, "select_last_index") ? 0 : 1;
     int64_t *indices = call->outputs[0];
-    for (int64_t i = 0; i < lines; i++) {
+    for (int64_t i = 0; i < lines && goes_on(call); i++) {
         const line at = line_along(x, axis, i);
         number best = get(x, at.start);
         indices[i] = 0;
-        for (int64_t j = 1; j < at.count; j++) {
+        for (int64_t j = 1; j < at.count && goes_on_at(call, j); j++) {
             const number value = get(x, at.start + j * at.stride);
             /* To both, a NaN is the extreme. */
             const bool has_nan = in == REAL && isunordered(value.real, best.real);
@@ -125,19 +126,19 @@ static nnc_status softmax(const kernel_call *call) {
     const view x = input(call, 0), y = output(call, 0);
     const int64_t axis = int_attr(call, "axis"), lines = line_count(x, axis);
     const bool logarithm = nnc_node_is(call->node, "LogSoftmax");
-    for (int64_t i = 0; i < lines; i++) {
+    for (int64_t i = 0; i < lines && goes_on(call); i++) {
         const line at = line_along(x, axis, i);
         const int64_t end = at.start + at.count * at.stride;
         int64_t largest = at.start;
-        for (int64_t j = at.start; j < end; j += at.stride)
+        for (int64_t j = at.start; j < end && goes_on(call); j += at.stride)
             largest = get_real(x, j) > get_real(x, largest) ? j : largest;
         /* The peak's own term is one, beside which tiny ones would be lost. */
         const double peak = get_real(x, largest);
         double others = isfinite(peak) ? 0 : NAN;
-        for (int64_t j = at.start; j < end; j += at.stride)
+        for (int64_t j = at.start; j < end && goes_on(call); j += at.stride)
             others += j == largest ? 0 : exp(get_real(x, j) - peak);
         const double log_sum = log1p(others);
-        for (int64_t j = at.start; j < end; j += at.stride) {
+        for (int64_t j = at.start; j < end && goes_on(call); j += at.stride) {
             const double value = get_real(x, j) - peak - log_sum;
             set_real(y, j, logarithm ? value : exp(value));
         }
@@ -149,7 +150,7 @@ static nnc_status layer_normalization(const kernel_call *call) {
     const view x = input(call, 0), scale = input(call, 1), bias = input(call, 2);
     const int64_t width = count_of(scale), count = count_of(x);
     const double epsilon = real_attr(call, "epsilon");
-    for (int64_t start = 0; start < count; start += width) {
+    for (int64_t start = 0; start < count && goes_on(call); start += width) {
         double sum = 0, squares = 0;
         for (int64_t j = 0; j < width; j++)
             sum += get_real(x, start + j);
@@ -157,7 +158,7 @@ static nnc_status layer_normalization(const kernel_call *call) {
         for (int64_t j = 0; j < width; j++)
             squares += pow(get_real(x, start + j) - mean, 2);
         const double factor = 1 / sqrt(squares / (double)width + epsilon);
-        for (int64_t j = 0; j < width; j++)
+        for (int64_t j = 0; j < width && goes_on_at(call, j); j++)
             set_real(output(call, 0), start + j,
                      (get_real(x, start + j) - mean) * factor * get_real(scale, j) +
                          (bias.shape ? get_real(bias, j) : 0));

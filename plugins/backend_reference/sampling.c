@@ -41,7 +41,7 @@ static nnc_status resize(const kernel_call *call) {
         }
     }
     int64_t position[NNC_MAX_RANK] = {0};
-    for (int64_t i = 0; i < count; i++, next_position(y.shape, position)) {
+    for (int64_t i = 0; i < count && goes_on_at(call, i); i++, next_position(y.shape, position)) {
         taps axes[NNC_MAX_RANK] = {0};
         int64_t nearest = 0;
         bool inside = true;
@@ -119,7 +119,7 @@ static nnc_status grid_sample(const kernel_call *call) {
                                   : attr_is(call, "padding_mode", "border") ? BORDER
                                                                             : REFLECTION,
                        .corners = int_attr(call, "align_corners")};
-    for (int64_t i = 0; i < dim(y, 0) * cells; i++) {
+    for (int64_t i = 0; i < dim(y, 0) * cells && goes_on(call); i++) {
         double point[NNC_MAX_RANK] = {0};
         for (int64_t axis = 0; axis < rank; axis++) {
             const double unit = (get_real(grid, i * rank + rank - 1 - axis) + 1) / 2;
@@ -184,7 +184,7 @@ static double align_bin(const kernel_call *call, int64_t plane, const extent *bi
     }
     const int64_t count = counts[0] * counts[1];
     double result = largest && count > 0 ? -INFINITY : 0;
-    for (int64_t i = 0; i < count; i++) {
+    for (int64_t i = 0; i < count && goes_on_at(call, i); i++) {
         const int64_t steps[] = {i / counts[1], i % counts[1]};
         double point[2];
         for (int axis = 0; axis < 2; axis++)
@@ -228,13 +228,13 @@ static nnc_status pool_regions(const kernel_call *call) {
     const view x = input(call, 0), y = output(call, 0);
     const bool aligns = nnc_node_is(call->node, "RoiAlign");
     const int64_t cells = stride_of(y, 1), channels = dim(y, 1);
-    for (int64_t region = 0; region < dim(y, 0); region++) {
+    for (int64_t region = 0; region < dim(y, 0) && goes_on(call); region++) {
         int64_t image =
             aligns ? get_index(input(call, 2), region)
                    : (int64_t)fmin(fmax(get_real(input(call, 1), region * 5), -1e18), 1e18);
         NNC_TRY(check_index(call, dim(x, 0), &image));
         const extent whole[] = {region_extent(call, region, 0), region_extent(call, region, 1)};
-        for (int64_t cell = 0; cell < cells; cell++) {
+        for (int64_t cell = 0; cell < cells && goes_on(call); cell++) {
             const int64_t position[] = {cell / dim(y, 3), cell % dim(y, 3)};
             extent bin[2];
             for (int axis = 0; axis < 2; axis++) {

@@ -78,10 +78,10 @@ static nnc_status top_k(const kernel_call *call) {
     const int64_t axis = int_attr(call, "axis"), lines = line_count(x, axis);
     const int sign = int_attr(call, "largest") ? -1 : 1;
     int64_t *indices = call->outputs[1];
-    for (int64_t i = 0; i < lines; i++) {
+    for (int64_t i = 0; i < lines && goes_on(call); i++) {
         const line from = line_along(x, axis, i), to = line_along(y, axis, i);
         heap h = heap_of_all((ordering){x, from, sign, 1, 0, 1}, call->scratch);
-        for (int64_t k = 0, at = to.start; k < to.count; k++, at += to.stride) {
+        for (int64_t k = 0, at = to.start; k < to.count && goes_on(call); k++, at += to.stride) {
             indices[at] = take_first(&h);
             copy_elements(y, at, x, from.start + indices[at] * from.stride, 1);
         }
@@ -100,7 +100,7 @@ static nnc_status non_zero(const kernel_call *call) {
     const int64_t count = count_of(x);
     int64_t *indices = call->outputs[0], found = 0, position[NNC_MAX_RANK] = {0};
     fill_output(call, 0, 0);
-    for (int64_t i = 0; i < count; i++, next_position(x.shape, position)) {
+    for (int64_t i = 0; i < count && goes_on_at(call, i); i++, next_position(x.shape, position)) {
         if (get_real(x, i) == 0)
             continue;
         for (int64_t axis = 0; axis < x.shape->rank; axis++)
@@ -123,6 +123,8 @@ static nnc_status unique(const kernel_call *call) {
     /* For now, `inverse` gives each slice the first that equals it. */
     heap h = heap_of_all((ordering){x, {0, width, size}, 1, rows, size * width, width}, places);
     while (h.count > 0) {
+        if (!goes_on(call))
+            return NNC_OK;
         const int64_t next = take_first(&h);
         if (found == 0 || compare_slices(&h.order, firsts[found - 1], next) != 0)
             firsts[found++] = next;
@@ -183,7 +185,7 @@ static int64_t suppress(const kernel_call *call, int64_t image, int64_t label, i
         if (!floor.shape || get_real(scores, start + i) > get_real(floor, 0))
             h.items[h.count++] = i;
     arrange(&h);
-    while (h.count > 0 && kept < most) {
+    while (h.count > 0 && kept < most && goes_on(call)) {
         const int64_t next = take_first(&h);
         const box candidate = read_box(boxes + next * 4, centred);
         bool covered = false;
@@ -205,7 +207,7 @@ static nnc_status non_max_suppression(const kernel_call *call) {
     const int64_t classes = dim(scores, 1), lists = count_of(scores) ? dim(scores, 0) * classes : 0;
     int64_t found = 0;
     fill_output(call, 0, 0xff); /* unused rows hold -1 */
-    for (int64_t i = 0; count_of(output(call, 0)) > 0 && i < lists; i++)
+    for (int64_t i = 0; count_of(output(call, 0)) > 0 && i < lists && goes_on(call); i++)
         found += suppress(call, i / classes, i % classes, (int64_t *)call->outputs[0] + 3 * found);
     *(int64_t *)call->outputs[1] = found;
     return NNC_OK;

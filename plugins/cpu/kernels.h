@@ -281,6 +281,11 @@ typedef struct cpu_kernels {
     void (*softmax_piece)(const line_job *job, running_softmax *lines);
     /* Along lines: out[line] = the sum of (gain x)^2. */
     void (*energies)(const line_job *job);
+    /* out[line] = parameter * the sum of gain x, plus bias[line]: a matrix times a vector. */
+    void (*weigh_along)(const line_job *job);
+    void (*weigh_across)(const line_job *job);
+    /* Replaces the values whose flags are zero. */
+    void (*mask)(float *values, const uint8_t *flags, int64_t count, float fill);
     /* out[2 i] = in[0][i] and out[2 i + 1] = in[1][i], for `columns` values of i. */
     void (*zip)(const map_job *job);
     /* out[i] = in[0][2 i]. */

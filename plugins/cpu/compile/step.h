@@ -66,6 +66,9 @@ static inline bool takes_by_rows(const step *s, int operand) {
     return s->row_operands >> operand & 1;
 }
 
+/* Estimated cycles that may pass without asking whether the run is cancelled. */
+#define UNBROKEN_CYCLES 2e6
+
 /* The `row_operands` of a step that takes one image to another. */
 enum { IMAGE_TO_IMAGE = 1 << 0 | 1 << 1 };
 

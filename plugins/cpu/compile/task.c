@@ -61,11 +61,14 @@ void run_step_part(const step *s, const frame *f, int64_t part) {
         s->kind->run(s, f, part);
         return;
     }
-    const int64_t bands = s->parts / s->operands[0].shape.dims[AXIS_N];
+    const int64_t images = s->operands[0].shape.dims[AXIS_N];
+    const int64_t bands = s->parts / images;
     const frame image = frame_for_image(s, f, part / bands);
     const row_range rows = share_of(step_height(s), s->row_multiple, part % bands, bands);
-    if (rows.begin < rows.end)
-        s->kind->run_rows(s, &image, rows);
+    const int64_t pieces = 1 + (int64_t)(s->cycles / UNBROKEN_CYCLES) / images;
+    const int64_t most = round_up(divide_up(step_height(s), pieces), s->row_multiple);
+    for (int64_t y = rows.begin; y < rows.end && !is_cancelled(f->host); y += most)
+        s->kind->run_rows(s, &image, (row_range){y, lesser(y + most, rows.end)});
 }
 
 static void run_part(void *context, size_t index, uint32_t thread) {
@@ -73,6 +76,8 @@ static void run_part(void *context, size_t index, uint32_t thread) {
     const task_data *t = call->data;
     const int64_t part = (int64_t)index;
     const int64_t share = t->share_per_part ? part : thread;
+    if (is_cancelled(call->host))
+        return;
     if (t->bands) {
         run_band(call, part, share);
         return;

@@ -118,6 +118,19 @@ INLINE void map_binary(const map_job *shared, const binary_op op) {
     }
 }
 
+/* Plain C, in blocks that the compiler can turn into vector code. */
+static void mask(float *restrict values, const uint8_t *restrict flags, int64_t count, float fill) {
+    enum { FLAGS = 16 };
+    int64_t done = 0;
+    for (; done + FLAGS <= count; done += FLAGS)
+        for (int i = 0; i < FLAGS; i++) {
+            const float value = values[done + i];
+            values[done + i] = flags[done + i] ? value : fill;
+        }
+    for (; done < count; done++)
+        values[done] = flags[done] ? values[done] : fill;
+}
+
 #define DEFINE_UNARY(op, formula)                                                                  \
     static void map_##op(const map_job *job) {                                                     \
         map_unary(job, op);                                                                        \
@@ -134,4 +147,5 @@ void ISA(fill_elementwise)(cpu_kernels *kernels) {
 #define FILL_BINARY(op, formula) kernels->binary[op] = map_##op;
     EACH_UNARY(FILL_UNARY)
     EACH_BINARY(FILL_BINARY)
+    kernels->mask = mask;
 }

@@ -1,247 +1,374 @@
-/* Attention: softmax(scale q k + mask) v, as exporters spell it. A thread packs one head's keys and
- * values, and takes a few queries at a time from their scores to their results, so that the matrix
- * of scores never exists. */
+/* Attention, with no matrix of scores and no causal mask.
+ *
+ * A thread takes a span of the queries that share a head of keys, and goes through those keys a
+ * block at a time. It packs the block's keys and values, and takes each tile of queries from its
+ * scores to its results. The softmax is a running one: each query keeps its peak and sum so far,
+ * and its result shrinks to make room for the next block's share. A few queries would not repay
+ * the packing, so each of them is a tile and reads the keys and values where they lie. */
 #include "cpu/ops/matrix.h"
 #include "cpu/ops/walk.h"
 
+#include "common/cancel.h"
+
 #include <math.h>
 
-enum { MOST_NODES = 16 };
+enum { OUT, QUERIES, KEYS, VALUES, BIAS, MASK };
+
+enum {
+    LEAST_PACKING_QUERIES = 6,
+    LEAST_BLOCK_KEYS = 64,
+    SPAN_QUERIES = 1024,
+};
+
+/* A score this far below the peak has no weight. */
+#define NEGLIGIBLE 104.0F
 
 typedef struct attention {
-    const nnc_node *product; /* of the queries and the keys */
-    const nnc_tensor *queries, *keys;
-    const nnc_tensor *mask;      /* added to the scores; may be NULL */
-    const nnc_tensor *condition; /* then chooses between them and `fill`; may be NULL */
-    bool fills_where;            /* the condition's value where the fill is chosen */
-    float scale, fill;
-    const nnc_node *nodes[MOST_NODES]; /* all but the two products */
-    int node_count;
+    int64_t heads, group; /* query heads: in the whole batch, and for each head of keys */
+    int64_t queries, keys;
+    int64_t tile_queries, head_tiles, span_tiles, block_keys;
+    int64_t causal_offset; /* as many as there are keys, if none is hidden */
+    /* The scratch, in floats: a tile's scores, packed keys, packed values, running softmaxes. */
+    int64_t score_stride, keys_at, values_at, softmaxes_at;
+    float factor; /* of the products: the scale, over any softcap */
+    float softcap, fill;
+    bool packs, hidden_to_zero, nan_to_zero;
 } attention;
 
-/* ---- Recognizing ---- */
+typedef struct key_block {
+    row_range range;
+    matrix keys, values; /* as [D][key] and [key][Dv] */
+    bool ready;          /* packed, if it is to be */
+} key_block;
 
-static bool is_scalar_constant(const nnc_tensor *tensor) {
-    return nnc_tensor_is_constant(tensor) && nnc_shape_count(&tensor->shape) == 1;
+typedef struct query_tile {
+    int64_t head;
+    row_range range;
+    running_softmax *softmaxes;
+} query_tile;
+
+static int64_t size_of(row_range range) {
+    return range.end - range.begin;
 }
 
-/* Takes a node whose result has the shape of its input `index`, and returns that input. */
-static const nnc_tensor *step_back(attention *a, const nnc_node *node, int index) {
-    if (a->node_count == MOST_NODES ||
-        !nnc_shape_equal(&node->inputs[index]->shape, &node->outputs[0]->shape))
-        return NULL;
-    a->nodes[a->node_count++] = node;
-    return node->inputs[index];
+static matrix rows_of(const step *s, const frame *f, int operand, int64_t head, row_range rows) {
+    matrix m = matrix_at(s, f, operand, head);
+    m.data += rows.begin * m.row_stride * (int64_t)nnc_type_size(s->operands[operand].type);
+    m.rows = size_of(rows);
+    return m;
 }
 
-/* The tensor before any multiplications and divisions by moderate constants. */
-static const nnc_tensor *unscaled(compiler *c, attention *a, const nnc_tensor *tensor) {
-    for (;;) {
-        const nnc_node *node = sole_producer(c, tensor);
-        const bool divides = nnc_node_is(node, "Div");
-        if (!divides && !nnc_node_is(node, "Mul"))
-            return tensor;
-        const int factor = divides || is_scalar_constant(node->inputs[1]);
-        if (!is_scalar_constant(node->inputs[factor]))
-            return tensor;
-        const float number = scalar_value(c, node->inputs[factor]);
-        const float scale = divides ? a->scale / number : a->scale * number;
-        if (!(fabsf(scale) > 1e-6F && fabsf(scale) < 1e6F) || !step_back(a, node, !factor))
-            return tensor;
-        a->scale = scale;
-        tensor = node->inputs[!factor];
+static key_block block_at(const step *s, const frame *f, int64_t head, int64_t first) {
+    const attention *a = s->params;
+    const row_range range = {first, lesser(first + a->block_keys, a->keys)};
+    const matrix k = rows_of(s, f, KEYS, head, range);
+    return (key_block){range,
+                       {k.data, k.columns, k.rows, k.column_stride, k.row_stride},
+                       rows_of(s, f, VALUES, head, range),
+                       !a->packs};
+}
+
+static query_tile tile_at(const step *s, const frame *f, row_range span, int64_t index) {
+    const attention *a = s->params;
+    const int64_t first = index % a->head_tiles * a->tile_queries;
+    running_softmax *softmaxes = (running_softmax *)((float *)f->scratch + a->softmaxes_at);
+    return (query_tile){index / a->head_tiles,
+                        {first, lesser(first + a->tile_queries, a->queries)},
+                        softmaxes + (index - span.begin) * a->tile_queries};
+}
+
+/* In place: x = x op y. */
+static void apply(const step *s, binary_op op, const matrix *x, map_input y) {
+    float *data = matrix_row(x, 0);
+    s->kernels->binary[op](&(map_job){
+        x->rows, x->columns, data, x->row_stride, {{data, x->row_stride, 1}, y}, &NO_ACTIVATION});
+}
+
+static void pack_block(const step *s, const frame *f, key_block *block) {
+    const attention *a = s->params;
+    float *keys = (float *)f->scratch + a->keys_at;
+    pack_matrix(s->kernels, block->keys, keys);
+    pack_matrix(s->kernels, block->values, (float *)f->scratch + a->values_at);
+    const int64_t count = packed_floats(s->kernels, block->keys.rows, block->keys.columns);
+    if (a->factor != 1)
+        apply(s, BINARY_MUL, &(matrix){(const char *)keys, 1, count}, (map_input){&a->factor});
+    block->ready = true;
+}
+
+/* out = factor row b + addend, where either axis of b is contiguous. */
+static void multiply_row(const step *s, const float *row, const matrix *b, float factor,
+                         const float *addend, float *out) {
+    const bool across = b->column_stride == 1 || b->columns == 1;
+    const line_job job = {.count = b->columns,
+                          .length = b->rows,
+                          .in = matrix_row(b, 0),
+                          .in_stride = across ? b->row_stride : b->column_stride,
+                          .out = out,
+                          .parameter = factor,
+                          .gain = row,
+                          .bias = addend};
+    (across ? s->kernels->weigh_across : s->kernels->weigh_along)(&job);
+}
+
+/* The products with the first of the block's keys. */
+static void multiply_keys(const step *s, const frame *f, const query_tile *tile,
+                          const key_block *block, matrix scores) {
+    const attention *a = s->params;
+    const cpu_kernels *k = s->kernels;
+    const matrix queries = rows_of(s, f, QUERIES, tile->head, tile->range);
+    matrix keys = block->keys;
+    if (!a->packs) {
+        keys.columns = scores.columns;
+        multiply_row(s, matrix_row(&queries, 0), &keys, a->factor, NULL, matrix_row(&scores, 0));
+        return;
+    }
+    /* A GEMM takes whole panels. */
+    const int64_t panels = divide_up(scores.columns, k->panel_width);
+    scores.columns = round_up(gemm_panel_start(k, keys.columns, panels), k->lanes);
+    const gemm_job job = gemm_job_for(&queries, (float *)f->scratch + a->keys_at, &scores,
+                                      (row_range){0, queries.rows});
+    k->gemm(&job);
+}
+
+static void fill_floats(float *to, row_range range, float value) {
+    for (int64_t i = range.begin; i < range.end; i++)
+        to[i] = value;
+}
+
+/* Takes the products with the keys from `first` on to their scores. */
+static void adjust_scores(const step *s, const frame *f, const query_tile *tile, int64_t first,
+                          const matrix *scores) {
+    const attention *a = s->params;
+    if (a->softcap > 0) {
+        activate_rows(s->kernels, &(activation){.op = UNARY_TANH}, matrix_row(scores, 0),
+                      scores->row_stride, scores->rows, scores->columns);
+        apply(s, BINARY_MUL, scores, (map_input){&a->softcap});
+    }
+    if (f->data[BIAS]) {
+        const matrix bias = rows_of(s, f, BIAS, tile->head, tile->range);
+        const int64_t each = bias.column_stride != 0;
+        apply(s, BINARY_ADD, scores,
+              (map_input){matrix_row(&bias, 0) + first * each, bias.row_stride, each});
+    }
+    if (!f->data[MASK])
+        return;
+    const matrix mask = rows_of(s, f, MASK, tile->head, tile->range);
+    for (int64_t row = 0; row < scores->rows; row++) {
+        const uint8_t *flags = (const uint8_t *)mask.data + row * mask.row_stride;
+        if (mask.column_stride != 0)
+            s->kernels->mask(matrix_row(scores, row), flags + first, scores->columns, a->fill);
+        else if (!*flags)
+            fill_floats(matrix_row(scores, row), (row_range){0, scores->columns}, a->fill);
     }
 }
 
-static bool read_product(compiler *c, attention *a, const nnc_tensor *scores) {
-    const nnc_node *node = scores ? sole_producer(c, unscaled(c, a, scores)) : NULL;
-    if (!nnc_node_is(node, "MatMul") || nnc_node_input(node, 2) || unless_float(node) ||
-        info_of(c, node->outputs[0])->pattern)
-        return false;
-    a->product = node;
-    a->queries = unscaled(c, a, node->inputs[0]);
-    a->keys = unscaled(c, a, node->inputs[1]);
-    return true;
+/* Adds the weighted values of the keys from `first` on, to which the softmaxes have just come. */
+static void add_values(const step *s, const frame *f, const query_tile *tile,
+                       const key_block *block, int64_t first, const matrix *weights) {
+    const attention *a = s->params;
+    const matrix out = rows_of(s, f, OUT, tile->head, tile->range);
+    const int64_t skipped = first - block->range.begin;
+    if (first > 0)
+        apply(s, BINARY_MUL, &out,
+              (map_input){&tile->softmaxes->shrink, sizeof(running_softmax) / sizeof(float)});
+    if (!a->packs) {
+        matrix values = block->values;
+        values.data = (const char *)matrix_row(&values, skipped);
+        values.rows = weights->columns;
+        float *result = matrix_row(&out, 0);
+        multiply_row(s, matrix_row(weights, 0), &values, 1, first > 0 ? result : NULL, result);
+        return;
+    }
+    const float *panels = (float *)f->scratch + a->values_at;
+    for (int64_t column = 0, width = 0; column < out.columns; column += width) {
+        width = gemm_panel_width(s->kernels, out.columns - column);
+        gemm_job job = gemm_job_for(weights, panels + column * block->values.rows + skipped * width,
+                                    &out, (row_range){0, out.rows});
+        job.columns = lesser(width, out.columns - column);
+        job.c += column;
+        job.addend = first > 0 ? job.c : NULL;
+        job.addend_stride = job.c_stride;
+        s->kernels->gemm(&job);
+    }
 }
 
-static bool read_masked_product(compiler *c, attention *a, const nnc_tensor *scores) {
-    const nnc_node *sum = scores ? sole_producer(c, scores) : NULL;
-    if (!nnc_node_is(sum, "Add"))
-        return read_product(c, a, scores);
-    for (int side = 0; side < 2; side++) {
-        attention tried = *a;
-        tried.mask = sum->inputs[!side];
-        if (read_product(c, &tried, step_back(&tried, sum, side))) {
-            *a = tried;
+/* How many keys a query sees, which may be negative or more than there are. */
+static int64_t seen_by(const attention *a, int64_t query) {
+    return query + a->causal_offset + 1;
+}
+
+/* Takes in some of the block's keys: its first, or else some that are hidden from the whole tile.
+ */
+static void attend(const step *s, const frame *f, const query_tile *tile, key_block *block,
+                   row_range keys, bool hidden) {
+    const attention *a = s->params;
+    const matrix scores = {f->scratch, size_of(tile->range), size_of(keys), a->score_stride, 1};
+    if (!block->ready)
+        pack_block(s, f, block);
+    if (!hidden) {
+        multiply_keys(s, f, tile, block, scores);
+        adjust_scores(s, f, tile, keys.begin, &scores);
+    }
+    for (int64_t row = 0; row < scores.rows; row++) {
+        const int64_t seen = seen_by(a, tile->range.begin + row) - keys.begin;
+        fill_floats(matrix_row(&scores, row), (row_range){greater(seen, 0), scores.columns},
+                    a->fill);
+    }
+    s->kernels->softmax_piece(&(line_job){scores.rows, scores.columns, f->scratch, a->score_stride,
+                                          f->scratch, a->score_stride},
+                              tile->softmaxes);
+    add_values(s, f, tile, block, keys.begin, &scores);
+}
+
+/* A finite fill has weight, unless a query has met a far higher score. */
+static bool fill_has_weight(const attention *a, const query_tile *tile) {
+    for (int64_t row = 0; row < size_of(tile->range); row++)
+        if (a->fill - tile->softmaxes[row].peak > -NEGLIGIBLE)
             return true;
-        }
-    }
     return false;
 }
 
-static bool read_attention(compiler *c, attention *a, const nnc_node *matmul) {
-    const nnc_node *softmax = sole_producer(c, matmul->inputs[0]);
-    const int64_t last = matmul->inputs[0]->shape.rank - 1;
-    if (!nnc_node_is(softmax, "Softmax") || nnc_attr_int(softmax, "axis", 0) != last ||
-        nnc_node_input(matmul, 2))
-        return false;
-    const nnc_tensor *scores = step_back(a, softmax, 0);
-    const nnc_node *choice = scores ? sole_producer(c, scores) : NULL;
-    if (nnc_node_is(choice, "Where")) {
-        a->fills_where = is_scalar_constant(choice->inputs[1]);
-        const nnc_tensor *fill = choice->inputs[2 - a->fills_where];
-        if (!is_scalar_constant(fill))
-            return false;
-        a->condition = choice->inputs[0];
-        a->fill = scalar_value(c, fill);
-        scores = step_back(a, choice, 1 + a->fills_where);
-    }
-    return read_masked_product(c, a, scores);
+static void attend_block(const step *s, const frame *f, const query_tile *tile, key_block *block) {
+    const attention *a = s->params;
+    const row_range keys = block->range;
+    /* Every tile takes in the first key, so that its results are written. */
+    const int64_t seen = clamped(greater(seen_by(a, tile->range.end - 1), 1), keys.begin, keys.end);
+    if (keys.begin < seen)
+        attend(s, f, tile, block, (row_range){keys.begin, seen}, false);
+    if (seen < keys.end && fill_has_weight(a, tile))
+        attend(s, f, tile, block, (row_range){seen, keys.end}, true);
 }
 
-void recognize_attention(compiler *c, const nnc_node *matmul) {
-    attention found = {.scale = 1};
-    attention *kept =
-        read_attention(c, &found, matmul) ? compiler_allocate(c, 1, sizeof *kept) : NULL;
-    if (!kept)
-        return;
-    *kept = found;
-    for (int i = 0; i < found.node_count; i++)
-        absorb(c, found.nodes[i]);
-    absorb(c, found.product);
-    info_of(c, matmul->outputs[0])->pattern = kept;
-}
-
-/* ---- Running ---- */
-
-enum { OUT, QUERIES, KEYS, VALUES, MASK, CONDITION };
-
-typedef struct attention_params {
-    int64_t heads, queries;
-    int64_t block;                /* queries at a time */
-    int64_t values_at, scores_at; /* in the scratch, which starts with the keys */
-    float scale, fill;
-    bool fills_where;
-} attention_params;
-
-static void pack_head(const step *s, const frame *f, int64_t head) {
-    const attention_params *p = s->params;
-    float *keys = f->scratch;
-    pack_matrix(s->kernels, matrix_at(s, f, KEYS, head), keys);
-    pack_matrix(s->kernels, matrix_at(s, f, VALUES, head), keys + p->values_at);
-    if (p->scale != 1)
-        s->kernels->binary[BINARY_MUL](
-            &(map_job){1, p->values_at, keys, 0, {{keys, 0, 1}, {&p->scale}}, &NO_ACTIVATION});
-}
-
-static void fill_scores(const attention_params *p, const matrix *condition, row_range rows,
-                        const matrix *scores) {
-    for (int64_t row = rows.begin; row < rows.end; row++) {
-        const char *flags = condition->data + row * condition->row_stride;
-        float *score = matrix_row(scores, row - rows.begin);
-        for (int64_t i = 0; i < scores->columns; i++)
-            if ((flags[i * condition->column_stride] != 0) == p->fills_where)
-                score[i] = p->fill;
+/* Weights that are undefined have counted as zeros so far. */
+static void finish_tile(const step *s, const frame *f, const query_tile *tile) {
+    const attention *a = s->params;
+    for (int64_t row = 0; row < size_of(tile->range) && !a->nan_to_zero; row++) {
+        const float sum = tile->softmaxes[row].sum;
+        if (sum > 0 || (sum == 0 && a->hidden_to_zero))
+            continue;
+        const matrix out = rows_of(s, f, OUT, tile->head, tile->range);
+        fill_floats(matrix_row(&out, row), (row_range){0, out.columns}, NAN);
     }
 }
 
-static void attend(const step *s, const frame *f, int64_t head, row_range rows) {
-    const attention_params *p = s->params;
-    const row_range block = {0, rows.end - rows.begin};
-    const int64_t keys = s->operands[KEYS].shape.dims[s->operands[KEYS].shape.rank - 1];
-    const float *packed = f->scratch;
-    const matrix scores = {(const char *)(packed + p->scores_at), block.end, keys,
-                           round_up(keys, s->kernels->lanes), 1};
-    matrix queries = matrix_at(s, f, QUERIES, head);
-    matrix out = matrix_at(s, f, OUT, head);
-    queries.data = (const char *)matrix_row(&queries, rows.begin);
-    out.data = (const char *)matrix_row(&out, rows.begin);
-
-    gemm_job job = gemm_job_for(&queries, packed, &scores, block);
-    if (f->data[MASK]) {
-        const matrix mask = matrix_at(s, f, MASK, head);
-        job.addend = matrix_row(&mask, rows.begin);
-        job.addend_stride = mask.row_stride;
-    } else {
-        job.columns = scores.row_stride; /* whole vectors are quicker to store */
+/* A span counts tiles, over all heads. */
+static void attend_span(const step *s, const frame *f, row_range span) {
+    const attention *a = s->params;
+    running_softmax *softmaxes = tile_at(s, f, span, span.begin).softmaxes;
+    for (int64_t i = 0; i < size_of(span) * a->tile_queries; i++)
+        softmaxes[i] = (running_softmax){-INFINITY};
+    for (int64_t first = 0; first < a->keys && !is_cancelled(f->host); first += a->block_keys) {
+        key_block block = block_at(s, f, span.begin / a->head_tiles / a->group, first);
+        for (int64_t i = span.begin; i < span.end; i++) {
+            const query_tile tile = tile_at(s, f, span, i);
+            attend_block(s, f, &tile, &block);
+            if (block.range.end == a->keys)
+                finish_tile(s, f, &tile);
+        }
     }
-    s->kernels->gemm(&job);
-    if (f->data[CONDITION]) {
-        const matrix condition = matrix_at(s, f, CONDITION, head);
-        fill_scores(p, &condition, rows, &scores);
-    }
-    s->kernels->along[LINE_SOFTMAX](
-        &(line_job){block.end, keys, job.c, job.c_stride, job.c, job.c_stride});
-    job = gemm_job_for(&scores, packed + p->values_at, &out, block);
-    s->kernels->gemm(&job);
 }
 
 static void run(const step *s, const frame *f, int64_t part) {
-    const attention_params *p = s->params;
-    const int64_t blocks = divide_up(p->queries, p->block);
-    const row_range share = share_of(p->heads * blocks, 1, part, s->parts);
-    for (int64_t i = share.begin; i < share.end; i++) {
-        const int64_t first = i % blocks * p->block;
-        if (i == share.begin || first == 0)
-            pack_head(s, f, i / blocks);
-        attend(s, f, i / blocks, (row_range){first, lesser(first + p->block, p->queries)});
+    const attention *a = s->params;
+    const row_range share = share_of(a->heads * a->head_tiles, 1, part, s->parts);
+    for (int64_t first = share.begin, end = 0; first < share.end && !is_cancelled(f->host);
+         first = end) {
+        end = lesser(round_up(first + 1, a->group * a->head_tiles),
+                     lesser(first + a->span_tiles, share.end));
+        attend_span(s, f, (row_range){first, end});
     }
 }
 
 /* ---- Lowering ---- */
 
-static void add_masks(compiler *c, const attention *a, const nnc_shape *result, view *operands) {
-    const nnc_shape *scores = &a->product->outputs[0]->shape;
-    const layout rows = layout_rows(scores->rank);
-    if (a->mask)
-        operands[MASK] =
-            broadcast_matrices(elementwise_operand(c, a->mask, scores, &rows, false), result);
-    if (a->condition) {
-        const view condition = input_view(c, a->condition);
-        operands[CONDITION] = broadcast_matrices(view_broadcast(&condition, scores), result);
-    }
+static attention read_attention(const nnc_node *node) {
+    const int64_t *q = node->inputs[QUERIES - 1]->shape.dims;
+    const int64_t *k = node->inputs[KEYS - 1]->shape.dims;
+    const float scale = nnc_attr_float(node, "scale", 1);
+    const float softcap = nnc_attr_float(node, "softcap", 0);
+    const int64_t offset = clamped(nnc_attr_int(node, "causal_offset", 0), -q[2], k[2]);
+    return (attention){.heads = q[0] * q[1],
+                       .group = q[1] / k[1],
+                       .queries = q[2],
+                       .keys = k[2],
+                       .causal_offset = nnc_attr_int(node, "is_causal", 0) ? offset : k[2],
+                       .factor = softcap > 0 ? scale / softcap : scale,
+                       .softcap = softcap,
+                       .fill = nnc_attr_float(node, "fill", -INFINITY),
+                       .packs = q[2] >= LEAST_PACKING_QUERIES,
+                       .hidden_to_zero = nnc_attr_int(node, "hidden_to_zero", 0) != 0,
+                       .nan_to_zero = nnc_attr_int(node, "nan_to_zero", 0) != 0};
 }
 
-bool try_attention(compiler *c, const nnc_node *matmul) {
-    static const step_kind kind = {run};
-    const attention *a = info_of(c, matmul->outputs[0])->pattern;
-    if (!a)
-        return false;
-    const nnc_shape *shape = &matmul->outputs[0]->shape;
-    const int64_t last = shape->rank - 1;
-    view operands[CONDITION + 1] = {0};
-    operands[QUERIES] =
-        broadcast_matrices(input_in(c, a->queries, layout_rows(a->queries->shape.rank)), shape);
-    operands[KEYS] = broadcast_matrices(second_operand(c, a->product, a->keys), shape);
-    operands[VALUES] = broadcast_matrices(second_operand(c, matmul, matmul->inputs[1]), shape);
-    add_masks(c, a, shape, operands);
-    operands[OUT] = output_matrices(c, matmul->outputs[0]);
+/* A block stays in L2, and a tile's scores in L1 if that leaves it rows enough for a GEMM. Causal
+ * tiles are no taller than that, since they also work on the keys that only their last query sees.
+ * Returns the floats of scratch. */
+static int64_t plan_blocks(const compiler *c, attention *a, int64_t depth, int64_t width) {
+    const cpu_kernels *k = c->kernels;
+    const int64_t size = sizeof(float);
+    const int64_t room = a->packs ? c->cpu->l2_bytes / 2 : c->cpu->l1_bytes * 2;
+    const int64_t fitting = greater(room / size / (depth + width), LEAST_BLOCK_KEYS);
+    a->block_keys =
+        lesser(round_up(divide_up(a->keys, divide_up(a->keys, fitting)), k->panel_width), a->keys);
+    a->score_stride = round_up(a->block_keys, k->lanes);
+    const int64_t rows =
+        a->causal_offset < a->keys ? 0 : c->cpu->l1_bytes / 2 / size / a->block_keys;
+    a->tile_queries =
+        a->packs ? lesser(greater(rows / k->gemm_rows, 3) * k->gemm_rows, a->queries) : 1;
+    a->head_tiles = divide_up(a->queries, a->tile_queries);
+    a->span_tiles = lesser(divide_up(SPAN_QUERIES, a->tile_queries), a->group * a->head_tiles);
 
-    const int64_t depth = operands[KEYS].shape.dims[last - 1];
-    const int64_t keys = operands[KEYS].shape.dims[last];
-    const int64_t width = shape->dims[last];
-    const int64_t tile = c->kernels->gemm_rows;
-    attention_params p = {nnc_shape_span(shape, 0, last - 1),
-                          shape->dims[last - 1],
-                          .values_at = packed_floats(c->kernels, depth, keys),
-                          .scale = a->scale,
-                          .fill = a->fill,
-                          .fills_where = a->fills_where};
-    p.scores_at = p.values_at + packed_floats(c->kernels, keys, width);
-    /* A block's scores should stay in L1, but each pass over the keys must repay fetching them. */
-    p.block = greater(c->cpu->l1_bytes / 2 / (keys * (int64_t)sizeof(float)) / tile, 3) * tile;
-    p.block = lesser(p.block, p.queries);
-    const double scores = (double)(p.heads * p.queries) * (double)keys;
+    const int64_t packed = a->packs ? a->block_keys : 0;
+    a->keys_at = a->tile_queries * a->score_stride;
+    a->values_at = a->keys_at + packed_floats(k, depth, packed);
+    a->softmaxes_at = a->values_at + packed_floats(k, packed, width);
+    return a->softmaxes_at +
+           a->span_tiles * a->tile_queries * (int64_t)sizeof(running_softmax) / size;
+}
+
+/* Keys or values, of which either of the last two axes is contiguous. */
+static view contiguous_either_way(compiler *c, const nnc_tensor *tensor) {
+    const view v = input_view(c, tensor);
+    return view_conforms(&v, &(layout){LAYOUT_RUNS, {0, 1, 3, 2}}) && v.shape.dims[2] > 1
+               ? v
+               : input_in(c, tensor, layout_rows(4));
+}
+
+static void lower_attention(compiler *c, const nnc_node *node) {
+    static const step_kind kind = {run};
+    attention a = read_attention(node);
+    const layout rows = layout_rows(4);
+    view operands[MASK + 1] = {[QUERIES] = input_in(c, node->inputs[QUERIES - 1], rows)};
+    nnc_shape shape = operands[QUERIES].shape;
+    shape.dims[3] = a.keys;
+    for (int i = KEYS; i <= MASK; i++) {
+        const nnc_tensor *tensor = nnc_node_input(node, (uint32_t)i - 1);
+        if (tensor)
+            operands[i] = i < BIAS ? contiguous_either_way(c, tensor)
+                                   : elementwise_operand(c, tensor, &shape, &rows, true);
+    }
+    operands[OUT] = output_matrices(c, node->outputs[0]);
+
+    const int64_t depth = operands[KEYS].shape.dims[3];
+    const int64_t width = operands[VALUES].shape.dims[3];
+    const int64_t floats = plan_blocks(c, &a, depth, width);
+    const double scores = (double)(a.heads * a.queries) * (double)a.keys;
     const double products = scores * (double)(depth + width);
-    const double cycles = scores + products * GEMM_CYCLES_PER_FMA / (double)c->kernels->lanes;
-    const int64_t floats = p.scores_at + packed_floats(c->kernels, p.block, keys);
-    /* Parts are finer than one for each thread only where no head is then packed twice. */
-    int64_t parts = parts_for(c, cycles, p.heads * divide_up(p.queries, p.block));
-    if (p.heads % parts != 0)
+    const double cycles =
+        scores + products * (a.packs ? GEMM_CYCLES_PER_FMA : 2) / (double)c->kernels->lanes;
+    /* Parts are finer than one for each thread where no block is then packed twice, or where their
+     * work is uneven. */
+    int64_t parts = parts_for(c, cycles, a.heads * a.head_tiles);
+    if (a.heads / a.group % parts != 0 && a.causal_offset == a.keys)
         parts = lesser(parts, c->threads);
-    add_step(c, &(step){&kind, "attention", PARAMS(p), .operand_count = NNC_COUNT(operands),
+    add_step(c, &(step){&kind, "attention", PARAMS(a), .operand_count = NNC_COUNT(operands),
                         .operands = operands, .parts = parts,
                         .scratch_bytes = floats * (int64_t)sizeof(float), .cycles = cycles,
                         .flops = (uint64_t)(2 * products)});
-    return true;
 }
+
+static const char *attention_refusal(const nnc_node *node) {
+    return node->outputs[0]->type == NNC_FLOAT32 ? NULL : "it has a tensor that is not float32";
+}
+
+const cpu_rule attention_rule = {attention_refusal, lower_attention};

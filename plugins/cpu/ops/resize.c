@@ -1,5 +1,6 @@
 /* Resize along one or two axes, which become an image's rows and columns. */
 #include "common/resize.h"
+#include "common/cancel.h"
 #include "cpu/compile/compiler.h"
 
 enum { OUT, IN, ROW_TAPS, COLUMN_TAPS };
@@ -158,7 +159,7 @@ static void resize_plane(const step *s, const frame *f, const float *in, float *
     resample_job job = {width, 1, down.taps, from, .x = {1, &(int64_t){0}, &(float){1}}};
     int64_t held[RESAMPLE_MOST_TAPS]; /* the input row in each place */
     memset(held, -1, sizeof held);
-    for (int64_t y = rows.begin; y < rows.end; y++) {
+    for (int64_t y = rows.begin; y < rows.end && !is_cancelled(f->host); y++) {
         for (int64_t tap = 0; tap < down.taps; tap++) {
             const int64_t index = down.indices[y * down.taps + tap];
             float *kept =

@@ -31,6 +31,7 @@
     X("ReduceMean", global_pool_rule)                                                              \
     X("ReduceSum", global_pool_rule)                                                               \
     X("MatMul", batched_matmul_rule)                                                               \
+    X("Attention", attention_rule)                                                                 \
     X("ReduceMean", reduce_rule)                                                                   \
     X("ReduceSum", reduce_rule)                                                                    \
     X("ReduceMax", reduce_rule)                                                                    \

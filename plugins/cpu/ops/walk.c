@@ -140,11 +140,13 @@ void add_walk(compiler *c, step *s, walk *w, double cycles_per_element) {
 
     /* Threads share the slowest axis that divides well, else the longest. */
     const int64_t *dims = w->nest.shape.dims;
-    for (int64_t axis = 1; axis < w->nest.shape.rank && dims[w->shared_axis] < 4 * c->threads;
-         axis++)
+    const int64_t least = (int64_t)(s->cycles / UNBROKEN_CYCLES);
+    const int64_t enough = greater(4 * c->threads, least);
+    for (int64_t axis = 1; axis < w->nest.shape.rank && dims[w->shared_axis] < enough; axis++)
         if (dims[axis] > dims[w->shared_axis])
             w->shared_axis = axis;
-    s->parts = parts_for(c, s->cycles, dims[w->shared_axis]);
+    s->parts = greater(parts_for(c, s->cycles, dims[w->shared_axis]),
+                       lesser(round_up(least, c->threads), dims[w->shared_axis]));
     if (shape->rank == 4 && !(w->whole_axes & (1 << AXIS_N | 1 << AXIS_Y))) {
         s->row_operands = (1U << s->operand_count) - 1;
         s->tile_height = light_tile_height(&s->operands[0]);

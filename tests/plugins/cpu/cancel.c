@@ -53,11 +53,12 @@ static void *cancel_in_time(void *argument) {
 }
 
 /* The graph has work for at least ten times the limit, nearly all in one task. */
-static void check_cancel(const nnc_tensor *(*build)(trial *t)) {
+static void check_cancel_on(const char *target, const nnc_tensor *(*build)(trial *t)) {
     nnc_runtime *runtime = test_runtime(SETTINGS("run.threads=1", "graph.target=cpu",
                                                  "graph.fallback=off", "graph.optimize=memory"));
     const double limit = allowed_seconds(runtime);
     trial t = trial_begin(runtime, 0);
+    REQUIRE_OK(nnc_graph_set(t.graph, "graph.target", target));
     canceller c = {prepare(&t, build(&t))};
     REQUIRE(pthread_getcpuclockid(pthread_self(), &c.clock) == 0);
     c.time = seconds_on(c.clock) + 2 * limit;
@@ -72,6 +73,10 @@ static void check_cancel(const nnc_tensor *(*build)(trial *t)) {
     CU_ASSERT(end - c.time <= limit);
     trial_end(&t);
     nnc_runtime_destroy(runtime);
+}
+
+static void check_cancel(const nnc_tensor *(*build)(trial *t)) {
+    check_cancel_on("cpu", build);
 }
 
 static const nnc_tensor *convolution(trial *t) {
@@ -126,4 +131,53 @@ static const nnc_tensor *chain(trial *t) {
 
 TEST(a_cancel_stops_a_chain) {
     check_cancel(chain);
+}
+
+static const nnc_tensor *winograd(trial *t) {
+    return convolve(t, image_input(t, 1, 512, 100, 100), 512, same_window(3, 1)).tensor;
+}
+
+TEST(a_cancel_stops_winograds_method) {
+    check_cancel(winograd);
+}
+
+static const nnc_tensor *wide_pool(trial *t) {
+    return pool(t, image_input(t, 1, 16, 300, 300), "MaxPool", same_window(61, 1)).tensor;
+}
+
+TEST(a_cancel_stops_a_pool) {
+    check_cancel(wide_pool);
+}
+
+/* It reads one row again and again. */
+static const nnc_tensor *reduction(trial *t) {
+    const nnc_tensor *x = trial_input(t, NNC_SHAPE(1, 100000));
+    x = APPLY(t, "Expand", x, integers(t, 2, NNC_LIST(int64_t, 5000, 100000)));
+    return nnc_graph_apply(t->graph, "ArgMax", NNC_INPUTS(x), NNC_ATTRS(NNC_INTS("axis", 1)));
+}
+
+TEST(a_cancel_stops_a_reduction) {
+    check_cancel(reduction);
+}
+
+static const nnc_tensor *determinant(trial *t) {
+    return APPLY(
+        t, "Det",
+        APPLY(t, "Add", trial_input(t, NNC_SHAPE(1)), trial_weights(t, NNC_SHAPE(800, 800), 0.1F)));
+}
+
+static const nnc_tensor *prime_transform(trial *t) {
+    return APPLY(t, "DFT", trial_input(t, NNC_SHAPE(1, 10007, 1)));
+}
+
+static const nnc_tensor *long_line(trial *t) {
+    return APPLY(t, "Softmax", trial_input(t, NNC_SHAPE(10000000)));
+}
+
+TEST(a_cancel_stops_the_reference_backend) {
+    const nnc_tensor *(*const builds[])(trial *
+                                        t) = {convolution, computed_product, recurrence, wide_pool,
+                                              determinant, prime_transform,  long_line};
+    for (size_t i = 0; i < NNC_COUNT(builds); i++)
+        check_cancel_on("reference", builds[i]);
 }

@@ -1,0 +1,80 @@
+/* Attention, one query at a time. Its scratch holds that query's weights and sums. */
+#include "kernel.h"
+
+#include <math.h>
+
+enum { QUERIES, KEYS, VALUES, BIAS, MASK };
+
+static size_t attention_scratch(const nnc_node *node) {
+    const int64_t *dims = node->inputs[VALUES]->shape.dims;
+    return (size_t)(dims[2] + dims[3]) * sizeof(double);
+}
+
+/* The row of a bias or a mask for the query at [batch, head, query]. */
+static line broadcast_row(view x, const int64_t *at) {
+    int64_t start = 0;
+    for (int64_t axis = 0; x.shape && axis < 3; axis++)
+        start += dim(x, axis) > 1 ? at[axis] * stride_of(x, axis) : 0;
+    return (line){start, x.shape && dim(x, 3) > 1};
+}
+
+static void find_scores(const kernel_call *call, const int64_t *at, int64_t first_key,
+                        double *scores) {
+    const view q = input(call, QUERIES), k = input(call, KEYS);
+    const view bias = input(call, BIAS), mask = input(call, MASK);
+    const line query = broadcast_row(q, at);
+    const line biases = broadcast_row(bias, at), flags = broadcast_row(mask, at);
+    const double scale = real_attr(call, "scale"), softcap = real_attr(call, "softcap");
+    const double fill = real_attr(call, "fill");
+    const int64_t reach = int_attr(call, "is_causal") ? int_attr(call, "causal_offset") : INT64_MAX;
+    const int64_t depth = dim(k, 3);
+    for (int64_t key = 0; key < dim(k, 2); key++) {
+        scores[key] = fill;
+        if (key - at[2] > reach ||
+            (mask.shape && !get_real(mask, flags.start + key * flags.stride)))
+            continue;
+        double sum = 0;
+        for (int64_t d = 0; d < depth; d++)
+            sum += get_real(q, query.start + d) * get_real(k, (first_key + key) * depth + d);
+        scores[key] = softcap > 0 ? softcap * tanh(scale * sum / softcap) : scale * sum;
+        if (bias.shape)
+            scores[key] += get_real(bias, biases.start + key * biases.stride);
+        /* Models count on a score being rounded away beside a bias such as -1e9. */
+        if (q.type != NNC_FLOAT64)
+            scores[key] = (float)scores[key];
+    }
+}
+
+static void scores_to_weights(const kernel_call *call, double *scores, int64_t count) {
+    double peak = -INFINITY, sum = 0;
+    for (int64_t i = 0; i < count; i++)
+        peak = scores[i] > peak || isnan(scores[i]) ? scores[i] : peak;
+    for (int64_t i = 0; i < count; i++)
+        sum += scores[i] = exp(scores[i] - peak);
+    const bool zeros = (isnan(sum) && int_attr(call, "nan_to_zero")) ||
+                       (peak == -INFINITY && int_attr(call, "hidden_to_zero"));
+    for (int64_t i = 0; i < count; i++)
+        scores[i] = zeros ? 0 : scores[i] / sum;
+}
+
+static nnc_status attention(const kernel_call *call) {
+    const view v = input(call, VALUES), y = output(call, 0);
+    const int64_t keys = dim(v, 2), width = dim(v, 3), group = dim(y, 1) / dim(v, 1);
+    const nnc_shape queries = NNC_SHAPE(dim(y, 0), dim(y, 1), dim(y, 2));
+    double *weights = call->scratch, *sums = weights + keys;
+    int64_t at[NNC_MAX_RANK] = {0}, filled = 0;
+    do {
+        const int64_t first_key = (at[0] * dim(v, 1) + at[1] / group) * keys;
+        find_scores(call, at, first_key, weights);
+        scores_to_weights(call, weights, keys);
+        memset(sums, 0, (size_t)width * sizeof *sums);
+        for (int64_t key = 0; key < keys; key++)
+            for (int64_t d = 0; d < width; d++)
+                sums[d] += weights[key] * get_real(v, (first_key + key) * width + d);
+        for (int64_t d = 0; d < width; d++)
+            set_real(y, filled++, sums[d]);
+    } while (next_position(&queries, at) && goes_on(call));
+    return NNC_OK;
+}
+
+const kernel attention_kernels[] = {{"Attention", attention, attention_scratch}, {NULL}};
