@@ -85,6 +85,8 @@ NNC_API const nnc_tensor *nnc_graph_apply(nnc_graph *graph, const char *op, uint
 /* `name` may be NULL for the tensor's own. */
 NNC_API nnc_status nnc_graph_add_output(nnc_graph *graph, const nnc_tensor *tensor,
                                         const char *name);
+/* Later outputs move up, and what only this one needed is no longer computed. */
+NNC_API nnc_status nnc_graph_remove_output(nnc_graph *graph, size_t index);
 /* Feeds an input from the previous run. It leaves the graph's inputs, and those after it move up.
  * The setting graph.state does the same by name, for an input and an output. */
 NNC_API nnc_status nnc_graph_add_state(nnc_graph *graph, const nnc_state_spec *spec);

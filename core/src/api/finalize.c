@@ -4,14 +4,20 @@
 #include "compile/cache/model_entries.h"
 #include "compile/hints.h"
 #include "compile/specialize/specialize.h"
+#include "ir/state.h"
 
+/* `given` is NULL for the first. */
 static nnc_status add_profile(finalization *self, const shape_list *given, nnc_pool *scratch) {
     const nnc_graph *source = &self->owner->source.graph;
     nnc_shape *shapes = POOL_NEW(scratch, nnc_shape, source->inputs.count);
     if (!shapes)
         return NNC_ERROR_NO_MEMORY;
-    for (size_t i = 0; i < source->inputs.count; i++)
-        shapes[i] = i < given->count ? given->items[i] : source->inputs.items[i]->shape;
+    for (size_t i = 0; i < source->inputs.count; i++) {
+        const tensor_state *input = tensor_state_of(source->inputs.items[i]);
+        shapes[i] = given && i < given->count ? given->items[i] : input->view.shape;
+        if (!given && input->given_shape && i < graph_first_state_input(source))
+            shapes[i] = *input->given_shape;
+    }
     NNC_TRY(settle_input_shapes(source, scratch, shapes));
     return profiles_add(&self->profiles, shapes);
 }
@@ -23,7 +29,7 @@ static nnc_status add_profiles(finalization *self, nnc_pool *scratch) {
     NNC_TRY(survey_source(&owner->compiler));
     if (!scratch)
         return NNC_ERROR_NO_MEMORY;
-    NNC_TRY(add_profile(self, &owner->input_shapes, scratch));
+    NNC_TRY(add_profile(self, NULL, scratch));
     for (size_t i = 0; i < owner->profiles.count; i++)
         NNC_TRY(error_explain(add_profile(self, &owner->profiles.items[i], scratch), "profile %zu",
                               i + 1));

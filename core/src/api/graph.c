@@ -109,23 +109,27 @@ nnc_status nnc_graph_set_input_shape(nnc_graph *graph, size_t index, const nnc_s
     if (index >= nnc_graph_input_count(graph))
         return error_set(NNC_ERROR_ARGUMENT, "there is no input %zu: the graph has %zu", index,
                          nnc_graph_input_count(graph));
-    source_graph_of(graph)->has_given_shapes = true;
-    shape_list *shapes = &main_graph_of(graph)->input_shapes;
-    while (shapes->count <= index)
-        NNC_TRY(LIST_PUSH(graph->pool, shapes, graph->inputs.items[shapes->count]->shape));
-    return choose_input_shape(graph->inputs.items[index], shape, &shapes->items[index]);
+    tensor_state *input = tensor_state_of(graph->inputs.items[index]);
+    nnc_shape chosen;
+    NNC_TRY(choose_input_shape(&input->view, shape, &chosen));
+    if (!input->given_shape)
+        input->given_shape = POOL_NEW(graph->pool, nnc_shape, 1);
+    if (!input->given_shape)
+        return NNC_ERROR_NO_MEMORY;
+    *input->given_shape = chosen;
+    return NNC_OK;
 }
 
 nnc_status nnc_graph_add_profile(nnc_graph *graph, const nnc_shape *input_shapes) {
     NNC_TRY(check_changeable(graph));
-    source_graph_of(graph)->has_given_shapes = true;
     const size_t count = nnc_graph_input_count(graph);
-    const shape_list shapes = {POOL_NEW(graph->pool, nnc_shape, count), count, count};
+    const shape_list shapes = {POOL_NEW(graph->pool, nnc_shape, count), count};
     if (!shapes.items)
         return NNC_ERROR_NO_MEMORY;
     for (size_t i = 0; i < count; i++)
         NNC_TRY(choose_input_shape(graph->inputs.items[i], input_shapes ? &input_shapes[i] : NULL,
                                    &shapes.items[i]));
+    source_graph_of(graph)->has_profiles = true;
     return LIST_PUSH(graph->pool, &main_graph_of(graph)->profiles, shapes);
 }
 

@@ -12,15 +12,13 @@ typedef struct finalization finalization;
 typedef struct shape_list {
     nnc_shape *items;
     size_t count;
-    size_t capacity;
 } shape_list;
 
 typedef struct main_graph {
     source_graph source;
     model_state model;
     compiler compiler;
-    shape_list input_shapes;   /* of profile 0 */
-    LIST(shape_list) profiles; /* the others */
+    LIST(shape_list) profiles; /* all but the first, whose shapes the inputs hold */
     void *arena;               /* the caller's, for the graph's own context */
     size_t arena_size;
     finalization *finalized;  /* NULL until nnc_graph_finalize() */

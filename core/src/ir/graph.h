@@ -36,6 +36,7 @@ struct tensor_state {
     uint32_t fold_readers;        /* that are still to come in that order */
     bool is_chained;              /* among the model's folded constants */
     const char *const *dim_names; /* of a source input */
+    nnc_shape *given_shape;       /* of a source input: what the application chose, if anything */
     tensor_use *uses;
     const nnc_tensor *replacement; /* what a pass put in its place */
     const struct trim *trim;       /* of the stand-in that graph_trim() gives */
@@ -107,7 +108,7 @@ typedef struct source_graph {
     bool frozen;       /* it is finalized, or a node has it as its body */
     uint64_t revision; /* of the root: counts the changes to it and its bodies */
     LIST(state_rule) states;
-    bool has_given_shapes; /* by position, so the inputs must stay in their order */
+    bool has_profiles; /* which go by position, so the inputs must stay in their order */
 } source_graph;
 
 typedef struct working_graph {

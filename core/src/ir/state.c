@@ -5,48 +5,12 @@
 #include "base/sized.h"
 #include "base/text.h"
 #include "ir/build.h"
+#include "ir/port_order.h"
 
 #include <nncore/util.h>
 
 #include <inttypes.h>
 #include <stdlib.h>
-
-/* ---- The order of inputs and outputs ---- */
-
-static void move_input(nnc_graph *graph, size_t from, size_t to) {
-    const nnc_tensor **inputs = graph->inputs.items;
-    const nnc_tensor *moved = inputs[from];
-    for (; from < to; from++)
-        inputs[from] = inputs[from + 1];
-    for (; from > to; from--)
-        inputs[from] = inputs[from - 1];
-    inputs[to] = moved;
-}
-
-static tensor_use *use_as_output(const nnc_graph *graph, size_t position) {
-    tensor_use *use = tensor_state_of(graph->outputs.items[position].tensor)->uses;
-    while (use->node || use->position != position)
-        use = use->next;
-    return use;
-}
-
-static void swap_with_next_output(nnc_graph *graph, size_t position) {
-    tensor_use *first_use = use_as_output(graph, position);
-    use_as_output(graph, position + 1)->position--;
-    first_use->position++;
-    const graph_output first = graph->outputs.items[position];
-    graph->outputs.items[position] = graph->outputs.items[position + 1];
-    graph->outputs.items[position + 1] = first;
-}
-
-void graph_place_new_input(nnc_graph *graph) {
-    move_input(graph, graph->inputs.count - 1, graph_first_state_input(graph) - 1);
-}
-
-void graph_place_new_output(nnc_graph *graph) {
-    for (size_t i = 0; i < graph_state_count(graph); i++)
-        swap_with_next_output(graph, graph->outputs.count - 2 - i);
-}
 
 /* ---- By tensor ---- */
 
@@ -71,8 +35,8 @@ static nnc_status copy_initial(nnc_graph *graph, const nnc_state_spec *spec, sta
 static nnc_status make_state(nnc_graph *graph, size_t input, const nnc_state_spec *spec) {
     const nnc_shape *shape = &spec->input->shape;
     state_rule rule = {.axis = NNC_UNKNOWN};
-    if (source_graph_of(graph)->has_given_shapes)
-        return error_set(NNC_ERROR_STATE, "state comes before any input's shape is given");
+    if (source_graph_of(graph)->has_profiles)
+        return error_set(NNC_ERROR_STATE, "state must be declared before any shape profile");
     if (shape->rank == NNC_UNKNOWN)
         return error_set(NNC_ERROR_ARGUMENT, "it declares no shape");
     if (spec->flags & NNC_STATE_GROWS) {
@@ -83,7 +47,7 @@ static nnc_status make_state(nnc_graph *graph, size_t input, const nnc_state_spe
     }
     NNC_TRY(copy_initial(graph, spec, &rule));
     NNC_TRY(LIST_PUSH(graph->pool, &source_graph_of(graph)->states, rule));
-    move_input(graph, input, graph->inputs.count - 1);
+    graph_move_input(graph, input, graph->inputs.count - 1);
     return NNC_OK;
 }
 
@@ -167,8 +131,7 @@ static nnc_status pair_with_output(nnc_graph *graph, size_t input, name_pair *pa
         if (!match_star(pair->output, graph->outputs.items[i].name, &other) ||
             other.length != starred.length || memcmp(other.start, starred.start, other.length) != 0)
             continue;
-        for (; i + 1 < graph->outputs.count; i++)
-            swap_with_next_output(graph, i);
+        graph_move_output_last(graph, i);
         return make_state(graph, input, &pair->spec);
     }
     return error_set(NNC_ERROR_CONFIG, "no output named '%s' goes with it", pair->output);

@@ -17,10 +17,6 @@ static inline size_t graph_first_state_output(const nnc_graph *graph) {
     return graph->outputs.count - graph_state_count(graph);
 }
 
-/* Move the input or the output that was added last ahead of the state. */
-void graph_place_new_input(nnc_graph *graph);
-void graph_place_new_output(nnc_graph *graph);
-
 /* Makes state of the pairs in a value of graph.state. A pair that matches no input is an error if
  * `must_match`, and else a warning. A failure sticks. */
 nnc_status graph_pair_state(nnc_graph *graph, const char *pairs, bool must_match);

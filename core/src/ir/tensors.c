@@ -5,6 +5,7 @@
 #include "ir/files.h"
 #include "ir/footprint.h"
 #include "ir/identity.h"
+#include "ir/port_order.h"
 #include "ir/state.h"
 
 #include <nncore/util.h>

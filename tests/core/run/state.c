@@ -169,6 +169,23 @@ TEST(a_builder_gives_state_an_initial_value) {
     rig_end(r);
 }
 
+TEST(state_starts_with_the_shape_that_its_input_was_given) {
+    rig *r = rig_begin();
+    nnc_graph *graph = load_text(r->runtime, "in s:float32:n,room x:float32:n,1; t = Add s x;"
+                                             "u = Neg x; y = Abs x; out u t y;");
+    REQUIRE_OK(nnc_graph_set_input_shape(graph, 0, &NNC_SHAPE(1, 3)));
+    REQUIRE_OK(nnc_graph_set(graph, "graph.state", "s=t"));
+    REQUIRE_OK(nnc_graph_remove_output(graph, 0));
+    CHECK_FAILS(nnc_graph_remove_output(graph, 1), NNC_ERROR_ARGUMENT, "no output 1");
+    nnc_context *context = finalize(graph, NULL);
+    REQUIRE_OK(feed(context, NNC_SHAPE(2, 1), FLOATS(-1, 2)));
+    CU_ASSERT(state_is(context, 0, NNC_SHAPE(2, 3), FLOATS(-1, -1, -1, 2, 2, 2)));
+    CU_ASSERT(output_is(context, NNC_SHAPE(2, 1), FLOATS(1, 2)));
+    CU_ASSERT_PTR_NULL(strstr(tasks_of(graph), "u@"));
+    nnc_graph_destroy(graph);
+    rig_end(r);
+}
+
 TEST(wrong_pairs_are_refused_by_name) {
     static const char *const cases[][2] = {
         {"past.k", "'past.k' is not INPUT=OUTPUT"},

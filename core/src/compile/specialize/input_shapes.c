@@ -40,10 +40,10 @@ static nnc_status list_sized_axes(sized_axes *axes, nnc_pool *pool) {
     return NNC_OK;
 }
 
-/* The size of the first axis that has this symbol, which may be NULL, and a size; else 1. */
-static int64_t size_for_symbol(const sized_axes *axes, const char *symbol) {
+/* The size of the first axis that has this symbol, which may be NULL, and a size. */
+static int64_t size_for_symbol(const sized_axes *axes, const char *symbol, int64_t otherwise) {
     if (!symbol)
-        return 1;
+        return otherwise;
     const nnc_keyed *entries = axes->entries.items;
     const size_t count = axes->entries.count;
     const uint64_t key = hash_symbol(symbol);
@@ -53,7 +53,13 @@ static int64_t size_for_symbol(const sized_axes *axes, const char *symbol) {
         if (strcmp(symbol_of(axes->source, input, axis), symbol) == 0)
             return axes->shapes[input].dims[axis];
     }
-    return 1;
+    return otherwise;
+}
+
+static int64_t size_by_default(const nnc_graph *source, size_t input, int64_t axis) {
+    const nnc_shape *given = tensor_state_of(source->inputs.items[input])->given_shape;
+    const bool is_state = input >= graph_first_state_input(source);
+    return is_state && given && given->dims[axis] >= 0 ? given->dims[axis] : 1;
 }
 
 nnc_status choose_input_shape(const nnc_tensor *input, const nnc_shape *shape, nnc_shape *chosen) {
@@ -84,7 +90,8 @@ nnc_status settle_input_shapes(const nnc_graph *source, nnc_pool *scratch, nnc_s
                              source->inputs.items[i]->name);
         for (int64_t axis = 0; axis < shapes[i].rank; axis++)
             if (shapes[i].dims[axis] < 0)
-                shapes[i].dims[axis] = size_for_symbol(&axes, symbol_of(source, i, axis));
+                shapes[i].dims[axis] = size_for_symbol(&axes, symbol_of(source, i, axis),
+                                                       size_by_default(source, i, axis));
     }
     return NNC_OK;
 }

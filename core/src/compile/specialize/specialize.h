@@ -79,7 +79,7 @@ nnc_status survey_source(compiler *self);
 /* Checks a shape that the application gave, and fills in the dimensions that the input fixes. */
 nnc_status choose_input_shape(const nnc_tensor *input, const nnc_shape *shape, nnc_shape *chosen);
 /* Gives each open dimension the size that another input gives its symbol, else 1. State that grows
- * starts empty. */
+ * starts empty, and any state prefers to 1 the size that it was given as an input. */
 nnc_status settle_input_shapes(const nnc_graph *source, nnc_pool *scratch, nnc_shape *shapes);
 
 /* Makes the working graph of the whole model, for these input shapes. Returns STATUS_DEFERRED, and
