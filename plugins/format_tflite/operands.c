@@ -139,9 +139,12 @@ void set_result(reader *r, uint32_t position, value x, axis_order order) {
         x = quantize_as(r, tensor, x);
     if (!reader_ok(r))
         return;
-    slot *s = &r->scope->slots[result_index(r, position)];
+    const int64_t index = result_index(r, position);
+    slot *s = &r->scope->slots[index];
     *s = (slot){.computed = order};
     s->in_order[order] = x;
+    if (flat_byte(tensor, TENSOR_IS_VARIABLE) && (s->variable = tensor_variable(r, index)))
+        write_variable(r, s->variable, tensor, tensor_value(r, index, AS_IN_FILE));
 }
 
 void refuse(reader *r, const char *variant) {

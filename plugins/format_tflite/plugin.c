@@ -65,8 +65,10 @@ static value add_input(reader *r, flat_table tensor, const char *name) {
                     flat_byte(tensor, TENSOR_TYPE));
     /* A size that is open in the signature has the placeholder 1, which is also our default. */
     for (uint32_t axis = 0; axis < spec.shape.rank; axis++)
-        if (spec.shape.dims[axis] < 0 || (spec.shape.dims[axis] <= 1 && is_open(tensor, axis)))
+        if (spec.shape.dims[axis] < 0 || (spec.shape.dims[axis] <= 1 && is_open(tensor, axis))) {
             spec.shape.dims[axis] = NNC_UNKNOWN;
+            r->has_open_inputs = true;
+        }
     if (!is_quantized(&spec))
         spec.quantization.count = 0;
     return reader_spend(r, WORK_PER_NODE + strlen(name))
@@ -102,13 +104,20 @@ static void read_main_graph(reader *r, flat_table signature) {
     finish_variables(r);
 }
 
-static void read_model(reader *r) {
-    const char *state = r->host->option(r->host, "state");
-    r->expose_state = state && ascii_equal(state, "exposed");
-    if (state && !r->expose_state && !ascii_equal(state, "reset"))
-        reader_fail(r, NNC_ERROR_CONFIG,
-                    "plugin.format_tflite.state is '%s', but must be reset or exposed", state);
+static state_mode read_state_mode(reader *r) {
+    static const char *const names[] = {
+        [STATE_CARRIED] = "carried", [STATE_RESET] = "reset", [STATE_EXPOSED] = "exposed"};
+    const char *given = r->host->option(r->host, "state");
+    for (size_t mode = 0; mode < NNC_COUNT(names); mode++)
+        if (!given || ascii_equal(given, names[mode]))
+            return (state_mode)mode;
+    reader_fail(r, NNC_ERROR_CONFIG,
+                "plugin.format_tflite.state is '%s', but must be carried, reset or exposed", given);
+    return STATE_CARRIED;
+}
 
+static void read_model(reader *r) {
+    r->state = read_state_mode(r);
     r->model = flat_root(&r->file);
     const int32_t version = flat_int(r->model, MODEL_VERSION, 0);
     if (version != SCHEMA_VERSION)

@@ -35,13 +35,20 @@ typedef struct slot {
 
 /* State that TensorFlow Lite keeps from one invocation to the next. */
 typedef struct variable {
-    struct variable *next;
+    struct variable *next, *next_fed;
     const char *container, *name;
+    uint32_t subgraph; /* of a variable tensor */
+    int64_t tensor;    /* -1 for a resource variable */
     value current;
-    flat_table like;  /* the tensor whose encoding `current` has */
-    bool exposed;     /* the graph has an input for it, and gets an output */
-    bool overwritten; /* by the graph itself, rather than at start-up */
+    flat_table like;        /* the tensor whose encoding `current` has */
+    bool changes;           /* runs assign it, and not only CALL_ONCE */
+    bool read, assigned;    /* so far in the run; only a read before any assignment counts */
+    nnc_state_spec carried; /* its input is NULL if it needs none */
+    flat_table input_like;
 } variable;
+
+/* The setting `state`. */
+typedef enum state_mode { STATE_CARRIED, STATE_RESET, STATE_EXPOSED } state_mode;
 
 /* One reading of a subgraph. */
 typedef struct scope {
@@ -60,9 +67,14 @@ typedef struct reader {
     bool blamed;        /* the message names an operator already */
     uint64_t work_left; /* shared tables could make a small file describe an endless graph */
     uint64_t depth_limit;
-    bool expose_state;
-    bool in_body; /* of a branch or a loop */
+    bool in_body;  /* of a branch or a loop */
+    bool starting; /* within CALL_ONCE */
+    bool has_open_inputs;
+
+    state_mode state;
     variable *variables;
+    variable *first_fed, *last_fed; /* those with an input, in its order */
+    value started;                  /* state that is false in a context's first run */
 
     nnc_graph *graph; /* where nodes go */
     scope *scope;
@@ -230,10 +242,12 @@ void refuse(reader *r, const char *variant);
 
 /* ---- variables.c ---- */
 
-/* Adds the variable if it is new, as one without a name always is. */
-variable *find_variable(reader *r, const char *container, const char *name);
-/* `like` is a tensor of the variable's type and shape. */
-value read_variable(reader *r, variable *state, flat_table like);
+/* Both add the variable if it is new. The options are those of a VAR_HANDLE. */
+variable *resource_variable(reader *r, flat_table options);
+variable *tensor_variable(reader *r, int64_t index);
+/* `like` is the tensor that gets, or that gives, the value. */
+value read_variable(reader *r, variable *v, flat_table like);
+void write_variable(reader *r, variable *v, flat_table like, value x);
 /* Makes `x` the next value of the variable tensor that is this operand. */
 void update_operand(reader *r, uint32_t position, value x);
 void finish_variables(reader *r);

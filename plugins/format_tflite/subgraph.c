@@ -46,13 +46,21 @@ static void convert_operator(reader *r, const converter *c) {
     }
 }
 
-static void read_operator(reader *r, flat_table table, uint32_t position) {
-    const flat_table code = flat_table_at(flat_list(r->model, MODEL_OPERATOR_CODES, 4),
-                                          (uint32_t)flat_int(table, OPERATOR_CODE, 0));
-    /* The old field holds no code above 127. */
+static flat_table code_of(reader *r, flat_table table) {
+    return flat_table_at(flat_list(r->model, MODEL_OPERATOR_CODES, 4),
+                         (uint32_t)flat_int(table, OPERATOR_CODE, 0));
+}
+
+/* The old field holds no code above 127. */
+static int32_t builtin_of(flat_table code) {
     const int32_t old = flat_byte(code, CODE_OLD_BUILTIN);
     const int32_t wide = flat_int(code, CODE_BUILTIN, 0);
-    const int32_t builtin = old > wide ? old : wide;
+    return old > wide ? old : wide;
+}
+
+static void read_operator(reader *r, flat_table table, uint32_t position) {
+    const flat_table code = code_of(r, table);
+    const int32_t builtin = builtin_of(code);
     const char *custom = builtin == BUILTIN_CUSTOM ? flat_string(code, CODE_CUSTOM) : NULL;
     const converter *found = find_converter(builtin, custom);
     char numbered[32];
@@ -83,6 +91,24 @@ static void read_operator(reader *r, flat_table table, uint32_t position) {
     r->op_name = r->node_name = NULL;
 }
 
+/* Whether a variable changes must be known when it is first read, so this looks ahead. */
+static void find_assignments(reader *r, flat_vector operators) {
+    for (uint32_t i = 0; i < operators.count && reader_spend(r, 1); i++) {
+        const flat_table table = flat_table_at(operators, i);
+        const int32_t builtin = builtin_of(code_of(r, table));
+        const bool makes = builtin == BUILTIN_VAR_HANDLE;
+        const flat_vector tensors = flat_list(table, makes ? OPERATOR_OUTPUTS : OPERATOR_INPUTS, 4);
+        if ((!makes && builtin != BUILTIN_ASSIGN_VARIABLE) || tensors.count == 0 ||
+            (uint64_t)flat_int_at(tensors, 0) >= r->scope->tensors.count)
+            continue;
+        slot *handle = &r->scope->slots[flat_int_at(tensors, 0)];
+        if (makes)
+            handle->variable = resource_variable(r, flat_child(table, OPERATOR_OPTIONS));
+        else if (handle->variable)
+            handle->variable->changes = true;
+    }
+}
+
 static void read_scope(reader *r, flat_table subgraph, const value *inputs, value *outputs) {
     const flat_vector input_indices = flat_list(subgraph, SUBGRAPH_INPUTS, 4);
     const flat_vector output_indices = flat_list(subgraph, SUBGRAPH_OUTPUTS, 4);
@@ -95,6 +121,8 @@ static void read_scope(reader *r, flat_table subgraph, const value *inputs, valu
             r->scope->slots[index].in_order[AS_IN_FILE] =
                 inner ? quantize_as(r, tensor, inputs[i]) : inputs[i];
     }
+    if (!r->starting)
+        find_assignments(r, operators);
     for (uint32_t i = 0; i < operators.count && reader_ok(r); i++)
         read_operator(r, flat_table_at(operators, i), i);
     for (uint32_t i = 0; i < output_indices.count; i++) {

@@ -154,9 +154,7 @@ bool tensor_elements(reader *r, flat_table tensor, nnc_tensor_spec *spec) {
 static value first_value(reader *r, flat_table tensor, slot *s) {
     nnc_tensor_spec spec = tensor_spec(r, tensor);
     if (flat_byte(tensor, TENSOR_IS_VARIABLE)) {
-        s->variable = find_variable(r, "", NULL);
-        if (s->variable)
-            s->variable->name = spec.name;
+        s->variable = tensor_variable(r, s - r->scope->slots);
         return read_variable(r, s->variable, tensor);
     }
     if (!tensor_elements(r, tensor, &spec))

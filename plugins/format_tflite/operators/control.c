@@ -109,7 +109,7 @@ void convert_while(reader *r, const converter *c) {
     set_results(r, state);
 }
 
-/* CALL, CALL_ONCE and composites are read in place. The variant is the field of the subgraph. */
+/* CALL and composites are read in place. The variant is the field of the subgraph. */
 void convert_call(reader *r, const converter *c) {
     const value *arguments = operands_from(r, 0, 0);
     value *results = reader_allocate(r, r->outputs.count, sizeof(value));
@@ -120,13 +120,19 @@ void convert_call(reader *r, const converter *c) {
     set_results(r, results);
 }
 
+/* It gives variables their first values. */
+void convert_call_once(reader *r, const converter *c) {
+    const bool outer = r->starting;
+    r->starting = true;
+    convert_call(r, c);
+    r->starting = outer;
+}
+
 void convert_variable_handle(reader *r, const converter *c) {
-    enum { CONTAINER, SHARED_NAME };
     (void)c;
     /* The handle's own value only serves to be passed around. */
     set_result(r, 0, int_scalar(r, 0), AS_IN_FILE);
-    variable *state =
-        find_variable(r, flat_string(r->options, CONTAINER), flat_string(r->options, SHARED_NAME));
+    variable *state = resource_variable(r, r->options);
     if (state)
         r->scope->slots[flat_int_at(r->outputs, 0)].variable = state;
 }
@@ -157,7 +163,6 @@ void convert_assign_variable(reader *r, const converter *c) {
         reader_fail(r, NNC_ERROR_UNSUPPORTED, "it is not supported %s", out_of_reach);
         return;
     }
-    state->current = operand(r, 1);
-    state->like = operand_table(r, 1);
-    state->overwritten = r->scope->depth == 0;
+    const value x = operand(r, 1);
+    write_variable(r, state, operand_table(r, 1), x);
 }

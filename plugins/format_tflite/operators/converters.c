@@ -130,7 +130,7 @@ static const converter builtins[] = {
     [125] = {"SEGMENT_SUM", convert_segments, "add"},
     [126] = {"BATCH_MATMUL", convert_batch_matmul, "MatMul"},
     [128] = {"CUMSUM", convert_cumulative_sum, "CumSum"},
-    [129] = {"CALL_ONCE", convert_call, NULL, CALL_SUBGRAPH},
+    [129] = {"CALL_ONCE", convert_call_once, NULL, CALL_SUBGRAPH},
     [130] = {"BROADCAST_TO", convert_repeat, "Expand", .flags = MOVES},
     [131] = {"RFFT2D", convert_real_fft, "DFT"},
     [132] = {"CONV_3D", convert_conv_3d, "Conv"},

@@ -31,8 +31,8 @@ enum { COPY_PLAIN, COPY_TO_FLOAT };
 
 /* ---- control.c ---- */
 
-convert_function convert_if, convert_while, convert_call, convert_variable_handle,
-    convert_read_variable, convert_assign_variable;
+convert_function convert_if, convert_while, convert_call, convert_call_once,
+    convert_variable_handle, convert_read_variable, convert_assign_variable;
 
 /* The field of the options that names the subgraph. */
 enum { CALL_SUBGRAPH = 0, COMPOSITE_SUBGRAPH = 1 };

@@ -76,6 +76,13 @@ static value lstm_gate(reader *r, const cell *c, int gate, value fed, value hidd
     return gate == CELL_GATE ? activate(r, x, c->activation) : APPLY(r, "Sigmoid", x);
 }
 
+/* Rounds and saturates a value as the state that is this operand would. */
+static value as_state(reader *r, uint32_t position, value x) {
+    if (!operand_is_quantized(r, position))
+        return x;
+    return cast(r, quantize_as(r, operand_table(r, position), x), NNC_FLOAT32);
+}
+
 static void step(reader *r, const cell *c, const value *fed, value state[2]) {
     if (!c->is_lstm) {
         const value recalled = dense(r, state[0], c->first + RNN_RECURRENT, NULL, c->asymmetric);
@@ -91,6 +98,7 @@ static void step(reader *r, const cell *c, const value *fed, value state[2]) {
     state[1] =
         clip_if_set(r, APPLY(r, "Add", kept, APPLY(r, "Mul", gates[INPUT_GATE], gates[CELL_GATE])),
                     c->cell_clip);
+    state[1] = as_state(r, c->states + 1, state[1]);
     gates[OUTPUT_GATE] = lstm_gate(r, c, OUTPUT_GATE, fed[OUTPUT_GATE], state[0], state[1]);
     state[0] = APPLY(r, "Mul", gates[OUTPUT_GATE], activate(r, state[1], c->activation));
     if (has_operand(r, c->first + PROJECTION)) {
@@ -98,18 +106,23 @@ static void step(reader *r, const cell *c, const value *fed, value state[2]) {
         state[0] = clip_if_set(r, dense(r, state[0], c->first + PROJECTION, bias, c->asymmetric),
                                c->projection_clip);
     }
+    state[0] = as_state(r, c->states, state[0]);
 }
 
 static uint32_t state_count(const cell *c) {
     return c->is_lstm ? 2 : 1;
 }
 
-/* A stored state has the placeholder's batch size, so it is spread over that of the input. */
+/* A stored state starts with the placeholder's batch size, so it is spread over that of the input.
+ * The Reshape fails if it was carried over from a larger batch. */
 static void read_states(reader *r, const cell *c, value x, int64_t batch_axis, value *state) {
-    const value rows =
-        JOIN(r, 0, slice(r, APPLY(r, "Shape", x), 0, batch_axis, batch_axis + 1), INT_LIST(r, 1));
-    for (uint32_t i = 0; i < state_count(c); i++)
-        state[i] = APPLY(r, "Expand", cast(r, operand(r, c->states + i), NNC_FLOAT32), rows);
+    const value batch = slice(r, APPLY(r, "Shape", x), 0, batch_axis, batch_axis + 1);
+    for (uint32_t i = 0; i < state_count(c); i++) {
+        const value stored = cast(r, operand(r, c->states + i), NNC_FLOAT32);
+        const value shape =
+            JOIN(r, 0, batch, slice(r, APPLY(r, "Shape", stored), 0, -1, INT64_MAX));
+        state[i] = reshape(r, APPLY(r, "Expand", stored, shape), shape);
+    }
 }
 
 static void keep_states(reader *r, const cell *c, const value *state) {
@@ -264,8 +277,9 @@ void convert_svdf(reader *r, const converter *c) {
     enum { INPUT, FEATURE_WEIGHTS, TIME_WEIGHTS, BIAS, STATE };
     (void)c;
     const nnc_shape time = operand_shape(r, TIME_WEIGHTS);
-    const value features =
-        dense(r, operand(r, INPUT), FEATURE_WEIGHTS, NULL, flat_byte(r->options, ASYMMETRIC));
+    const value features = as_state(
+        r, STATE,
+        dense(r, operand(r, INPUT), FEATURE_WEIGHTS, NULL, flat_byte(r->options, ASYMMETRIC)));
     const value past =
         APPLY(r, "Reshape", operand(r, STATE), INT_LIST(r, -1, time.dims[0], time.dims[1]));
     const value recent = JOIN(r, 2, slice(r, past, 2, 1, INT64_MAX),
@@ -278,5 +292,8 @@ void convert_svdf(reader *r, const converter *c) {
     value y = reduce(r, "ReduceSum", by_unit, INT_LIST(r, 2), false);
     if (has_operand(r, BIAS))
         y = APPLY(r, "Add", y, cell_bias(r, BIAS));
-    set_result(r, 0, activate(r, y, flat_byte(r->options, ACTIVATION)), AS_IN_FILE);
+    /* The integer kernel applies no activation, whatever the file says. */
+    if (!operand_is_quantized(r, INPUT))
+        y = activate(r, y, flat_byte(r->options, ACTIVATION));
+    set_result(r, 0, y, AS_IN_FILE);
 }

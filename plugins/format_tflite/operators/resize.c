@@ -29,6 +29,8 @@ static value resize(reader *r, const resizing *how, const char *mode, value x, v
 void convert_resize_bilinear(reader *r, const converter *c) {
     enum { ALIGN_CORNERS = 2 };
     const resizing how = read_resizing(r, ALIGN_CORNERS);
+    if (how.corners && how.centres)
+        reader_fail(r, NNC_ERROR_MODEL, "align_corners and half_pixel_centers exclude each other");
     set_result(r, 0, resize(r, &how, c->op, operand_in(r, 0, CHANNELS_FIRST), how.sizes, 2),
                CHANNELS_FIRST);
 }
@@ -38,8 +40,8 @@ void convert_resize_bilinear(reader *r, const converter *c) {
 static value nearest_cells(reader *r, const resizing *how, value size, value count) {
     const value one = int_scalar(r, 1), last = APPLY(r, "Sub", size, one);
     value at = counting_to(r, count);
-    if (tensor_type(operand_table(r, 0)) == NNC_UINT8 && !how->corners && !how->centres) {
-        /* This kernel's ratio has 16 bits after the point, and is one step too large. */
+    if (nnc_type_size(tensor_type(operand_table(r, 0))) == 1 && !how->corners && !how->centres) {
+        /* For bytes, the ratio has 16 bits after the point, and is one step too large. */
         const value unit = int_scalar(r, 1 << 16);
         const value ratio = APPLY(r, "Div", APPLY(r, "Mul", size, unit), count);
         at = APPLY(r, "Div", APPLY(r, "Mul", at, APPLY(r, "Add", ratio, one)), unit);

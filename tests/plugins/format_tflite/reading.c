@@ -62,11 +62,47 @@ TEST(a_wrong_state_setting_is_named) {
     nnc_runtime *runtime = test_runtime(SETTINGS("plugin.tflite.state=kept"));
     nnc_graph *graph = NULL;
     CHECK_FAILS(nnc_graph_load(runtime, CASE("signatures.tflite"), &graph), NNC_ERROR_CONFIG,
-                "state is 'kept', but must be reset or exposed");
+                "state is 'kept', but must be carried, reset or exposed");
     nnc_runtime_destroy(runtime);
 }
 
-TEST(state_can_be_carried_over) {
+TEST(variables_that_change_are_the_state_of_a_context) {
+    nnc_runtime *runtime = test_runtime(NULL);
+    nnc_graph *graph = load(runtime, CASE("open_state.tflite"));
+    REQUIRE(nnc_graph_input_count(graph) == 1 && nnc_graph_state_count(graph) == 2);
+    CU_ASSERT_STRING_EQUAL(nnc_graph_state(graph, 1)->name, "history");
+    CU_ASSERT(gives(graph, "2,1:1,2", "2:10,20"));
+    nnc_context *context = nnc_graph_context(graph);
+    const nnc_tensor *y = NULL;
+    REQUIRE_OK(nnc_context_run(context));
+    const float *history = nnc_context_output(context, 0, &y);
+    REQUIRE(nnc_shape_equal(&y->shape, &NNC_SHAPE(4)));
+    CU_ASSERT(history[0] == 10 && history[1] == 20 && history[2] == 20 && history[3] == 40);
+
+    CU_ASSERT(nnc_context_set_input_shapes(context, &NNC_SHAPE(1, 1)) != NNC_OK);
+    nnc_context_reset_state(context);
+    REQUIRE_OK(nnc_context_set_input_shapes(context, &NNC_SHAPE(1, 1)));
+    *(float *)nnc_context_input(context, 0) = 3;
+    REQUIRE_OK(nnc_context_run(context));
+    history = nnc_context_output(context, 0, &y);
+    CU_ASSERT(nnc_shape_equal(&y->shape, &NNC_SHAPE(1)) && history[0] == 30);
+    nnc_graph_destroy(graph);
+    nnc_runtime_destroy(runtime);
+}
+
+TEST(state_can_be_reset_at_every_run) {
+    nnc_runtime *runtime = test_runtime(SETTINGS("plugin.tflite.state=reset"));
+    nnc_graph *graph = load(runtime, CASE("open_state.tflite"));
+    CU_ASSERT_EQUAL(nnc_graph_state_count(graph), 0);
+    CU_ASSERT(gives(graph, "2,1:1,2", "2:10,20"));
+    REQUIRE_OK(nnc_context_run(nnc_graph_context(graph)));
+    const float *history = nnc_context_output(nnc_graph_context(graph), 0, NULL);
+    CU_ASSERT(history[0] == 10 && history[1] == 20);
+    nnc_graph_destroy(graph);
+    nnc_runtime_destroy(runtime);
+}
+
+TEST(state_can_be_exposed) {
     nnc_runtime *runtime = test_runtime(SETTINGS("plugin.tflite.state=exposed"));
     nnc_graph *graph = load(runtime, CASE("control/model.tflite"));
     REQUIRE(nnc_graph_input_count(graph) == 2 && nnc_graph_output_count(graph) == 2);

@@ -4,8 +4,9 @@ A case is named OPERATOR_SEED. Its folder is kept if it fails, for `nncore-run c
 
 LiteRT has three sets of kernels, which differ in their rounding, at infinities and in what they
 accept. The expected values are those of the first set that runs the model, and a value that differs
-from them may equal another set's instead. A model that LiteRT refuses proves nothing, but each
-operator must have some that it runs.
+from them may equal XNNPACK's instead. A model that LiteRT refuses proves nothing, but each
+operator must have some that it runs. A model with state runs several times, and must agree with one
+set throughout.
 """
 
 import argparse
@@ -38,6 +39,8 @@ WITHOUT_KERNEL = {
     "TransformLandmarks",
     "TransformTensorBilinear",
 }
+# Over axes of size one, the optimized kernel forgets to change the scale.
+LIKE_REFERENCE = {"REDUCE_PROD"}
 TARGETS = ["cpu", "reference"]
 # A model, and the outputs that LiteRT gives.
 Result = tuple[Draw, list[Array]]
@@ -78,9 +81,13 @@ class LiteRT:
         self.worker = ProcessPoolExecutor(1, initializer=silence)
 
     def results(self, name: str, seed: int) -> Iterator[Result]:
+        found = False
         for kernels in KERNELS:
+            if kernels == KERNELS[-1] and found and name not in LIKE_REFERENCE:
+                return
             try:
                 if result := self.worker.submit(run_litert, name, seed, kernels).result():
+                    found = True
                     yield result
             except BrokenProcessPool:
                 self.worker = ProcessPoolExecutor(1, initializer=silence)
@@ -97,7 +104,15 @@ def agrees(actual: Array, alternatives: Sequence[Array], allowed: Tolerance) -> 
     return bool(comparable) and matched.all()
 
 
+def passes(program: str, target: str, folder: Path, result: Result) -> bool:
+    d, expected = result
+    d.write(folder, expected, *tolerance(d, expected))
+    return not check(program, target, [folder])
+
+
 def agrees_with_any(program: str, target: str, folder: Path, results: list[Result]) -> bool:
+    if results[0][0].earlier_feeds:
+        return any(passes(program, target, folder, result) for result in results)
     inputs = sorted(folder.glob("*/input_*.npy"), key=lambda path: int(path.stem[6:]))
     command = [program, folder / "model.tflite", "--target", target, "--output-dir", folder]
     command += [word for path in inputs for word in ("--input", path)]

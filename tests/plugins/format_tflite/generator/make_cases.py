@@ -16,7 +16,7 @@ from quantized_cases import compressed_weights, quantized
 from sequence_cases import control, recurrent
 from shorthand import scalar
 from tflite_model import Model, options
-from whole_models import assigned_in_branch, endless_call, signatures, unsupported
+from whole_models import assigned_in_branch, endless_call, open_state, signatures, unsupported
 
 FAMILIES = [
     layers,
@@ -54,13 +54,14 @@ def main() -> None:
     args = parser.parse_args()
     cases = Path(__file__).parent.parent / "cases"
     cases.mkdir(exist_ok=True)
-    for build in [signatures, unsupported, assigned_in_branch, endless_call]:
+    for build in [signatures, unsupported, assigned_in_branch, open_state, endless_call]:
         (cases / f"{build.__name__}.tflite").write_bytes(build().serialize())
     m, expected = landmarks()
     m.write(cases / "landmarks", expected, 1e-4, 1e-5)
     for family in FAMILIES:
         m = Model()
         results = list(family(m))
+        m.run_before(2 if family in (recurrent, control) else 0)
         if not args.apart:
             write(cases / family.__name__, m, [joined(m, results)], family is quantized)
         for result in results if args.apart else []:

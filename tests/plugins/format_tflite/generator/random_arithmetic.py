@@ -185,7 +185,8 @@ def reduction(d: Draw) -> list[int]:
     picks = d.name in ("REDUCE_MAX", "REDUCE_MIN")
     kind = "bool" if d.name.startswith("REDUCE_A") else d.pick(*NUMBERS if picks else SCALED)
     d.avoid(np.nan)
-    shape = d.shape(empty=0 if d.name == "MEAN" and kind in QUANTIZED else 0.1)
+    # LiteRT leaves these results unset if there is nothing to reduce.
+    shape = d.shape(empty=0 if kind in QUANTIZED and not picks else 0.1)
     axes = [d.axis(len(shape)) for _ in range(d.between(0, 3) if shape else 0)]
     q = d.encoding(kind, 2 if d.name == "REDUCE_PROD" else None)
     x = d.edges(shape, kind, special=picks)

@@ -220,6 +220,7 @@ def resize(d: Draw) -> list[int]:
     how.alignCorners, how.halfPixelCenters = d.chance(0.3), d.chance(0.4)
     if nearest:
         return d.moved([x, d.given(size)], how, kind, q)
+    how.halfPixelCenters &= not how.alignCorners
     if kind in ("qint8", "qint16"):
         # LiteRT rounds the ratio of the sizes to 1024ths, so it must be exact.
         size = [2 ** d.between(0, 5) + how.alignCorners for _ in size]

@@ -16,11 +16,14 @@ class Cells:
 
     def __init__(self, d: Draw, sequence: bool) -> None:
         self.d, self.hybrid, self.time_major = d, d.chance(0.3), d.chance()
-        self.batch, self.depth = d.between(1, 3), d.between(1, 5)
+        # With the batch first, LiteRT's bidirectional LSTM can spoil the last of several.
+        most = 1 if d.name == "BIDIRECTIONAL_SEQUENCE_LSTM" and not self.time_major else 3
+        self.batch, self.depth = d.between(1, most), d.between(1, 5)
         steps = [d.between(1, 4)] * sequence
         sizes = [*steps, self.batch] if self.time_major else [self.batch, *steps]
         self.x = d.fed(d.values([*sizes, self.depth]))
         d.tolerance = (1e-2, 0.05) if self.hybrid else (1e-3, 1e-4)
+        d.run_before(d.pick(0, 1, 2))
 
     def weights(self, *shape: int) -> Operand:
         if self.hybrid:
@@ -66,8 +69,49 @@ def clips(d: Draw) -> dict[str, float]:
     return {"cellClip": d.pick(0, 0.4, 10), "projClip": d.pick(0, 0.3)}
 
 
+def integer_lstm(d: Draw) -> list[int]:
+    """As the converter writes it: the hidden state has 8 bits, and the cell state 16."""
+    batch, depth, count = d.between(1, 2), d.between(1, 5), d.between(1, 5)
+    given, hidden = d.encoding("qint8", 2), (d.pick(1 / 128, 1 / 300), d.between(-20, 20), 0)
+    x = d.input([batch, d.between(1, 3), depth], "int8", given)
+    weights = [
+        d.constant(d.values([count, size], "int8"), (1 / 127, 0, 0))
+        for size in [depth] * 4 + [count] * 4
+    ]
+    biases = [d.constant(d.values([count], "int32") * 90, (given[0] / 127, 0, 0)) for _ in range(4)]
+    states = [
+        d.variable([batch, count], "int8", hidden),
+        d.variable([batch, count], "int16", (d.pick(2**-11, 2**-14), 0, 0)),
+    ]
+    how = options("UnidirectionalSequenceLSTM", fusedActivationFunction=4, cellClip=10)
+    results = d.result(
+        [x, *weights, *[None] * 3, *biases, None, None, *states, *[None] * 4], how, "qint8", hidden
+    )
+    d.graph.operators[-1].intermediates = [d.tensor([0], "int8", hidden) for _ in range(5)]
+    d.run_before(2)
+    d.tolerance = (0, 2)
+    return results
+
+
+def integer_svdf(d: Draw) -> list[int]:
+    rank, units, memory, depth = (d.between(1, 3) for _ in range(4))
+    given, past = d.encoding("qint8", 2), (d.pick(2**-12, 2**-16), 0, 0)
+    inputs = [
+        d.input([1, depth], "int8", given),
+        d.constant(d.values([rank * units, depth], "int8"), (1 / 256, 0, 0)),
+        d.constant(d.values([rank * units, memory], "int16"), (1 / 127, 0, 0)),
+        d.constant(d.values([units], "int32") * 9, (past[0] / 127, 0, 0)),
+        d.variable([1, rank * units * memory], "int16", past),
+    ]
+    d.run_before(3)
+    how = options("SVDF", rank=rank, fusedActivationFunction=1)
+    return d.result(inputs, how, "qint8", d.encoding("qint8", 4))
+
+
 @cases("LSTM UNIDIRECTIONAL_SEQUENCE_LSTM")
 def lstm(d: Draw) -> list[int]:
+    if d.name != "LSTM" and d.chance(0.2):
+        return integer_lstm(d)
     c = Cells(d, d.name != "LSTM")
     weights, states, norms = c.lstm(d.chance())
     how = c.options("LSTM" if d.name == "LSTM" else "UnidirectionalSequenceLSTM", **clips(d))
@@ -101,6 +145,8 @@ def bidirectional(d: Draw) -> list[int]:
 
 @cases("SVDF")
 def svdf(d: Draw) -> list[int]:
+    if d.chance(0.3):
+        return integer_svdf(d)
     c, rank, units, memory = Cells(d, False), d.between(1, 3), d.between(1, 3), d.between(1, 4)
     weights = [c.weights(rank * units, c.depth), c.weights(rank * units, memory)]
     inputs = [c.x, *weights, d.pick(None, d.values([units])), c.state(rank * units * memory)]
@@ -152,6 +198,7 @@ def composite(d: Draw) -> list[int]:
 
 @cases("VAR_HANDLE READ_VARIABLE ASSIGN_VARIABLE CALL_ONCE")
 def variables(d: Draw) -> list[int]:
+    """Reads and assignments in any order. First values are stored or computed."""
     shape = d.shape(empty=0)
     x, kind, q = d.movable(shape)
     names = [("a", "v"), d.pick(("a", "v"), ("a", "w"), ("b", "v"))]
@@ -162,16 +209,25 @@ def variables(d: Draw) -> list[int]:
 
     def start() -> list[int]:
         for name in names:
-            d.add("ASSIGN_VARIABLE", [handle(*name), d.constant(d.edges(shape, kind), q)], [])
+            first = d.constant(d.edges(shape, kind), q)
+            if d.chance(0.3):
+                first = d.op(
+                    "RESHAPE", [first, d.constant(np.array(shape, "int32"))], None, type_of(kind), q
+                )
+            d.add("ASSIGN_VARIABLE", [handle(*name), first], [])
         return []
 
     d.add("CALL_ONCE", [], [], options("CallOnce", initSubgraphIndex=subgraph(d, [], start)))
-    d.add("ASSIGN_VARIABLE", [handle(*names[0]), x], [])
+    known = [x]
+    for assigns in [*(d.chance() for _ in range(d.between(1, 4))), False]:
+        variable = handle(*d.pick(*names))
+        if assigns:
+            d.add("ASSIGN_VARIABLE", [variable, d.pick(x, *known)], [])
+        else:
+            known.append(d.op("READ_VARIABLE", [variable], None, type_of(kind), d.similar(kind, q)))
+    d.run_before(2)
     d.tolerance = (0, 0)
-    return [
-        d.op("READ_VARIABLE", [handle(*name)], None, type_of(kind), d.similar(kind, q))
-        for name in names
-    ]
+    return known[1:]
 
 
 def distinct(d: Draw, *shape: int) -> Array:

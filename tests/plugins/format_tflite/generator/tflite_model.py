@@ -41,6 +41,9 @@ class Model:
         self.file.buffers = [schema.BufferT()]
         self.file.operatorCodes, self.file.subgraphs = [], []
         self.feeds: list[Array] = []
+        # Of a model with state: the inputs of each run before that of `feeds`, and its outputs.
+        self.earlier_feeds: list[list[Array]] = []
+        self.earlier_outputs: list[list[Array]] = []
         self.constants: dict[object, int] = {}
         self.graph = self.add_graph()
 
@@ -83,10 +86,17 @@ class Model:
             self.feeds.append(self.values(shape, dtype))
         return int(self.graph.inputs[-1])
 
-    def variable(self, shape: Sequence[int]) -> int:
-        index = self.tensor(shape)
+    def variable(
+        self, shape: Sequence[int], dtype: str = "float32", q: Encoding | None = None
+    ) -> int:
+        index = self.tensor(shape, dtype, q)
         self.graph.tensors[index].isVariable = True
         return index
+
+    def run_before(self, times: int) -> None:
+        """Adds earlier runs on other inputs, whose state is carried over."""
+        for _ in range(times):
+            self.earlier_feeds.append([self.values(x.shape, x.dtype.name) for x in self.feeds])
 
     def index_of(self, operand: Operand) -> int:
         if operand is None or isinstance(operand, int):
@@ -154,21 +164,31 @@ class Model:
             model_content=self.serialize(), experimental_op_resolver_type=kernels
         )
         interpreter.allocate_tensors()
-        for index, feed in zip(self.graph.inputs, self.feeds, strict=True):
-            interpreter.set_tensor(index, feed)
-        interpreter.invoke()
+        outputs = []
+        for feeds in [*self.earlier_feeds, self.feeds]:
+            for index, feed in zip(self.graph.inputs, feeds, strict=True):
+                interpreter.set_tensor(index, feed)
+            interpreter.invoke()
+            outputs.append([interpreter.get_tensor(index) for index in self.graph.outputs])
+        self.earlier_outputs = outputs[:-1]
         for details in interpreter.get_tensor_details():
             if details["index"] < len(self.graph.tensors):
                 self.graph.tensors[details["index"]].shape = details["shape"].tolist()
-        return [interpreter.get_tensor(index) for index in self.graph.outputs]
+        return outputs[-1]
 
     def write(self, folder: Path, expected: list[Array], rtol: float, atol: float) -> None:
         """As a folder for `nncore-run check`."""
         shutil.rmtree(folder, ignore_errors=True)
-        data = folder / "test_data_set_0"
-        data.mkdir(parents=True)
+        folder.mkdir(parents=True)
         (folder / "model.tflite").write_bytes(self.serialize())
         (folder / "data.json").write_text(json.dumps({"rtol": rtol, "atol": atol}) + "\n")
-        for role, arrays in [("input", self.feeds), ("output", expected)]:
-            for index, array in enumerate(arrays):
-                np.save(data / f"{role}_{index}.npy", array)
+        runs = {
+            "input": [*self.earlier_feeds, self.feeds],
+            "output": [*self.earlier_outputs, expected],
+        }
+        for role, lists in runs.items():
+            for number, arrays in enumerate(lists):
+                data = folder / f"test_data_set_{number}"
+                data.mkdir(exist_ok=True)
+                for index, array in enumerate(arrays):
+                    np.save(data / f"{role}_{index}.npy", array)

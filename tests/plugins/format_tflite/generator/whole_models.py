@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from shorthand import SAME, pool, subgraph, window
 from tflite_model import Model, options
@@ -77,6 +78,29 @@ def assigned_in_branch() -> Model:
     both = options("If", thenSubgraphIndex=branch, elseSubgraphIndex=branch)
     m.add("IF", [m.input([1], "bool"), m.input([2])], [], both)
     m.graph.outputs = [m.op("READ_VARIABLE", [handle()])]
+    return m
+
+
+def open_state() -> Model:
+    """A running sum for batches of any size, and a history that grows, times a fixed variable."""
+    m = Model()
+    x = m.input([1, 1])
+    m.graph.tensors[x].shapeSignature = [-1, 1]
+
+    def handle(name: str) -> int:
+        return m.op("VAR_HANDLE", [], options("VarHandle", sharedName=name), "resource")
+
+    def start() -> list[int]:
+        m.add("ASSIGN_VARIABLE", [handle("history"), np.zeros([0])], [])
+        return m.add("ASSIGN_VARIABLE", [handle("gain"), [10.0]], [])
+
+    m.add("CALL_ONCE", [], [], options("CallOnce", initSubgraphIndex=subgraph(m, [], start)))
+    total = m.op("RNN", [x, [[1.0]], [[1.0]], [0.0], m.variable([1, 1])], options("RNN"))
+    parts = [m.op("READ_VARIABLE", [handle("history")]), m.op("RESHAPE", [total, [-1]])]
+    history = m.op("CONCATENATION", parts, options("Concatenation"))
+    m.add("ASSIGN_VARIABLE", [handle("history"), history], [])
+    gain = m.op("READ_VARIABLE", [handle("gain")])
+    m.graph.outputs = [m.op("MUL", [history, gain], options("Mul"))]
     return m
 
 
