@@ -95,7 +95,7 @@ typedef struct nnc_tensor_spec {
     nnc_quantization quantization;
     const void *data; /* a constant's elements, at any alignment */
     size_t data_size;
-    nnc_accessor fill; /* instead of `data`: called when needed, and always gives the same bytes */
+    nnc_accessor fill; /* instead of `data`: called when needed; other bytes later are an error */
     void *fill_user;
 } nnc_tensor_spec;
 

@@ -33,6 +33,9 @@ nnc_status graph_append_checked(nnc_graph *working, const nnc_node_spec *spec,
 /* As nnc_builder.stand_for. */
 const nnc_node *graph_stand_for(nnc_graph *graph, const nnc_node *node);
 
+/* Whether a source node's output comes out with the shape that was stated for it, if one was. */
+nnc_status graph_check_stated_shape(const nnc_tensor *output, const nnc_shape *shape);
+
 /* Adds an output that borrows `name`. */
 nnc_status graph_push_output(nnc_graph *graph, const nnc_tensor *tensor, const char *name);
 

@@ -1,6 +1,7 @@
 /* Decides which tensors are constant, and computes one when it is first read. */
 #include "ir/folding.h"
 
+#include "base/checksum.h"
 #include "base/error.h"
 #include "ir/build.h"
 #include "ir/files.h"
@@ -134,13 +135,26 @@ void model_drop_folded_values(model_state *model) {
 
 /* ---- Computing ---- */
 
+/* Weights that were packed at different times must come from the same bytes, and an accessor that
+ * reads a file cannot promise that. */
+static nnc_status check_same_as_before(tensor_state *constant, const void *value) {
+    checksum_state state;
+    checksum_begin(&state);
+    checksum_add(&state, value, nnc_tensor_bytes(&constant->view));
+    const uint64_t sum = checksum_end(&state).low | 1;
+    if (constant->filled_sum && constant->filled_sum != sum)
+        return error_set(NNC_ERROR_IO, "it gave other bytes than before");
+    constant->filled_sum = sum;
+    return NNC_OK;
+}
+
 /* A format's accessor may read any of the model's files. */
-static nnc_status call_accessor(const tensor_state *constant, void *room) {
+static nnc_status call_accessor(tensor_state *constant, void *room) {
     NNC_TRY(files_admit_all(constant->graph->model->files));
     error_set(NNC_OK, "it returned zero"); /* unless the library's own accessor says more */
-    if (constant->fill(constant->fill_user, &constant->view, room))
-        return NNC_OK;
-    return error_explain(NNC_ERROR_IO, "the accessor of constant '%s' failed", constant->view.name);
+    const bool filled = constant->fill(constant->fill_user, &constant->view, room) != 0;
+    return error_explain(filled ? check_same_as_before(constant, room) : NNC_ERROR_IO,
+                         "the accessor of constant '%s' failed", constant->view.name);
 }
 
 static nnc_status fill(tensor_state *constant) {

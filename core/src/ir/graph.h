@@ -29,6 +29,7 @@ struct tensor_state {
     const void *data; /* a constant's elements if they are at hand, at any alignment */
     nnc_accessor fill;
     void *fill_user;
+    uint64_t filled_sum;      /* of what `fill` gave; zero until it is called */
     tensor_state *same_bytes; /* a constant that holds this one's elements */
     void *temporary;          /* a large value that can be computed again */
     tensor_state *next_folded;

@@ -106,6 +106,13 @@ nnc_status graph_check_size(const nnc_graph *graph, const nnc_tensor *tensor) {
     return NNC_OK;
 }
 
+nnc_status graph_check_stated_shape(const nnc_tensor *output, const nnc_shape *shape) {
+    if (!tensor_state_of(output)->shape_is_checked || shape_fits(shape, &output->shape))
+        return NNC_OK;
+    return error_set(NNC_ERROR_MODEL, "output '%s' is %s, but was stated to be %s", output->name,
+                     format_shape(shape).text, format_shape(&output->shape).text);
+}
+
 static nnc_status copy_dim_names(nnc_pool *pool, const char *const *names, tensor_state *tensor) {
     const char **copies = POOL_NEW(pool, const char *, NNC_MAX_RANK);
     if (!copies)

@@ -182,6 +182,52 @@ TEST(a_stated_output_shape_is_enforced) {
     nnc_runtime_destroy(runtime);
 }
 
+/* A graph whose output is a node's, stated to be ?x2. */
+static void add_stated(trial *t, const char *op, const nnc_tensor *input, uint32_t attr_count,
+                       const nnc_attr *attrs) {
+    const nnc_tensor_spec stated = {sizeof stated, NNC_TENSOR_HAS_SHAPE, "y",
+                                    .shape = NNC_SHAPE(-1, 2)};
+    const nnc_node_spec node = {.struct_size = sizeof node,
+                                .op = op,
+                                .input_count = 1,
+                                .inputs = &input,
+                                .output_count = 1,
+                                .outputs = NNC_LIST(const nnc_tensor_spec *, &stated),
+                                .attr_count = attr_count,
+                                .attrs = attrs};
+    const nnc_tensor *y = NULL;
+    REQUIRE_OK(nnc_graph_add_node(t->graph, &node, &y));
+    REQUIRE_OK(nnc_graph_add_output(t->graph, y, NULL));
+}
+
+TEST(a_stated_shape_is_enforced_where_only_a_run_can_tell_it) {
+    nnc_runtime *runtime = test_runtime(NULL);
+    trial t = trial_begin(runtime, 1);
+    add_stated(&t, "NonZero", trial_input(&t, NNC_SHAPE(3)), NNC_NO_ATTRS);
+    CU_ASSERT(gives(t.graph, "3:1,0,1", "1,2:0,2"));
+    CHECK_FAILS(run_text(t.graph, NULL, "3:1,1,1"), NNC_ERROR_MODEL,
+                "output 'y' is 1x3, but was stated to be ?x2");
+    trial_end(&t);
+    for (int constant = 0; constant < 2; constant++) {
+        t = trial_begin(runtime, 1);
+        const nnc_tensor *x = trial_input(&t, NNC_SHAPE(1, 1));
+        nnc_attr branches[] = {{"then_branch", NNC_ATTR_GRAPH, 1},
+                               {"else_branch", NNC_ATTR_GRAPH, 1}};
+        for (size_t i = 0; i < NNC_COUNT(branches); i++) {
+            branches[i].graph = nnc_graph_add_subgraph(t.graph);
+            REQUIRE_OK(nnc_graph_add_output(branches[i].graph, x, NULL));
+        }
+        const nnc_tensor *condition =
+            constant ? trial_constant(&t, NNC_BOOL, (nnc_shape){0}, &(uint8_t){1})
+                     : nnc_graph_apply(t.graph, "IsNaN", NNC_INPUTS(x), NNC_NO_ATTRS);
+        add_stated(&t, "If", condition, NNC_COUNT(branches), branches);
+        CHECK_FAILS(run_text(t.graph, NULL, "1,1:1"), NNC_ERROR_MODEL,
+                    "output 'y' is 1x1, but was stated to be ?x2");
+        trial_end(&t);
+    }
+    nnc_runtime_destroy(runtime);
+}
+
 TEST(open_dimensions_follow_their_symbols) {
     nnc_runtime *runtime = test_runtime(NULL);
     nnc_graph *graph = load_text(runtime, "in a:float32:n,3 b:float32:n,-1 c:float32:n; "

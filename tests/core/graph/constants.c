@@ -46,6 +46,31 @@ static int32_t fill_with(void *value, const nnc_tensor *tensor, void *data) {
     return 1;
 }
 
+TEST(an_accessor_that_changes_its_bytes_is_caught) {
+    nnc_runtime *runtime = test_runtime(NULL);
+    trial t = trial_begin(runtime, 1);
+    float value = 2;
+    const nnc_tensor_spec spec = {.struct_size = sizeof spec,
+                                  .name = "w",
+                                  .type = NNC_FLOAT32,
+                                  .shape = NNC_SHAPE(100),
+                                  .fill = fill_with,
+                                  .fill_user = &value};
+    const nnc_tensor *w = nnc_graph_add_constant(t.graph, &spec);
+    const char *const ops[] = {"Neg", "Abs", "Sqrt"};
+    for (size_t i = 0; i < NNC_COUNT(ops); i++) {
+        nnc_graph_invalidate(t.graph);
+        REQUIRE_OK(nnc_graph_add_output(
+            t.graph, nnc_graph_apply(t.graph, ops[i], NNC_INPUTS(w), NNC_NO_ATTRS), NULL));
+        value = i < 2 ? 2 : 3;
+        if (i < 2)
+            REQUIRE_OK(nnc_graph_finalize(t.graph));
+    }
+    CHECK_FAILS(nnc_graph_finalize(t.graph), NNC_ERROR_IO, "'w' failed: it gave other bytes");
+    trial_end(&t);
+    nnc_runtime_destroy(runtime);
+}
+
 static nnc_status replace_weights(void *value, const nnc_builder *builder, nnc_graph *graph) {
     const nnc_tensor *weights = builder->next_node(graph, NULL)->inputs[1];
     const nnc_tensor_spec spec = {.struct_size = sizeof spec,

@@ -1,11 +1,13 @@
 /* The cache of packed weights and plans. */
 #include "rig.h"
+#include "support/onnx_text.h"
 #include "support/scratch.h"
 
 #include <fcntl.h>
 #include <glob.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -168,6 +170,35 @@ TEST(damage_anywhere_is_seen_at_every_start) {
     }
     CU_ASSERT(is_warm(start(r, "cache", SETTINGS("memory.map_files=on")), wanted));
     CU_ASSERT(is_warm(start(r, "cache", NULL), wanted) && find(r, "cache/*") == 2);
+    rig_end(r);
+}
+
+/* Returns whether the weights came from the cache. */
+static bool start_large(rig *r, const char *path, uint64_t *result) {
+    nnc_graph *graph = NULL;
+    REQUIRE_OK(nnc_graph_load(r->runtime, path, &graph));
+    REQUIRE_OK(nnc_graph_set(graph, "cache.directory", rig_path(r, "cache")));
+    const int damaged = rig_logged(r, "damaged");
+    const int hits = rig_logged(r, "cache hit");
+    finalize(graph, NULL);
+    *result = result_of(graph, 1);
+    nnc_graph_destroy(graph);
+    return rig_logged(r, "damaged") == damaged && rig_logged(r, "cache hit") == hits + 2;
+}
+
+TEST(every_block_of_a_large_entry_is_checked) {
+    rig *r = rig_begin();
+    const proto model = onnx_from_text("in x:float32:1; y = Add x <1200,1000>; out y;", NULL);
+    const char *path = scratch_write("large.onnx", model.bytes, model.size);
+    free(model.bytes);
+    uint64_t wanted = 0;
+    uint64_t result = 0;
+    CU_ASSERT(!start_large(r, path, &wanted));
+    for (off_t at = 1000000; at < 4800000; at += 1800000) {
+        flip(r, "cache/*.weights", at);
+        CU_ASSERT(!start_large(r, path, &result) && result == wanted);
+    }
+    CU_ASSERT(start_large(r, path, &result) && result == wanted);
     rig_end(r);
 }
 

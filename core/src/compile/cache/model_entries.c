@@ -15,8 +15,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Each chunk is summed while the processor's cache still has it. */
-enum { READ_CHUNK = 256 << 10 };
+/* A block is a huge page. It is read in chunks, each of which is summed while the processor's cache
+ * still has it. */
+enum { BLOCK = 2 << 20, READ_CHUNK = 256 << 10 };
 
 typedef struct header {
     char magic[56];
@@ -31,7 +32,7 @@ typedef struct header {
 
 _Static_assert(sizeof(header) % LINE_SIZE == 0, "the payload stays aligned");
 
-static const char MAGIC[] = "nncore cache 2";
+static const char MAGIC[] = "nncore cache 3";
 
 static const char *folder_of(const model_state *model) {
     return settings_text(model->settings, "cache.directory");
@@ -127,71 +128,131 @@ static void delete_superseded(const cache_name *name) {
         closedir(listing);
 }
 
+/* ---- Checksums ---- */
+
+static checksum total_of(const block_sums *sums) {
+    const checksum last = sums->position % BLOCK ? checksum_end(&sums->block) : (checksum){0};
+    return (checksum){sums->total.low + last.low, sums->total.high + last.high};
+}
+
+static void add_to_sums(block_sums *sums, const char *data, size_t size) {
+    while (size > 0) {
+        const size_t part = (size_t)smaller_of(size, BLOCK - sums->position % BLOCK);
+        if (sums->position % BLOCK == 0) {
+            checksum_begin(&sums->block);
+            checksum_add(&sums->block, &sums->position, sizeof sums->position);
+        }
+        checksum_add(&sums->block, data, part);
+        sums->position += part;
+        if (sums->position % BLOCK == 0) {
+            const checksum whole = checksum_end(&sums->block);
+            sums->total = (checksum){sums->total.low + whole.low, sums->total.high + whole.high};
+        }
+        data += part;
+        size -= part;
+    }
+}
+
 /* ---- Reading ---- */
 
 bool cache_open(cache_reader *reader, const cache_name *name, bool verifies) {
-    *reader = (cache_reader){.model = name->model, .verifies = verifies};
-    if (find_path(name, reader->path) != NNC_OK ||
-        (reader->descriptor = open(reader->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) < 0)
+    *reader = (cache_reader){.cursor.verifies = verifies, .model = name->model};
+    if (find_path(name, reader->path) != NNC_OK)
         return false;
+    const int descriptor = open(reader->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0)
+        return false;
+    reader->cursor.descriptor = descriptor;
     struct stat facts;
     header found;
-    if (fstat(reader->descriptor, &facts) != 0 || !read_header(reader->descriptor, &found) ||
+    if (fstat(descriptor, &facts) != 0 || !read_header(descriptor, &found) ||
         found.key != versioned_key(name) || !checksums_equal(found.contents, name->contents) ||
         found.size != (uint64_t)facts.st_size - sizeof found) {
-        reader->failed = true;
+        reader->cursor.failed = true;
         return cache_close(reader);
     }
     reader->size = found.size;
     reader->expected = found.payload_sum;
     reader->has_stamp = found.stamp == files_stamp(name->model->files);
-    checksum_begin(&reader->sum);
     return true;
 }
 
-static void advance(cache_reader *reader, const char *data, size_t size) {
-    if (reader->verifies)
-        checksum_add(&reader->sum, data, size);
-    reader->position += size;
+static void advance(cache_cursor *cursor, const char *data, size_t size) {
+    if (cursor->verifies)
+        add_to_sums(&cursor->sums, data, size);
+    else
+        cursor->sums.position += size;
 }
 
-static void read_exactly(cache_reader *reader, char *data, size_t size) {
-    for (size_t done = 0; done < size && !reader->failed;) {
+static void read_exactly(cache_cursor *cursor, char *data, size_t size) {
+    for (size_t done = 0; done < size && !cursor->failed;) {
         const ssize_t got =
-            pread(reader->descriptor, data + done, (size_t)smaller_of(size - done, READ_CHUNK),
-                  (off_t)(sizeof(header) + reader->position));
+            pread(cursor->descriptor, data + done, (size_t)smaller_of(size - done, READ_CHUNK),
+                  (off_t)(sizeof(header) + cursor->sums.position));
         if (got > 0) {
-            advance(reader, data + done, (size_t)got);
+            advance(cursor, data + done, (size_t)got);
             done += (size_t)got;
         }
-        reader->failed = got == 0 || (got < 0 && errno != EINTR);
+        cursor->failed = got == 0 || (got < 0 && errno != EINTR);
     }
 }
 
+/* The payload's first blocks. */
+typedef struct block_job {
+    const cache_cursor *start;
+    char *data;
+    _Atomic uint64_t low;
+    _Atomic uint64_t high;
+    atomic_bool failed;
+} block_job;
+
+static void read_block(void *context, size_t index, uint32_t thread) {
+    (void)thread;
+    block_job *job = context;
+    cache_cursor cursor = *job->start;
+    cursor.sums.position = (uint64_t)index * BLOCK;
+    read_exactly(&cursor, job->data + index * BLOCK, BLOCK);
+    job->low += cursor.sums.total.low;
+    job->high += cursor.sums.total.high;
+    if (cursor.failed)
+        job->failed = true;
+}
+
 bool cache_read(cache_reader *reader, void *data, size_t size) {
+    cache_cursor *cursor = &reader->cursor;
+    const size_t blocks = cursor->sums.position == 0 ? size / BLOCK : 0;
+    if (blocks > 0) {
+        block_job job = {cursor, data};
+        threads_parallel_for(runtime_threads(reader->model->runtime), blocks, read_block, &job);
+        cursor->sums.total = (checksum){job.low, job.high};
+        cursor->sums.position = blocks * BLOCK;
+        cursor->failed = job.failed;
+    }
     char padding[LINE_SIZE];
-    read_exactly(reader, data, size);
-    read_exactly(reader, padding, (size_t)align_to_line(size) - size);
-    return !reader->failed;
+    read_exactly(cursor, (char *)data + blocks * BLOCK, size - blocks * BLOCK);
+    read_exactly(cursor, padding, (size_t)align_to_line(size) - size);
+    return !cursor->failed;
 }
 
 char *cache_map(cache_reader *reader, size_t size, pages *mapping) {
+    cache_cursor *cursor = &reader->cursor;
     char *start = size > reader->size ? MAP_FAILED
                                       : mmap(NULL, sizeof(header) + size, PROT_READ,
-                                             MAP_SHARED | MAP_POPULATE, reader->descriptor, 0);
-    reader->failed = start == MAP_FAILED;
-    if (reader->failed)
+                                             MAP_SHARED | MAP_POPULATE, cursor->descriptor, 0);
+    cursor->failed = start == MAP_FAILED;
+    if (cursor->failed)
         return NULL;
     *mapping = (pages){start, sizeof(header) + size};
-    advance(reader, start + sizeof(header), size);
+    advance(cursor, start + sizeof(header), size);
     return start + sizeof(header);
 }
 
 bool cache_close(cache_reader *reader) {
-    close(reader->descriptor);
+    const cache_cursor *cursor = &reader->cursor;
+    close(cursor->descriptor);
     const bool is_intact =
-        !reader->failed && reader->position == reader->size &&
-        (!reader->verifies || checksums_equal(checksum_end(&reader->sum), reader->expected));
+        !cursor->failed && cursor->sums.position == reader->size &&
+        (!cursor->verifies || checksums_equal(total_of(&cursor->sums), reader->expected));
     runtime_log(reader->model->runtime, NNC_LOG_INFO,
                 is_intact ? "cache hit: %s" : "%s is stale or damaged, and will be made again",
                 reader->path);
@@ -203,7 +264,6 @@ bool cache_close(cache_reader *reader) {
 
 nnc_status cache_begin(cache_writer *writer, const cache_name *name) {
     *writer = (cache_writer){.name = *name};
-    checksum_begin(&writer->sum);
     NNC_TRY(find_path(name, writer->path));
     NNC_TRY(file_make_folders(folder_of(name->model)));
     NNC_TRY(atomic_file_open(&writer->file, writer->path));
@@ -212,8 +272,7 @@ nnc_status cache_begin(cache_writer *writer, const cache_name *name) {
 }
 
 static nnc_status append_exactly(cache_writer *writer, const void *data, size_t size) {
-    checksum_add(&writer->sum, data, size);
-    writer->size += size;
+    add_to_sums(&writer->sums, data, size);
     return atomic_file_write(&writer->file, data, size);
 }
 
@@ -228,8 +287,8 @@ nnc_status cache_finish(cache_writer *writer, nnc_status status) {
     const model_state *model = name->model;
     header start = {.key = versioned_key(name),
                     .contents = name->contents,
-                    .size = writer->size,
-                    .payload_sum = checksum_end(&writer->sum),
+                    .size = writer->sums.position,
+                    .payload_sum = total_of(&writer->sums),
                     .stamp = files_stamp(model->files),
                     .path_identity = files_path_identity(model->files)};
     memcpy(start.magic, MAGIC, sizeof MAGIC);

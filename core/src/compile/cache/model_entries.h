@@ -17,25 +17,34 @@ typedef struct cache_name {
     checksum contents;  /* of the model's files; zeros for a plan */
 } cache_name;
 
-typedef struct cache_reader {
-    checksum_state sum;
-    const model_state *model;
-    char path[PATH_MAX];
+/* A payload's checksum is the sum of those of its blocks, so that threads can share the work. */
+typedef struct block_sums {
+    checksum_state block; /* the one that `position` is in */
+    checksum total;       /* of those before it */
+    uint64_t position;
+} block_sums;
+
+typedef struct cache_cursor {
+    block_sums sums;
     int descriptor;
     bool verifies;
     bool failed;
-    bool has_stamp; /* it was made from these very files, not from equal ones */
-    uint64_t size;  /* of the payload */
-    uint64_t position;
+} cache_cursor;
+
+typedef struct cache_reader {
+    cache_cursor cursor;
+    const model_state *model;
+    char path[PATH_MAX];
+    uint64_t size; /* of the payload */
     checksum expected;
+    bool has_stamp; /* it was made from these very files, not from equal ones */
 } cache_reader;
 
 typedef struct cache_writer {
-    checksum_state sum;
+    block_sums sums;
     cache_name name;
     char path[PATH_MAX];
     atomic_file file;
-    uint64_t size;
 } cache_writer;
 
 /* Whether a folder is set, and the model came from a file. */

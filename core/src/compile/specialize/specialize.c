@@ -150,6 +150,7 @@ static nnc_status inline_branch(walk *w, const nnc_node *node) {
         if (!stage_knows(stage, result))
             continue;
         NNC_TRY(stage_resolve(stage, result, &result));
+        NNC_TRY(graph_check_stated_shape(node->outputs[i], &result->shape));
         NNC_TRY(stage_bind(stage, node->outputs[i], result));
     }
     if (complete)

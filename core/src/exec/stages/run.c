@@ -94,6 +94,8 @@ nnc_status run_body(stages *self, stage *outer, const nnc_graph *body, run_value
             NNC_TRY(run_trim(self, &s->graph.trims.items[i], &s->results.values[i]));
         for (size_t i = 0; i < s->graph.controls.count; i++)
             NNC_TRY(run_control_node(self, s, &s->controls[i]));
+        for (size_t i = 0; !self->inferring && i < s->results.count; i++)
+            NNC_TRY(graph_check_stated_shape(s->results.tensors[i], &s->results.values[i].shape));
     } while (s->graph.waiting > 0);
     for (size_t i = 0; i < body->outputs.count; i++)
         outputs[i] = s->final_values[i] ? *s->final_values[i] : value_of(self, s->graph.outputs[i]);
