@@ -209,6 +209,18 @@ static bool resizes_image_linearly(const nnc_node *node) {
            dim(x, 0) == dim(y, 0) && dim(x, 1) == dim(y, 1);
 }
 
+/* Of a node that adds up bytes: whether no sum can pass 32 bits. */
+static bool sums_fit(const nnc_node *node) {
+    const nnc_tensor *x = node->inputs[0], *y = node->outputs[0];
+    double terms = count_of(y) ? (double)count_of(x) / (double)count_of(y) : 0;
+    if (nnc_node_is(node, "AveragePool")) {
+        terms = 1;
+        for (int64_t axis = 2; axis < x->shape.rank; axis++)
+            terms *= (double)nnc_attr_ints(node, "kernel_shape")[axis - 2];
+    }
+    return terms * UINT8_MAX <= INT32_MAX;
+}
+
 static const nnc_tensor *compute_stored(emitter *e, const nnc_node *node, const encoding *wanted) {
     const nnc_tensor *a = NULL, *b = NULL;
     if (NODE_IS_ANY(node, "Conv", "ConvTranspose", "MatMul"))
@@ -218,7 +230,7 @@ static const nnc_tensor *compute_stored(emitter *e, const nnc_node *node, const 
     } else if (NODE_IS_ANY(node, "Add", "Sub", "Mul", "PRelu")) {
         b = fold_to_bytes(e, node->inputs[1]);
         a = b ? fold_to_bytes(e, node->inputs[0]) : NULL;
-    } else if (NODE_IS_ANY(node, "AveragePool", "ReduceMean", "ReduceSum") ||
+    } else if ((NODE_IS_ANY(node, "AveragePool", "ReduceMean", "ReduceSum") && sums_fit(node)) ||
                resizes_image_linearly(node)) {
         a = fold_to_bytes(e, node->inputs[0]);
     }

@@ -10,10 +10,30 @@ int64_t channel_axis(const nnc_node *product) {
     return nnc_node_is(product, "ConvTranspose");
 }
 
+/* The largest magnitude of a stored byte less its zero point. */
+static double reach_of(const nnc_tensor *x) {
+    const int32_t lowest = x->type == NNC_INT8 ? INT8_MIN : 0;
+    double reach = 0;
+    for (size_t i = 0; i < x->quantization.count; i++) {
+        const int32_t below = x->quantization.zero_points[i] - lowest;
+        reach = fmax(reach, fmax(below, UINT8_MAX - below));
+    }
+    return reach;
+}
+
+/* What the largest possible sum of products leaves of 32 bits. Negative if it could wrap. */
+static double spare_range(const nnc_node *node, const nnc_tensor *w) {
+    const nnc_tensor *x = node->inputs[0];
+    const int64_t depth = nnc_node_is(node, "MatMul") ? dim(x, x->shape.rank - 1)
+                                                      : count_of(w) / dim(w, channel_axis(node));
+    return INT32_MAX - (double)depth * UINT8_MAX * reach_of(w);
+}
+
 /* Of 8 bits, with one scale or one for each output channel. */
 static const nnc_tensor *fold_weights(emitter *e, const nnc_node *node) {
     const nnc_tensor *w = fold_exactly(e, node->inputs[1]);
-    if (!w || !is_byte_type(w->type) || count_of(w) == 0 || count_of(node->inputs[0]) == 0)
+    if (!w || !is_byte_type(w->type) || count_of(w) == 0 || count_of(node->inputs[0]) == 0 ||
+        spare_range(node, w) < 0)
         return NULL;
     const bool by_channel =
         w->quantization.axis == channel_axis(node) &&
@@ -49,6 +69,21 @@ static const nnc_tensor *fold_bias(emitter *e, const nnc_tensor *bias, const nnc
     return stored && has_scales(stored, &wanted) ? stored : quantize(e, bias, &wanted);
 }
 
+/* A channel of nearly zero weights has steps so fine that its bias can pass 32 bits. One that only
+ * a run can tell is taken as it is. */
+static bool bias_fits(emitter *e, const nnc_tensor *bias, double spare) {
+    const void *steps = NULL;
+    if (e->status == NNC_OK && nnc_tensor_is_constant(bias))
+        e->status = e->host->read_constant(bias, &steps);
+    for (int64_t i = 0; steps && i < count_of(bias); i++) {
+        int32_t value = 0;
+        memcpy(&value, (const char *)steps + i * (int64_t)sizeof value, sizeof value);
+        if (fabs((double)value) > spare)
+            return false;
+    }
+    return true;
+}
+
 static bool is_pad_with_zeros(emitter *e, const nnc_node *node) {
     const void *filler = NULL;
     if (!nnc_node_is(node, "Pad") || !nnc_tensor_is_constant(nnc_node_input(node, 1)))
@@ -80,6 +115,8 @@ const nnc_tensor *fold_product(emitter *e, const nnc_node *node, const encoding 
     if (!x)
         return NULL;
     const nnc_tensor *inputs[] = {x, w, bias ? fold_bias(e, bias, x, w) : NULL};
+    if (!bias_fits(e, inputs[2], spare_range(node, w)))
+        return NULL;
     int64_t pads[MAX_LISTED];
     /* A convolution pads with zeros at no cost. */
     if (nnc_node_is(node, "Conv") && is_pad_with_zeros(e, x->producer) &&

@@ -39,6 +39,24 @@ TEST(extreme_products_are_exact) {
                  "1,2:-130560,129540");
 }
 
+TEST(sums_that_would_pass_32_bits_do_not_wrap) {
+    /* 70,000 products of 255 and 127. */
+    check_values("in v:uint8:1; o = Cast #0 to=2; " ZERO_POINTS
+                 "a = Expand v [1,70000]; k = Cast #127 to=3; b = Expand k [70000,1];"
+                 "y = QLinearMatMul a 1.0 o b 1.0 z 100000000.0 u; out y;",
+                 "1:255", "1,1:151");
+    /* The weights' steps are so fine that the bias is 10^11 of them. */
+    check_values("in a:int8:1,1,1; " ZERO_POINTS
+                 "x = DequantizeLinear a 1.0 z; k = Cast [100] to=3; j = Reshape k [1,1,1];"
+                 "w = DequantizeLinear j 0.0000000001 z; b = Cast [10] to=1; r = Conv x w b;"
+                 "y = QuantizeLinear r 1.0 z; out y;",
+                 "1,1,1:5", "1,1,1:10");
+    check_values("in v:uint8:1; o = Cast #0 to=2; a = Expand v [1,1,3000,3000];"
+                 "x = DequantizeLinear a 1.0 o; r = GlobalAveragePool x;"
+                 "y = QuantizeLinear r 4.0 o; out y;",
+                 "1:240", "1,1,1,1:60");
+}
+
 TEST(depthwise_integer_convolutions_are_exact) {
     check_values("in a:uint8:1,2,2 b:int8:2,1,2; " ZERO_POINTS
                  "y = ConvInteger a b u group=2; out y;",
