@@ -236,6 +236,14 @@ nnc_status read_shape(emitter *e, const char *name, uint32_t index, nnc_shape *s
 /* A tensor's elements, converted to `type`. */
 nnc_status read_value(emitter *e, const nnc_tensor *x, nnc_type type, const void **data);
 
+/* The largest magnitude in a float32 constant, or with `of_reciprocals` among their reciprocals.
+ * It is infinite if one is NaN, and for any other tensor. */
+double largest_magnitude(emitter *e, const nnc_tensor *x, bool of_reciprocals);
+
+/* Constants are multiplied out ahead of a run only if that makes them no more than this many times
+ * larger. An infinity that the model itself never meets would turn sums into NaN. */
+#define LARGEST_GAIN 4096.0
+
 /* Checks an axis, and counts it from the front. */
 nnc_status resolve_axis(emitter *e, int64_t rank, int64_t *axis);
 /* Does so for an attribute, and stores it back. */
@@ -312,6 +320,8 @@ const nnc_tensor *cast(emitter *e, const nnc_tensor *x, nnc_type type);
 const nnc_tensor *reshape(emitter *e, const nnc_tensor *x, nnc_shape shape);
 /* Appends axes of size one, so that a vector broadcasts along an inner axis. */
 const nnc_tensor *with_trailing(emitter *e, const nnc_tensor *x, int64_t count);
+/* Puts axes of size one before those that x has, up to this rank. */
+const nnc_tensor *with_rank(emitter *e, const nnc_tensor *x, int64_t rank);
 const nnc_tensor *expand(emitter *e, const nnc_tensor *x, nnc_shape shape);
 const nnc_tensor *transpose(emitter *e, const nnc_tensor *x, nnc_shape order);
 const nnc_tensor *swap_axes(emitter *e, const nnc_tensor *x, int64_t a, int64_t b);

@@ -63,6 +63,14 @@ const nnc_tensor *with_trailing(emitter *e, const nnc_tensor *x, int64_t count) 
     return reshape(e, x, shape);
 }
 
+const nnc_tensor *with_rank(emitter *e, const nnc_tensor *x, int64_t rank) {
+    nnc_shape shape = {0};
+    while (shape.rank + x->shape.rank < rank)
+        shape.dims[shape.rank++] = 1;
+    add_dims(e, &shape, &x->shape, 0, x->shape.rank);
+    return reshape(e, x, shape);
+}
+
 const nnc_tensor *expand(emitter *e, const nnc_tensor *x, nnc_shape shape) {
     return with_list(e, "Expand", x, "shape", &shape);
 }

@@ -1,6 +1,8 @@
 /* Reads and checks the numbers that decide shapes. */
 #include "rulekit/rule.h"
 
+#include <math.h>
+
 nnc_status expect_rank(emitter *e, const nnc_tensor *x, const char *role, int64_t low,
                        int64_t high) {
     const int64_t rank = x->shape.rank;
@@ -78,6 +80,24 @@ nnc_status read_shape(emitter *e, const char *name, uint32_t index, nnc_shape *s
     for (int64_t i = 0; i < list.count && e->status == NNC_OK; i++)
         add_dim(e, shape, list.ints[i]);
     return e->status;
+}
+
+double largest_magnitude(emitter *e, const nnc_tensor *x, bool of_reciprocals) {
+    const void *data = NULL;
+    if (e->status != NNC_OK || !nnc_tensor_is_constant(x) || x->type != NNC_FLOAT32 ||
+        (e->status = e->host->read_constant(x, &data)) != NNC_OK)
+        return INFINITY;
+    float least = INFINITY, largest = 0;
+    for (int64_t i = 0, count = count_of(x); i < count; i++) {
+        float value = 0;
+        memcpy(&value, (const char *)data + i * sizeof value, sizeof value);
+        if (isnan(value))
+            return INFINITY;
+        value = fabsf(value);
+        least = value < least ? value : least;
+        largest = value > largest ? value : largest;
+    }
+    return of_reciprocals ? 1 / (double)least : largest;
 }
 
 nnc_status resolve_axis(emitter *e, int64_t rank, int64_t *axis) {

@@ -18,6 +18,11 @@ static line broadcast_row(view x, const int64_t *at) {
     return (line){start, x.shape && dim(x, 3) > 1};
 }
 
+/* Models count on a score being rounded away beside a term such as -1e9. */
+static double rounded(nnc_type type, double score) {
+    return type == NNC_FLOAT64 ? score : (float)score;
+}
+
 static void find_scores(const kernel_call *call, const int64_t *at, int64_t first_key,
                         double *scores) {
     const view q = input(call, QUERIES), k = input(call, KEYS);
@@ -28,20 +33,21 @@ static void find_scores(const kernel_call *call, const int64_t *at, int64_t firs
     const double fill = real_attr(call, "fill");
     const int64_t reach = int_attr(call, "is_causal") ? int_attr(call, "causal_offset") : INT64_MAX;
     const int64_t depth = dim(k, 3);
+    const char *mode = nnc_attr_string(call->node, "fill_mode", "replace");
+    const bool adds = strcmp(mode, "add") == 0, replaces = strcmp(mode, "replace") == 0;
     for (int64_t key = 0; key < dim(k, 2); key++) {
-        scores[key] = fill;
-        if (key - at[2] > reach ||
-            (mask.shape && !get_real(mask, flags.start + key * flags.stride)))
-            continue;
-        double sum = 0;
-        for (int64_t d = 0; d < depth; d++)
-            sum += get_real(q, query.start + d) * get_real(k, (first_key + key) * depth + d);
-        scores[key] = softcap > 0 ? softcap * tanh(scale * sum / softcap) : scale * sum;
-        if (bias.shape)
-            scores[key] += get_real(bias, biases.start + key * biases.stride);
-        /* Models count on a score being rounded away beside a bias such as -1e9. */
-        if (q.type != NNC_FLOAT64)
-            scores[key] = (float)scores[key];
+        const bool hidden = key - at[2] > reach ||
+                            (mask.shape && !get_real(mask, flags.start + key * flags.stride));
+        double score = fill;
+        if (!hidden || adds) {
+            double sum = 0;
+            for (int64_t d = 0; d < depth; d++)
+                sum += get_real(q, query.start + d) * get_real(k, (first_key + key) * depth + d);
+            score = softcap > 0 ? softcap * tanh(scale * sum / softcap) : scale * sum;
+        }
+        if (bias.shape && !(hidden && replaces))
+            score += get_real(bias, biases.start + key * biases.stride);
+        scores[key] = rounded(q.type, rounded(q.type, score) + (hidden && adds ? fill : 0));
     }
 }
 

@@ -59,7 +59,12 @@ static nnc_status batch_normalization(emitter *e) {
         given[i] = cast(e, input(e, i + 1), e->type);
     }
     const nnc_tensor *scale = binary(e, "Div", given[0], root_with_epsilon(e, given[3]));
-    const nnc_tensor *bias = binary(e, "Sub", given[1], binary(e, "Mul", given[2], scale));
+    const nnc_tensor *bias = given[1];
+    /* With the mean in the bias it is one step less, but an infinite scale would give NaN. */
+    if (largest_magnitude(e, scale, false) <= LARGEST_GAIN)
+        bias = binary(e, "Sub", bias, binary(e, "Mul", given[2], scale));
+    else
+        x = binary(e, "Sub", x, with_trailing(e, given[2], rank - end));
     scale = with_trailing(e, scale, rank - end);
     return scale_and_shift(e, x, scale, with_trailing(e, bias, rank - end));
 }

@@ -1,5 +1,6 @@
 /* ONNX's operators that are not canonical, their older opsets and ONNX Runtime's own operators, all
  * lowered to canonical ones. */
+#include "ops_onnx/attention.h"
 #include "ops_onnx/families.h"
 
 #include <nncore/backend.h>
@@ -14,8 +15,19 @@ static nnc_status lower_node(const nnc_host *host, nnc_graph *graph, const nnc_n
     return run_rule(host, graph, rule, spec, outputs);
 }
 
-static const nnc_operator standard = {sizeof standard, "", "*", .covers = covers,
-                                      .lower = lower_node};
+static nnc_status decompose(const nnc_host *host, nnc_graph *graph, const nnc_node *node,
+                            const nnc_tensor **outputs) {
+    if (!nnc_node_is(node, "Attention"))
+        return NNC_ERROR_UNSUPPORTED;
+    emitter e = {host, graph};
+    const attention a = read_attention(node);
+    const nnc_tensor *stages[STAGE_COUNT];
+    outputs[0] = spell_attention(&e, &a, stages);
+    return e.status;
+}
+
+static const nnc_operator standard = {
+    sizeof standard, "", "*", .covers = covers, .lower = lower_node, .decompose = decompose};
 static const nnc_operator microsoft = {sizeof microsoft, "com.microsoft", "*", .covers = covers,
                                        .lower = lower_node};
 

@@ -2,8 +2,8 @@
  *
  * Each but the last is x times a gate, which is a function of a polynomial in x. Reading products
  * as lists of factors and arguments as polynomials covers every order and grouping. */
-#include "passes_standard/passes.h"
 #include "passes_standard/match.h"
+#include "passes_standard/passes.h"
 
 #include <math.h>
 
@@ -176,6 +176,11 @@ static const nnc_tensor *make_hard_sigmoid(emitter *e, const nnc_node *clip, dou
                  NNC_ATTRS(NNC_FLOATS("alpha", alpha), NNC_FLOATS("beta", beta)));
 }
 
+/* Scalars that are multiplied out must neither overflow nor vanish. */
+static bool is_moderate(double factor) {
+    return fabs(factor) <= LARGEST_GAIN && fabs(factor) >= 1 / LARGEST_GAIN;
+}
+
 /* A scalar that follows may be part of the activation, so the product is read from there. */
 static bool is_scaled_next(emitter *e, const nnc_tensor *y) {
     const nnc_node *reader = y->reader_count == 1 ? e->host->builder->reader(y, 0) : NULL;
@@ -193,7 +198,9 @@ const nnc_tensor *recognize_activation(emitter *e, const nnc_node *node) {
     activation found;
     for (int x = 0; x < p.count; x++)
         for (int gate = 0; gate < p.count; gate++)
-            if (x != gate && recognize_gate(e, p.factors[x], p.factors[gate], &found))
+            if (x != gate && recognize_gate(e, p.factors[x], p.factors[gate], &found) &&
+                is_moderate(p.coefficient * found.coefficient) &&
+                (strcmp(found.op, "Swish") != 0 || is_moderate(found.alpha)))
                 return build_product(e, &p, x, gate, &found);
     if (p.count > 1)
         return NULL;

@@ -1,10 +1,10 @@
 /* Arithmetic with a constant for each channel, such as batch normalization, folded into the weights
  * and the bias of the layer before it. The new weights are constant nodes, so they are computed
  * only while they are packed, and not at all if they come from the cache. */
-#include "passes_standard/passes.h"
 #include "passes_standard/match.h"
+#include "passes_standard/passes.h"
 
-#include <math.h>
+#define LEAST_GAIN 0x1p-40
 
 /* In bytes: larger weights are not scaled when memory matters most. */
 enum { LARGEST_FRUGAL_FOLD = 1 << 20 };
@@ -65,9 +65,10 @@ static const nnc_tensor *scale_weights(emitter *e, const nnc_node *node, const c
     } else if (nnc_attr_int(node, "transB", 0)) {
         spread = NNC_SHAPE(channels, 1);
     }
-    const nnc_tensor *scaled =
-        binary(e, op, reshape(e, weights, view), reshape(e, factors, spread));
-    return reshape(e, scaled, weights->shape);
+    const nnc_tensor *product =
+        apply(e, op, NNC_INPUTS(reshape(e, weights, view), reshape(e, factors, spread)),
+              NNC_ATTRS(NNC_INTS("flush_denormals", 1)));
+    return reshape(e, product, weights->shape);
 }
 
 /* Scaling weights that layers share would make a copy for each. A layer's earlier forms, which this
@@ -88,6 +89,20 @@ static bool costs_too_much_memory(const emitter *e, const nnc_tensor *weights) {
            strcmp(e->host->builder->setting(e->graph, "graph.optimize"), "memory") == 0;
 }
 
+/* Whether the factors, and those that the weights have taken in before, leave them well within the
+ * range of floats. Single channels may vanish, as training makes them do. */
+static bool is_moderate(emitter *e, const nnc_node *node, const nnc_tensor *factors,
+                        const nnc_tensor *weights) {
+    double gain = largest_magnitude(e, factors, nnc_node_is(node, "Div"));
+    for (node = weights->producer; node; node = node->inputs[0]->producer) {
+        if (nnc_attr_int(node, "flush_denormals", 0))
+            gain *= largest_magnitude(e, node->inputs[1], nnc_node_is(node, "Div"));
+        else if (!nnc_node_is(node, "Reshape"))
+            break;
+    }
+    return gain <= LARGEST_GAIN && gain >= LEAST_GAIN;
+}
+
 static const nnc_tensor *fold(emitter *e, const nnc_node *node, const nnc_tensor *y,
                               const nnc_tensor *constant) {
     const bool scales = nnc_node_is(node, "Mul") || nnc_node_is(node, "Div");
@@ -101,11 +116,9 @@ static const nnc_tensor *fold(emitter *e, const nnc_node *node, const nnc_tensor
     if (scales && (!nnc_tensor_is_constant(weights) || shares_weights(e, l.node) ||
                    costs_too_much_memory(e, weights)))
         return NULL;
-    double value = 1;
-    if (scales && read_scalar(e, constant, &value) && !isnormal(value))
-        return NULL;
-    constant = for_each_channel(e, &l, constant);
-    if (!constant)
+    const nnc_tensor *given = constant;
+    constant = for_each_channel(e, &l, given);
+    if (!constant || (scales && !is_moderate(e, node, given, weights)))
         return NULL;
     if (scales)
         weights = scale_weights(e, l.node, node->op, constant);

@@ -1,7 +1,8 @@
 /* Computes only the rows of a matrix product that a later Slice or Gather keeps. A classifier reads
  * one token of a transformer's last layer, and a language model the last token's logits. */
-#include "passes_standard/passes.h"
 #include "passes_standard/match.h"
+#include "passes_standard/passes.h"
+#include "rulekit/attention.h"
 
 /* Consecutive positions along one axis; no part at all if the count is zero. */
 typedef struct part {
@@ -57,6 +58,8 @@ static int64_t source_axis(const nnc_node *node, uint32_t input, int64_t axis) {
     const nnc_shape *to = &node->outputs[0]->shape;
     if (NODE_IS_ANY(node, "Transpose", "Reshape"))
         return axis_before_move(node, axis);
+    if (nnc_node_is(node, "Attention") && (input == KEY || input == VALUE))
+        return -1;
     if (nnc_node_is(node, "MatMul") && input > 0 && axis == to->rank - 2)
         return -1;
     const int64_t own = axis - (to->rank - from->rank);
@@ -65,6 +68,8 @@ static int64_t source_axis(const nnc_node *node, uint32_t input, int64_t axis) {
 
 /* Whether the node can compute some positions of this axis by themselves. */
 static bool is_separable(const nnc_node *node, int64_t axis) {
+    if (nnc_node_is(node, "Attention"))
+        return axis == 2 && node->outputs[0]->type == NNC_FLOAT32;
     if (!computes_floats(node) || nnc_tensor_is_constant(node->outputs[0]) ||
         nnc_shape_count(&node->outputs[0]->shape) == 0)
         return false;
@@ -108,8 +113,8 @@ static void pass_demand_back(emitter *e, demand *demands, const nnc_node *node) 
 /* Narrowing starts at a product: before that it would save little, and could part fused nodes. */
 static const nnc_tensor *narrow(emitter *e, const demand *demands, const nnc_node *node,
                                 part needed) {
-    const nnc_tensor *inputs[3] = {0};
-    bool pays = nnc_node_is(node, "MatMul");
+    const nnc_tensor *inputs[ATTENTION_MASK + 1] = {0};
+    bool pays = NODE_IS_ANY(node, "MatMul", "Attention");
     for (uint32_t i = 0; i < node->input_count; i++) {
         inputs[i] = node->inputs[i] ? demands[node->inputs[i]->index].narrowed : NULL;
         pays = pays || inputs[i];
@@ -119,6 +124,14 @@ static const nnc_tensor *narrow(emitter *e, const demand *demands, const nnc_nod
         const part p = {whole ? source_axis(node, i, needed.axis) : -1, needed.start, needed.count};
         if (!inputs[i])
             inputs[i] = p.axis < 0 ? whole : slice(e, whole, p.axis, p.start, p.start + p.count);
+    }
+    if (nnc_node_is(node, "Attention")) {
+        attention a = read_attention(node);
+        a.parts[QUERY] = inputs[QUERY];
+        a.bias = inputs[ATTENTION_BIAS];
+        a.mask = inputs[ATTENTION_MASK];
+        a.causal_offset += needed.start;
+        return append_attention(e, &a);
     }
     nnc_shape shape = node->outputs[0]->shape;
     shape.dims[needed.axis] = needed.count;

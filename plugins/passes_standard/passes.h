@@ -28,7 +28,8 @@ typedef struct whole_graph {
 
 typedef nnc_status graph_rewriter(emitter *e, const whole_graph *whole);
 
-graph_rewriter merge_duplicates; /* duplicates.c */
-graph_rewriter narrow_products;  /* narrowing.c */
+graph_rewriter merge_duplicates;    /* duplicates.c */
+graph_rewriter recognize_attention; /* attention.c */
+graph_rewriter narrow_products;     /* narrowing.c */
 
 #endif

@@ -64,6 +64,7 @@ PASS(operands, each_node, absorb_operand);
 PASS(affine, each_node, fold_affine);
 PASS(layers, each_node, simplify_layer);
 PASS(narrowing, all_nodes, narrow_products);
+PASS(attention, all_nodes, recognize_attention);
 
 /* Those that tidy come first, so that the patterns have fewer spellings to know. */
 static const nnc_table tables[] = {
@@ -79,6 +80,7 @@ static const nnc_table tables[] = {
     {NNC_TABLE_PASS, &affine_pass},
     {NNC_TABLE_PASS, &layers_pass},
     {NNC_TABLE_PASS, &narrowing_pass},
+    {NNC_TABLE_PASS, &attention_pass},
     {NULL, NULL},
 };
 

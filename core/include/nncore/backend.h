@@ -204,6 +204,9 @@ typedef struct nnc_backend_info {
     const char *description;  /* the device and instruction set; part of every cache key */
     const char *family;       /* of a GPU, such as "mali-bifrost"; may be NULL */
     const nnc_device *device; /* NULL if it computes in host memory, on the calling thread */
+    /* Since ABI 1.1. 1 << NNC_FLOAT16, 1 << NNC_BFLOAT16 or both. Where the model computes in such
+     * a type, claim() gets the node in that type first, and in float32 only if it refuses. */
+    uint64_t narrow_floats;
 } nnc_backend_info;
 
 /* One target. Between open() and close(), calls may come from several threads at once. */

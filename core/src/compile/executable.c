@@ -37,6 +37,7 @@ static nnc_status choose_targets(nnc_graph *working, nnc_pool *scratch, flow *no
 static nnc_status rewrite(const executable *exe, nnc_pool *scratch) {
     flow nodes;
     NNC_TRY(passes_run(exe->compiler, exe->working, NNC_PHASE_BEFORE_TARGETS));
+    NNC_TRY(flow_fit_forms(exe->working));
     NNC_TRY(choose_targets(exe->working, scratch, &nodes));
     return passes_run(exe->compiler, exe->working, NNC_PHASE_AFTER_TARGETS);
 }

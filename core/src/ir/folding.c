@@ -4,6 +4,7 @@
 #include "base/checksum.h"
 #include "base/error.h"
 #include "ir/build.h"
+#include "ir/denormals.h"
 #include "ir/files.h"
 #include "ir/fold_order.h"
 #include "ir/footprint.h"
@@ -236,6 +237,8 @@ static nnc_status evaluate(const nnc_node *node, const fold_order *order) {
     if (status == NNC_OK)
         status = call_evaluator(node, inputs, outputs);
     status = files_end_reading(files, status);
+    if (status == NNC_OK)
+        flush_denormals(node, outputs[0]);
     for (uint32_t i = 0; i < node->output_count; i++)
         keep_value(tensor_state_of(node->outputs[i]), outputs[i],
                    status == NNC_OK && !value_of(node->outputs[i]));

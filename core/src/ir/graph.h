@@ -42,6 +42,7 @@ struct tensor_state {
     const nnc_tensor *replacement; /* what a pass put in its place */
     const struct trim *trim;       /* of the stand-in that graph_trim() gives */
     uint32_t slot;                 /* numbers a boundary value between stages; else zero */
+    nnc_type narrow_type;          /* of a float32 that the model has in 16 bits */
     uint32_t mark;                 /* scratch of the function that is running */
     bool shape_is_checked;         /* NNC_TENSOR_HAS_SHAPE */
 };

@@ -49,6 +49,7 @@ static nnc_status replace(nnc_graph *graph, const nnc_tensor *old, const nnc_ten
     if (replacement->producer &&
         replacement->producer->index >= working_graph_of(graph)->first_new_node) {
         tensor_state_of(replacement)->view.name = old->name;
+        tensor_state_of(replacement)->narrow_type = tensor_state_of(old)->narrow_type;
         tensor_state_of(old)->replacement = replacement;
     }
     hand_down_origin(graph, old);

@@ -32,6 +32,7 @@ typedef struct attention {
     int64_t score_stride, keys_at, values_at, softmaxes_at;
     float factor; /* of the products: the scale, over any softcap */
     float softcap, fill;
+    bool adds_fill, fills_first; /* neither: the fill is a hidden key's whole score */
     bool packs, hidden_to_zero, nan_to_zero;
 } attention;
 
@@ -135,6 +136,35 @@ static void fill_floats(float *to, row_range range, float value) {
         to[i] = value;
 }
 
+/* How many keys a query sees, which may be negative or more than there are. */
+static int64_t seen_by(const attention *a, int64_t query) {
+    return query + a->causal_offset + 1;
+}
+
+/* For the keys from `first` on. */
+static void hide_scores(const step *s, const frame *f, const query_tile *tile, int64_t first,
+                        const matrix *scores) {
+    const attention *a = s->params;
+    const matrix mask = f->data[MASK] ? rows_of(s, f, MASK, tile->head, tile->range) : (matrix){0};
+    for (int64_t row = 0; row < scores->rows; row++) {
+        const uint8_t *flags =
+            mask.data ? (const uint8_t *)mask.data + row * mask.row_stride : NULL;
+        const bool varies = flags && mask.column_stride != 0;
+        const int64_t visible =
+            flags && !varies && !*flags ? 0 : seen_by(a, tile->range.begin + row) - first;
+        const int64_t seen = clamped(visible, 0, scores->columns);
+        float *score = matrix_row(scores, row);
+        if (a->adds_fill) {
+            for (int64_t i = varies ? 0 : seen; i < scores->columns; i++)
+                score[i] += varies && i < seen && flags[first + i] ? 0 : a->fill;
+            continue;
+        }
+        if (varies)
+            s->kernels->mask(score, flags + first, scores->columns, a->fill);
+        fill_floats(score, (row_range){seen, scores->columns}, a->fill);
+    }
+}
+
 /* Takes the products with the keys from `first` on to their scores. */
 static void adjust_scores(const step *s, const frame *f, const query_tile *tile, int64_t first,
                           const matrix *scores) {
@@ -144,22 +174,16 @@ static void adjust_scores(const step *s, const frame *f, const query_tile *tile,
                       scores->row_stride, scores->rows, scores->columns);
         apply(s, BINARY_MUL, scores, (map_input){&a->softcap});
     }
+    if (a->fills_first)
+        hide_scores(s, f, tile, first, scores);
     if (f->data[BIAS]) {
         const matrix bias = rows_of(s, f, BIAS, tile->head, tile->range);
         const int64_t each = bias.column_stride != 0;
         apply(s, BINARY_ADD, scores,
               (map_input){matrix_row(&bias, 0) + first * each, bias.row_stride, each});
     }
-    if (!f->data[MASK])
-        return;
-    const matrix mask = rows_of(s, f, MASK, tile->head, tile->range);
-    for (int64_t row = 0; row < scores->rows; row++) {
-        const uint8_t *flags = (const uint8_t *)mask.data + row * mask.row_stride;
-        if (mask.column_stride != 0)
-            s->kernels->mask(matrix_row(scores, row), flags + first, scores->columns, a->fill);
-        else if (!*flags)
-            fill_floats(matrix_row(scores, row), (row_range){0, scores->columns}, a->fill);
-    }
+    if (!a->fills_first)
+        hide_scores(s, f, tile, first, scores);
 }
 
 /* Adds the weighted values of the keys from `first` on, to which the softmaxes have just come. */
@@ -192,11 +216,6 @@ static void add_values(const step *s, const frame *f, const query_tile *tile,
     }
 }
 
-/* How many keys a query sees, which may be negative or more than there are. */
-static int64_t seen_by(const attention *a, int64_t query) {
-    return query + a->causal_offset + 1;
-}
-
 /* Takes in some of the block's keys: its first, or else some that are hidden from the whole tile.
  */
 static void attend(const step *s, const frame *f, const query_tile *tile, key_block *block,
@@ -205,14 +224,12 @@ static void attend(const step *s, const frame *f, const query_tile *tile, key_bl
     const matrix scores = {f->scratch, size_of(tile->range), size_of(keys), a->score_stride, 1};
     if (!block->ready)
         pack_block(s, f, block);
-    if (!hidden) {
+    if (hidden) {
+        for (int64_t row = 0; row < scores.rows; row++)
+            fill_floats(matrix_row(&scores, row), (row_range){0, scores.columns}, a->fill);
+    } else {
         multiply_keys(s, f, tile, block, scores);
         adjust_scores(s, f, tile, keys.begin, &scores);
-    }
-    for (int64_t row = 0; row < scores.rows; row++) {
-        const int64_t seen = seen_by(a, tile->range.begin + row) - keys.begin;
-        fill_floats(matrix_row(&scores, row), (row_range){greater(seen, 0), scores.columns},
-                    a->fill);
     }
     s->kernels->softmax_piece(&(line_job){scores.rows, scores.columns, f->scratch, a->score_stride,
                                           f->scratch, a->score_stride},
@@ -232,7 +249,9 @@ static void attend_block(const step *s, const frame *f, const query_tile *tile, 
     const attention *a = s->params;
     const row_range keys = block->range;
     /* Every tile takes in the first key, so that its results are written. */
-    const int64_t seen = clamped(greater(seen_by(a, tile->range.end - 1), 1), keys.begin, keys.end);
+    const int64_t scored =
+        a->adds_fill || a->fills_first ? a->keys : greater(seen_by(a, tile->range.end - 1), 1);
+    const int64_t seen = clamped(scored, keys.begin, keys.end);
     if (keys.begin < seen)
         attend(s, f, tile, block, (row_range){keys.begin, seen}, false);
     if (seen < keys.end && fill_has_weight(a, tile))
@@ -287,6 +306,7 @@ static attention read_attention(const nnc_node *node) {
     const float scale = nnc_attr_float(node, "scale", 1);
     const float softcap = nnc_attr_float(node, "softcap", 0);
     const int64_t offset = clamped(nnc_attr_int(node, "causal_offset", 0), -q[2], k[2]);
+    const char *mode = nnc_attr_string(node, "fill_mode", "replace");
     return (attention){.heads = q[0] * q[1],
                        .group = q[1] / k[1],
                        .queries = q[2],
@@ -295,6 +315,8 @@ static attention read_attention(const nnc_node *node) {
                        .factor = softcap > 0 ? scale / softcap : scale,
                        .softcap = softcap,
                        .fill = nnc_attr_float(node, "fill", -INFINITY),
+                       .adds_fill = strcmp(mode, "add") == 0,
+                       .fills_first = strcmp(mode, "before_bias") == 0,
                        .packs = q[2] >= LEAST_PACKING_QUERIES,
                        .hidden_to_zero = nnc_attr_int(node, "hidden_to_zero", 0) != 0,
                        .nan_to_zero = nnc_attr_int(node, "nan_to_zero", 0) != 0};

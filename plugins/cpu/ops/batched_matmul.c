@@ -123,8 +123,6 @@ static int64_t block_size(int64_t count, int64_t most, int64_t unit) {
 
 static void lower_batched_matmul(compiler *c, const nnc_node *node) {
     static const step_kind kind = {run};
-    if (try_attention(c, node))
-        return;
     const epilogue e = absorb_epilogue(c, node->outputs[0], false);
     const nnc_shape *shape = &e.result->shape;
     const view a = input_in(c, node->inputs[0], layout_rows(node->inputs[0]->shape.rank));
@@ -154,5 +152,4 @@ static void lower_batched_matmul(compiler *c, const nnc_node *node) {
                         .flops = 2 * (uint64_t)nnc_shape_count(shape) * (uint64_t)depth});
 }
 
-const cpu_rule batched_matmul_rule = {unless_float, lower_batched_matmul,
-                                      .recognize = recognize_attention};
+const cpu_rule batched_matmul_rule = {unless_float, lower_batched_matmul};

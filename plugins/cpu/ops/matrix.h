@@ -48,11 +48,4 @@ view second_operand(compiler *c, const nnc_node *matmul, const nnc_tensor *tenso
 /* Where a batch of products goes: so that a Transpose that follows leaves a dense view. */
 view output_matrices(compiler *c, const nnc_tensor *tensor);
 
-/* ---- Attention: attention.c ---- */
-
-/* Absorbs the softmax and the scores that lead up to a MatMul. */
-void recognize_attention(compiler *c, const nnc_node *matmul);
-/* Adds nothing and returns false unless that was done. */
-bool try_attention(compiler *c, const nnc_node *matmul);
-
 #endif

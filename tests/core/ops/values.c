@@ -1,6 +1,8 @@
 /* What the rules decide where the ONNX suite is silent, and how they refuse. */
 #include "expect.h"
 
+#include "support/onnx_text.h"
+
 #include <math.h>
 
 static const nnc_tensor *longs(example *x, size_t count, const double *values) {
@@ -175,4 +177,13 @@ TEST(an_index_out_of_range_fails_the_run) {
     CU_ASSERT(example_fails(&x,
                             example_apply(&x, "Gather", 13, NNC_INPUTS(table, index), NNC_NO_ATTRS),
                             NNC_ERROR_ARGUMENT, "index 3"));
+}
+
+TEST(a_float_range_counts_its_steps_in_float64) {
+    nnc_runtime *runtime = test_runtime(NULL);
+    nnc_graph *graph = load_text(
+        runtime, "a = Range 0 1 0.01; b = Range 0 1 0.1; m = Size a; n = Size b; out m n;");
+    CU_ASSERT(gives(graph, "", ":101 :10"));
+    nnc_graph_destroy(graph);
+    nnc_runtime_destroy(runtime);
 }

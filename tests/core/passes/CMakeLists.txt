@@ -1,1 +1,1 @@
-nncore_add_test(passes SOURCES list.c rewrites.c)
+nncore_add_test(passes SOURCES attention.c extremes.c list.c rewrites.c)

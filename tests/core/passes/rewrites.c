@@ -187,7 +187,7 @@ TEST(products_are_narrowed_to_the_rows_that_are_kept) {
                   "r = Add f h; y = Gather r [-1] axis=1;", "Slice MatMul Slice Add LayerNormalization MatMul Add"},
         {"2,5,4", "t = Transpose x perm=0,2,1; q = MatMul x t; p = Softmax q; v = MatMul p x; "
                   "w = Transpose v perm=1,0,2; r = Reshape w [5,8]; y = Slice r [1] [3] [0];",
-         "Slice MatMul Softmax MatMul Transpose Reshape"},
+         "Slice Reshape Reshape Reshape Attention Reshape Transpose Reshape"},
         {"3,4,4", "m = MatMul x <3,4,4>; a = Add m <3,1,1>; y = Slice a [1] [2] [0];", "Slice MatMul Add"},
         {"5,4", "m = MatMul x <4,4>; y = Slice m [1] [2] [1];", "MatMul Slice"},
         {"5,4", "m = MatMul x <4,4>; y = Slice m [0] [5] [0] [2];", "MatMul Slice"},

@@ -73,6 +73,8 @@ static const sample samples[] = {
     {"GRU", "f4x2x5 w2x18x5 w2x18x6 w2x36", "hidden_size=6 direction=bidirectional",
      .output_count = 2},
     {"RNN", "f4x2x5 w1x6x5 w1x6x6", "hidden_size=6", .output_count = 2},
+    {"Attention", "f2x4x9x8 f2x2x11x8 f2x2x11x5", "is_causal=1"},
+    {"Attention", "f1x2x3x8 f1x2x7x8 f1x2x7x8 b1x1x1x7"},
     {"LinearAttention", "f1x3x8 f1x3x8 f1x3x6", "q_num_heads=2 kv_num_heads=2 update_rule=linear",
      .output_count = 2},
     {"Det", "f2x3x3"},

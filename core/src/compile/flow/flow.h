@@ -45,6 +45,9 @@ static inline const target *device_of(const nnc_node *node) {
     return target_of(node)->info.device ? target_of(node) : NULL;
 }
 
+/* Rewrites the nodes that the targets they are meant for want in another form. */
+nnc_status flow_fit_forms(nnc_graph *working);
+
 /* Gives a target and a reason to each node that lacks one, or has a veto from it. Nodes that
  * nothing can run are reported together. */
 nnc_status flow_choose_targets(flow *self);

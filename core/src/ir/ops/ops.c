@@ -108,11 +108,10 @@ static nnc_status lower_by_plugin(nnc_graph *working, const offer *rule, const n
 
 static const offer *find_decomposer(const nnc_node *node) {
     const nnc_runtime *runtime = node_state_of(node)->graph->model->runtime;
+    if (find_rule(canonical_families, node->domain, node->op, node->version))
+        return NULL;
     const offer *rule = find_operator(runtime, node->domain, node->op, node->version);
-    const bool decomposes = rule && ((const nnc_operator *)rule->table)->decompose;
-    return decomposes && !find_rule(canonical_families, node->domain, node->op, node->version)
-               ? rule
-               : NULL;
+    return rule && ((const nnc_operator *)rule->table)->decompose ? rule : NULL;
 }
 
 bool ops_can_decompose(const nnc_node *node) {

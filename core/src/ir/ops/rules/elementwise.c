@@ -101,6 +101,9 @@ static nnc_status cast_to(emitter *e) {
         x = e->inputs[0] = x->producer->inputs[0];
     if (x->type == type)
         return give(e, 0, x);
+    if (int_attr(e, "implicit") && x->type == NNC_FLOAT32 &&
+        (type == NNC_FLOAT16 || type == NNC_BFLOAT16))
+        tensor_state_of(x)->narrow_type = type;
     drop_attr(e, "saturate");
     drop_attr(e, "round_mode");
     return emit(e, type, x->shape);
@@ -115,6 +118,9 @@ static nnc_status bit_cast(emitter *e) {
     /* A bool must hold 0 or 1. */
     return type == NNC_BOOL ? give(e, 0, cast(e, x, type)) : emit(e, type, x->shape);
 }
+
+/* For constants alone: see ir/denormals.h. */
+#define SCALING ATTRS(OPTIONAL(INTS, "flush_denormals"))
 
 static const op_rule rules[] = {
     {"Abs", "T", NUMBERS, arithmetic},
@@ -170,7 +176,7 @@ static const op_rule rules[] = {
     {"BitwiseAnd", "TT", INTEGERS, arithmetic},
     {"BitwiseOr", "TT", INTEGERS, arithmetic},
     {"BitwiseXor", "TT", INTEGERS, arithmetic},
-    {"Div", "TT", NUMBERS, arithmetic},
+    {"Div", "TT", NUMBERS, arithmetic, SCALING},
     {"Equal", "TT", ANY_TYPE, predicate},
     {"Greater", "TT", NUMBERS, predicate},
     {"GreaterOrEqual", "TT", NUMBERS, predicate},
@@ -179,7 +185,7 @@ static const op_rule rules[] = {
     {"Max", "T+", NUMBERS, variadic},
     {"Min", "T+", NUMBERS, variadic},
     {"Mod", "TT", NUMBERS, arithmetic, ATTRS(INT("fmod", 0))},
-    {"Mul", "TT", NUMBERS, arithmetic},
+    {"Mul", "TT", NUMBERS, arithmetic, SCALING},
     {"Or", "TT", BOOLS, arithmetic},
     {"Pow", "Tn", NUMBERS, power},
     {"PRelu", "TT", NUMBERS, prelu, .since = 7},

@@ -1,6 +1,7 @@
 /* Operators that make values from a few numbers. */
 #include "rulekit/schemas.h"
 
+#include <float.h>
 #include <math.h>
 
 static nnc_status count_steps(emitter *e, double *count) {
@@ -17,9 +18,11 @@ static nnc_status count_steps(emitter *e, double *count) {
     }
     EXPECT(e, real ? values[2].real != 0 : values[2].integer != 0, "delta cannot be zero");
     if (real) {
-        /* In the tensors' own precision, so that 0.1 goes into 1 ten times. */
-        const double steps = (values[1].real - values[0].real) / values[2].real;
-        *count = ceil(e->type == NNC_FLOAT32 ? (float)steps : steps);
+        /* As ONNX's shape inference: the distance in the tensors' precision, and the quotient in
+         * float64. So a float32 0.01, which is a little less, goes into 1 over 100 times. */
+        const double distance = values[1].real - values[0].real;
+        const bool rounds = e->type == NNC_FLOAT32 && fabs(distance) <= FLT_MAX;
+        *count = ceil((rounds ? (float)distance : distance) / values[2].real);
         return NNC_OK;
     }
     const bool rising = values[2].integer > 0;
