@@ -90,6 +90,7 @@ class LiteRT:
                     found = True
                     yield result
             except BrokenProcessPool:
+                self.worker.shutdown()
                 self.worker = ProcessPoolExecutor(1, initializer=silence)
 
 
@@ -172,6 +173,7 @@ def main() -> int:
             print(f"FAIL {name}: there is no case that LiteRT runs")
             counts["failed"] += 1
         total += counts
+    litert.worker.shutdown()
     print(f"{total['compared']} cases compared with LiteRT, {total['failed']} failed")
     return 1 if total["failed"] or not total["compared"] else 0
 
