@@ -1,5 +1,5 @@
 # What other projects get: the targets nncore::nncore (for applications), nncore::plugin (the headers
-# alone) and nncore::run, a relocatable installed tree, and a Debian package.
+# alone), nncore::generate and nncore::run, a relocatable installed tree, and a Debian package.
 
 include(CMakePackageConfigHelpers)
 
@@ -35,6 +35,11 @@ if(NOT NNCORE_STATIC)
       file(INSTALL "${default_settings}" DESTINATION "${settings_root}/etc")
     endif()
   ]])
+endif()
+
+if(TARGET nncore-generate)
+  install(TARGETS nncore-generate EXPORT nncore)
+  install(DIRECTORY generate/include/nncore TYPE INCLUDE)
 endif()
 
 if(TARGET nncore-run)

@@ -28,7 +28,7 @@ target_link_libraries(tool_readers PUBLIC nncore ${libraries} m PRIVATE plugin_c
 nncore_sources(sources)
 list(REMOVE_ITEM sources ${reader_sources})
 add_executable(nncore-run ${sources})
-target_link_libraries(nncore-run PRIVATE tool_readers)
+target_link_libraries(nncore-run PRIVATE tool_readers nncore-generate)
 if(NNCORE_STANDALONE)
   set_source_files_properties(verify/suite.c PROPERTIES COMPILE_DEFINITIONS NNCORE_STANDALONE)
 endif()

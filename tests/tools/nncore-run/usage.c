@@ -3,8 +3,9 @@
 
 #include <stdlib.h>
 
-static const char *const commands[] = {"run",     "check",   "bench",    "plan",         "inspect",
-                                       "compile", "plugins", "settings", "verify-plugin"};
+static const char *const commands[] = {"run",      "check",        "bench",    "plan",
+                                       "inspect",  "compile",      "generate", "plugins",
+                                       "settings", "verify-plugin"};
 
 static const char *without_escapes(char *page) {
     char *end = page;

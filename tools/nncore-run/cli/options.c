@@ -6,6 +6,7 @@
 
 #include <nncore/text.h>
 
+#include <errno.h>
 #include <getopt.h>
 #include <math.h>
 #include <stdlib.h>
@@ -32,7 +33,7 @@ static nnc_status append_word(const char *text, void *field) {
     return NNC_OK;
 }
 
-static nnc_status read_repeat(const char *text, void *field) {
+static nnc_status read_count(const char *text, void *field) {
     enum { MOST = 100 * 1000 * 1000 };
     char *end = NULL;
     const long long count = strtoll(text, &end, 10);
@@ -40,6 +41,22 @@ static nnc_status read_repeat(const char *text, void *field) {
         return fail_usage("expected a whole number from 1 to %d", MOST);
     *(uint64_t *)field = (uint64_t)count;
     return NNC_OK;
+}
+
+static nnc_status read_seed(const char *text, void *field) {
+    char *end = NULL;
+    errno = 0;
+    *(uint64_t *)field = strtoull(text, &end, 10);
+    if (*end || errno || *text < '0' || *text > '9')
+        return fail_usage("expected a whole number of zero or more, below 2^64");
+    return NNC_OK;
+}
+
+static nnc_status read_share(const char *text, void *field) {
+    char *end = NULL;
+    const float share = strtof(text, &end);
+    *(double *)field = share;
+    return !*end && share > 0 && share <= 1 ? NNC_OK : fail_usage("expected a number in (0, 1]");
 }
 
 static nnc_status read_seconds(const char *text, void *field) {
@@ -108,10 +125,27 @@ static const option_rule rules[] = {
     {"output-dir", "DIR", OPTIONS_RUN, read_output_path, FIELD(output_dir),
      "write output_0.npy, output_1.npy, ..."},
     {"strict", NULL, OPTIONS_CHECK, NULL, FIELD(strict), "exit with 1 if any folder is skipped"},
-    {"repeat", "N", OPTIONS_BENCH, read_repeat, FIELD(repeat),
+    {"repeat", "N", OPTIONS_BENCH, read_count, FIELD(repeat),
      "time N runs after the first (default: 20)"},
     {"profile", NULL, OPTIONS_BENCH, NULL, FIELD(profile), "add a row for each task"},
     {"trace", "FILE", OPTIONS_BENCH, read_output_path, FIELD(trace), "write Chrome trace JSON"},
+    {"prompt-tokens", "1,2,3", OPTIONS_GENERATE, read_word, FIELD(generate.prompt),
+     "the prompt's token ids"},
+    {"encoder-input", "FILE", OPTIONS_GENERATE, read_word, FIELD(generate.encoder_input),
+     ".npy or .pb, such as Whisper's spectrogram"},
+    {"variant", "NAME", OPTIONS_GENERATE, read_word, FIELD(generate.variant),
+     "read model_NAME.onnx instead of model.onnx"},
+    {"max-tokens", "N", OPTIONS_GENERATE, read_count, FIELD(generate.max_tokens),
+     "stop after N tokens, if no end token comes first"},
+    {"ignore-end", NULL, OPTIONS_GENERATE, NULL, FIELD(generate.ignore_end),
+     "go on past the end token"},
+    {"temperature", "T", OPTIONS_GENERATE, read_word, FIELD(generate.temperature),
+     "divide the logits by T and sample; 0 is greedy"},
+    {"top-k", "K", OPTIONS_GENERATE, read_count, FIELD(generate.top_k),
+     "sample from the K likeliest tokens"},
+    {"top-p", "P", OPTIONS_GENERATE, read_share, FIELD(generate.top_p),
+     "sample from the fewest tokens whose share is P"},
+    {"seed", "N", OPTIONS_GENERATE, read_seed, FIELD(generate.seed), "for sampling (default: 0)"},
     {"csv", "OUT", OPTIONS_PLAN, read_output_path, FIELD(csv),
      "write the buffers and their offsets"},
     {"svg", "OUT", OPTIONS_PLAN, read_output_path, FIELD(svg),

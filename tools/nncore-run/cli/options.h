@@ -17,6 +17,7 @@ enum {
     OPTIONS_PLAN = 1 << 6,
     OPTIONS_TIME_LIMIT = 1 << 7,
     OPTIONS_CHECK = 1 << 8,
+    OPTIONS_GENERATE = 1 << 9,
 };
 
 /* Ends with NULL, unless it is empty. */
@@ -24,6 +25,18 @@ typedef struct word_list {
     const char **words;
     size_t count;
 } word_list;
+
+typedef struct generate_options {
+    const char *prompt;
+    const char *encoder_input;
+    const char *variant;
+    uint64_t max_tokens;
+    bool ignore_end;
+    const char *temperature; /* zero differs from none */
+    uint64_t top_k;
+    double top_p;
+    uint64_t seed;
+} generate_options;
 
 /* What was not given is zero. */
 typedef struct options {
@@ -57,6 +70,8 @@ typedef struct options {
     bool compare;
     uint64_t capacity;
     double time_limit;
+
+    generate_options generate;
 
     uint64_t start_ns; /* when main() began */
 } options;

@@ -5,13 +5,13 @@
 #include "commands/profile.h"
 #include "support/allocate.h"
 #include "support/clock.h"
+#include "support/process.h"
 #include "support/text.h"
 
 #include <nncore/inventory.h>
 #include <nncore/report.h>
 
 #include <stdlib.h>
-#include <sys/resource.h>
 
 enum { DEFAULT_REPEAT = 20, MOST_OBSERVED_RUNS = 100 };
 
@@ -26,26 +26,6 @@ typedef struct measurement {
     const nnc_report *report;
     profile tasks;
 } measurement;
-
-static double ms_since(uint64_t start_ns) {
-    return (double)(now_ns() - start_ns) / 1e6;
-}
-
-/* getrusage() is second choice, since its figure includes the process that started this one. */
-static uint64_t peak_rss_bytes(void) {
-    static const char label[] = "VmHWM:";
-    uint64_t kibibytes = 0;
-    FILE *status = fopen("/proc/self/status", "r");
-    for (char line[256]; status && fgets(line, sizeof line, status);)
-        if (starts_with(line, label))
-            kibibytes = strtoull(line + sizeof label - 1, NULL, 10);
-    if (status)
-        fclose(status);
-    struct rusage usage;
-    if (!kibibytes && getrusage(RUSAGE_SELF, &usage) == 0)
-        kibibytes = (uint64_t)usage.ru_maxrss;
-    return kibibytes * 1024;
-}
 
 static int compare_times(const void *a, const void *b) {
     const double difference = *(const double *)a - *(const double *)b;

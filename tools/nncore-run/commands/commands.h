@@ -8,6 +8,7 @@
 nnc_status command_run(const options *given, nnc_runtime *runtime);
 nnc_status command_check(const options *given, nnc_runtime *runtime);
 nnc_status command_bench(const options *given, nnc_runtime *runtime);
+nnc_status command_generate(const options *given, nnc_runtime *runtime);
 nnc_status command_plan(const options *given, nnc_runtime *runtime);
 nnc_status command_inspect(const options *given, nnc_runtime *runtime);
 nnc_status command_compile(const options *given, nnc_runtime *runtime);

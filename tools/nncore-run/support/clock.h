@@ -11,4 +11,8 @@ static inline uint64_t now_ns(void) {
     return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
+static inline double ms_since(uint64_t start_ns) {
+    return (double)(now_ns() - start_ns) / 1e6;
+}
+
 #endif
