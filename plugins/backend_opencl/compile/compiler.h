@@ -73,6 +73,10 @@ static inline argument reads(const char *name, region r) {
     return (argument){name, r, NNC_READ};
 }
 
+static inline argument reads_positions(region r) {
+    return (argument){.region = r, .access = NNC_READ, .holds_positions = true};
+}
+
 static inline argument writes(const char *name, region r) {
     return (argument){name, r, NNC_WRITE};
 }

@@ -203,7 +203,7 @@ void compile_gather(compiler *c) {
     emit(c, "gather", 0,
          (dispatch){.kernel = "gather",
                     .defines = defines_for(y.type),
-                    .arguments = {reads(NULL, x.region), reads(NULL, picks.region),
+                    .arguments = {reads(NULL, x.region), reads_positions(picks.region),
                                   writes(NULL, y.region)},
                     PARAMS(p),
                     .grid = GRID_LINE,

@@ -74,9 +74,9 @@ void compile_resize(compiler *c) {
     const nc4hw4 y = result_nc4hw4(c);
     const resize_params p = {y.shape, x.layout, y.layout, (int)both.axes[0].tap_count,
                              (int)both.axes[1].tap_count};
-    emit_per_vec4(
-        c, y.shape,
-        (dispatch){.kernel = "resize",
-                   .arguments = {reads("x", x.region), reads(NULL, table), writes("y", y.region)},
-                   PARAMS(p)});
+    emit_per_vec4(c, y.shape,
+                  (dispatch){.kernel = "resize",
+                             .arguments = {reads("x", x.region), reads_positions(table),
+                                           writes("y", y.region)},
+                             PARAMS(p)});
 }

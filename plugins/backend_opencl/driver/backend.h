@@ -93,6 +93,8 @@ nnc_status cl_check(const backend *b, cl_int code, const char *call);
  * caller holds the lock. */
 nnc_status kernel_create(backend *b, const char *name, const char *build_options,
                          cl_kernel *kernel);
+/* Whether kernel_create() has failed because the compiler will not have that program. */
+bool kernel_is_rejected(const backend *b, const char *name, const char *build_options);
 void programs_release(backend *b);
 
 #endif

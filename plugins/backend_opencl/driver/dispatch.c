@@ -50,10 +50,14 @@ static void all_options(const dispatch *d, const launch *l, char text[BUILD_OPTI
         append(text, " -DGROUP_X=%u -DGROUP_Y=%u", l->group[0], l->group[1]);
 }
 
+static const char *kernel_name(const dispatch *d, const launch *l) {
+    return l->staged ? "gemm_staged" : d->kernel;
+}
+
 nnc_status dispatch_create_kernel(const dispatch *d, const launch *l, cl_kernel *kernel) {
     char build_options[BUILD_OPTIONS_SIZE];
     all_options(d, l, build_options);
-    return kernel_create(d->backend, l->staged ? "gemm_staged" : d->kernel, build_options, kernel);
+    return kernel_create(d->backend, kernel_name(d, l), build_options, kernel);
 }
 
 nnc_status dispatch_largest_group(const dispatch *d, const launch *l, size_t *largest) {
@@ -101,14 +105,24 @@ nnc_status dispatch_enqueue(const dispatch *d, const launch *l, cl_kernel kernel
                    NULL, event);
 }
 
-/* The tuner's choice or the likeliest candidate, or else the first that the kernel allows. */
+/* Whether the failure is this launch's own, so that another may do. */
+static bool gives_way(const dispatch *d, nnc_status status) {
+    char build_options[BUILD_OPTIONS_SIZE];
+    if (status == NNC_OK)
+        return false;
+    all_options(d, &d->launch, build_options);
+    return status == NNC_ERROR_UNSUPPORTED ||
+           kernel_is_rejected(d->backend, kernel_name(d, &d->launch), build_options);
+}
+
+/* The tuner's choice or the likeliest candidate, or else the first that builds and fits. */
 static nnc_status settle_launch(dispatch *d) {
     launch candidates[MAX_TILES];
     const size_t count = launch_candidates(d, candidates);
     d->launch = candidates[0];
     NNC_TRY(tuner_improve(d));
     nnc_status status = dispatch_fit_group(d, &d->launch);
-    for (size_t i = 0; status == NNC_ERROR_UNSUPPORTED && i < count; i++) {
+    for (size_t i = 0; i < count && gives_way(d, status); i++) {
         d->launch = candidates[i];
         status = dispatch_fit_group(d, &d->launch);
     }

@@ -22,6 +22,7 @@ typedef struct argument {
     region region;
     uint32_t access;
     nnc_buffer may_overwrite;
+    bool holds_positions; /* in another argument, so the tuner must not make it up */
 } argument;
 
 /* How `work` becomes work items. */

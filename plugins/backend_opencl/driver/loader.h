@@ -23,8 +23,10 @@
     X(clEnqueueMarkerWithWaitList)                                                                 \
     X(clEnqueueNDRangeKernel)                                                                      \
     X(clEnqueueReadBuffer)                                                                         \
+    X(clEnqueueReadImage)                                                                          \
     X(clEnqueueUnmapMemObject)                                                                     \
     X(clEnqueueWriteBuffer)                                                                        \
+    X(clEnqueueWriteImage)                                                                         \
     X(clFinish)                                                                                    \
     X(clFlush)                                                                                     \
     X(clGetDeviceIDs)                                                                              \

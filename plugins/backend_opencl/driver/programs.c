@@ -9,6 +9,8 @@
 struct built_program {
     built_program *next;
     cl_program program;
+    bool rejected;      /* by the compiler, which is not asked again */
+    char *compiler_log; /* of a failed build; may be NULL */
     const kernel_source *source;
     char build_options[];
 };
@@ -75,17 +77,21 @@ static bool store_binary(const backend *b, const built_program *entry, const cha
     return stored;
 }
 
-static nnc_status report_build_failure(const backend *b, const built_program *entry, cl_int code) {
+static char *read_compiler_log(const backend *b, const built_program *entry) {
     size_t size = 0;
     b->cl.clGetProgramBuildInfo(entry->program, b->device.id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
     char *log = size > 1 ? b->host->allocate(b->host, size + 1, 1) : NULL;
     if (log)
         b->cl.clGetProgramBuildInfo(entry->program, b->device.id, CL_PROGRAM_BUILD_LOG, size, log,
                                     NULL);
+    return log;
+}
+
+static nnc_status report_build_failure(const backend *b, const built_program *entry, cl_int code) {
+    const char *log = entry->compiler_log;
     const nnc_status status = log && *log
                                   ? b->host->fail(NNC_ERROR_DEVICE, "the compiler says: %s", log)
                                   : cl_check(b, code, "clBuildProgram");
-    b->host->release(b->host, log);
     return b->host->explain(status, "cannot build %s.cl with %s", entry->source->name,
                             entry->build_options);
 }
@@ -97,9 +103,14 @@ static nnc_status build_source(const backend *b, built_program *entry, cl_kernel
         b->cl.clCreateProgramWithSource(b->context, NNC_COUNT(texts), texts, NULL, &code);
     NNC_TRY(cl_check(b, code, "clCreateProgramWithSource"));
     code = b->cl.clBuildProgram(entry->program, 1, &b->device.id, entry->build_options, NULL, NULL);
-    if (code != CL_SUCCESS)
-        return report_build_failure(b, entry, code);
-    return instantiate(b, entry, kernel);
+    if (code == CL_SUCCESS)
+        return instantiate(b, entry, kernel);
+    entry->compiler_log = read_compiler_log(b, entry);
+    entry->rejected = code == CL_BUILD_PROGRAM_FAILURE;
+    if (entry->rejected)
+        b->host->log(b->host, NNC_LOG_WARNING, "the driver cannot build %s.cl with %s",
+                     entry->source->name, entry->build_options);
+    return report_build_failure(b, entry, code);
 }
 
 static nnc_status build(const backend *b, built_program *entry, cl_kernel *kernel) {
@@ -120,35 +131,52 @@ static nnc_status build(const backend *b, built_program *entry, cl_kernel *kerne
     return NNC_OK;
 }
 
+static built_program *find_program(const backend *b, const char *name, const char *build_options) {
+    const kernel_source *source = source_named(name);
+    built_program *entry = b->programs;
+    while (entry && (entry->source != source || strcmp(entry->build_options, build_options) != 0))
+        entry = entry->next;
+    return entry;
+}
+
+static void release_entry(const backend *b, built_program *entry) {
+    drop_program(b, entry);
+    b->host->release(b->host, entry->compiler_log);
+    b->host->release(b->host, entry);
+}
+
 nnc_status kernel_create(backend *b, const char *name, const char *build_options,
                          cl_kernel *kernel) {
-    const kernel_source *source = source_named(name);
-    for (built_program *entry = b->programs; entry; entry = entry->next)
-        if (entry->source == source && strcmp(entry->build_options, build_options) == 0)
-            return instantiate(b, entry, kernel);
+    built_program *entry = find_program(b, name, build_options);
+    if (entry)
+        return entry->rejected ? report_build_failure(b, entry, CL_BUILD_PROGRAM_FAILURE)
+                               : instantiate(b, entry, kernel);
 
     const size_t options_size = strlen(build_options) + 1;
-    built_program *entry = b->host->allocate(b->host, 1, sizeof *entry + options_size);
+    entry = b->host->allocate(b->host, 1, sizeof *entry + options_size);
     if (!entry)
         return NNC_ERROR_NO_MEMORY;
-    entry->source = source;
+    entry->source = source_named(name);
     memcpy(entry->build_options, build_options, options_size);
     const nnc_status status = build(b, entry, kernel);
-    if (status != NNC_OK) {
-        drop_program(b, entry);
-        b->host->release(b->host, entry);
-        return status;
+    if (status == NNC_OK || entry->rejected) {
+        entry->next = b->programs;
+        b->programs = entry;
+    } else {
+        release_entry(b, entry);
     }
-    entry->next = b->programs;
-    b->programs = entry;
-    return NNC_OK;
+    return status;
+}
+
+bool kernel_is_rejected(const backend *b, const char *name, const char *build_options) {
+    const built_program *entry = find_program(b, name, build_options);
+    return entry && entry->rejected;
 }
 
 void programs_release(backend *b) {
     while (b->programs) {
         built_program *entry = b->programs;
         b->programs = entry->next;
-        drop_program(b, entry);
-        b->host->release(b->host, entry);
+        release_entry(b, entry);
     }
 }

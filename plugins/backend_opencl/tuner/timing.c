@@ -1,5 +1,8 @@
-/* Finds the fastest tile and work-group size of a dispatch, by timing it on zeroed memory. */
+/* Finds the fastest tile and work-group size of a dispatch, among those that give the results
+ * of the first that runs. */
 #include "tuner/timing.h"
+
+#include "tuner/scratch.h"
 
 #include <inttypes.h>
 
@@ -19,45 +22,11 @@ static const struct {
 
 typedef struct session {
     const dispatch *dispatch;
-    cl_command_queue queue;
-    void *memory[MAX_ARGUMENTS];
+    scratch scratch;
     launch best, best_unstaged; /* only the second can have another group */
     uint64_t best_ns, best_unstaged_ns, default_ns;
-    int tried;
+    int tried, differing;
 } session;
-
-static nnc_status create_scratch(session *s, uint32_t index) {
-    const backend *b = s->dispatch->backend;
-    const region *r = &s->dispatch->arguments[index].region;
-    cl_mem memory = NULL;
-    NNC_TRY(memory_create(b, r->memory_type, r->size, r->extent, &memory));
-    s->memory[index] = memory;
-    const float black[4] = {0};
-    if (r->memory_type == MEMORY_BUFFER)
-        return CL_CALL(b, clEnqueueFillBuffer, s->queue, memory, black, 1, 0, r->size, 0, NULL,
-                       NULL);
-    const size_t origin[3] = {0}, extent[3] = {r->extent[0], r->extent[1], 1};
-    return CL_CALL(b, clEnqueueFillImage, s->queue, memory, black, origin, extent, 0, NULL, NULL);
-}
-
-static nnc_status begin(session *s) {
-    const backend *b = s->dispatch->backend;
-    cl_int code = CL_SUCCESS;
-    s->queue =
-        b->cl.clCreateCommandQueue(b->context, b->device.id, CL_QUEUE_PROFILING_ENABLE, &code);
-    NNC_TRY(cl_check(b, code, "clCreateCommandQueue"));
-    for (uint32_t i = 0; i < argument_count(s->dispatch); i++)
-        NNC_TRY(create_scratch(s, i));
-    return NNC_OK;
-}
-
-static void end(session *s) {
-    backend *b = s->dispatch->backend;
-    if (s->queue)
-        b->cl.clReleaseCommandQueue(s->queue);
-    for (uint32_t i = 0; i < MAX_ARGUMENTS && s->memory[i]; i++)
-        b->cl.clReleaseMemObject(s->memory[i]);
-}
 
 static nnc_status read_duration(const backend *b, cl_event event, uint64_t *ns) {
     cl_ulong start = 0, stop = 0;
@@ -75,11 +44,12 @@ static nnc_status time_kernel(const session *s, const launch *l, cl_kernel kerne
                               uint64_t *least) {
     static const uint64_t offsets[MAX_ARGUMENTS] = {0};
     const backend *b = s->dispatch->backend;
-    NNC_TRY(dispatch_set_arguments(s->dispatch, kernel, s->memory, offsets));
+    NNC_TRY(dispatch_set_arguments(s->dispatch, kernel, s->scratch.memory, offsets));
+    NNC_TRY(scratch_clear_output(&s->scratch));
     for (int run = 0; run <= efforts[b->options.tune_mode].repeats; run++) {
         cl_event event = NULL;
         uint64_t ns = 0;
-        NNC_TRY(dispatch_enqueue(s->dispatch, l, kernel, s->queue, &event));
+        NNC_TRY(dispatch_enqueue(s->dispatch, l, kernel, s->scratch.queue, &event));
         const nnc_status status = read_duration(b, event, &ns);
         b->cl.clReleaseEvent(event);
         NNC_TRY(status);
@@ -105,13 +75,21 @@ static nnc_status consider(session *s, const launch *l) {
     }
     if (status != NNC_OK)
         return rule_out(status);
+    const bool is_best = (double)ns < CLEAR_GAIN * (double)s->best_ns;
+    const bool is_best_unstaged = !l->staged && ns < s->best_unstaged_ns;
+    bool same = true;
+    if (is_best || is_best_unstaged)
+        status = scratch_compare_output(&s->scratch, &same);
+    s->differing += !same;
+    if (status != NNC_OK || !same)
+        return rule_out(status);
     if (s->tried++ == 0)
         s->default_ns = ns;
-    if ((double)ns < CLEAR_GAIN * (double)s->best_ns) {
+    if (is_best) {
         s->best = *l;
         s->best_ns = ns;
     }
-    if (!l->staged && ns < s->best_unstaged_ns) {
+    if (is_best_unstaged) {
         s->best_unstaged = *l;
         s->best_unstaged_ns = ns;
     }
@@ -156,7 +134,7 @@ static nnc_status search(session *s) {
     const tune_mode mode = s->dispatch->backend->options.tune_mode;
     launch candidates[MAX_TILES];
     const size_t count = launch_candidates(s->dispatch, candidates);
-    NNC_TRY(begin(s));
+    NNC_TRY(scratch_begin(&s->scratch, s->dispatch));
     for (size_t i = 0; i < count && i < efforts[mode].tiles; i++)
         NNC_TRY(consider_tile(s, candidates[i]));
     const bool done = mode == TUNE_EXHAUSTIVE || s->best_unstaged_ns == UINT64_MAX;
@@ -167,7 +145,11 @@ nnc_status time_launches(dispatch *d, bool *found) {
     backend *b = d->backend;
     session s = {.dispatch = d, .best_ns = UINT64_MAX, .best_unstaged_ns = UINT64_MAX};
     const nnc_status status = search(&s);
-    end(&s);
+    scratch_end(&s.scratch);
+    if (s.differing)
+        b->host->log(b->host, NNC_LOG_WARNING,
+                     "%d launches of %s give other results than its default, and are not used",
+                     s.differing, d->kernel);
     *found = status == NNC_OK && s.tried > 0;
     if (!*found)
         return status;

@@ -240,7 +240,8 @@ static cl_int BuildProgram(cl_program program, cl_uint count, const cl_device_id
     mock.source_builds += source != NULL;
     mock.exact_division_builds += exact_division;
     mock.half_math_builds += strstr(options, "HALF_MATH") && !strstr(options, "COARSE_HALVES");
-    return mock.build_log ? CL_BUILD_PROGRAM_FAILURE : CL_SUCCESS;
+    const bool rejected = mock.rejected_option && strstr(options, mock.rejected_option);
+    return mock.build_log || rejected ? CL_BUILD_PROGRAM_FAILURE : CL_SUCCESS;
 }
 
 static cl_int GetProgramBuildInfo(cl_program program, cl_device_id device,
@@ -294,6 +295,7 @@ static cl_int EnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_
         return misuse(CL_INVALID_WORK_ITEM_SIZE);
     mock.launches++;
     mock.fastest_launches += duration == 1000;
+    mock.is_spoilt = mock.fastest_is_wrong && duration == 1000;
     const cl_int code = enqueue(__func__, event);
     if (event && !code)
         ((object *)*event)->duration = duration;
@@ -334,6 +336,8 @@ static cl_int EnqueueReadBuffer(cl_command_queue queue, cl_mem memory, cl_bool b
     mock.waits += blocks;
     if (from)
         copy(to, from, size);
+    if (from && mock.is_spoilt)
+        *(char *)to = 1;
     return code;
 }
 
@@ -346,6 +350,19 @@ static cl_int EnqueueFillBuffer(cl_command_queue queue, cl_mem memory, const voi
 
 static cl_int EnqueueFillImage(cl_command_queue queue, cl_mem image, const void *colour,
                                const size_t origin[3], const size_t extent[3], EVENTS) {
+    return enqueue(__func__, event);
+}
+
+static cl_int EnqueueWriteImage(cl_command_queue queue, cl_mem image, cl_bool blocks,
+                                const size_t origin[3], const size_t extent[3], size_t row,
+                                size_t slice, const void *from, EVENTS) {
+    return enqueue(__func__, event);
+}
+
+static cl_int EnqueueReadImage(cl_command_queue queue, cl_mem image, cl_bool blocks,
+                               const size_t origin[3], const size_t extent[3], size_t row,
+                               size_t slice, void *to, EVENTS) {
+    *(char *)to = (char)mock.is_spoilt;
     return enqueue(__func__, event);
 }
 
@@ -420,6 +437,8 @@ static const cl_icd_dispatch table = {ENTRY(GetPlatformInfo),
                                       ENTRY(EnqueueReadBuffer),
                                       ENTRY(EnqueueFillBuffer),
                                       ENTRY(EnqueueFillImage),
+                                      ENTRY(EnqueueWriteImage),
+                                      ENTRY(EnqueueReadImage),
                                       ENTRY(EnqueueMapBuffer),
                                       ENTRY(EnqueueUnmapMemObject),
                                       ENTRY(EnqueueMarkerWithWaitList),

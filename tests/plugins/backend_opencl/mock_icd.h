@@ -26,17 +26,20 @@ typedef struct mock_state {
     mock_device devices[MOCK_PLATFORMS][MOCK_DEVICES];
     long fail_at; /* the number, from one, of the call that fails */
     cl_int failure;
-    const char *build_log; /* makes every build from source fail */
+    const char *build_log;       /* makes every build from source fail */
+    const char *rejected_option; /* makes those that have it fail */
     /* Sees each program that is built from source. May be NULL. */
     void (*on_build)(const char *source, const char *options);
     bool rejects_binaries;
     size_t largest_kernel_group;
     size_t fastest_group[2]; /* kernels take longer the further theirs is from it */
+    bool fastest_is_wrong;   /* what is read after a launch in that group is not zeros */
 
     long calls;
     const char *failed_call;
     int source_builds, half_math_builds, exact_division_builds;
     int launches, fastest_launches, waits, copies, images, argument_sets;
+    bool is_spoilt;
     int misuses; /* calls that a real driver would refuse */
 } mock_state;
 

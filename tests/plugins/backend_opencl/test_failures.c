@@ -119,6 +119,18 @@ TEST(a_failed_build_shows_the_compilers_log) {
     mock_reset();
 }
 
+TEST(a_tile_that_does_not_build_gives_way_to_the_next) {
+    mock_reset();
+    mock.rejected_option = "-DTILE_N=16";
+    REQUIRE_OK(start_small_network(SETTINGS(OPTION("family=cpu"))));
+    const int rejected = logged("cannot build gemm.cl");
+    CU_ASSERT(rejected > 0);
+    CU_ASSERT_EQUAL(mock.source_builds, logged("built program") + rejected);
+    mock.rejected_option = "-DTILE_N=";
+    CHECK_FAILS(start_small_network(NULL), NNC_ERROR_DEVICE, "cannot build gemm");
+    mock_reset();
+}
+
 TEST(every_allocation) {
     bool more = true;
     for (long allocation = 0; more; allocation++) {

@@ -66,6 +66,18 @@ TEST(each_mode_finds_the_fastest_group_and_tries_more_than_the_last) {
     }
 }
 
+TEST(a_launch_with_other_results_is_not_kept) {
+    for (const char *const *storage = SETTINGS(OPTION("storage=buffer"), OPTION("storage=image"));
+         *storage; storage++) {
+        begin("wrong");
+        timings(16, SETTINGS(ON, *storage));
+        CU_ASSERT(mock.fastest_launches == 3 && logged("give other results") == 0);
+        mock.fastest_is_wrong = true;
+        timings(16, SETTINGS(ON, *storage));
+        CU_ASSERT(mock.fastest_launches == 0 && logged("give other results") == 3);
+    }
+}
+
 TEST(results_are_saved_and_used_again) {
     begin("saved");
     CU_ASSERT_EQUAL(timings(16, SETTINGS(setting)), 0);
