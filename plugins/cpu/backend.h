@@ -2,7 +2,7 @@
 #ifndef CPU_BACKEND_H
 #define CPU_BACKEND_H
 
-#include "cpu/kernels.h"
+#include "cpu/costs.h"
 
 #include <nncore/backend.h>
 
@@ -15,9 +15,21 @@ typedef struct cpu_level {
     void (*fill_product)(product_kernels *kernels);
 } cpu_level;
 
+enum { CPU_MOST_LEVELS = 4 };
+
+/* Each backend defines this. It returns how many levels it has listed. */
+size_t cpu_list_levels(cpu_level list[CPU_MOST_LEVELS]);
+
+static inline void cpu_fill_kernels(const cpu_level *level, cpu_kernels *kernels) {
+    level->fill(kernels);
+    level->fill_blocks(&kernels->int8);
+    level->fill_product(&kernels->int8.product);
+}
+
 typedef struct cpu_backend {
     const nnc_host *host;
     cpu_kernels kernels;
+    const cpu_costs *costs;
     int64_t l1_bytes, l2_bytes; /* of data, for one core */
     bool measures;              /* methods are timed, not only modelled */
     nnc_backend_info info;
@@ -25,8 +37,7 @@ typedef struct cpu_backend {
 } cpu_backend;
 
 /* Takes the highest level that is available, up to the one that the `isa` option names. */
-nnc_status cpu_open(const nnc_host *host, const cpu_level *levels, size_t count, void **backend,
-                    const nnc_backend_info **info);
+nnc_status cpu_open(const nnc_host *host, void **backend, const nnc_backend_info **info);
 void cpu_close(void *backend);
 nnc_status cpu_claim(void *backend, const nnc_node *node);
 nnc_status cpu_compile(void *backend, const nnc_partition *partition, nnc_program *program);
@@ -34,10 +45,10 @@ nnc_status cpu_compile(void *backend, const nnc_partition *partition, nnc_progra
 extern const char *const cpu_operators[];
 extern const char *const cpu_options[];
 
-#define CPU_BACKEND(name, open_function)                                                           \
+#define CPU_BACKEND(name)                                                                          \
     {                                                                                              \
         .struct_size = sizeof(nnc_backend), .device_kind = NNC_DEVICE_CPU, .priority = 100,        \
-        .target = (name), .operators = cpu_operators, .open = (open_function), .close = cpu_close, \
+        .target = (name), .operators = cpu_operators, .open = cpu_open, .close = cpu_close,        \
         .claim = cpu_claim, .compile = cpu_compile                                                 \
     }
 

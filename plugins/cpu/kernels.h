@@ -63,11 +63,6 @@ typedef struct activation {
 
 #define NO_ACTIVATION ((activation){-__builtin_inff(), __builtin_inff(), UNARY_NONE, 0, 0})
 
-/* Roughly what an activation's function costs for each element. */
-static inline double activation_cycles(const activation *then) {
-    return then->op == UNARY_NONE ? 0 : then->op <= UNARY_HARD_SWISH ? 0.3 : 0.9;
-}
-
 /* One input of a map: `step` is 1, or 0 to repeat a row's first element. */
 typedef struct map_input {
     const float *data;

@@ -151,7 +151,6 @@ typedef struct nnc_builder {
     nnc_status (*replace)(nnc_graph *graph, const nnc_tensor *old, const nnc_tensor *replacement);
     nnc_status (*add_state)(nnc_graph *graph, const nnc_state_spec *spec);
 
-
     /* Since ABI 1.1, for lowerings and passes. Applications do not have these. */
 
     /* Adds a node as it is, with no rule to check it: it must be in its canonical form already.

@@ -5,14 +5,6 @@
 
 #include <math.h>
 
-/* The model, in cycles. */
-#define BARRIER_CYCLES 2500.0
-#define TILE_CYCLES 150.0
-#define CYCLES_PER_SHARED_BYTE 0.08        /* one whose bytes another core may have held */
-#define CYCLES_PER_DISTANT_BYTE (1.0 / 24) /* a tensor that does not stay in L2 */
-#define CYCLES_PER_DISTANT_WEIGHT (1.0 / 24)
-#define CYCLES_PER_NEAR_WEIGHT (1.0 / 256)
-
 enum { BISECTIONS = 9 }; /* of the cap on memory */
 /* A tiling lists every tile, so a step with more would cost too much to compile. */
 enum { MOST_TILES = 1 << 17 };
@@ -70,10 +62,12 @@ static double traffic(const compiler *c, const view *v) {
     const double bytes = fmin((double)nnc_shape_count(&v->shape) * (double)nnc_type_size(v->type),
                               (double)v->storage->bytes);
     const double share_of_l2 = bytes / (double)(c->threads * c->cpu->l2_bytes);
-    return bytes * (CYCLES_PER_DISTANT_BYTE * ramp(share_of_l2, 0.25, 0.75) +
-                    (c->threads > 1 ? CYCLES_PER_SHARED_BYTE : 0));
+    return bytes * (c->costs->distant_byte * ramp(share_of_l2, 0.25, 0.75) +
+                    (c->threads > 1 ? c->costs->shared_byte : 0));
 }
 
+/* Records what a step needs of its inputs while it computes `tile_rows`. It is `exact` if each band
+ * computes just its own share of the step's rows. */
 static void add_demands(draft *d, const step *s, row_range tile_rows, row_range border,
                         bool exact) {
     const int64_t height = step_height(s);
@@ -109,7 +103,7 @@ static void add_costs(draft *d, const step *s, row_range border, bool whole) {
     const double repeated = (double)(greater(border.end - border.begin, 0) * (d->bands - 1));
     const double tiles = (double)(out->shape.dims[AXIS_N] * d->bands *
                                   divide_up(divide_up(height, d->bands), s->tile_height));
-    d->work += s->cycles * (1 + repeated / (double)height) + tiles * TILE_CYCLES;
+    d->work += s->cycles * (1 + repeated / (double)height) + tiles * d->c->costs->chain_tile;
     /* A ring's reader has counted traffic that there will not be. */
     d->work += whole ? traffic(d->c, out) : -traffic(d->c, out);
     for (int k = 1; k < s->operand_count; k++)
@@ -119,7 +113,21 @@ static void add_costs(draft *d, const step *s, row_range border, bool whole) {
     d->scratch_bytes = fmax(d->scratch_bytes, (double)s->scratch_bytes);
 }
 
-/* False if the step, and so any earlier one, cannot join. */
+/* Puts a step at the front of the draft. False if it, and so any earlier one, cannot join.
+ *
+ * A draft grows backwards because readers decide what a writer has to keep. Playing a chain
+ * through, as tiling.c does, would be too slow for every candidate, so this looks at one moment
+ * only: the last step is halfway down the image. By now all the readers of this step's output that
+ * are in the chain have added to its `demand` the rows that they hold at that moment. The step has
+ * then got as far as `head`, the end of those rows rounded up to its tile, and its ring must reach
+ * from the oldest row held to there. The tile that ends at `head` in turn gives the rows that the
+ * step holds of its own inputs. For example, a 3x3 layer on row 28 holds rows 27 to 29. A writer
+ * with tiles of 4 rows has then reached row 32, needs a ring of 5 rows, and is at work on rows 28
+ * to 31.
+ *
+ * The `border` goes backwards in the same way. It is empty for a tensor that exists whole, since
+ * bands just divide it, and each window before that widens it by the rows that the bands on both
+ * sides of a cut need, and so compute twice. */
 static bool prepend(draft *d, int64_t position) {
     const step *s = d->c->steps[position];
     const view *out = &s->operands[0];
@@ -156,6 +164,8 @@ static double overwritten_bytes(const compiler *c, int64_t first, int64_t last) 
     return !output->external && overwritable_input(c, first, last) ? (double)output->bytes : 0;
 }
 
+/* The time is that of the busiest thread. Each tile reads its step's weights again, which costs
+ * little while they and the rings fit in L2 together, and more as they overflow it. */
 static estimate estimate_chain(const draft *d, int64_t first) {
     const compiler *c = d->c;
     const step *last = c->steps[d->last];
@@ -167,10 +177,10 @@ static estimate estimate_chain(const draft *d, int64_t first) {
                          (double)(last->operands[0].shape.dims[AXIS_N] * units);
     const double cached = d->ring_bytes + d->weight_bytes + d->scratch_bytes;
     const double overflow = ramp(cached / (double)c->cpu->l2_bytes, 0.6, 0.6 + 2.0 / 3);
-    const double work =
-        d->work + d->weight_reads * (CYCLES_PER_NEAR_WEIGHT + overflow * CYCLES_PER_DISTANT_WEIGHT);
+    const double work = d->work + d->weight_reads * (c->costs->near_weight_byte +
+                                                     overflow * c->costs->distant_weight_byte);
     const double workspace = (double)lesser(items, c->threads) * (d->ring_bytes + d->scratch_bytes);
-    return (estimate){(float)(work * share + (c->threads > 1 ? BARRIER_CYCLES : 0)),
+    return (estimate){(float)(work * share + (c->threads > 1 ? c->costs->barrier : 0)),
                       (float)(d->live_bytes + workspace - overwritten_bytes(c, first, d->last))};
 }
 
@@ -180,7 +190,7 @@ static estimate estimate_alone(const compiler *c, int64_t position, double live_
     double work = s->cycles;
     for (int k = 0; k < s->operand_count; k++)
         work += traffic(c, &s->operands[k]);
-    return (estimate){(float)(work / threads + (threads > 1 ? BARRIER_CYCLES : 0)),
+    return (estimate){(float)(work / threads + (threads > 1 ? c->costs->barrier : 0)),
                       (float)(live_bytes + threads * (double)s->scratch_bytes -
                               overwritten_bytes(c, position, position))};
 }
@@ -258,6 +268,8 @@ static double cut(ending *endings, int64_t count, double cap) {
     return count ? endings[count - 1].fastest : 0;
 }
 
+/* A lower cap can only make the fastest cut slower. So this bisects between nothing and the peak of
+ * the fastest cut of all, and leaves the cut for the lowest cap that is fast enough. */
 static void cut_thriftily(const compiler *c, ending *endings) {
     const int64_t count = (int64_t)c->step_count;
     const int64_t level = clamped(c->thrift, NNC_THRIFT_NONE, NNC_THRIFT_UTMOST);

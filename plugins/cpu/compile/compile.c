@@ -118,6 +118,7 @@ nnc_status cpu_compile(void *backend, const nnc_partition *partition, nnc_progra
     const nnc_host *host = cpu->host;
     compiler c = {.cpu = cpu,
                   .kernels = &cpu->kernels,
+                  .costs = cpu->costs,
                   .host = host,
                   .partition = partition,
                   .program = program,

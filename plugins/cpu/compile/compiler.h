@@ -27,6 +27,7 @@ typedef struct tensor_info {
 typedef struct compiler {
     const cpu_backend *cpu;
     const cpu_kernels *kernels;
+    const cpu_costs *costs;
     const nnc_host *host;
     const nnc_partition *partition;
     nnc_program *program;

@@ -55,6 +55,9 @@ static void bring_inputs(player *p, int index, row_range rows) {
         }
 }
 
+/* Lists the next tile of a step, after any tiles of earlier steps that it needs. That recurses no
+ * deeper than the chain is long. The step's ring grows to reach from the oldest row that a reader
+ * has yet to use to the end of this tile, so it ends up as large as the worst moment needs. */
 static void add_tile(player *p, int index) {
     const step *s = p->steps[index];
     row_range *left = &p->left[index];
@@ -95,6 +98,9 @@ static int furthest_behind(const player *p) {
     return chosen;
 }
 
+/* A band delivers its share of each tensor that exists whole. Going backwards from those gives the
+ * rows of every ring. The deliveries then advance abreast, so that none holds rows back in a ring
+ * that another has finished with. */
 static void play_band(player *p, int64_t index) {
     const int64_t multiple = p->steps[p->length - 1]->row_multiple;
     p->band = &p->result->bands[index];

@@ -25,13 +25,12 @@ static view pack_dots(compiler *c, const conv_layer *layer, gemm_weights *at) {
 }
 
 static double dots_cycles(const compiler *c, const conv_layer *layer) {
-    const double tap_cycles = 2.0, result_cycles = 3.0; /* besides the multiply-adds */
     const filter_shape *f = &layer->filter;
     const double taps = (double)(f->height * f->width);
     const double products = taps * (double)divide_up(f->inputs, c->kernels->lanes);
     return (double)nnc_shape_count(&layer->out.shape) *
-           (products * GEMM_CYCLES_PER_FMA + taps * tap_cycles / (double)f->outputs +
-            result_cycles + activation_cycles(&layer->then));
+           (products * c->costs->fma + taps * c->costs->dots_tap / (double)f->outputs +
+            c->costs->dots_result + activation_cycles(c->costs, &layer->then));
 }
 
 static double panel_cycles(const compiler *c, const conv_layer *layer) {
@@ -43,9 +42,9 @@ static double panel_cycles(const compiler *c, const conv_layer *layer) {
     /* Starting and storing a sum takes about 4 multiply-adds, and a small group's move to a tap 3.
      */
     const double overhead = 4 + (f->groups > 1 ? 3.0 * (double)(f->height * f->width) : 0);
-    const double arithmetic = pixels * vectors * (depth + overhead) * GEMM_CYCLES_PER_FMA;
-    const double fetching = vectors * (double)c->kernels->lanes * depth * CYCLES_PER_COLD_FLOAT;
-    return fmax(arithmetic, fetching) + outputs * activation_cycles(&layer->then);
+    const double arithmetic = pixels * vectors * (depth + overhead) * c->costs->fma;
+    const double fetching = vectors * (double)c->kernels->lanes * depth * c->costs->cold_float;
+    return fmax(arithmetic, fetching) + outputs * activation_cycles(c->costs, &layer->then);
 }
 
 /* A network's last layer, typically: one with outputs for half a vector at most. */

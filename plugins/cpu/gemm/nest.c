@@ -10,10 +10,7 @@
 
 #include "common/cancel.h"
 
-enum {
-    LEAST_SHARE_PIXELS = 20, /* to repay reading every weight */
-    SLICE_CYCLES = 2000000,
-};
+enum { LEAST_SHARE_PIXELS = 20 }; /* to repay reading every weight */
 
 static int64_t element_size(const step *s, int operand) {
     return (int64_t)nnc_type_size(s->operands[operand].type);
@@ -164,7 +161,7 @@ static int64_t slice_columns(const gemm_plan *p, const step *s) {
     const double block = (double)lesser(p->block_pixels, p->y.output * p->x.output);
     const double panel_cycles = s->cycles / (double)nnc_shape_count(&s->operands[CONV_OUT].shape) *
                                 block * (double)p->type.panel_width;
-    return (1 + (int64_t)(SLICE_CYCLES / panel_cycles)) * p->type.panel_width;
+    return (1 + (int64_t)(UNBROKEN_CYCLES / panel_cycles)) * p->type.panel_width;
 }
 
 void add_gemm(compiler *c, const gemm_type *type, const conv_layer *given) {

@@ -3,6 +3,7 @@
 #ifndef CPU_INT8_KERNELS_H
 #define CPU_INT8_KERNELS_H
 
+#include "common/integers.h"
 #include "common/quantization.h"
 
 /* Toggling this bit turns a uint8 into the int8 that is 128 less, and back. */
@@ -115,6 +116,12 @@ typedef struct depthwise_header {
     float factors[BLOCK];
 } depthwise_header;
 
+static inline int64_t depthwise_channel(int64_t channels, int64_t block, int64_t lane) {
+    if (channels < BLOCK)
+        return lane < HALF_BLOCK ? lane : channels - BLOCK + lane;
+    return lesser(block * BLOCK, channels - BLOCK) + lane;
+}
+
 static inline int64_t depthwise_block_bytes(int64_t taps) {
     return (int64_t)sizeof(depthwise_header) + (taps + 1) / 2 * 4 * BLOCK;
 }
@@ -210,5 +217,11 @@ typedef struct int8_kernels {
      * scratch holds an int32 for each element of whole blocks. */
     void (*softmax)(const byte_map_job *job, const int32_t *weights, int32_t *scratch);
 } int8_kernels;
+
+/* Where a weight lies among those of its block. */
+static inline int64_t depthwise_weight_at(const int8_kernels *kernels, int64_t place, int64_t tap) {
+    return tap / 2 * 2 * BLOCK +
+           (kernels->interleaves_taps ? 2 * place + tap % 2 : place + tap % 2 * BLOCK);
+}
 
 #endif

@@ -187,12 +187,6 @@ view add_packed_panels(compiler *c, const conv_layer *layer, const byte_filter *
 
 /* ---- Depthwise convolutions ---- */
 
-static int64_t channel_of_lane(int64_t channels, int64_t block, int64_t lane) {
-    if (channels < BLOCK)
-        return lane < HALF_BLOCK ? lane : channels - BLOCK + lane;
-    return lesser(block * BLOCK, channels - BLOCK) + lane;
-}
-
 static nnc_status pack_depthwise(const packing *p, const char *const *data, void *destination) {
     const int8_kernels *kernels = &p->kernels->int8;
     const byte_filter *f = p->params;
@@ -201,7 +195,7 @@ static nnc_status pack_depthwise(const packing *p, const char *const *data, void
     const int64_t taps = s->height * s->width;
     memset(destination, 0, (size_t)p->bytes);
     for (int64_t i = 0; i < round_up(s->groups, BLOCK); i++) {
-        const int64_t channel = channel_of_lane(s->groups, i / BLOCK, i % BLOCK),
+        const int64_t channel = depthwise_channel(s->groups, i / BLOCK, i % BLOCK),
                       place = kernels->places[i % BLOCK];
         depthwise_header *header =
             (depthwise_header *)((uint8_t *)destination + i / BLOCK * depthwise_block_bytes(taps));
@@ -211,9 +205,7 @@ static nnc_status pack_depthwise(const packing *p, const char *const *data, void
             const int64_t at = s->offset + channel * s->group_stride + filter_tap_offset(s, tap);
             const int32_t weight =
                 byte_value(weights->type, (uint8_t)data[0][at]) - zero_point_of(weights, channel);
-            pairs[tap / 2 * 2 * BLOCK +
-                  (kernels->interleaves_taps ? 2 * place + tap % 2 : place + tap % 2 * BLOCK)] =
-                (int16_t)weight;
+            pairs[depthwise_weight_at(kernels, place, tap)] = (int16_t)weight;
             sum += weight;
         }
         header->starts[place] = start_of(f, data[1], channel, sum);

@@ -377,7 +377,7 @@ static void lower_attention(compiler *c, const nnc_node *node) {
     const double scores = (double)(a.heads * a.queries) * (double)a.keys;
     const double products = scores * (double)(depth + width);
     const double cycles =
-        scores + products * (a.packs ? GEMM_CYCLES_PER_FMA : 2) / (double)c->kernels->lanes;
+        scores + products * (a.packs ? c->costs->fma : 2) / (double)c->kernels->lanes;
     /* Parts are finer than one for each thread where no block is then packed twice, or where their
      * work is uneven. */
     int64_t parts = parts_for(c, cycles, a.heads * a.head_tiles);

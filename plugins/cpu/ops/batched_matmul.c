@@ -140,8 +140,7 @@ static void lower_batched_matmul(compiler *c, const nnc_node *node) {
     p.column_blocks = divide_up(columns, p.block_columns);
 
     const double packed = (double)p.batch * (double)packed_floats(c->kernels, depth, columns);
-    const double cycles =
-        packed * (0.4 + (double)rows * GEMM_CYCLES_PER_FMA / (double)c->kernels->lanes);
+    const double cycles = packed * (0.4 + (double)rows * c->costs->fma / (double)c->kernels->lanes);
     add_step(c, &(step){&kind, "batched_gemm", PARAMS(p),
                         OPERANDS(output_matrices(c, e.result), broadcast_matrices(a, shape),
                                  broadcast_matrices(b, shape), bias),

@@ -6,10 +6,6 @@
 #include "common/window.h"
 #include "cpu/compile/compiler.h"
 
-/* For choosing between methods: a vector multiply-add in a GEMM, and a weight from main memory. */
-#define GEMM_CYCLES_PER_FMA 0.53
-#define CYCLES_PER_COLD_FLOAT 0.7
-
 /* Where a filter's elements are in its constant. Part of the key of packed weights. */
 typedef struct filter_shape {
     int64_t groups, outputs, inputs; /* channels of one group */

@@ -18,17 +18,6 @@ enum {
     CONFLICTING_FLOATS = 256, /* rows a multiple of this apart share few cache sets */
 };
 
-/* The model, in cycles. All but the first two are for one vector at one point. */
-#define CALL_CYCLES 25.0 /* of a GEMM */
-#define POINT_CYCLES 3.0 /* for each point of each tile */
-#define INPUT_CYCLES 3.2
-#define OUTPUT_CYCLES 2.8
-#define STORE_CYCLES (6 * GEMM_CYCLES_PER_FMA) /* starting and storing a product */
-#define LIVE_WEIGHT_CYCLES 2.4
-#define STORED_WEIGHT_CYCLES 0.3
-/* The share of the shorter of multiplying and fetching that the longer does not hide. */
-#define UNHIDDEN_SHARE 0.3
-
 static void transform_inputs(const step *s, const frame *f, const tile_block *block,
                              row_range channels) {
     const winograd_conv *p = s->params;
@@ -295,6 +284,7 @@ static winograd_conv plan(const compiler *c, const conv_layer *layer, size_t var
 }
 
 static double cycles_of(const compiler *c, const conv_layer *layer, const winograd_conv *p) {
+    const cpu_costs *cost = c->costs;
     const double lanes = (double)c->kernels->lanes;
     const double points = (double)(p->n_y * p->n_x);
     const double tiles = (double)(layer->out.shape.dims[AXIS_N] * tile_count(p, p->y.output));
@@ -305,16 +295,18 @@ static double cycles_of(const compiler *c, const conv_layer *layer, const winogr
     const double calls =
         points * blocks * (double)(p->groups * gemm_panel_count(c->kernels, p->outputs));
     const double products =
-        points * tiles * vectors * (inputs * GEMM_CYCLES_PER_FMA + STORE_CYCLES) +
-        calls * CALL_CYCLES;
+        points * tiles * vectors * (inputs * cost->fma + cost->gemm_sum) + calls * cost->gemm_call;
     const double input_vectors = ceil((double)p->groups * inputs / lanes);
-    const double transforms =
-        points * tiles * (input_vectors * INPUT_CYCLES + vectors * OUTPUT_CYCLES + POINT_CYCLES);
+    const double transforms = points * tiles *
+                              (input_vectors * cost->winograd_input +
+                               vectors * cost->winograd_output + cost->winograd_point);
     const double multiplying =
-        products + blocks * filter * (p->filter.slab ? LIVE_WEIGHT_CYCLES : STORED_WEIGHT_CYCLES);
-    const double fetching = (double)p->filter.end * CYCLES_PER_COLD_FLOAT;
-    return fmax(multiplying, fetching) + UNHIDDEN_SHARE * fmin(multiplying, fetching) + transforms +
-           (double)nnc_shape_count(&layer->out.shape) * activation_cycles(&layer->then);
+        products + blocks * filter *
+                       (p->filter.slab ? cost->winograd_live_weight : cost->winograd_stored_weight);
+    const double fetching = (double)p->filter.end * cost->cold_float;
+    return fmax(multiplying, fetching) + cost->unhidden_share * fmin(multiplying, fetching) +
+           transforms +
+           (double)nnc_shape_count(&layer->out.shape) * activation_cycles(c->costs, &layer->then);
 }
 
 double winograd_convolution_cycles(const compiler *c, const conv_layer *layer, size_t variant) {

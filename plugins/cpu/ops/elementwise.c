@@ -102,7 +102,7 @@ static void add_map(compiler *c, const nnc_tensor *result, const nnc_tensor *con
     step s = {
         .kernel = "elementwise", PARAMS(*map), .operand_count = count + 1, .operands = operands};
     s.in_place = elementwise_in_place(result, inputs, count);
-    add_walk(c, &s, &map->walk, 0.2 + activation_cycles(&map->then));
+    add_walk(c, &s, &map->walk, 0.2 + activation_cycles(c->costs, &map->then));
 }
 
 /* A clamp belongs to the binary kernels, so it takes its one input twice. */

@@ -77,8 +77,8 @@ static void add_window(compiler *c, step *s, const window_params *p) {
     s->kind = &kind;
     s->params = p;
     s->params_size = sizeof *p;
-    s->cycles = (double)nnc_shape_count(shape) *
-                ((0.6 * taps + 2) / (double)c->kernels->lanes + activation_cycles(&p->then));
+    s->cycles = (double)nnc_shape_count(shape) * ((0.6 * taps + 2) / (double)c->kernels->lanes +
+                                                  activation_cycles(c->costs, &p->then));
     s->tile_height = light_tile_height(&s->operands[0]);
     add_step(c, s);
 }

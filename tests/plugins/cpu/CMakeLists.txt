@@ -23,7 +23,7 @@ if(SIMDE_INCLUDE_DIR AND NOT NNCORE_SANITIZE)
     nncore_add_int8_kernels(emulated_${level} PRODUCT backend_x86/int8/${level}.h ${emulation})
     target_include_directories(emulated_${level} PRIVATE emulated)
   endforeach()
-  add_library(backend_emulated MODULE emulated/plugin.c)
+  add_library(backend_emulated MODULE emulated/plugin.c emulated/levels.c)
   set_target_properties(backend_emulated PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   target_link_libraries(backend_emulated PRIVATE plugin_cpu kernels_emulated blocks_avx2 emulated_avxvnni
                                                  emulated_avx512vnni)

@@ -1,0 +1,83 @@
+/* Cases for the float matrix products. */
+#include "cases.h"
+
+/* sizes: rows, columns, depth. */
+static double run_product(const workbench *w, const int64_t *sizes,
+                          void (*multiply)(const gemm_job *job)) {
+    multiply(&(gemm_job){sizes[0], sizes[1], 1, sizes[2], w->a, sizes[2], .b = w->b, .bias = w->a,
+                         .c = w->out, .c_stride = sizes[1], .min = -6, .max = 6});
+    return 2.0 * (double)(sizes[0] * sizes[1] * sizes[2]);
+}
+
+static double run_gemm(const workbench *w, const int64_t *sizes) {
+    return run_product(w, sizes, w->kernels->gemm);
+}
+
+static double panel_sum(const workbench *w, const int64_t *sizes, int64_t row, int64_t column) {
+    const int64_t panel =
+        lesser(column / w->kernels->panel_width, gemm_panel_count(w->kernels, sizes[1]) - 1);
+    const int64_t start = gemm_panel_start(w->kernels, sizes[1], panel);
+    const int64_t width = gemm_panel_width(w->kernels, sizes[1] - start);
+    double sum = w->a[column];
+    for (int64_t k = 0; k < sizes[2]; k++)
+        sum +=
+            (double)w->a[row * sizes[2] + k] * w->b[start * sizes[2] + k * width + column - start];
+    return sum;
+}
+
+static double expect_gemm(const workbench *w, const int64_t *sizes, int64_t index) {
+    const int64_t row = index / sizes[1];
+    return row < sizes[0] ? fmin(fmax(panel_sum(w, sizes, row, index % sizes[1]), -6), 6) : NAN;
+}
+
+static double run_dots(const workbench *w, const int64_t *sizes) {
+    return run_product(w, sizes, w->kernels->dots);
+}
+
+static double expect_dots(const workbench *w, const int64_t *sizes, int64_t index) {
+    const int64_t lanes = w->kernels->lanes;
+    const int64_t row = index / sizes[1];
+    const int64_t column = index % sizes[1];
+    double sum = w->a[column];
+    for (int64_t k = 0; k < sizes[2]; k++)
+        sum += (double)w->a[row * sizes[2] + k] *
+               w->b[(k / lanes * sizes[1] + column) * lanes + k % lanes];
+    return row < sizes[0] ? fmin(fmax(sum, -6), 6) : NAN;
+}
+
+/* Three taps of a third of the depth, listed backwards, and an addend. */
+static double run_indirect_gemm(const workbench *w, const int64_t *sizes) {
+    const int64_t rows = sizes[0], depth = sizes[2] / 3;
+    const float **indirection = (const float **)w->scratch;
+    for (int64_t i = 0; i < 3 * rows; i++)
+        indirection[i] = w->a + (rows - 1 - i % rows) * sizes[2] + i / rows * depth;
+    w->kernels->gemm(&(gemm_job){rows, sizes[1], 3, depth, .indirection = indirection, .b = w->b,
+                                 .bias = w->a, .addend = w->positive, .addend_stride = sizes[1],
+                                 .c = w->out, .c_stride = sizes[1], .min = -INFINITY,
+                                 .max = INFINITY});
+    return 2.0 * (double)(rows * sizes[1] * sizes[2]);
+}
+
+static double expect_indirect_gemm(const workbench *w, const int64_t *sizes, int64_t index) {
+    const int64_t row = sizes[0] - 1 - index / sizes[1];
+    return row >= 0 ? panel_sum(w, sizes, row, index % sizes[1]) + w->positive[index] : NAN;
+}
+
+const kernel_case product_cases[] = {
+    CASE(gemm, "96x128, depth 256", gemm, {96, 128, 256}, .tolerance = 1e-4),
+    CASE(gemm, "49x64, depth 1024", gemm, {49, 64, 1024}, .tolerance = 1e-4),
+    CASE(gemm, "56x96, depth 16", gemm, {56, 96, 16}, .tolerance = 1e-4),
+    CASE(gemm, "56x144, depth 24", gemm, {56, 144, 24}, .tolerance = 1e-4),
+    CASE(gemm, "56x24, depth 144", gemm, {56, 24, 144}, .tolerance = 1e-4),
+    CASE(gemm, "112x32, depth 27", gemm, {112, 32, 27}, .tolerance = 1e-4),
+    CASE(gemm, "16x16, depth 64", gemm, {16, 16, 64}, .tolerance = 1e-4),
+    CASE(gemm, "4x16, depth 64", gemm, {4, 16, 64}, .tolerance = 1e-4),
+    CASE(gemm, "56x58, depth 58", gemm, {56, 58, 58}, .tolerance = 1e-4),
+    CASE(gemm, "1x256, depth 256", gemm, {1, 256, 256}, .tolerance = 1e-4),
+    CASE(indirect_gemm, "47x70, depth 99", gemm, {47, 70, 99}, .tolerance = 1e-4),
+    CASE(dots, "61x1, depth 96", dots, {61, 1, 96}, .tolerance = 1e-4),
+    CASE(dots, "61x2, depth 99", dots, {61, 2, 99}, .tolerance = 1e-4),
+    CASE(dots, "61x3, depth 5", dots, {61, 3, 5}, .tolerance = 1e-4),
+    CASE(dots, "3x4, depth 40", dots, {3, 4, 40}, .tolerance = 1e-4),
+    {0},
+};
