@@ -33,7 +33,7 @@ static nnc_status read_rows(const nnc_host *host, const char *path, int file, tu
     char *text = host->allocate(host, (size_t)facts.st_size + 1, 1);
     if (!text)
         return NNC_ERROR_NO_MEMORY;
-    const ssize_t size = TEMP_FAILURE_RETRY(read(file, text, (size_t)facts.st_size));
+    const ssize_t size = read(file, text, (size_t)facts.st_size);
     const nnc_status status = size == facts.st_size
                                   ? tuning_parse(host, path, text, (size_t)size, table, fault)
                                   : file_error(host, path, size < 0 ? errno : EIO, fault);
