@@ -187,7 +187,9 @@ static nnc_status write_files(const subject *about) {
         return NNC_OK;
     NNC_TRY(create_file(given->svg, &stream));
     char *title = short_title(given->operands.words[0]);
-    draw_plan(stream, title, about->problem, about->plan, about->file ? about->file->times : NULL);
+    if (!draw_plan(stream, title, about->problem, about->plan,
+                   about->file ? about->file->times : NULL))
+        exit_out_of_memory();
     free(title);
     return close_file(given->svg, stream);
 }

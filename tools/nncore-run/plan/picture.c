@@ -1,7 +1,6 @@
 /* Draws a plan. */
 #include "plan/picture.h"
 
-#include "support/allocate.h"
 #include "support/text.h"
 
 #include <nncore/sort.h>
@@ -39,7 +38,8 @@ typedef struct chart {
     const nnc_plan_problem *problem;
     const nnc_plan *plan;
     const uint64_t *times;
-    uint64_t *bases; /* of each arena, with the memory types one above the other */
+    uint64_t *bases;   /* of each arena, with the memory types one above the other */
+    nnc_keyed *events; /* room for two for each buffer, and for sorting them */
     uint64_t top;
     uint32_t first;
     uint32_t end;
@@ -70,7 +70,6 @@ static void write_text(FILE *stream, const char *text) {
 
 static void measure(chart *view) {
     const nnc_plan *plan = view->plan;
-    view->bases = allocate(plan->arena_count, sizeof *view->bases);
     for (uint32_t i = 0; i < plan->arena_count; i++) {
         view->bases[i] = view->top;
         view->top += plan->arenas[i].flags & NNC_PLAN_BOUND ? 0 : plan->arenas[i].size;
@@ -88,8 +87,7 @@ static void measure(chart *view) {
 /* The task at which the buffers, aliases aside, are largest together. */
 static uint32_t peak_task(const chart *view) {
     enum { STARTS, ENDS }; /* a key's lowest bit, so that a task's starts come before its ends */
-    const size_t most_events = 2 * (size_t)view->problem->buffer_count;
-    nnc_keyed *events = allocate(2 * most_events, sizeof *events); /* with room for sorting */
+    nnc_keyed *events = view->events;
     size_t count = 0;
     for (uint32_t i = 0; i < view->problem->buffer_count; i++) {
         const nnc_plan_buffer *buffer = buffer_of(view->problem, i);
@@ -111,7 +109,6 @@ static uint32_t peak_task(const chart *view) {
             task = buffer->first;
         }
     }
-    free(events);
     return task;
 }
 
@@ -242,25 +239,39 @@ static void draw_marks(const chart *view) {
     fprintf(view->stream, "peak at task %" PRIu64 "</text>\n", time_of(view, peak));
 }
 
-void draw_plan(FILE *stream, const char *title, const nnc_plan_problem *problem,
-               const nnc_plan *plan, const uint64_t *times) {
-    chart view = {stream, problem, plan, times};
-    measure(&view);
+static void draw(chart *view, const char *title) {
+    FILE *stream = view->stream;
+    measure(view);
     fprintf(stream,
             "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 %d %d\" width=\"%d\" "
             "height=\"%d\">\n<style>%s</style>\n<rect width=\"100%%\" height=\"100%%\" "
             "fill=\"#fff\"/>\n",
             WIDTH, HEIGHT, WIDTH, HEIGHT, style);
-    draw_heading(&view, title);
-    draw_legend(&view);
-    draw_address_axis(&view);
-    draw_task_axis(&view);
+    draw_heading(view, title);
+    draw_legend(view);
+    draw_address_axis(view);
+    draw_task_axis(view);
     fputs("<g class=\"buffers\" stroke-width=\"0.6\">\n", stream);
-    for (uint32_t i = 0; i < problem->buffer_count; i++)
-        if (is_drawn(&view, i))
-            draw_buffer(&view, i);
+    for (uint32_t i = 0; i < view->problem->buffer_count; i++)
+        if (is_drawn(view, i))
+            draw_buffer(view, i);
     fputs("</g>\n", stream);
-    draw_marks(&view);
+    draw_marks(view);
     fputs("</svg>\n", stream);
+}
+
+bool draw_plan(FILE *stream, const char *title, const nnc_plan_problem *problem,
+               const nnc_plan *plan, const uint64_t *times) {
+    chart view = {stream,
+                  problem,
+                  plan,
+                  times,
+                  calloc((size_t)plan->arena_count + 1, sizeof *view.bases),
+                  calloc((size_t)problem->buffer_count + 1, 4 * sizeof *view.events)};
+    const bool has_memory = view.bases && view.events;
+    if (has_memory)
+        draw(&view, title);
     free(view.bases);
+    free(view.events);
+    return has_memory;
 }

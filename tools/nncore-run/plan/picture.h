@@ -4,10 +4,12 @@
 
 #include "plan/buffers.h"
 
+#include <stdbool.h>
 #include <stdio.h>
 
-/* `times` gives the number to show for each task; NULL for its own. */
-void draw_plan(FILE *stream, const char *title, const nnc_plan_problem *problem,
+/* `times` gives the number to show for each task; NULL for its own. False if memory runs out: the
+ * Python package draws with this too, and must not exit. */
+bool draw_plan(FILE *stream, const char *title, const nnc_plan_problem *problem,
                const nnc_plan *plan, const uint64_t *times);
 
 #endif
