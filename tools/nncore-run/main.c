@@ -35,7 +35,7 @@ static const command commands[] = {
      "Run test-data folders, and compare with their expected outputs",
      "A folder holds model.onnx or model.tflite, and test_data_set_N/input_K and output_K\n"
      "as .pb or .npy. rtol and atol come from data.json, else are 1e-3 and 1e-5.\n"
-     "The sets run in order, on one context for as long as their shapes stay the same.\n"
+     "The sets run in order, on one context, so that state carries over.\n"
      "A model that is refused as unsupported counts as skipped."},
     {"bench", "MODEL", MODEL_OPTIONS | OPTIONS_INPUT | OPTIONS_BENCH, command_bench, "Time a model",
      "An input that is not given holds seeded random values."},

@@ -83,6 +83,21 @@ TEST(sets_run_in_the_order_of_their_numbers) {
     CU_ASSERT(fails_with(RUN("check", folder), "FAIL many: test_data_set_2: "));
 }
 
+TEST(state_carries_over_from_set_to_set) {
+    write_model_text("sum/model.onnx", "in x:float32:n; in sum:float32:1; part = ReduceSum x; next "
+                                       "= Add sum part; y = Neg next; out y; out next;");
+    static const float ones[] = {1, 1, 1};
+    static const float totals[] = {-1, -2, -5};
+    for (int set = 0; set < 3; set++) {
+        const size_t length = set < 2 ? 1 : 3;
+        scratch_npy(scratch_format("sum/test_data_set_%d/input_0.npy", set), "<f4", false,
+                    scratch_format("%zu,", length), ones, length * sizeof *ones);
+        scratch_npy(scratch_format("sum/test_data_set_%d/output_0.npy", set), "<f4", false, "1,",
+                    &totals[set], sizeof *totals);
+    }
+    CU_ASSERT(prints(RUN("check", "sum", "--set", "graph.state=sum=next"), "1 passed"));
+}
+
 TEST(a_folder_that_compares_nothing_fails) {
     write_model("bare/model.onnx", WORDS("Neg"), WORDS("y"));
     CU_ASSERT(fails_with(RUN("check", "bare"), "no test_data_set_N"));

@@ -41,10 +41,10 @@ static bool is_empty(const input_slot *slot) {
     return !slot->path && slot->fill == FILL_NOTHING;
 }
 
-static nnc_status write_input(const input_slot *slot, nnc_graph *graph, size_t index) {
-    const nnc_tensor *tensor = nnc_graph_input(graph, index);
+static nnc_status write_input(const input_slot *slot, nnc_context *context, size_t index) {
+    const nnc_tensor *tensor = nnc_context_input_tensor(context, index);
     const size_t count = (size_t)nnc_shape_count(&tensor->shape);
-    void *data = nnc_context_input(nnc_graph_context(graph), index);
+    void *data = nnc_context_input(context, index);
     if (slot->path && count > 0)
         return explain(array_convert(&slot->values, tensor, data), "%s", slot->path);
     if (slot->fill == FILL_SEEDED)
@@ -55,12 +55,14 @@ static nnc_status write_input(const input_slot *slot, nnc_graph *graph, size_t i
     return NNC_OK;
 }
 
-static bool has_these_shapes(const nnc_graph *graph, const input_set *inputs) {
+static nnc_status change_shapes(const input_set *inputs, nnc_context *context) {
+    nnc_shape *shapes = allocate(inputs->count, sizeof *shapes);
     for (size_t i = 0; i < inputs->count; i++)
-        if (inputs->slots[i].path &&
-            !nnc_shape_equal(&inputs->slots[i].values.shape, &nnc_graph_input(graph, i)->shape))
-            return false;
-    return true;
+        shapes[i] = inputs->slots[i].path ? inputs->slots[i].values.shape
+                                          : nnc_context_input_tensor(context, i)->shape;
+    const nnc_status status = nnc_context_set_input_shapes(context, shapes);
+    free(shapes);
+    return status;
 }
 
 static nnc_status refuse_empty_slots(const input_set *inputs, const nnc_graph *graph) {
@@ -78,7 +80,6 @@ static nnc_status refuse_empty_slots(const input_set *inputs, const nnc_graph *g
 }
 
 static nnc_status finalize_for(const input_set *inputs, nnc_graph *graph) {
-    nnc_graph_invalidate(graph);
     for (size_t i = 0; i < inputs->count; i++) {
         const input_slot *slot = &inputs->slots[i];
         if (slot->path)
@@ -90,10 +91,10 @@ static nnc_status finalize_for(const input_set *inputs, nnc_graph *graph) {
 }
 
 nnc_status inputs_apply(const input_set *inputs, nnc_graph *graph) {
-    if (!nnc_graph_context(graph) || !has_these_shapes(graph, inputs))
-        NNC_TRY(finalize_for(inputs, graph));
+    nnc_context *context = nnc_graph_context(graph);
+    NNC_TRY(context ? change_shapes(inputs, context) : finalize_for(inputs, graph));
     for (size_t i = 0; i < inputs->count; i++)
-        NNC_TRY(write_input(&inputs->slots[i], graph, i));
+        NNC_TRY(write_input(&inputs->slots[i], nnc_graph_context(graph), i));
     return NNC_OK;
 }
 

@@ -24,8 +24,8 @@ typedef struct input_set {
 input_set inputs_create(const nnc_graph *graph);
 void inputs_release(input_set *inputs);
 
-/* Writes the inputs into the graph's context, which is kept if it has their shapes. Otherwise the
- * graph is finalized for them. Fails, naming them, if any slots are empty. */
+/* Writes the inputs into the graph's context, which takes their shapes. The first call
+ * finalizes the graph for them. Fails, naming them, if any slots are empty. */
 nnc_status inputs_apply(const input_set *inputs, nnc_graph *graph);
 
 /* Reads the files of --input, and applies them. FILL_SEEDED fills every input that is not given.

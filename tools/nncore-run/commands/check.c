@@ -152,7 +152,7 @@ static int is_data_set(const struct dirent *entry) {
     return starts_with(entry->d_name, "test_data_set_");
 }
 
-/* The sets run in order on one context, so that state carries over, until the shapes change. */
+/* The sets run in order on one context, so that state carries over. */
 static nnc_status check_sets(const char *folder, nnc_graph *graph) {
     tolerance allowed;
     NNC_TRY(read_tolerance(folder, &allowed));
