@@ -61,13 +61,14 @@ static nnc_status describe_outputs(const scope *s, span node, nnc_node_spec *spe
     span name;
     for (uint32_t i = 0; i < spec->output_count && pb_next_bytes(&node, NODE_OUTPUT, &name); i++) {
         const symbol *output = symbol_find(&s->symbols, name);
-        const char *dim_names[NNC_MAX_RANK];
         specs[i] = (nnc_tensor_spec){.struct_size = sizeof *specs, .name = copy_text(s, name)};
         if (!specs[i].name)
             return NNC_ERROR_NO_MEMORY;
-        if (output && output->message.data)
-            NNC_TRY(read_declaration(s, output->message, &specs[i], dim_names));
-        specs[i].dim_names = NULL;
+        if (output && output->message.data) {
+            const char **dim_names = SCOPE_NEW(s, const char *, NNC_MAX_RANK);
+            NNC_TRY(dim_names ? read_declaration(s, output->message, &specs[i], dim_names)
+                              : NNC_ERROR_NO_MEMORY);
+        }
         pointers[i] = &specs[i];
     }
     return NNC_OK;

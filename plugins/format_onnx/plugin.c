@@ -26,6 +26,7 @@ static nnc_status read_model(scope *s) {
     NNC_TRY(read_opsets(s, model, MODEL_OPSET, &r->opsets));
     if (r->opsets.count == 0 && fields[MODEL_IR_VERSION].value >= FIRST_IR_WITH_OPSETS)
         return r->host->fail(NNC_ERROR_MODEL, "the ONNX model is truncated, or imports no opset");
+    NNC_TRY(read_metadata(s, model, fields));
     span function;
     for (span rest = model; pb_next_bytes(&rest, MODEL_FUNCTION, &function);)
         NNC_TRY(define_function(s, function));

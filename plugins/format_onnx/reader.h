@@ -109,6 +109,11 @@ nnc_status find_function(const scope *s, const pb_field *node, span *function);
 nnc_status call_function(scope *s, span node, span function, const nnc_node_spec *spec,
                          const nnc_tensor **outputs);
 
+/* ---- metadata.c ---- */
+
+/* `fields` is the model's index. */
+nnc_status read_metadata(const scope *s, span model, const pb_field *fields);
+
 /* ---- graphs.c ---- */
 
 /* Gives `inner` a pool and calls `read`, within the limit on nesting. */

@@ -104,6 +104,26 @@ static void read_main_graph(reader *r, flat_table signature) {
     finish_variables(r);
 }
 
+static void add_metadata(reader *r, nnc_metadata entry) {
+    entry.struct_size = sizeof entry;
+    if (reader_spend(r, WORK_PER_NODE + strlen(entry.key) + entry.size))
+        r->host->builder->add_metadata(r->graph, &entry);
+}
+
+static void read_metadata(reader *r) {
+    const char *description = flat_string(r->model, MODEL_DESCRIPTION);
+    if (*description)
+        add_metadata(
+            r, (nnc_metadata){.standard = true, "description", description, strlen(description)});
+    const flat_vector entries = flat_list(r->model, MODEL_METADATA, 4);
+    for (uint32_t i = 0; i < entries.count && reader_ok(r); i++) {
+        const flat_table entry = flat_table_at(entries, i);
+        size_t size = 0;
+        const void *bytes = buffer_bytes(r, (uint32_t)flat_int(entry, METADATA_BUFFER, 0), &size);
+        add_metadata(r, (nnc_metadata){.key = flat_string(entry, METADATA_NAME), bytes, size});
+    }
+}
+
 static state_mode read_state_mode(reader *r) {
     static const char *const names[] = {
         [STATE_CARRIED] = "carried", [STATE_RESET] = "reset", [STATE_EXPOSED] = "exposed"};
@@ -131,6 +151,8 @@ static void read_model(reader *r) {
         buffer_bytes(r, i, &size);
     if (flat_list(r->model, MODEL_SUBGRAPHS, 4).count == 0)
         reader_fail(r, NNC_ERROR_MODEL, "the model has no graph");
+    if (NNC_HAS_FIELD(r->host->builder, nnc_builder, add_metadata))
+        read_metadata(r);
     read_main_graph(r, choose_signature(r));
 }
 

@@ -91,7 +91,7 @@ typedef struct nnc_tensor_spec {
     nnc_type type;    /* of a node's output: inferred, unless the output is quantized */
     int32_t layout;
     nnc_shape shape;
-    const char *const *dim_names; /* an input's symbol for each axis; it or entries may be NULL */
+    const char *const *dim_names; /* a symbol for each axis of `shape`; it or entries may be NULL */
     nnc_quantization quantization;
     const void *data; /* a constant's elements, at any alignment */
     size_t data_size;
@@ -134,6 +134,15 @@ typedef struct nnc_pool nnc_pool;
 /* A status that is no failure: a shape depends on a value that only a run can give. */
 enum { NNC_DEFERRED = -1 };
 
+/* Something that a model says of itself, such as the names of its classes. */
+typedef struct nnc_metadata {
+    uint32_t struct_size;
+    int32_t standard; /* a field of the format's, such as "description", and not the author's key */
+    const char *key;
+    const char *value; /* any bytes, though mostly text; a graph's copy has a zero after them */
+    size_t size;
+} nnc_metadata;
+
 /* The builder, as plugins get it. nncore.h has the same calls as nnc_graph_NAME(), with their
  * contracts. */
 typedef struct nnc_builder {
@@ -175,6 +184,9 @@ typedef struct nnc_builder {
     nnc_pool *(*pool)(nnc_graph *graph);
     /* A setting as it is for this graph; NULL if it is not set and has no default. */
     const char *(*setting)(const nnc_graph *graph, const char *key);
+
+    /* As nnc_graph_add_metadata(), for formats. */
+    nnc_status (*add_metadata)(nnc_graph *graph, const nnc_metadata *entry);
 } nnc_builder;
 
 enum { NNC_PHASE_BEFORE_TARGETS = 0, NNC_PHASE_AFTER_TARGETS = 1 };

@@ -90,6 +90,8 @@ NNC_API nnc_status nnc_graph_remove_output(nnc_graph *graph, size_t index);
 /* Feeds an input from the previous run. It leaves the graph's inputs, and those after it move up.
  * The setting graph.state does the same by name, for an input and an output. */
 NNC_API nnc_status nnc_graph_add_state(nnc_graph *graph, const nnc_state_spec *spec);
+/* Only a graph that was loaded or created takes metadata. Keys may repeat. */
+NNC_API nnc_status nnc_graph_add_metadata(nnc_graph *graph, const nnc_metadata *entry);
 /* A body for If, Loop or Scan, owned by `graph`. Its nodes may read the enclosing tensors. */
 NNC_API nnc_graph *nnc_graph_add_subgraph(nnc_graph *graph);
 /* The node after `node`, or the first for NULL; NULL at the end. */
@@ -106,8 +108,11 @@ NNC_API size_t nnc_graph_output_count(const nnc_graph *graph);
 /* NULL past the end. Shapes may hold NNC_UNKNOWN until the graph is finalized; ask again then. */
 NNC_API const nnc_tensor *nnc_graph_input(const nnc_graph *graph, size_t index);
 NNC_API const nnc_tensor *nnc_graph_output(const nnc_graph *graph, size_t index);
-/* The name that the model gives a dimension of an input, such as "batch"; NULL if it has none. */
+/* The name that the model gives a dimension, such as "batch"; NULL if it has none. */
 NNC_API const char *nnc_graph_input_symbol(const nnc_graph *graph, size_t index, int64_t axis);
+NNC_API const char *nnc_graph_output_symbol(const nnc_graph *graph, size_t index, int64_t axis);
+/* In the model's order; NULL past the end. */
+NNC_API const nnc_metadata *nnc_graph_metadata(const nnc_graph *graph, size_t index);
 /* Fixes an input's unknown dimensions for the next finalization. Those left open take the size
  * that another input gives their symbol, else 1. */
 NNC_API nnc_status nnc_graph_set_input_shape(nnc_graph *graph, size_t index,

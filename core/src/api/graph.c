@@ -95,11 +95,20 @@ const nnc_tensor *nnc_graph_output(const nnc_graph *graph, size_t index) {
     return ports ? &ports->outputs[index] : graph->outputs.items[index].tensor;
 }
 
+static const char *symbol_of(const nnc_tensor *tensor, int64_t axis) {
+    const char *const *names = tensor_state_of(tensor)->dim_names;
+    return names && axis >= 0 && axis < NNC_MAX_RANK ? names[axis] : NULL;
+}
+
 const char *nnc_graph_input_symbol(const nnc_graph *graph, size_t index, int64_t axis) {
-    if (index >= nnc_graph_input_count(graph) || graph_is_working(graph) || axis < 0 ||
-        axis >= NNC_MAX_RANK)
-        return NULL;
-    return tensor_state_of(graph->inputs.items[index])->dim_names[axis];
+    return index < nnc_graph_input_count(graph) ? symbol_of(graph->inputs.items[index], axis)
+                                                : NULL;
+}
+
+const char *nnc_graph_output_symbol(const nnc_graph *graph, size_t index, int64_t axis) {
+    return index < nnc_graph_output_count(graph)
+               ? symbol_of(graph->outputs.items[index].tensor, axis)
+               : NULL;
 }
 
 /* ---- Settings for later finalizations ---- */

@@ -81,4 +81,5 @@ const nnc_builder graph_builder = {
     .reader = reader_of,
     .pool = pool_of,
     .setting = setting_of,
+    .add_metadata = nnc_graph_add_metadata,
 };

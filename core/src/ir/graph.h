@@ -36,7 +36,7 @@ struct tensor_state {
     uint64_t fold_serial;         /* of the last fold_order that made it */
     uint32_t fold_readers;        /* that are still to come in that order */
     bool is_chained;              /* among the model's folded constants */
-    const char *const *dim_names; /* of a source input */
+    const char *const *dim_names; /* of a source input, or a declared output; else NULL */
     nnc_shape *given_shape;       /* of a source input: what the application chose, if anything */
     tensor_use *uses;
     const nnc_tensor *replacement; /* what a pass put in its place */
@@ -110,6 +110,7 @@ typedef struct source_graph {
     bool frozen;       /* it is finalized, or a node has it as its body */
     uint64_t revision; /* of the root: counts the changes to it and its bodies */
     LIST(state_rule) states;
+    LIST(const nnc_metadata *) metadata;
     bool has_profiles; /* which go by position, so the inputs must stay in their order */
 } source_graph;
 

@@ -39,6 +39,21 @@ static nnc_status copy_quantization(nnc_pool *pool, const nnc_quantization *from
     return to->scales && to->zero_points ? NNC_OK : NNC_ERROR_NO_MEMORY;
 }
 
+static nnc_status copy_dim_names(nnc_pool *pool, const char *const *names, tensor_state *tensor) {
+    const char **copies = POOL_NEW(pool, const char *, NNC_MAX_RANK);
+    if (!copies)
+        return NNC_ERROR_NO_MEMORY;
+    tensor->dim_names = copies;
+    for (int64_t axis = 0; names && axis < tensor->view.shape.rank; axis++) {
+        if (!names[axis] || !names[axis][0])
+            continue;
+        copies[axis] = pool_format(pool, "%s", names[axis]);
+        if (!copies[axis])
+            return NNC_ERROR_NO_MEMORY;
+    }
+    return NNC_OK;
+}
+
 tensor_state *graph_clone_tensor(nnc_graph *graph, const nnc_tensor *like, int32_t kind) {
     tensor_state *tensor = POOL_NEW(graph->pool, tensor_state, 1);
     if (!tensor)
@@ -69,6 +84,8 @@ nnc_status graph_new_tensor(nnc_graph *graph, const nnc_tensor_spec *spec, int32
     if (kind != NNC_TENSOR_COMPUTED || graph_is_working(graph) ||
         given.flags & (NNC_TENSOR_HAS_SHAPE | NNC_TENSOR_SHAPE_HINT))
         NNC_TRY(copy_shape(&given.shape, &(*tensor)->view));
+    if (kind == NNC_TENSOR_INPUT || (given.flags & NNC_TENSOR_SHAPE_HINT && given.dim_names))
+        NNC_TRY(copy_dim_names(graph->pool, given.dim_names, *tensor));
     return copy_quantization(graph->pool, &given.quantization, &(*tensor)->view);
 }
 
@@ -113,21 +130,6 @@ nnc_status graph_check_stated_shape(const nnc_tensor *output, const nnc_shape *s
                      format_shape(shape).text, format_shape(&output->shape).text);
 }
 
-static nnc_status copy_dim_names(nnc_pool *pool, const char *const *names, tensor_state *tensor) {
-    const char **copies = POOL_NEW(pool, const char *, NNC_MAX_RANK);
-    if (!copies)
-        return NNC_ERROR_NO_MEMORY;
-    tensor->dim_names = copies;
-    for (int64_t axis = 0; names && axis < tensor->view.shape.rank; axis++) {
-        if (!names[axis] || !names[axis][0])
-            continue;
-        copies[axis] = pool_format(pool, "%s", names[axis]);
-        if (!copies[axis])
-            return NNC_ERROR_NO_MEMORY;
-    }
-    return NNC_OK;
-}
-
 static nnc_status add_input(nnc_graph *graph, const nnc_tensor_spec *spec, tensor_state **tensor) {
     if (graph_is_working(graph))
         return error_set(NNC_ERROR_STATE, "a pass cannot add an input");
@@ -137,7 +139,6 @@ static nnc_status add_input(nnc_graph *graph, const nnc_tensor_spec *spec, tenso
         view->name = pool_format(graph->pool, "input_%zu", graph->inputs.count);
     if (!view->name)
         return NNC_ERROR_NO_MEMORY;
-    NNC_TRY(copy_dim_names(graph->pool, spec->dim_names, *tensor));
     NNC_TRY(LIST_PUSH(graph->pool, &graph->inputs, view));
     graph_place_new_input(graph);
     return NNC_OK;

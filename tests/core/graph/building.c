@@ -26,6 +26,25 @@ TEST(the_first_failure_sticks) {
     nnc_runtime_destroy(runtime);
 }
 
+TEST(metadata_is_copied_and_listed_in_order) {
+    nnc_runtime *runtime = test_runtime(NULL);
+    trial t = trial_begin(runtime, 1);
+    char value[] = "a\0bc";
+    const size_t size = sizeof(nnc_metadata);
+    REQUIRE_OK(nnc_graph_add_metadata(t.graph, &(nnc_metadata){size, false, "bytes", value, 3}));
+    REQUIRE_OK(nnc_graph_add_metadata(t.graph, &(nnc_metadata){size, true, "description"}));
+    value[0] = '?';
+    const nnc_metadata *first = nnc_graph_metadata(t.graph, 0);
+    const nnc_metadata *second = nnc_graph_metadata(t.graph, 1);
+    REQUIRE(first && second && !nnc_graph_metadata(t.graph, 2));
+    CU_ASSERT(!first->standard && first->size == 3 && memcmp(first->value, "a\0b", 4) == 0);
+    CU_ASSERT(second->standard && strcmp(second->key, "description") == 0 && !*second->value);
+    CHECK_FAILS(nnc_graph_add_metadata(t.graph, &(nnc_metadata){size}), NNC_ERROR_ARGUMENT,
+                "a key");
+    trial_end(&t);
+    nnc_runtime_destroy(runtime);
+}
+
 TEST(wrong_descriptions_are_refused) {
     nnc_runtime *runtime = test_runtime(NULL);
     const nnc_node_spec nodes[] = {

@@ -1,10 +1,12 @@
 /* nncore-run run, inspect, bench and compile. */
 #include "invoke.h"
+#include "support/onnx_text.h"
 
 #include <nncore/npy.h>
 
 #include <glob.h>
 #include <math.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 static const char demo_model[] = DEMO "fashion.onnx";
@@ -170,6 +172,30 @@ TEST(inspect_shows_layouts_and_quantization) {
     CU_ASSERT_STRING_EQUAL(json_at(input, "layout")->valuestring, "NHWC");
     CU_ASSERT((float)json_at(input, "scale")->valuedouble == 0.01F);
     CU_ASSERT(json_at(input, "zero_point")->valueint == 5);
+}
+
+TEST(inspect_shows_metadata) {
+    enum { MODEL_PRODUCER = 2, MODEL_METADATA = 14, ENTRY_KEY = 1, ENTRY_VALUE = 2 };
+    static const char *const entries[][2] = {
+        {"names", "caf\xc3\xa9\n\"tea\""}, {"blob", "\xff\xfe"}, {"empty", ""}};
+    proto model = onnx_from_text("in x:float32:4; y = Neg x; out y;", NULL);
+    proto_text(&model, MODEL_PRODUCER, "exporter");
+    for (size_t i = 0; i < NNC_COUNT(entries); i++) {
+        proto entry = {0};
+        proto_text(&entry, ENTRY_KEY, entries[i][0]);
+        proto_text(&entry, ENTRY_VALUE, entries[i][1]);
+        proto_nest(&model, MODEL_METADATA, &entry);
+    }
+    const char *path = scratch_write("described.onnx", model.bytes, model.size);
+    free(model.bytes);
+    CU_ASSERT(prints(RUN("inspect", path), "Metadata:\n  producer_name: exporter\n  names: "
+                                           "caf\xc3\xa9?\"tea\"\n  blob: 2 B\n  empty: \n"));
+    const cJSON *listed = json_at(json_of(RUN("inspect", path, "--json")), "metadata");
+    CU_ASSERT(cJSON_IsTrue(json_at(listed, "0/standard")) &&
+              cJSON_IsFalse(json_at(listed, "1/standard")));
+    CU_ASSERT_STRING_EQUAL(json_at(listed, "1/value")->valuestring, entries[0][1]);
+    CU_ASSERT(cJSON_IsNull(json_at(listed, "2/value")) &&
+              json_at(listed, "2/bytes")->valueint == 2);
 }
 
 TEST(labels_name_the_top_five) {

@@ -68,6 +68,31 @@ static json_object *begin_counts(json_object *out, const char *key, const char *
     return NULL;
 }
 
+static bool is_text(const nnc_metadata *entry) {
+    size_t at = 0;
+    while (entry->value[at] && read_character(entry->value + at).valid)
+        at += read_character(entry->value + at).length;
+    return at == entry->size;
+}
+
+/* Text is cut short for a terminal, and whole in JSON. Of other values only the size is shown. */
+static void show_metadata(json_object *out, const nnc_graph *graph) {
+    const nnc_metadata *entry = nnc_graph_metadata(graph, 0);
+    json_object *list = out || entry ? begin_list(out, "metadata", "Metadata") : NULL;
+    for (size_t i = 0; (entry = nnc_graph_metadata(graph, i)); i++) {
+        if (!list) {
+            printf("  %s: %s\n", printable(entry->key).text,
+                   is_text(entry) ? printable(entry->value).text : size_text(entry->size).text);
+            continue;
+        }
+        json_object *item = json_add_object(list, NULL);
+        json_add_string(item, "key", entry->key);
+        json_add_string(item, "value", is_text(entry) ? entry->value : NULL);
+        json_add_unsigned(item, "bytes", entry->size);
+        json_add_bool(item, "standard", entry->standard);
+    }
+}
+
 static void show_operators(json_object *out, const nnc_graph *graph) {
     size_t count = 0;
     for (const nnc_node *node = NULL; (node = nnc_graph_next_node(graph, node));)
@@ -138,6 +163,7 @@ static nnc_status inspect(const options *given, nnc_graph *graph) {
         fail("%s", nnc_last_error());
     json_object *out = given->json ? json_create() : NULL;
     show_interface(out, graph, report);
+    show_metadata(out, graph);
     show_operators(out, graph);
     if (report)
         show_placement(out, report);
