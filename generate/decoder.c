@@ -35,6 +35,7 @@ static bool comes_from_encoder(const nnc_tensor *input) {
 
 static nnc_status find_entries(cache *self, const folder *export) {
     const nnc_graph *graph = self->decoder->graph;
+    self->count = 0;
     self->entries = calloc(nnc_graph_input_count(graph) + 1, sizeof *self->entries);
     if (!self->entries)
         return fail_no_memory();

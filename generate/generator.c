@@ -101,6 +101,13 @@ const char *nnc_generator_cache_kind(const nnc_generator *generator) {
     return generator ? generator->decoder.kind->name : NULL;
 }
 
+int32_t nnc_generator_is_end(const nnc_generator *generator, int32_t token) {
+    for (size_t i = 0; generator && i < generator->export.ends.count; i++)
+        if (generator->export.ends.items[i] == token)
+            return 1;
+    return 0;
+}
+
 const nnc_tensor *nnc_generator_encoder_input(const nnc_generator *generator) {
     return generator && generator->export.encoder_path ? &generator->encoder.declared : NULL;
 }
@@ -241,13 +248,6 @@ static nnc_status generate_one(nnc_generator *self, const nnc_generator_request 
     return NNC_OK;
 }
 
-static bool contains(const token_list *list, int32_t token) {
-    for (size_t i = 0; i < list->count; i++)
-        if (list->items[i] == token)
-            return true;
-    return false;
-}
-
 nnc_status nnc_generator_run(nnc_generator *generator, const nnc_generator_request *request) {
     nnc_generator_request own = {0};
     NNC_TRY(copy_sized(&own, sizeof own, request, "a request"));
@@ -261,7 +261,7 @@ nnc_status nnc_generator_run(nnc_generator *generator, const nnc_generator_reque
         NNC_TRY(generate_one(generator, &own, &token));
         if (own.on_token && !own.on_token(own.user, token))
             break;
-        if (!own.ignore_end && contains(&generator->export.ends, token))
+        if (!own.ignore_end && nnc_generator_is_end(generator, token))
             break;
     }
     return NNC_OK;

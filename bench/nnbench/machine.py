@@ -12,12 +12,17 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
+
 from nnbench.catalog import ROOT, WORK
 from nnbench.runtimes import PEERS
 from nnbench.timing import wait_until_idle
 
 FMA_ROUNDS = 5_000_000
 FMA_TRIALS = 10
+READ_BYTES = 1 << 29
+READ_STREAMS = (1, 2, 4, 8)
+READ_TRIALS = 3
 
 
 def core_count() -> int:
@@ -38,13 +43,33 @@ def describe_setup(peers: Sequence[str], settings: Sequence[str]) -> str:
     return "; ".join([describe_cpu(), *versions, *settings]) + "."
 
 
-def peak_gflops(threads: int) -> float:
-    """The best rate of bench/fma_peak.c on that many threads at once."""
-    path = WORK / f"fma_peak-{threads}.so"
+def native_library(name: str, threads: int) -> ctypes.CDLL:
+    """Builds bench/NAME.c for this processor."""
+    path = WORK / f"{name}-{threads}.so"
     flags = ["-O2", "-march=native", "-ffp-contract=fast", "-shared", "-fPIC"]
     WORK.mkdir(parents=True, exist_ok=True)
-    subprocess.run(["cc", *flags, ROOT / "bench" / "fma_peak.c", "-o", path], check=True)
-    loop = ctypes.CDLL(str(path)).fma_loop
+    subprocess.run(["cc", *flags, ROOT / "bench" / f"{name}.c", "-o", path], check=True)
+    return ctypes.CDLL(str(path))
+
+
+def read_bandwidth(threads: int) -> float:
+    """The best bytes a second of bench/read_peak.c on that many threads at once."""
+    read = native_library("read_peak", threads).read_streams
+    read.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_size_t]
+    parts = [np.ones(READ_BYTES // 8 // threads, np.uint64) for _ in range(threads)]
+    best = 0.0
+    with ThreadPoolExecutor(threads) as pool:
+        for streams in READ_STREAMS * READ_TRIALS:
+            start = time.perf_counter()
+            for job in [pool.submit(read, part.ctypes.data, part.size, streams) for part in parts]:
+                job.result()
+            best = max(best, READ_BYTES / (time.perf_counter() - start))
+    return best
+
+
+def peak_gflops(threads: int) -> float:
+    """The best rate of bench/fma_peak.c on that many threads at once."""
+    loop = native_library("fma_peak", threads).fma_loop
     loop.argtypes, loop.restype = [ctypes.c_uint64], ctypes.c_uint64
     wait_until_idle()
     best = 0.0
@@ -56,8 +81,8 @@ def peak_gflops(threads: int) -> float:
     return best
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """The options of every benchmark that times nncore."""
+def add_arguments(parser: argparse.ArgumentParser, timed: bool = True) -> None:
+    """The options of every benchmark of nncore; `timed` if it runs for a set time."""
     parser.add_argument(
         "--build-dir",
         type=Path,
@@ -72,12 +97,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SECTION.KEY=VALUE",
         help="a setting for nncore",
     )
-    parser.add_argument(
-        "--seconds",
-        type=float,
-        default=3.0,
-        help="time for each runtime on each model (default: 3)",
-    )
+    if timed:
+        parser.add_argument(
+            "--seconds",
+            type=float,
+            default=3.0,
+            help="time for each runtime on each model (default: 3)",
+        )
     parser.add_argument(
         "--output-dir",
         type=Path,

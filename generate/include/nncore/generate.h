@@ -32,6 +32,8 @@ NNC_API void nnc_generator_destroy(nnc_generator *generator);
 NNC_API int64_t nnc_generator_context_length(const nnc_generator *generator);
 /* How the cache is held: "in place", "padded" or "growing". */
 NNC_API const char *nnc_generator_cache_kind(const nnc_generator *generator);
+/* Nonzero if the token is one that ends a turn or a text. */
+NNC_API int32_t nnc_generator_is_end(const nnc_generator *generator, int32_t token);
 
 /* The encoder's input as the model declares it; NULL for a decoder alone. */
 NNC_API const nnc_tensor *nnc_generator_encoder_input(const nnc_generator *generator);
