@@ -1,9 +1,12 @@
-/* Attention, one query at a time. Its scratch holds that query's weights and sums. */
+/* Rotary embedding, and attention one query at a time, with that query's weights and sums in the
+ * scratch. */
 #include "kernel.h"
+
+#include "common/attention.h"
 
 #include <math.h>
 
-enum { QUERIES, KEYS, VALUES, BIAS, MASK };
+enum { QUERIES, KEYS, VALUES, BIAS, MASK, OFFSETS };
 
 static size_t attention_scratch(const nnc_node *node) {
     const int64_t *dims = node->inputs[VALUES]->shape.dims;
@@ -23,6 +26,15 @@ static double rounded(nnc_type type, double score) {
     return type == NNC_FLOAT64 ? score : (float)score;
 }
 
+/* The last key that a query sees. */
+static int64_t place_of(const kernel_call *call, const int64_t *at) {
+    const view offsets = input(call, OFFSETS);
+    if (!int_attr(call, "is_causal"))
+        return INT64_MAX;
+    const int64_t offset = offsets.shape ? get_index(offsets, at[0]) : 0;
+    return at[2] + bounded_offset(int_attr(call, "causal_offset")) + bounded_offset(offset);
+}
+
 static void find_scores(const kernel_call *call, const int64_t *at, int64_t first_key,
                         double *scores) {
     const view q = input(call, QUERIES), k = input(call, KEYS);
@@ -31,12 +43,12 @@ static void find_scores(const kernel_call *call, const int64_t *at, int64_t firs
     const line biases = broadcast_row(bias, at), flags = broadcast_row(mask, at);
     const double scale = real_attr(call, "scale"), softcap = real_attr(call, "softcap");
     const double fill = real_attr(call, "fill");
-    const int64_t reach = int_attr(call, "is_causal") ? int_attr(call, "causal_offset") : INT64_MAX;
+    const int64_t place = place_of(call, at), window = int_attr(call, "window");
     const int64_t depth = dim(k, 3);
     const char *mode = nnc_attr_string(call->node, "fill_mode", "replace");
     const bool adds = strcmp(mode, "add") == 0, replaces = strcmp(mode, "replace") == 0;
     for (int64_t key = 0; key < dim(k, 2); key++) {
-        const bool hidden = key - at[2] > reach ||
+        const bool hidden = key > place || (window > 0 && key <= place - window) ||
                             (mask.shape && !get_real(mask, flags.start + key * flags.stride));
         double score = fill;
         if (!hidden || adds) {
@@ -74,7 +86,8 @@ static nnc_status attention(const kernel_call *call) {
         find_scores(call, at, first_key, weights);
         scores_to_weights(call, weights, keys);
         memset(sums, 0, (size_t)width * sizeof *sums);
-        for (int64_t key = 0; key < keys; key++)
+        const int64_t place = input(call, OFFSETS).shape ? place_of(call, at) : INT64_MAX;
+        for (int64_t key = 0; key < keys && (key <= place || key == 0); key++)
             for (int64_t d = 0; d < width; d++)
                 sums[d] += weights[key] * get_real(v, (first_key + key) * width + d);
         for (int64_t d = 0; d < width; d++)
@@ -83,4 +96,24 @@ static nnc_status attention(const kernel_call *call) {
     return NNC_OK;
 }
 
-const kernel attention_kernels[] = {{"Attention", attention, attention_scratch}, {NULL}};
+static nnc_status rotary_embedding(const kernel_call *call) {
+    const view x = input(call, 0), cosines = input(call, 1), sines = input(call, 2);
+    const view y = output(call, 0);
+    const int64_t tokens = dim(x, 2), width = dim(x, 3), pairs = dim(cosines, 2);
+    const bool interleaved = int_attr(call, "interleaved");
+    copy_elements(y, 0, x, 0, count_of(x));
+    for (int64_t row = 0; row * width < count_of(x) && goes_on(call); row++) {
+        const int64_t angles = (row / (dim(x, 1) * tokens) * tokens + row % tokens) * pairs;
+        for (int64_t i = 0; i < pairs; i++) {
+            const int64_t first = row * width + (interleaved ? 2 * i : i);
+            const int64_t second = first + (interleaved ? 1 : pairs);
+            const double cosine = get_real(cosines, angles + i), sine = get_real(sines, angles + i);
+            set_real(y, first, get_real(x, first) * cosine - get_real(x, second) * sine);
+            set_real(y, second, get_real(x, second) * cosine + get_real(x, first) * sine);
+        }
+    }
+    return NNC_OK;
+}
+
+const kernel attention_kernels[] = {
+    {"Attention", attention, attention_scratch}, {"RotaryEmbedding", rotary_embedding}, {NULL}};

@@ -2,6 +2,8 @@
 #include "functions.h"
 #include "kernel.h"
 
+#include <inttypes.h>
+
 static nnc_status gather(const kernel_call *call) {
     const view x = input(call, 0), indices = input(call, 1);
     const int64_t axis = int_attr(call, "axis"), size = dim(x, axis), width = stride_of(x, axis);
@@ -88,8 +90,30 @@ static nnc_status by_tuple(const kernel_call *call) {
     return NNC_OK;
 }
 
+static nnc_status append_to_cache(const kernel_call *call) {
+    const view update = input(call, 1), y = output(call, 0);
+    const int64_t axis = int_attr(call, "axis"), entry = stride_of(y, axis);
+    const int64_t capacity = dim(y, axis), count = dim(update, axis);
+    const int64_t per_batch = nnc_shape_span(y.shape, 1, axis);
+    copy_elements(y, 0, input(call, 0), 0, count_of(y));
+    for (int64_t i = 0; i < dim(y, 0) * per_batch; i++) {
+        const int64_t start = get_index(input(call, 2), i / per_batch);
+        if (start < 0 || start > capacity - count)
+            return call->host->fail(NNC_ERROR_ARGUMENT,
+                                    "%" PRId64 " entries from index %" PRId64
+                                    " on are out of range for an axis of size %" PRId64,
+                                    count, start, capacity);
+        copy_elements(y, (i * capacity + start) * entry, update, i * count * entry, count * entry);
+    }
+    return NNC_OK;
+}
+
 const kernel indexing_kernels[] = {
-    {"Gather", gather},      {"GatherElements", by_element},
-    {"GatherND", by_tuple},  {"ScatterElements", by_element},
-    {"ScatterND", by_tuple}, {NULL},
+    {"Gather", gather},
+    {"GatherElements", by_element},
+    {"GatherND", by_tuple},
+    {"ScatterElements", by_element},
+    {"ScatterND", by_tuple},
+    {"TensorScatter", append_to_cache},
+    {NULL},
 };

@@ -146,7 +146,9 @@ static nnc_status softmax(const kernel_call *call) {
     return NNC_OK;
 }
 
+/* Also RMSNormalization, which takes the mean to be zero. */
 static nnc_status layer_normalization(const kernel_call *call) {
+    const bool centres = nnc_node_is(call->node, "LayerNormalization");
     const view x = input(call, 0), scale = input(call, 1), bias = input(call, 2);
     const int64_t width = count_of(scale), count = count_of(x);
     const double epsilon = real_attr(call, "epsilon");
@@ -154,7 +156,7 @@ static nnc_status layer_normalization(const kernel_call *call) {
         double sum = 0, squares = 0;
         for (int64_t j = 0; j < width; j++)
             sum += get_real(x, start + j);
-        const double mean = sum / (double)width;
+        const double mean = centres ? sum / (double)width : 0;
         for (int64_t j = 0; j < width; j++)
             squares += pow(get_real(x, start + j) - mean, 2);
         const double factor = 1 / sqrt(squares / (double)width + epsilon);
@@ -179,6 +181,7 @@ const kernel reduction_kernels[] = {
     {"ReduceMin", reduce},
     {"ReduceProd", reduce},
     {"ReduceSum", reduce},
+    {"RMSNormalization", layer_normalization},
     {"Softmax", softmax},
     {NULL},
 };

@@ -199,6 +199,7 @@ typedef struct line_job {
     int64_t out_stride;
     float parameter;          /* a sum's factor; a normalization's epsilon */
     const float *gain, *bias; /* of a normalization, for each element; the bias may be NULL */
+    bool keeps_mean;          /* a normalization by the root mean square */
 } line_job;
 
 /* A softmax over a line that arrives in pieces. It starts as {-INFINITY}. */

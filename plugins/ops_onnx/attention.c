@@ -106,10 +106,16 @@ static nnc_status canonical_attention(emitter *e) {
     for (uint32_t i = QUERY; i <= VALUE; i++)
         NNC_TRY(expect_rank(e, a.parts[i], "an input", 4, 4));
     EXPECT(e,
-           e->node.input_count <= ATTENTION_MASK + 1 && e->node.output_count == 1 &&
+           e->node.input_count <= ATTENTION_OFFSETS + 1 && e->node.output_count == 1 &&
                (!a.bias || a.bias->type == e->type) && (!a.mask || a.mask->type == NNC_BOOL),
            "with fill, it takes a bias like its queries and a bool mask, and has one output");
     EXPECT(e, a.fill < INFINITY, "fill must be finite, or minus infinity");
+    EXPECT(e, (!a.offsets && !a.window) || (a.is_causal && a.fill == -INFINITY),
+           "with offsets or a window it must be causal, and fill with minus infinity");
+    EXPECT(e, !a.offsets || a.offsets->type == NNC_INT64, "the offsets must be int64");
+    NNC_TRY(expect_shape(e, a.offsets, "the offsets", NNC_SHAPE(dim(a.parts[QUERY], 0))));
+    NNC_TRY(expect_range(e, "window", a.window, 0, MAX_ELEMENTS));
+    NNC_TRY(expect_range(e, "causal_offset", a.causal_offset, -MAX_ELEMENTS, MAX_ELEMENTS));
     NNC_TRY(append_to_past(e, &a, NULL, NULL));
     return give(e, 0, attend(e, &a, NULL));
 }
@@ -120,6 +126,9 @@ static nnc_status attention_rule(emitter *e) {
     attention a = {.fill = -INFINITY};
     if (find_attr(e, "fill"))
         return canonical_attention(e);
+    for (uint32_t i = 4; i <= 5; i++)
+        EXPECT(e, !input(e, i) || input(e, i)->type == e->type,
+               "the past must have the keys' type");
     NNC_TRY(expect_range(e, "qk_matmul_output_mode", stage, 0, STAGE_COUNT - 1));
     for (uint32_t i = QUERY; i <= VALUE; i++)
         a.parts[i] = split_heads(e, input(e, i), int_attr(e, i ? "kv_num_heads" : "q_num_heads"));
@@ -227,13 +236,13 @@ static nnc_status multi_head_attention(emitter *e) {
 
 #define CANONICAL                                                                                  \
     OPTIONAL(FLOATS, "fill"), CHOICE("fill_mode", "replace", "before_bias", "add"),                \
-        INT("causal_offset", 0), INT("nan_to_zero", 0), INT("hidden_to_zero", 0)
+        INT("causal_offset", 0), INT("window", 0), INT("nan_to_zero", 0), INT("hidden_to_zero", 0)
 #define MASKED_HEADS                                                                               \
     REQUIRED(INTS, "num_heads"), REAL("scale", 0), REAL("mask_filter_value", -10000),              \
         INT("unidirectional", 0)
 
 static const op_rule rules[] = {
-    {"Attention", "TTT|**Ti", FLOATS, attention_rule,
+    {"Attention", "TTT|***i", FLOATS, attention_rule,
      ATTRS(INT("is_causal", 0), INT("q_num_heads", 0), INT("kv_num_heads", 0), REAL("scale", 0),
            REAL("softcap", 0), INT("qk_matmul_output_mode", 0), INT("left_window_size", -1),
            INT("right_window_size", -1), OPTIONAL(INTS, "softmax_precision"), CANONICAL),

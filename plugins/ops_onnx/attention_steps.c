@@ -35,11 +35,30 @@ static const nnc_tensor *multiply_grouped(emitter *e, const nnc_tensor *x, const
     return reshape(e, y, NNC_SHAPE(dim(x, 0), dim(x, 1), dim(x, 2), dim(y, 3)));
 }
 
+/* The place of the first query among the keys. */
+static const nnc_tensor *first_place(emitter *e, const attention *a) {
+    const nnc_tensor *fixed = scalar(e, NNC_INT64, (double)a->causal_offset);
+    return a->offsets ? binary(e, "Add", with_trailing(e, a->offsets, 3), fixed) : fixed;
+}
+
+/* What lies in the unused part of a cache may be anything, even NaN. */
+static const nnc_tensor *in_use(emitter *e, const attention *a, uint32_t part) {
+    const nnc_tensor *x = a->parts[part];
+    if (!a->offsets)
+        return x;
+    const nnc_tensor *end =
+        with_number(e, "Add", first_place(e, a), (double)dim(a->parts[QUERY], 2));
+    return where(e, binary(e, "Less", iota(e, dim(x, 2), 1), end), x, scalar(e, x->type, 0));
+}
+
 static const nnc_tensor *hide(emitter *e, const attention *a, const nnc_tensor *scores) {
     const nnc_tensor *visible = a->mask, *fill = scalar(e, scores->type, a->fill);
     if (a->is_causal) {
-        const nnc_tensor *offset = scalar(e, NNC_INT64, (double)a->causal_offset);
+        const nnc_tensor *offset = first_place(e, a);
         const nnc_tensor *earlier = compare_distance(e, a, offset, "LessOrEqual", 0);
+        if (a->window)
+            earlier =
+                binary(e, "And", earlier, compare_distance(e, a, offset, "Greater", -a->window));
         visible = visible ? binary(e, "And", visible, earlier) : earlier;
     }
     if (!visible)
@@ -53,7 +72,7 @@ static const nnc_tensor *hide(emitter *e, const attention *a, const nnc_tensor *
 const nnc_tensor *spell_attention(emitter *e, const attention *a,
                                   const nnc_tensor *stages[STAGE_COUNT]) {
     const nnc_tensor *q = scaled(e, a->parts[QUERY], a->scale), *zero = scalar(e, q->type, 0);
-    const nnc_tensor *y = stages[PRODUCT] = multiply_grouped(e, q, a->parts[KEY], true);
+    const nnc_tensor *y = stages[PRODUCT] = multiply_grouped(e, q, in_use(e, a, KEY), true);
     if (a->softcap > 0)
         y = scaled(e, unary(e, "Tanh", scaled(e, y, 1.0 / a->softcap)), a->softcap);
     stages[CAPPED] = y;
@@ -68,5 +87,5 @@ const nnc_tensor *spell_attention(emitter *e, const attention *a,
         y = where(e, with_number(e, "Equal", best, -INFINITY), zero, y);
     }
     stages[PROBABILITIES] = y;
-    return multiply_grouped(e, y, a->parts[VALUE], false);
+    return multiply_grouped(e, y, in_use(e, a, VALUE), false);
 }

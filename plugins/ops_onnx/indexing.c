@@ -5,25 +5,6 @@ static nnc_status scatter(emitter *e) {
     return lower_as(e, "ScatterElements");
 }
 
-static nnc_status tensor_scatter(emitter *e) {
-    const nnc_tensor *cache = input(e, 0), *update = input(e, 1);
-    const int64_t rank = cache->shape.rank;
-    int64_t axis = 0;
-    NNC_TRY(read_axis(e, "axis", rank, &axis));
-    nnc_shape shape = cache->shape;
-    shape.dims[axis] = update->shape.dims[axis];
-    EXPECT(e, axis > 0, "axis cannot be the batch's");
-    NNC_TRY(expect_shape(e, update, "the update", shape));
-    NNC_TRY(expect_shape(e, input(e, 2), "write_indices", NNC_SHAPE(dim(cache, 0))));
-    const nnc_tensor *at = iota(e, shape.dims[axis], rank - 1 - axis);
-    if (input(e, 2))
-        at = binary(e, "Add", at, with_trailing(e, cast(e, input(e, 2), NNC_INT64), rank - 1));
-    if (attr_is(e, "mode", "circular"))
-        at = with_number(e, "Mod", at, (double)dim(cache, axis));
-    return lower(e, "ScatterElements", NNC_INPUTS(cache, expand(e, at, shape), update),
-                 NNC_ATTRS(NNC_INTS("axis", axis)));
-}
-
 static nnc_status reverse_sequence(emitter *e) {
     const nnc_tensor *x = input(e, 0);
     const int64_t rank = x->shape.rank;
@@ -91,8 +72,6 @@ static const op_rule rules[] = {
     {"ReverseSequence", "Ti", ANY_TYPE, reverse_sequence,
      ATTRS(INT("batch_axis", 1), INT("time_axis", 0)), OP_LOWERED},
     {"Scatter", "TiT", ANY_TYPE, scatter, ATTRS(INT("axis", 0), SCATTER_REDUCTION), OP_LOWERED},
-    {"TensorScatter", "TT|i", ANY_TYPE, tensor_scatter,
-     ATTRS(INT("axis", -2), CHOICE("mode", "linear", "circular")), OP_LOWERED},
     {"Trilu", "T|i", ANY_TYPE, trilu, ATTRS(INT("upper", 1)), OP_LOWERED},
 };
 

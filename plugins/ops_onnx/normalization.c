@@ -1,6 +1,8 @@
 /* Operators that normalize, as LayerNormalization, Softmax or plain arithmetic. */
 #include "rulekit/normalization.h"
 
+#include "ops_onnx/whole.h"
+
 /* Before opset 13, these operators take all the axes from theirs on as one. */
 static nnc_status flattened(emitter *e) {
     const nnc_tensor *x = input(e, 0);
@@ -30,14 +32,25 @@ static nnc_status hardmax(emitter *e) {
     return give(e, 0, cast(e, binary(e, "Equal", best, places), e->type));
 }
 
+const nnc_tensor *spell_rms_factor(emitter *e, const nnc_tensor *x, int64_t axis, float epsilon) {
+    return unary(e, "Reciprocal",
+                 unary(e, "Sqrt", with_number(e, "Add", mean_square(e, x, axis), epsilon)));
+}
+
 /* Also the older SimplifiedLayerNormalization, whose second output is the reciprocal root. */
 static nnc_status rms_normalization(emitter *e) {
     const nnc_tensor *x = input(e, 0);
     int64_t axis = 0;
     NNC_TRY(read_axis(e, "axis", x->shape.rank, &axis));
     NNC_TRY(expect_fits(e, input(e, 1), "the scale", &x->shape));
-    const nnc_tensor *factor =
-        unary(e, "Reciprocal", root_with_epsilon(e, mean_square(e, x, axis)));
+    const nnc_shape inner = sub_shape(&x->shape, axis, x->shape.rank);
+    const float epsilon = real_attr(e, "epsilon");
+    if (count_of(x) > 0 && e->node.output_count == 1 && input(e, 1)->type == x->type &&
+        input(e, 1)->shape.rank <= inner.rank)
+        return give(e, 0,
+                    append_like(e, "RMSNormalization", NNC_INPUTS(x, expand(e, input(e, 1), inner)),
+                                NNC_ATTRS(NNC_INTS("axis", axis), NNC_FLOATS("epsilon", epsilon))));
+    const nnc_tensor *factor = spell_rms_factor(e, x, axis, epsilon);
     give(e, 1, factor);
     return scale_and_shift(e, cast(e, binary(e, "Mul", x, factor), input(e, 1)->type), input(e, 1),
                            NULL);
@@ -148,7 +161,7 @@ static const op_rule rules[] = {
      OP_LOWERED},
     {"MeanVarianceNormalization", "T", FLOATS, mean_variance_normalization,
      ATTRS(LIST_OF(INTS, "axes"), REAL("epsilon", 1e-9F)), OP_LOWERED},
-    {"RMSNormalization", "Tf", FLOATS, rms_normalization, LAYER, OP_LOWERED},
+    {"RMSNormalization", "Tf", FLOATS, rms_normalization, LAYER},
     {"SimplifiedLayerNormalization", "Tf", FLOATS, rms_normalization, LAYER,
      OP_LOWERED | OP_WIDE_EXTRAS, .outputs = 2},
     {"Softmax", "T", FLOATS, flattened, ATTRS(OPTIONAL(INTS, "axis")), OP_LOWERED, .until = 13},

@@ -2,6 +2,7 @@
  * lowered to canonical ones. */
 #include "ops_onnx/attention.h"
 #include "ops_onnx/families.h"
+#include "ops_onnx/whole.h"
 
 #include <nncore/backend.h>
 
@@ -17,12 +18,21 @@ static nnc_status lower_node(const nnc_host *host, nnc_graph *graph, const nnc_n
 
 static nnc_status decompose(const nnc_host *host, nnc_graph *graph, const nnc_node *node,
                             const nnc_tensor **outputs) {
-    if (!nnc_node_is(node, "Attention"))
-        return NNC_ERROR_UNSUPPORTED;
     emitter e = {host, graph};
-    const attention a = read_attention(node);
-    const nnc_tensor *stages[STAGE_COUNT];
-    outputs[0] = spell_attention(&e, &a, stages);
+    const nnc_tensor *x = nnc_node_input(node, 0);
+    if (nnc_node_is(node, "Attention")) {
+        const attention a = read_attention(node);
+        const nnc_tensor *stages[STAGE_COUNT];
+        outputs[0] = spell_attention(&e, &a, stages);
+    } else if (nnc_node_is(node, "RotaryEmbedding")) {
+        outputs[0] = spell_rotary(&e, node->inputs, nnc_attr_int(node, "interleaved", 0));
+    } else if (nnc_node_is(node, "RMSNormalization")) {
+        const nnc_tensor *factor = spell_rms_factor(&e, x, nnc_attr_int(node, "axis", 0),
+                                                    nnc_attr_float(node, "epsilon", 0));
+        outputs[0] = binary(&e, "Mul", binary(&e, "Mul", x, factor), node->inputs[1]);
+    } else {
+        return NNC_ERROR_UNSUPPORTED;
+    }
     return e.status;
 }
 

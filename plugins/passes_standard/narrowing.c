@@ -77,7 +77,7 @@ static bool is_separable(const nnc_node *node, int64_t axis) {
         return source_axis(node, 0, axis) >= 0;
     if (nnc_node_is(node, "MatMul"))
         return axis < node->outputs[0]->shape.rank - 1;
-    if (nnc_node_is(node, "LayerNormalization") || nnc_node_is(node, "Softmax"))
+    if (NODE_IS_ANY(node, "LayerNormalization", "RMSNormalization", "Softmax"))
         return axis < nnc_attr_int(node, "axis", 0);
     return NODE_IS_ANY(node, "Add", "Sub", "Mul", "Div", "Relu", "Clip", "Gelu", "Tanh", "Sqrt",
                        "Sigmoid", "Swish", "Reciprocal", "Transpose");

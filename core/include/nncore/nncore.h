@@ -226,7 +226,8 @@ NNC_API nnc_status nnc_graph_add_profile(nnc_graph *graph, const nnc_shape *inpu
 NNC_API nnc_status nnc_context_select_profile(nnc_context *context, size_t profile);
 
 /* ---- State ----
- * Each context has its own. A run that fails or is cancelled leaves it as it was. */
+ * Each context has its own. A run that fails or is cancelled leaves it as it was, but for the
+ * entries that it was to write into a cache with TensorScatter. */
 
 NNC_API size_t nnc_graph_state_count(const nnc_graph *graph);
 /* As the model declares it; NULL past the end. */

@@ -72,13 +72,29 @@ nnc_status carried_expect(carried *self, const nnc_tensor *next) {
     if (!quantized_alike(&next->quantization, &declared->quantization))
         return error_set(NNC_ERROR_MODEL, "state '%s' and its next value are quantized differently",
                          declared->name);
+    self->in_place = false;
     return reserve(self, &self->next, nnc_tensor_bytes(next));
 }
 
-void carried_advance(carried *self, const nnc_shape *shape) {
+static void release_next(carried *self) {
+    footprint_release(self->model, &self->next.memory);
+    self->next.capacity = 0;
+}
+
+void carried_expect_in_place(carried *self) {
+    self->in_place = true;
+    release_next(self);
+}
+
+static void swap_rooms(carried *self) {
     const room spare = self->present;
     self->present = self->next;
     self->next = spare;
+}
+
+void carried_advance(carried *self, const nnc_shape *shape) {
+    if (!self->in_place)
+        swap_rooms(self);
     self->view.shape = *shape;
     self->is_initial = false;
 }
@@ -96,6 +112,10 @@ nnc_status carried_write(carried *self, const nnc_shape *shape, const void *data
     NNC_TRY(reserve(self, &self->next, size));
     if (size)
         memmove(self->next.memory.start, data, size);
+    if (self->in_place) {
+        swap_rooms(self);
+        release_next(self);
+    }
     carried_advance(self, shape);
     return NNC_OK;
 }

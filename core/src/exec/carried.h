@@ -1,7 +1,8 @@
 /* The state that a context carries from one run to the next (see ir/state.h).
  *
  * Each value has two rooms. A run reads one and writes the other, and they change places only once
- * it has succeeded. So nothing is copied, and a run that fails leaves the state as it was. */
+ * it has succeeded. So nothing is copied, and a run that fails leaves the state as it was.
+ * A cache to which a run only appends needs just one room. */
 #ifndef CORE_EXEC_CARRIED_H
 #define CORE_EXEC_CARRIED_H
 
@@ -20,6 +21,7 @@ typedef struct carried {
     model_state *model;
     nnc_shape initial_shape;
     bool is_initial; /* neither run nor written since it was reset; `present` may hold anything */
+    bool in_place;   /* the latest run wrote the next value over the present one */
     room present;
     room next;
 } carried;
@@ -36,6 +38,8 @@ void carried_reset(carried *self);
 nnc_status carried_realize(carried *self);
 /* Checks that `next` describes a value that it can take, and makes room for that. */
 nnc_status carried_expect(carried *self, const nnc_tensor *next);
+/* Instead, for a run that appends to `present`. */
+void carried_expect_in_place(carried *self);
 /* Takes the value that was expected, and has been written. */
 void carried_advance(carried *self, const nnc_shape *shape);
 

@@ -29,13 +29,11 @@ static nnc_status begin_profile(context_state *self, size_t index, bool is_first
 /* Gives both rooms of each value their size now, so that runs of this profile allocate nothing. */
 static nnc_status reserve_state(context_state *self, size_t profile) {
     context_select_profile(self, profile);
-    const port_list *ports = self->current->ports;
     for (size_t i = 0; i < self->state_count; i++) {
         carried *value = &self->states[i];
         NNC_TRY(carried_realize(value));
-        NNC_TRY(carried_expect(value, self->current->tree
-                                          ? &value->view
-                                          : &ports->outputs[context_output_count(self) + i]));
+        NNC_TRY(self->current->tree ? carried_expect(value, &value->view)
+                                    : context_expect_state(self, i));
     }
     return NNC_OK;
 }

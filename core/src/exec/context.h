@@ -70,6 +70,8 @@ void variant_unbind(variant *self);
 
 /* ---- context_run.c ---- */
 
+/* Makes room for what the current variant, which runs whole, will make of a value of the state. */
+nnc_status context_expect_state(context_state *self, size_t index);
 nnc_status context_run(context_state *self);
 
 #endif

@@ -17,6 +17,17 @@ static nnc_status bind_room(const context_state *self, size_t port_index, const 
                          &(nnc_binding){.data = place ? place->memory.start : NULL});
 }
 
+nnc_status context_expect_state(context_state *self, size_t index) {
+    const port_list *ports = self->current->ports;
+    const size_t output = state_output(self, index);
+    const schedule *s = executable_schedule(self->current->exe);
+    if (buffer_at(s, s->ports[ports->input_count + output].host)->appends_to !=
+        s->ports[state_input_port(self, index)].host)
+        return carried_expect(&self->states[index], &ports->outputs[output]);
+    carried_expect_in_place(&self->states[index]);
+    return NNC_OK;
+}
+
 static nnc_status lend_state(context_state *self) {
     const port_list *ports = self->current->ports;
     for (size_t i = 0; i < self->state_count; i++) {
@@ -25,8 +36,9 @@ static nnc_status lend_state(context_state *self) {
         NNC_TRY(bind_room(self, state_input_port(self, i), &value->present));
         if (self->current->tree)
             continue;
-        NNC_TRY(carried_expect(value, &ports->outputs[state_output(self, i)]));
-        NNC_TRY(bind_room(self, ports->input_count + state_output(self, i), &value->next));
+        NNC_TRY(context_expect_state(self, i));
+        NNC_TRY(bind_room(self, ports->input_count + state_output(self, i),
+                          value->in_place ? &value->present : &value->next));
     }
     return NNC_OK;
 }

@@ -132,7 +132,7 @@ static __attribute__((noinline)) void normalize_line(const line_job *job, const 
     double sum = 0;
     for (int64_t i = 0; i < job->length; i++)
         sum += in[i * in_step];
-    const double mean = sum / (double)job->length;
+    const double mean = job->keeps_mean ? 0 : sum / (double)job->length;
     double squares = 0;
     for (int64_t i = 0; i < job->length; i++)
         squares += (in[i * in_step] - mean) * (in[i * in_step] - mean);
@@ -152,7 +152,9 @@ INLINE bool floats_fall_short(vec mean, vec variance, vec divisor) {
 
 INLINE void transform(const line_job *job, const series *s, const line_op op, const bool along) {
     const vec one = vec_splat(1);
-    vec centre = fold(s, one, op == LINE_NORMALIZE ? FOLD_SUM : FOLD_PEAK, along);
+    vec centre = op == LINE_NORMALIZE && job->keeps_mean
+                     ? vec_splat(0)
+                     : fold(s, one, op == LINE_NORMALIZE ? FOLD_SUM : FOLD_PEAK, along);
     vec spread;
     if (op == LINE_NORMALIZE) {
         const vec share = vec_splat(1 / (float)job->length);

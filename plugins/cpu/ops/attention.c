@@ -8,11 +8,12 @@
 #include "cpu/ops/matrix.h"
 #include "cpu/ops/walk.h"
 
+#include "common/attention.h"
 #include "common/cancel.h"
 
 #include <math.h>
 
-enum { OUT, QUERIES, KEYS, VALUES, BIAS, MASK };
+enum { OUT, QUERIES, KEYS, VALUES, BIAS, MASK, OFFSETS };
 
 enum {
     LEAST_PACKING_QUERIES = 6,
@@ -28,6 +29,7 @@ typedef struct attention {
     int64_t queries, keys;
     int64_t tile_queries, head_tiles, span_tiles, block_keys;
     int64_t causal_offset; /* as many as there are keys, if none is hidden */
+    int64_t window;        /* how many keys a query sees at most; zero for any number */
     /* The scratch, in floats: a tile's scores, packed keys, packed values, running softmaxes. */
     int64_t score_stride, keys_at, values_at, softmaxes_at;
     float factor; /* of the products: the scale, over any softcap */
@@ -154,6 +156,8 @@ static void hide_scores(const step *s, const frame *f, const query_tile *tile, i
             flags && !varies && !*flags ? 0 : seen_by(a, tile->range.begin + row) - first;
         const int64_t seen = clamped(visible, 0, scores->columns);
         float *score = matrix_row(scores, row);
+        if (a->window)
+            fill_floats(score, (row_range){0, lesser(visible - a->window, seen)}, a->fill);
         if (a->adds_fill) {
             for (int64_t i = varies ? 0 : seen; i < scores->columns; i++)
                 score[i] += varies && i < seen && flags[first + i] ? 0 : a->fill;
@@ -287,6 +291,26 @@ static void attend_span(const step *s, const frame *f, row_range span) {
     }
 }
 
+/* The same with only the keys that the span can see, such as the part of a cache that is in use. */
+static void attend_visible(const step *s, const frame *f, row_range span) {
+    attention a = *(const attention *)s->params;
+    const int64_t batch = span.begin / a.head_tiles / s->operands[OUT].shape.dims[1];
+    if (f->data[OFFSETS])
+        a.causal_offset += bounded_offset(((const int64_t *)f->data[OFFSETS])[batch]);
+    const int64_t end = clamped(seen_by(&a, a.queries - 1), 1, a.keys);
+    const int64_t begin = a.window ? clamped(seen_by(&a, 0) - a.window, 0, end - 1) : 0;
+    a.keys = end - begin;
+    a.causal_offset -= begin;
+    step narrowed = *s;
+    narrowed.params = &a;
+    frame moved = *f;
+    for (int i = KEYS; i <= MASK; i++)
+        if (moved.data[i])
+            moved.data[i] += begin * s->operands[i].strides[i < BIAS ? 2 : 3] *
+                             (int64_t)nnc_type_size(s->operands[i].type);
+    attend_span(&narrowed, &moved, span);
+}
+
 static void run(const step *s, const frame *f, int64_t part) {
     const attention *a = s->params;
     const row_range share = share_of(a->heads * a->head_tiles, 1, part, s->parts);
@@ -294,7 +318,8 @@ static void run(const step *s, const frame *f, int64_t part) {
          first = end) {
         end = lesser(round_up(first + 1, a->group * a->head_tiles),
                      lesser(first + a->span_tiles, share.end));
-        attend_span(s, f, (row_range){first, end});
+        (f->data[OFFSETS] || a->window ? attend_visible : attend_span)(s, f,
+                                                                       (row_range){first, end});
     }
 }
 
@@ -305,13 +330,14 @@ static attention read_attention(const nnc_node *node) {
     const int64_t *k = node->inputs[KEYS - 1]->shape.dims;
     const float scale = nnc_attr_float(node, "scale", 1);
     const float softcap = nnc_attr_float(node, "softcap", 0);
-    const int64_t offset = clamped(nnc_attr_int(node, "causal_offset", 0), -q[2], k[2]);
+    const int64_t offset = bounded_offset(nnc_attr_int(node, "causal_offset", 0));
     const char *mode = nnc_attr_string(node, "fill_mode", "replace");
     return (attention){.heads = q[0] * q[1],
                        .group = q[1] / k[1],
                        .queries = q[2],
                        .keys = k[2],
                        .causal_offset = nnc_attr_int(node, "is_causal", 0) ? offset : k[2],
+                       .window = nnc_attr_int(node, "window", 0),
                        .factor = softcap > 0 ? scale / softcap : scale,
                        .softcap = softcap,
                        .fill = nnc_attr_float(node, "fill", -INFINITY),
@@ -360,7 +386,7 @@ static void lower_attention(compiler *c, const nnc_node *node) {
     static const step_kind kind = {run};
     attention a = read_attention(node);
     const layout rows = layout_rows(4);
-    view operands[MASK + 1] = {[QUERIES] = input_in(c, node->inputs[QUERIES - 1], rows)};
+    view operands[OFFSETS + 1] = {[QUERIES] = input_in(c, node->inputs[QUERIES - 1], rows)};
     nnc_shape shape = operands[QUERIES].shape;
     shape.dims[3] = a.keys;
     for (int i = KEYS; i <= MASK; i++) {
@@ -369,6 +395,7 @@ static void lower_attention(compiler *c, const nnc_node *node) {
             operands[i] = i < BIAS ? contiguous_either_way(c, tensor)
                                    : elementwise_operand(c, tensor, &shape, &rows, true);
     }
+    operands[OFFSETS] = input_in(c, nnc_node_input(node, OFFSETS - 1), layout_dense(1));
     operands[OUT] = output_matrices(c, node->outputs[0]);
 
     const int64_t depth = operands[KEYS].shape.dims[3];
@@ -381,7 +408,7 @@ static void lower_attention(compiler *c, const nnc_node *node) {
     /* Parts are finer than one for each thread where no block is then packed twice, or where their
      * work is uneven. */
     int64_t parts = parts_for(c, cycles, a.heads * a.head_tiles);
-    if (a.heads / a.group % parts != 0 && a.causal_offset == a.keys)
+    if (a.heads / a.group % parts != 0 && a.causal_offset >= a.keys)
         parts = lesser(parts, c->threads);
     add_step(c, &(step){&kind, "attention", PARAMS(a), .operand_count = NNC_COUNT(operands),
                         .operands = operands, .parts = parts,

@@ -10,6 +10,7 @@ typedef struct lines {
     line_op op;
     int64_t axis;
     float parameter;
+    bool keeps_mean;
 } lines;
 
 /* Lines that would fill few lanes are turned, a tile at a time, so that kernels run across them. */
@@ -40,7 +41,8 @@ static void visit_lines(const step *s, const plane *p) {
                     .out_stride = along ? p->column_strides[OUT] : out_step,
                     .parameter = l->parameter,
                     .gain = (const float *)p->data[GAIN],
-                    .bias = (const float *)p->data[BIAS]};
+                    .bias = (const float *)p->data[BIAS],
+                    .keeps_mean = l->keeps_mean};
     for (int64_t row = 0; row < p->rows; row++)
         for (int64_t i = 0; i < p->columns; i += job.count) {
             job.in = (float *)p->data[IN] + row * p->row_strides[IN] + i * p->column_strides[IN];
@@ -115,7 +117,8 @@ static void lower_normalization(compiler *c, const nnc_node *node) {
     const view in = input_view(c, node->inputs[0]);
     lines l = {.op = LINE_NORMALIZE,
                .axis = nnc_attr_int(node, "axis", 0),
-               .parameter = nnc_attr_float(node, "epsilon", 0)};
+               .parameter = nnc_attr_float(node, "epsilon", 0),
+               .keeps_mean = nnc_node_is(node, "RMSNormalization")};
     view operands[MAX_OPERANDS];
     if (l.axis == in.shape.rank - 1 && in.strides[l.axis] == 1) {
         operands[IN] = input_pixels(c, node->inputs[0]);
@@ -127,7 +130,7 @@ static void lower_normalization(compiler *c, const nnc_node *node) {
     const int count = nnc_node_input(node, 2) ? 4 : 3;
     for (int i = GAIN; i < count; i++)
         operands[i] = per_element(c, node->inputs[i - 1], &operands[IN], l.axis);
-    add_lines(c, "layer_norm", l, count, operands);
+    add_lines(c, l.keeps_mean ? "rms_norm" : "layer_norm", l, count, operands);
 }
 
 /* Joins to `axis` the other reduced axes that continue it in memory, and leaves them of size one.

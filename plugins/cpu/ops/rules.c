@@ -41,11 +41,14 @@
     X("Softmax", softmax_rule)                                                                     \
     X("LogSoftmax", softmax_rule)                                                                  \
     X("LayerNormalization", normalization_rule)                                                    \
+    X("RMSNormalization", normalization_rule)                                                      \
+    X("RotaryEmbedding", rotary_rule)                                                              \
     X("LSTM", recurrent_rule)                                                                      \
     X("GRU", recurrent_rule)                                                                       \
     X("RNN", recurrent_rule)                                                                       \
     X("Resize", resize_rule)                                                                       \
     X("Gather", gather_rule)                                                                       \
+    X("TensorScatter", cache_append_rule)                                                          \
     X("Pad", pad_rule)                                                                             \
     X("Reshape", reshape_rule)                                                                     \
     X("Transpose", transpose_rule)                                                                 \

@@ -3,7 +3,7 @@ nncore_add_test(ops_values SOURCES values.c peer_faults.c expect.c)
 add_library(fixture_narrow MODULE fixtures/narrow.c)
 set_target_properties(fixture_narrow PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(fixture_narrow PRIVATE nncore_headers m)
-nncore_add_test(ops_plugins SOURCES plugins.c attention.c)
+nncore_add_test(ops_plugins SOURCES plugins.c attention.c decoders.c)
 target_compile_definitions(test_ops_plugins PRIVATE NARROW_PLUGIN="$<TARGET_FILE:fixture_narrow>")
 add_dependencies(test_ops_plugins fixture_narrow)
 

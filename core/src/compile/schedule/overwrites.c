@@ -3,6 +3,8 @@
  * only at tasks that would pass a cap without it, and the cap is found by bisection. */
 #include "compile/schedule/schedule.h"
 
+#include <nncore/util.h>
+
 enum { BISECTIONS = 12 };
 
 /* A root that dies in the task in which another is born, and may leave it its bytes. */
@@ -43,25 +45,42 @@ static bool can_share(const schedule *s, nnc_buffer id) {
            buffer_at(s, id)->size == root->size;
 }
 
+/* A task's promise does not cover the same bytes under another name. */
+static bool uses_other_names(const schedule *s, const nnc_task_spec *spec, const nnc_use *use) {
+    for (uint32_t u = 0; u < spec->use_count; u++) {
+        const nnc_buffer id = spec->uses[u].buffer;
+        const nnc_buffer root = schedule_root(s, id);
+        if ((root == schedule_root(s, use->may_overwrite) && id != use->may_overwrite) ||
+            (root == schedule_root(s, use->buffer) && id != use->buffer))
+            return true;
+    }
+    return false;
+}
+
+/* An input's bytes are the caller's, unless it turns out to be state. Even then a run that fails
+ * must leave it usable, so only appending to a cache is done in place. */
+static void note_append(schedule *s, uint32_t index, const nnc_use *use) {
+    const nnc_task_spec *spec = &s->tasks.items[index].spec;
+    const buffer *input = buffer_at(s, use->may_overwrite);
+    buffer *output = buffer_at(s, use->buffer);
+    if (input->role == BUFFER_INPUT && output->role == BUFFER_OUTPUT && s->lanes.count == 1 &&
+        nnc_node_is(spec->node, "TensorScatter") && input->size == output->size &&
+        input->last == index && output->first == index && !uses_other_names(s, spec, use))
+        output->appends_to = use->may_overwrite;
+}
+
 static nnc_status consider(overwriter *o, uint32_t index, const nnc_use *use) {
     const schedule *s = o->schedule;
+    note_append(o->schedule, index, use);
     const handover h = {schedule_root(s, use->may_overwrite), schedule_root(s, use->buffer)};
     const buffer *input = buffer_at(s, h.input);
     const buffer *output = buffer_at(s, h.output);
     if (!can_share(s, use->may_overwrite) || !can_share(s, use->buffer) ||
         input->space != output->space || input->first == index || input->last != index ||
         output->first != index || o->sets[h.input].gives || o->sets[h.output].takes ||
-        (s->has_streams && input->crosses_lanes))
+        (s->has_streams && input->crosses_lanes) ||
+        uses_other_names(s, &s->tasks.items[index].spec, use))
         return NNC_OK;
-    /* The task's promise does not cover the same bytes under another name. */
-    const nnc_task_spec *spec = &s->tasks.items[index].spec;
-    for (uint32_t u = 0; u < spec->use_count; u++) {
-        const nnc_buffer id = spec->uses[u].buffer;
-        const nnc_buffer root = schedule_root(s, id);
-        if ((root == h.input && id != use->may_overwrite) ||
-            (root == h.output && id != use->buffer))
-            return NNC_OK;
-    }
     o->sets[h.input].gives = o->sets[h.output].takes = true;
     return LIST_PUSH(s->pool, &o->handovers, h);
 }

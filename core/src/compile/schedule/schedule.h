@@ -40,9 +40,10 @@ typedef struct buffer {
     bool unshared; /* reuse is off for it */
     bool mapped;   /* it is a device's, and host tasks use it */
 
-    nnc_buffer parent; /* of a sub-tensor; always a root once the problem is stated */
-    uint64_t offset;   /* in the parent */
-    nnc_buffer source; /* of a device's copy of a tensor, until a task fills it */
+    nnc_buffer parent;     /* of a sub-tensor; always a root once the problem is stated */
+    uint64_t offset;       /* in the parent */
+    nnc_buffer source;     /* of a device's copy of a tensor, until a task fills it */
+    nnc_buffer appends_to; /* of an output: an input that it extends, and may share bytes with */
 
     nnc_weights_spec weights;
     const target *packer;

@@ -66,12 +66,43 @@ static nnc_status by_tuple(emitter *e) {
     return input(e, 2) ? emit_scatter(e) : emit(e, e->type, shape);
 }
 
+/* Entries that may wrap around are scattered one by one. */
+static nnc_status tensor_scatter(emitter *e) {
+    const nnc_tensor *cache = input(e, 0), *update = input(e, 1);
+    const int64_t rank = cache->shape.rank;
+    int64_t axis = 0;
+    NNC_TRY(read_axis(e, "axis", rank, &axis));
+    nnc_shape shape = cache->shape;
+    shape.dims[axis] = update->shape.dims[axis];
+    EXPECT(e, axis > 0, "axis cannot be the batch's");
+    NNC_TRY(expect_shape(e, update, "the update", shape));
+    NNC_TRY(expect_shape(e, input(e, 2), "write_indices", NNC_SHAPE(dim(cache, 0))));
+    if (count_of(update) == 0)
+        return give(e, 0, cache);
+    const nnc_tensor *starts = input(e, 2) ? cast(e, input(e, 2), NNC_INT64)
+                                           : filled(e, NNC_INT64, NNC_SHAPE(dim(cache, 0)), 0);
+    if (attr_is(e, "mode", "circular")) {
+        const nnc_tensor *at = binary(e, "Add", iota(e, shape.dims[axis], rank - 1 - axis),
+                                      with_trailing(e, starts, rank - 1));
+        at = expand(e, with_number(e, "Mod", at, (double)dim(cache, axis)), shape);
+        return lower(e, "ScatterElements", NNC_INPUTS(cache, at, update),
+                     NNC_ATTRS(NNC_INTS("axis", axis)));
+    }
+    if (starts != input(e, 2))
+        return lower(e, "TensorScatter", NNC_INPUTS(cache, update, starts),
+                     NNC_ATTRS(NNC_INTS("axis", axis)));
+    drop_attr(e, "mode");
+    return emit(e, e->type, cache->shape);
+}
+
 static const op_rule rules[] = {
     {"Gather", "Ti", ANY_TYPE, gather, ATTRS(INT("axis", 0)), OP_LOOKS_UP},
     {"GatherElements", "Ti", ANY_TYPE, by_element, ATTRS(INT("axis", 0))},
     {"GatherND", "Ti", ANY_TYPE, by_tuple, ATTRS(INT("batch_dims", 0))},
     {"ScatterElements", "TiT", ANY_TYPE, by_element, ATTRS(INT("axis", 0), SCATTER_REDUCTION)},
     {"ScatterND", "TiT", ANY_TYPE, by_tuple, ATTRS(SCATTER_REDUCTION)},
+    {"TensorScatter", "TT|i", ANY_TYPE, tensor_scatter,
+     ATTRS(INT("axis", -2), CHOICE("mode", "linear", "circular"))},
 };
 
 OP_FAMILY(indexing_family, "Indexing", "", rules);
