@@ -113,8 +113,7 @@ void *pool_allocate(nnc_pool *pool, size_t count, size_t size) {
     const size_t rounded = bytes ? round_up_to(bytes, unit) : unit;
     if (rounded > pool->free_size) {
         const size_t wanted = larger_of(pool->footprint / 2, SMALLEST_BLOCK);
-        const size_t block_size =
-            round_up_to(wanted < LARGEST_BLOCK ? wanted : LARGEST_BLOCK, unit);
+        const size_t block_size = round_up_to(smaller_of(wanted, LARGEST_BLOCK), unit);
         if (rounded > block_size / 4)
             return add_block(pool, bytes);
         char *fresh = add_block(pool, block_size);
