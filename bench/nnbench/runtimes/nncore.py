@@ -91,9 +91,23 @@ class Session:
             self.check(library.nnc_graph_set_input_shape(self.graph, c_size_t(index), byref(shape)))
         self.check(library.nnc_graph_finalize(self.graph))
         self.context = c_void_p(library.nnc_graph_context(self.graph))
-        for index, array in enumerate(case.inputs):
-            tensor = library.nnc_graph_input(self.graph, c_size_t(index)).contents
-            view(library.nnc_context_input(self.context, c_size_t(index)), tensor)[...] = array
+        self.write(case.inputs)
+
+    def write(self, inputs: Sequence[Array]) -> None:
+        for index, array in enumerate(inputs):
+            address = self.library.nnc_context_input(self.context, c_size_t(index))
+            declared = self.library.nnc_graph_input(self.graph, c_size_t(index)).contents
+            view(address, Tensor(type=declared.type, shape=Shape(array.ndim, array.shape)))[...] = (
+                array
+            )
+
+    def evaluate(self, inputs: Sequence[Array]) -> list[Array]:
+        """Runs on inputs of any shapes."""
+        shapes = (Shape * len(inputs))(*(Shape(array.ndim, array.shape) for array in inputs))
+        self.check(self.library.nnc_context_set_input_shapes(self.context, shapes))
+        self.write(inputs)
+        self.run()
+        return self.outputs()
 
     def run(self) -> None:
         if status := self.library.nnc_context_run(self.context):

@@ -219,6 +219,20 @@ TEST(labels_name_the_top_five) {
 
 #define ODD_NAME "=\"x\"\\\n<b>\xc3\xa9"
 
+TEST(bench_times_a_stream_of_shapes) {
+    const char *model = write_model_text(
+        "stream.onnx",
+        "in x:float32:n,2 sum:float32:2; y = Reshape x [-1,8]; next = Neg sum; out y next;");
+    const cJSON *result =
+        json_of(RUN("bench", model, "--json", "--vary", "n=4..400/4", "--state", "sum=next"));
+    CU_ASSERT(json_at(result, "reshape_ms")->valuedouble > 0 &&
+              json_at(result, "reshape_ms")->valuedouble < json_at(result, "mean_ms")->valuedouble);
+    CU_ASSERT(refuses(RUN("bench", model, "--vary", "n=4..400"), 1, "Reshape"));
+    CU_ASSERT(refuses(RUN("bench", model, "--vary", "m=4..8"), 1, "no input has that symbol"));
+    CU_ASSERT(refuses(RUN("bench", model, "--vary", "n=8..4"), 2, "expected SYMBOL=8..128"));
+    CU_ASSERT(refuses(RUN("bench", model, "--state", "total=next"), 1, "'total' matches no input"));
+}
+
 TEST(inspect_and_bench_keep_odd_names_as_text) {
     const char *model = write_model("odd.onnx", WORDS("Sigmoid", "Abs"), WORDS(ODD_NAME, "\xff"));
     const cJSON *result =

@@ -53,6 +53,7 @@ typedef struct options {
     const char *planner;
     const char *threads;
     word_list shapes;
+    const char *state;
 
     word_list inputs;
     pixel_format pixels;
@@ -62,6 +63,7 @@ typedef struct options {
     bool strict;
 
     uint64_t repeat;
+    word_list ranges;
     bool profile;
     const char *trace;
 

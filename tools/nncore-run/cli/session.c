@@ -141,6 +141,8 @@ static void warn_of_open_shapes(const nnc_graph *graph) {
 
 nnc_status open_model(const options *given, nnc_runtime *runtime, nnc_graph **graph) {
     NNC_TRY(nnc_graph_load(runtime, given->operands.words[0], graph));
+    if (given->state)
+        NNC_TRY(nnc_graph_set(*graph, "graph.state", given->state));
     for (size_t i = 0; i < given->shapes.count; i++) {
         const char *argument = given->shapes.words[i];
         size_t index = 0;
@@ -148,7 +150,7 @@ nnc_status open_model(const options *given, nnc_runtime *runtime, nnc_graph **gr
         NNC_TRY(read_shape_option(*graph, argument, &index, &shape));
         NNC_TRY(explain(nnc_graph_set_input_shape(*graph, index, &shape), "--shape %s", argument));
     }
-    if (!given->inputs.count && !given->shapes.count)
+    if (!given->inputs.count && !given->shapes.count && !given->ranges.count)
         warn_of_open_shapes(*graph);
     return NNC_OK;
 }
