@@ -63,6 +63,54 @@ static double expect_indirect_gemm(const workbench *w, const int64_t *sizes, int
     return row >= 0 ? panel_sum(w, sizes, row, index % sizes[1]) + w->positive[index] : NAN;
 }
 
+/* The scratch holds b as 16-bit floats, the same as floats, the float kernel's results, and room.
+ */
+enum { QUARTER = ARRAY_FLOATS / 4 };
+
+static gemm_job narrow_job(const workbench *w, const int64_t *sizes, const float *b, float *c) {
+    return (gemm_job){sizes[0],
+                      sizes[1],
+                      1,
+                      sizes[2],
+                      w->a,
+                      sizes[2],
+                      .b = b,
+                      .bias = w->a,
+                      .addend = w->positive,
+                      .addend_stride = sizes[1],
+                      .c = c,
+                      .c_stride = sizes[1],
+                      .min = -6,
+                      .max = 6,
+                      .room = w->scratch + 3 * QUARTER};
+}
+
+static void narrow_weights(const workbench *w, const int64_t *sizes) {
+    const bool half = w->op == NARROW_HALF;
+    float *widened = w->scratch + QUARTER;
+    for (int64_t i = 0; i < QUARTER; i++) {
+        const float weight = w->b[i] * (i % 7 ? 1 : 1e-5F); /* a subnormal half */
+        const uint16_t bits = half ? nnc_float_to_half(weight) : nnc_float_to_bfloat(weight);
+        ((uint16_t *)w->scratch)[i] = bits;
+        widened[i] = half ? nnc_half_to_float(bits) : nnc_bfloat_to_float(bits);
+    }
+    const gemm_job job = narrow_job(w, sizes, widened, w->scratch + 2 * QUARTER);
+    w->kernels->gemm(&job);
+}
+
+static double run_narrow_gemm(const workbench *w, const int64_t *sizes) {
+    const gemm_job job = narrow_job(w, sizes, w->scratch, w->out);
+    w->kernels->narrow_gemm[w->op](&job);
+    return 2.0 * (double)(sizes[0] * sizes[1] * sizes[2]);
+}
+
+static double expect_narrow_gemm(const workbench *w, const int64_t *sizes, int64_t index) {
+    return index < sizes[0] * sizes[1] ? w->scratch[2 * QUARTER + index] : NAN;
+}
+
+#define NARROW(text, ...)                                                                          \
+    CASE(narrow_gemm, text, narrow_gemm, {__VA_ARGS__}, NARROW_COUNT, narrow_weights)
+
 const kernel_case product_cases[] = {
     CASE(gemm, "96x128, depth 256", gemm, {96, 128, 256}, .tolerance = 1e-4),
     CASE(gemm, "49x64, depth 1024", gemm, {49, 64, 1024}, .tolerance = 1e-4),
@@ -79,5 +127,12 @@ const kernel_case product_cases[] = {
     CASE(dots, "61x2, depth 99", dots, {61, 2, 99}, .tolerance = 1e-4),
     CASE(dots, "61x3, depth 5", dots, {61, 3, 5}, .tolerance = 1e-4),
     CASE(dots, "3x4, depth 40", dots, {3, 4, 40}, .tolerance = 1e-4),
+    NARROW("1x256, depth 256", 1, 256, 256),
+    NARROW("2x37, depth 99", 2, 37, 99),
+    NARROW("3x67, depth 6", 3, 67, 6),
+    NARROW("4x123, depth 99", 4, 123, 99),
+    NARROW("5x85, depth 99", 5, 85, 99),
+    NARROW("13x77, depth 99", 13, 77, 99),
+    NARROW("96x128, depth 256", 96, 128, 256),
     {0},
 };

@@ -37,6 +37,14 @@ INLINE void vec_store(void *to, vec value) {
     memcpy(to, &value, sizeof value);
 }
 
+INLINE vec vec_load_halves(const void *from) {
+    return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from)));
+}
+
+INLINE vec vec_load_bfloats(const void *from) {
+    return vreinterpretq_f32_u32(vshll_n_u16(vld1_u16(from), 16));
+}
+
 INLINE vec vec_load_part(const float *from, int count) {
     vec value = vld1q_lane_f32(from, vec_splat(0), 0);
     if (count > 1)

@@ -3,7 +3,7 @@ if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 # Only the kernels get these flags: the code that asks the processor what it has must run on any.
-nncore_add_cpu_kernels(kernels_avx2 backend_x86/avx2.h -mavx2 -mfma)
+nncore_add_cpu_kernels(kernels_avx2 backend_x86/avx2.h -mavx2 -mfma -mf16c)
 nncore_add_cpu_kernels(kernels_avx512 backend_x86/avx512.h -mavx512f -mfma)
 nncore_add_int8_kernels(blocks_avx2 BLOCKS backend_x86/int8/blocks.h -mavx2)
 nncore_add_int8_kernels(product_avx2 PRODUCT backend_x86/int8/avx2.h -mavx2)

@@ -1,4 +1,4 @@
-/* Vectors of eight floats, on AVX2 with FMA. cpu/kernels/simd.h gives the contract. */
+/* Vectors of eight floats, on AVX2 with FMA and F16C. cpu/kernels/simd.h gives the contract. */
 #ifndef BACKEND_X86_AVX2_H
 #define BACKEND_X86_AVX2_H
 
@@ -31,6 +31,14 @@ INLINE vec vec_load(const void *from) {
 
 INLINE void vec_store(void *to, vec value) {
     *(unaligned_vec *)to = value;
+}
+
+INLINE vec vec_load_halves(const void *from) {
+    return _mm256_cvtph_ps(_mm_loadu_si128(from));
+}
+
+INLINE vec vec_load_bfloats(const void *from) {
+    return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_cvtepu16_epi32(_mm_loadu_si128(from)), 16));
 }
 
 /* From a table, since a constant to compare with would take a register from the inner loops. */

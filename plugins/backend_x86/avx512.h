@@ -26,6 +26,15 @@ typedef __m512 vec;
 #define vec_load _mm512_loadu_ps
 #define vec_store _mm512_storeu_ps
 
+INLINE vec vec_load_halves(const void *from) {
+    return _mm512_cvtph_ps(_mm256_loadu_si256(from));
+}
+
+INLINE vec vec_load_bfloats(const void *from) {
+    return _mm512_castsi512_ps(
+        _mm512_slli_epi32(_mm512_cvtepu16_epi32(_mm256_loadu_si256(from)), 16));
+}
+
 INLINE __mmask16 first_lanes(int count) {
     return (__mmask16)((1U << count) - 1);
 }

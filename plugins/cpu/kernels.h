@@ -97,7 +97,14 @@ typedef struct gemm_job {
      * and as many again for each further one. May be NULL. */
     const float *ahead;
     int64_t ahead_floats;
+    float *room; /* for a widened panel, where the kernel needs that */
 } gemm_job;
+
+/* The 16-bit floats that a GEMM's b may hold instead. */
+typedef enum narrow_format { NARROW_HALF, NARROW_BFLOAT, NARROW_COUNT } narrow_format;
+
+/* With more rows than this, a narrow GEMM widens each panel once, into the job's room. */
+enum { NARROW_DIRECT_ROWS = 4 };
 
 enum { DOTS_MOST_COLUMNS = 4 };
 
@@ -259,6 +266,8 @@ typedef struct cpu_kernels {
     int64_t gemm_rows;    /* of a full tile on an ordinary panel */
 
     void (*gemm)(const gemm_job *job);
+    /* The same, to the bit, for one tap and a b of 16-bit floats. */
+    void (*narrow_gemm[NARROW_COUNT])(const gemm_job *job);
     /* The same for at most DOTS_MOST_COLUMNS columns. Its b is
      * [tap][vector of depth][column][lanes], with zeros beyond the depth. */
     void (*dots)(const gemm_job *job);

@@ -80,6 +80,8 @@ double gemm_convolution_cycles(const compiler *c, const conv_layer *layer) {
 }
 
 void add_gemm_convolution(compiler *c, const conv_layer *given) {
-    const gemm_type type = float_type(c->kernels, &given->filter);
+    gemm_type type = float_type(c->kernels, &given->filter);
+    if (!suits_dots(c->kernels, &given->filter))
+        narrow_if_stored_so(c->kernels, given, &type);
     add_gemm(c, &type, given);
 }

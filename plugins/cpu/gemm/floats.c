@@ -89,7 +89,8 @@ static inline gemm_job job_for(const step *s, const frame *f, const gemm_call *c
                       .min = p->then.min,
                       .max = p->then.max,
                       .ahead = own->ahead_floats ? panels + own->ahead_floats : NULL,
-                      .ahead_floats = own->ahead_floats};
+                      .ahead_floats = own->ahead_floats,
+                      .room = f->scratch};
 }
 
 static void multiply(const step *s, const frame *f, const gemm_call *call) {
@@ -145,9 +146,10 @@ static void plan(compiler *c, conv_layer *layer, gemm_plan *p, step *s, view *op
     if (!own)
         return;
     *own = (float_plan){narrow ? 1 : f->width, f->inputs * (narrow ? f->width : 1)};
+    const int64_t columns = round_up(f->outputs, c->kernels->lanes);
     if (p->type.prefetches && p->weights.bytes > c->cpu->l1_bytes)
-        own->ahead_floats = p->weights.column_bytes / (int64_t)sizeof(float) *
-                            lesser(p->type.panel_width, round_up(f->outputs, c->kernels->lanes));
+        own->ahead_floats =
+            p->weights.column_bytes * lesser(p->type.panel_width, columns) / (int64_t)sizeof(float);
     p->feed = own;
     p->x = layer->x;
     p->strided_input = is_pointwise(p);
@@ -158,6 +160,9 @@ static void plan(compiler *c, conv_layer *layer, gemm_plan *p, step *s, view *op
         s->scratch_bytes = p->y.kernel * own->taps_x *
                            lesser(p->block_pixels, p->y.output * p->x.output) *
                            (int64_t)sizeof(float *);
+    if (p->type.widens_panels && p->y.output * p->x.output > NARROW_DIRECT_ROWS)
+        s->scratch_bytes =
+            own->depth * lesser(p->type.widest_panel, columns) * (int64_t)sizeof(float);
     /* separate_groups() reads the addend after the output is written. */
     if (f->merged > 1)
         s->in_place = 0;

@@ -57,7 +57,8 @@ typedef struct gemm_type {
         void (*floats)(const gemm_job *job);
         void (*bytes)(const product_job *job);
     } kernel;
-    bool prefetches; /* the kernel can fetch the next panel while it uses one */
+    bool prefetches;    /* the kernel can fetch the next panel while it uses one */
+    bool widens_panels; /* it needs the job's room, for more than NARROW_DIRECT_ROWS rows */
     view (*pack)(compiler *c, const conv_layer *layer, gemm_weights *at);
     double (*cycles)(const compiler *c, const conv_layer *layer);
 } gemm_type;
@@ -116,6 +117,10 @@ static inline bool is_pointwise(const gemm_plan *p) {
 
 /* floats.c and bytes.c. The types that use them are in float_types.c and byte_types.c. */
 extern const gemm_feed float_feed, byte_feed;
+
+/* Turns the float type into one for 16-bit weights, if the layer's are a large matrix of those:
+ * narrow_types.c. */
+void narrow_if_stored_so(const cpu_kernels *kernels, const conv_layer *layer, gemm_type *type);
 
 /* Copies a narrow input beside its side padding, so that a row of a window is one run: widen.c. */
 void widen_input(compiler *c, conv_layer *layer);

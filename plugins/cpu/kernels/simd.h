@@ -8,6 +8,7 @@
  *
  *   vec_load(), vec_store()              at any alignment
  *   vec_load_part(), vec_store_part()    from 1 to LANES - 1 floats, touching no others
+ *   vec_load_halves(), vec_load_bfloats()   a vector of 16-bit floats, widened
  *   vec_load_alternate()                 every other float, reading none after the last
  *   vec_store_triples()                  three vectors, interleaved
  *   vec_splat(), vec_add(), vec_sub(), vec_mul(), vec_div(), vec_sqrt(), vec_abs()
@@ -60,6 +61,7 @@ INLINE void clamp_all(vec *values, const int count, float min, float max) {
 
 /* Each file fills its part of the table. */
 void ISA(fill_gemm)(cpu_kernels *kernels);
+void ISA(fill_narrow_gemm)(cpu_kernels *kernels);
 void ISA(fill_dots)(cpu_kernels *kernels);
 void ISA(fill_window)(cpu_kernels *kernels);
 void ISA(fill_elementwise)(cpu_kernels *kernels);

@@ -5,6 +5,7 @@ void ISA(fill_kernels)(cpu_kernels *kernels) {
     kernels->name = ISA_NAME;
     kernels->lanes = LANES;
     ISA(fill_gemm)(kernels);
+    ISA(fill_narrow_gemm)(kernels);
     ISA(fill_dots)(kernels);
     ISA(fill_window)(kernels);
     ISA(fill_elementwise)(kernels);

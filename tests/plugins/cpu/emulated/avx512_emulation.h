@@ -6,6 +6,8 @@
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #include <simde/x86/avx512.h>
 
+#include <nncore/util.h>
+
 #include <string.h>
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): these stand in for the compiler's own names */
@@ -13,6 +15,10 @@
 #define _mm512_maskz_loadu_ps emulated_masked_load
 #define _mm512_mask_storeu_ps emulated_masked_store
 #endif
+#undef _mm512_cvtph_ps
+#define _mm512_cvtph_ps emulated_halves
+#undef _mm512_cvtepu16_epi32
+#define _mm512_cvtepu16_epi32 emulated_widening
 #undef _mm512_cvtps_epi32
 #define _mm512_cvtps_epi32 emulated_rounding
 #undef _mm256_dpbusd_avx_epi32
@@ -35,6 +41,20 @@ __attribute__((noinline, unused)) static void emulated_masked_store(float *to, s
     for (int i = 0; i < 16; i++)
         if (mask >> i & 1)
             to[i] = lanes[i];
+}
+
+static inline simde__m512 emulated_halves(simde__m256i halves) {
+    simde__m512_private floats;
+    for (int i = 0; i < 16; i++)
+        floats.f32[i] = nnc_half_to_float(simde__m256i_to_private(halves).u16[i]);
+    return simde__m512_from_private(floats);
+}
+
+static inline simde__m512i emulated_widening(simde__m256i words) {
+    simde__m512i_private wide;
+    for (int i = 0; i < 16; i++)
+        wide.u32[i] = simde__m256i_to_private(words).u16[i];
+    return simde__m512i_from_private(wide);
 }
 
 static inline simde__m512i emulated_rounding(simde__m512 value) {
