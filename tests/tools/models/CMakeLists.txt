@@ -47,6 +47,19 @@ function(check_models pattern)
   endforeach()
 endfunction()
 
+# Small models that once gave wrong results, each of which stands for a kind of fault.
+function(check_regressions parent)
+  file(GLOB folders RELATIVE ${NNCORE_SHARED_DIR} CONFIGURE_DEPENDS ${NNCORE_SHARED_DIR}/${parent}/*)
+  if(NOT folders)
+    set(folders ${parent}) # so that tests report it as absent
+  endif()
+  foreach(folder IN LISTS folders)
+    foreach(target reference ${cpu_target})
+      add_script_test(${folder}/${target} "" check_folder.sh ${NNCORE_SHARED_DIR}/${folder} ${target} ${nncore_run})
+    endforeach()
+  endforeach()
+endfunction()
+
 function(check_top_class name expected model picture labels)
   add_script_test(models/top_class/${name} "" top_class.sh ${expected} ${model} ${picture} ${labels}
                   ${nncore_run} ${ARGN})
