@@ -1,0 +1,3 @@
+from nncore import InferenceSession, IOBinding, OrtValue
+
+__all__ = ["IOBinding", "InferenceSession", "OrtValue"]

@@ -1,0 +1,2 @@
+from nncore import *  # noqa: F403
+from nncore.errors import *  # noqa: F403
