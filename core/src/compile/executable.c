@@ -180,13 +180,23 @@ static uint64_t context_bytes(const executable *exe) {
     return bytes;
 }
 
-static nnc_status prepare(executable *exe, bool compiling, bool context_follows) {
+typedef enum occasion { FOR_A_RUN, FOR_FINALIZING, FOR_COMPILING } occasion;
+
+/* Each new shape of a run may bring a few weights of its own, which are packed sooner than a file
+ * is written. */
+static bool is_worth_caching(const weight_lease *lease, occasion purpose) {
+    enum { LEAST_BYTES = 1 << 20 };
+    return lease->uncached.count && (purpose != FOR_A_RUN || lease->added_bytes >= LEAST_BYTES);
+}
+
+static nnc_status prepare(executable *exe, occasion purpose) {
+    const bool compiling = purpose == FOR_COMPILING;
     schedule *s = &exe->schedule;
     for (;;) {
         bool vetoed = false;
         NNC_TRY(weights_acquire(&exe->compiler->weights, s, compiling,
-                                context_follows ? context_bytes(exe) : 0, &exe->weights));
-        if (exe->weights.uncached.count)
+                                purpose == FOR_FINALIZING ? context_bytes(exe) : 0, &exe->weights));
+        if (is_worth_caching(&exe->weights, purpose))
             NNC_TRY(warn_if_not_cached(exe, weights_store(s, &exe->weights), compiling));
         NNC_TRY(prepare_tasks(exe, &vetoed));
         if (!vetoed)
@@ -201,11 +211,11 @@ static nnc_status prepare(executable *exe, bool compiling, bool context_follows)
 }
 
 nnc_status executable_prepare(executable *exe) {
-    return prepare(exe, false, false);
+    return prepare(exe, FOR_A_RUN);
 }
 
 nnc_status executable_prepare_and_store(executable *exe, bool compiling) {
-    NNC_TRY(prepare(exe, compiling, !compiling));
+    NNC_TRY(prepare(exe, compiling ? FOR_COMPILING : FOR_FINALIZING));
     if (exe->plan_is_cached || !cache_is_on(exe->working->model))
         return NNC_OK;
     return warn_if_not_cached(exe, plan_cache_store(&exe->schedule), compiling);

@@ -202,6 +202,25 @@ TEST(every_block_of_a_large_entry_is_checked) {
     rig_end(r);
 }
 
+TEST(the_few_weights_of_a_contexts_new_shape_are_not_stored) {
+    rig *r = rig_begin();
+    const proto model = onnx_from_text(
+        "in x:float32:n; s = Shape x; c = Expand 1.0 s; d = Sin c; y = Add x d; out y;", NULL);
+    nnc_graph *graph = NULL;
+    REQUIRE_OK(
+        nnc_graph_load(r->runtime, scratch_write("n.onnx", model.bytes, model.size), &graph));
+    free(model.bytes);
+    REQUIRE_OK(nnc_graph_set(graph, "cache.directory", rig_path(r, "cache")));
+    nnc_context *context = finalize(graph, SETTINGS("graph.rewrites=off"));
+    const size_t entries = find(r, "cache/*.weights");
+    REQUIRE_OK(nnc_context_set_input_shapes(context, &NNC_SHAPE(1000)));
+    CU_ASSERT_EQUAL(find(r, "cache/*.weights"), entries);
+    REQUIRE_OK(nnc_context_set_input_shapes(context, &NNC_SHAPE(300000)));
+    CU_ASSERT_EQUAL(find(r, "cache/*.weights"), entries + 1);
+    nnc_graph_destroy(graph);
+    rig_end(r);
+}
+
 TEST(compiling_checks_and_stores_weights_that_are_in_memory_already) {
     rig *r = rig_begin();
     write_model(r, 1);
