@@ -29,12 +29,12 @@ char *__strcpy_chk(char *to, const char *from, size_t room) {
 }
 
 char *__stpcpy_chk(char *to, const char *from, size_t room) {
-    return __strcpy_chk(to, from, room) + strlen(from);
+    return (char *)__memcpy_chk(to, from, strlen(from) + 1, room) + strlen(from);
 }
 
 char *__strcat_chk(char *to, const char *from, size_t room) {
     const size_t used = within(strlen(to), room);
-    __strcpy_chk(to + used, from, room - used);
+    __stpcpy_chk(to + used, from, room - used);
     return to;
 }
 

@@ -98,7 +98,7 @@ static bool holds(const Py_buffer *view, nnc_type type) {
     const char *format = view->format;
     const size_t size = nnc_type_size(type);
     return format && format[0] && !format[1] && strchr(letters[type], format[0]) &&
-           (size_t)view->itemsize == size && (uintptr_t)view->buf % size == 0 &&
+           (size_t)view->itemsize == size && !((uintptr_t)view->buf & (size - 1)) &&
            view->ndim <= NNC_MAX_RANK;
 }
 
