@@ -97,13 +97,6 @@ int64_t nnc_generator_context_length(const nnc_generator *generator) {
     return generator ? generator->export.context_length : 0;
 }
 
-int32_t nnc_generator_is_end(const nnc_generator *generator, int32_t token) {
-    for (size_t i = 0; generator && i < generator->export.ends.count; i++)
-        if (generator->export.ends.items[i] == token)
-            return true;
-    return false;
-}
-
 const char *nnc_generator_cache_kind(const nnc_generator *generator) {
     return generator ? generator->decoder.kind->name : NULL;
 }
