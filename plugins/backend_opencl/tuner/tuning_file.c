@@ -95,9 +95,11 @@ nnc_status tuning_save(const nnc_host *host, const char *path, const tuning_row 
     if (lock < 0)
         return file_error(host, path, errno, &fault);
     tuning_table table = {0};
-    const nnc_status status = TEMP_FAILURE_RETRY(flock(lock, LOCK_EX)) == 0
-                                  ? merge(host, target, rows, count, &table)
-                                  : file_error(host, path, errno, &fault);
+    int locked = flock(lock, LOCK_EX);
+    while (locked != 0 && errno == EINTR)
+        locked = flock(lock, LOCK_EX);
+    const nnc_status status = locked == 0 ? merge(host, target, rows, count, &table)
+                                          : file_error(host, path, errno, &fault);
     tuning_clear(host, &table);
     close(lock);
     return status;
