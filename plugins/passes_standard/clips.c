@@ -1,6 +1,6 @@
 /* Max, Min, Relu and Clip with scalar bounds, as one Clip or Relu. */
-#include "passes_standard/passes.h"
 #include "passes_standard/match.h"
+#include "passes_standard/passes.h"
 
 #include <float.h>
 #include <math.h>

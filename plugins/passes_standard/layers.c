@@ -1,6 +1,6 @@
 /* Layers that are a simpler kind in disguise. */
-#include "passes_standard/passes.h"
 #include "passes_standard/match.h"
+#include "passes_standard/passes.h"
 
 /* Fewer output channels than this leave most lanes of a vector idle. */
 enum { FEW_CHANNELS = 4 };

@@ -1,6 +1,6 @@
 /* Chains of Reshape, Transpose and Cast. */
-#include "passes_standard/passes.h"
 #include "passes_standard/match.h"
+#include "passes_standard/passes.h"
 
 /* Whether the node is an `op` whose output's elements mean what its input's do. */
 static bool only_moves(const nnc_node *node, const char *op) {

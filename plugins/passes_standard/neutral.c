@@ -1,7 +1,7 @@
 /* Arithmetic that changes nothing, and work that an operator does anyway. Operators that only move
  * elements, and move none, never become nodes: their rules see to that. */
-#include "passes_standard/passes.h"
 #include "passes_standard/match.h"
+#include "passes_standard/passes.h"
 
 static const struct {
     const char *op;

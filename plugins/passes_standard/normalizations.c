@@ -1,7 +1,7 @@
 /* LayerNormalization and Softmax, as exporters spell them out. The scale and the bias that follow
  * a normalization are left to affine.c. */
-#include "passes_standard/passes.h"
 #include "passes_standard/match.h"
+#include "passes_standard/passes.h"
 
 typedef struct moments {
     const nnc_tensor *x;

@@ -1,7 +1,7 @@
 /* Steps before an operator that it can take by itself: a Pad before a Conv, and a Transpose before
  * a MatMul. */
-#include "passes_standard/passes.h"
 #include "passes_standard/match.h"
+#include "passes_standard/passes.h"
 
 static const nnc_tensor *absorb_pad(emitter *e, const nnc_node *conv) {
     const nnc_node *pad = conv->inputs[0]->producer;

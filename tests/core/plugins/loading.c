@@ -144,8 +144,7 @@ TEST(the_first_of_a_name_wins_and_a_disabled_one_is_never_mapped) {
     CU_ASSERT_STRING_EQUAL(nnc_runtime_plugin(runtime, 0)->path, first);
     CU_ASSERT(text_contains(reason_of(runtime, "explodes"), "disabled by"));
     CU_ASSERT(text_contains(reason_of(runtime, "planner_firstfit"), "my.ini:3"));
-    CU_ASSERT(plugin_at(runtime, 3)->disabled && !plugin_at(runtime, 4) &&
-              !*logged);
+    CU_ASSERT(plugin_at(runtime, 3)->disabled && !plugin_at(runtime, 4) && !*logged);
     nnc_runtime_destroy(runtime);
 }
 
