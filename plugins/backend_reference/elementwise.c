@@ -90,7 +90,7 @@ const kernel elementwise_kernels[] = {
     {"Abs", apply}, {"Acos", apply}, {"Acosh", apply}, {"Asin", apply}, {"Asinh", apply},
     {"Atan", apply}, {"Atanh", apply}, {"BitwiseNot", apply}, {"Ceil", apply}, {"Celu", apply},
     {"Clip", apply}, {"Cos", apply}, {"Cosh", apply}, {"Elu", apply}, {"Erf", apply},
-    {"Exp", apply}, {"Expm1", apply}, {"Floor", apply}, {"HardSigmoid", apply},
+    {"Erfc", apply}, {"Exp", apply}, {"Expm1", apply}, {"Floor", apply}, {"HardSigmoid", apply},
     {"HardSwish", apply}, {"IsInf", apply}, {"IsNaN", apply}, {"LeakyRelu", apply}, {"Log", apply},
     {"Log1p", apply}, {"Mish", apply}, {"Neg", apply}, {"Not", apply}, {"Reciprocal", apply},
     {"Relu", apply}, {"Round", apply}, {"Selu", apply}, {"Shrink", apply}, {"Sigmoid", apply},

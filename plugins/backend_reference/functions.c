@@ -81,6 +81,7 @@ ON_REALS(cos, cos(x))
 ON_REALS(cosh, cosh(x))
 ON_REALS(elu, x < 0 ? ALPHA * expm1(x) : x)
 ON_REALS(erf, erf(x))
+ON_REALS(erfc, erfc(x))
 ON_REALS(exp, exp(x))
 ON_REALS(expm1, expm1(x))
 ON_REALS(floor, floor(x))
@@ -200,6 +201,7 @@ static const function functions[] = {
     {"Cosh", {cosh_real}},
     {"Elu", {elu_real}, {"alpha"}},
     {"Erf", {erf_real}},
+    {"Erfc", {erfc_real}},
     {"Exp", {exp_real}},
     {"Expm1", {expm1_real}},
     {"Floor", {floor_real}},

@@ -155,10 +155,27 @@ static nnc_status read_input(scope *s, span message) {
     return build->status(s->graph);
 }
 
+/* Within a graph, a sequence passes for a tensor. An application must not be given one so. */
+static nnc_status refuse_sequence(const scope *s, span message, span name) {
+    pb_field value[VALUE_FIELDS];
+    pb_field type[TYPE_FIELDS];
+    NNC_TRY(read_fields(s, message, value, VALUE_FIELDS));
+    NNC_TRY(read_fields(s, value[VALUE_TYPE].bytes, type, TYPE_FIELDS));
+    if (!type[TYPE_SEQUENCE].number)
+        return NNC_OK;
+    return s->reader->host->fail(
+        NNC_ERROR_UNSUPPORTED,
+        "output '%.*s' is a sequence, and only tensors are supported; for a "
+        "scikit-learn classifier, export with the option zipmap=False",
+        SPAN_ARGUMENTS(name));
+}
+
 static nnc_status read_output(scope *s, span message) {
     symbol *named = NULL;
     const nnc_tensor *tensor = NULL;
     NNC_TRY(symbol_named_in(s, message, VALUE_NAME, &named));
+    if (!s->enclosing)
+        NNC_TRY(refuse_sequence(s, message, named->name));
     NNC_TRY(resolve_name(s, named->name, &tensor));
     if (!tensor)
         return s->reader->host->fail(NNC_ERROR_MODEL, "output '%.*s' has no value",

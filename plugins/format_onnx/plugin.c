@@ -3,12 +3,17 @@
 
 #include <stdlib.h>
 
+/* ONNX Runtime's own format is a FlatBuffer. */
+static bool is_ort_file(const nnc_model_source *source) {
+    return source->size >= 8 && memcmp((const char *)source->data + 4, "ORTM", 4) == 0;
+}
+
 /* ONNX has no signature, but a model starts with one of its own fields, most often the first. */
 static int32_t match(const nnc_model_source *source) {
     enum { VERSION_TAG = MODEL_IR_VERSION << 3 | WIRE_VARINT };
     const span model = {source->data, source->size};
     pb_field fields[MODEL_FIELDS];
-    if (model.size > 0 && model.data[0] == VERSION_TAG)
+    if (is_ort_file(source) || (model.size > 0 && model.data[0] == VERSION_TAG))
         return NNC_MATCH_MAYBE;
     return !pb_index(model, fields, MODEL_FIELDS) && fields[MODEL_GRAPH].bytes.data
                ? NNC_MATCH_MAYBE
@@ -20,6 +25,9 @@ static nnc_status read_model(scope *s) {
     reader *r = s->reader;
     const span model = {r->source->data, r->source->size};
     pb_field fields[MODEL_FIELDS];
+    if (is_ort_file(r->source))
+        return r->host->fail(NNC_ERROR_UNSUPPORTED, "it is in ONNX Runtime's own .ort format; use "
+                                                    "the .onnx file that it was converted from");
     NNC_TRY(read_fields(s, model, fields, MODEL_FIELDS));
     if (!fields[MODEL_GRAPH].bytes.data)
         return r->host->fail(NNC_ERROR_MODEL, "there is no graph: truncated, or not an ONNX model");

@@ -181,21 +181,18 @@ static nnc_status give_attended(emitter *e, attention *a, const nnc_tensor *mask
     return give(e, 0, join_heads(e, attend(e, a, NULL)));
 }
 
-static nnc_status projected_attention(emitter *e) {
-    const nnc_tensor *weights = input(e, 1), *bias = input(e, 2), *past = input(e, 4);
+/* `all` is the input times the weights, plus the bias: queries, keys and values side by side. */
+static nnc_status attend_projected(emitter *e, const nnc_tensor *all, const nnc_tensor *mask,
+                                   const nnc_tensor *past, const nnc_tensor *bias) {
+    const nnc_tensor *weights = input(e, 1);
     const nnc_tensor *pasts[3] = {0};
     attention a = {0};
     value_list sizes;
     if (int_attr(e, "do_rotary") || int_attr(e, "past_present_share_buffer"))
         return UNSUPPORTED(e, "Attention with do_rotary or a shared buffer is not supported");
-    NNC_TRY(expect_rank(e, input(e, 0), "the input", 3, 3));
-    NNC_TRY(expect_rank(e, weights, "the weight", 2, 2));
-    NNC_TRY(expect_shape(e, bias, "the bias", NNC_SHAPE(dim(weights, 1))));
     NNC_TRY(read_ints(e, "qkv_hidden_sizes", NO_INPUT, &sizes));
     EXPECT(e, sizes.count == 0 || sizes.count == 3, "qkv_hidden_sizes must have three values");
     EXPECT(e, !past || (past->shape.rank == 5 && dim(past, 0) == 2), "past must have five axes");
-    const nnc_tensor *all =
-        apply(e, "MatMul", NNC_INPUTS(input(e, 0), weights, bias), NNC_NO_ATTRS);
     for (int64_t i = QUERY, start = 0; i <= VALUE; i++) {
         const int64_t size = sizes.count ? sizes.ints[i] : dim(weights, 1) / 3;
         NNC_TRY(expect_range(e, "a hidden size", size, 1, dim(weights, 1) - start));
@@ -211,7 +208,36 @@ static nnc_status projected_attention(emitter *e) {
         add_dims(e, &present, &a.parts[KEY]->shape, 0, 4);
         give(e, 1, reshape(e, concat(e, a.parts[KEY], a.parts[VALUE], 0), present));
     }
-    return give_attended(e, &a, input(e, 3), input(e, 5), pasts[KEY]);
+    return give_attended(e, &a, mask, bias, pasts[KEY]);
+}
+
+static nnc_status expect_projection(emitter *e) {
+    NNC_TRY(expect_rank(e, input(e, 0), "the input", 3, 3));
+    NNC_TRY(expect_rank(e, input(e, 1), "the weight", 2, 2));
+    return expect_shape(e, input(e, 2), "the bias", NNC_SHAPE(dim(input(e, 1), 1)));
+}
+
+static nnc_status projected_attention(emitter *e) {
+    NNC_TRY(expect_projection(e));
+    const nnc_tensor *all =
+        apply(e, "MatMul", NNC_INPUTS(input(e, 0), input(e, 1), input(e, 2)), NNC_NO_ATTRS);
+    return attend_projected(e, all, input(e, 3), input(e, 4), input(e, 5));
+}
+
+/* Only the projection is in integers. */
+static nnc_status quantized_attention(emitter *e) {
+    enum { X, W, BIAS, X_SCALE, W_SCALE, MASK, X_ZERO_POINT, W_ZERO_POINT, PAST };
+    NNC_TRY(expect_projection(e));
+    NNC_TRY(expect_scalar(e, input(e, X_SCALE), "input_scale"));
+    NNC_TRY(expect_fits(e, input(e, W_SCALE), "weight_scale", &input(e, BIAS)->shape));
+    const nnc_tensor *all =
+        apply(e, "MatMulInteger",
+              NNC_INPUTS(input(e, X), input(e, W), input(e, X_ZERO_POINT), input(e, W_ZERO_POINT)),
+              NNC_NO_ATTRS);
+    const nnc_tensor *scale =
+        binary(e, "Mul", reshape(e, input(e, X_SCALE), (nnc_shape){0}), input(e, W_SCALE));
+    all = binary(e, "Add", binary(e, "Mul", cast(e, all, e->type), scale), input(e, BIAS));
+    return attend_projected(e, all, input(e, MASK), input(e, PAST), NULL);
 }
 
 static nnc_status multi_head_attention(emitter *e) {
@@ -256,6 +282,9 @@ static const op_rule microsoft_rules[] = {
      OP_LOWERED, .outputs = 2},
     {"MultiHeadAttention", "T|TTTiTTTii", FLOATS, multi_head_attention, ATTRS(MASKED_HEADS),
      OP_LOWERED, .outputs = 3},
+    {"QAttention", "nnTTT|innT", FLOATS, quantized_attention,
+     ATTRS(MASKED_HEADS, INT("do_rotary", 0), INT("past_present_share_buffer", 0)), OP_LOWERED,
+     .outputs = 2},
 };
 
 OP_FAMILY(attention_lowerings, "Attention", "", rules);

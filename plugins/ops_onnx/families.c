@@ -6,7 +6,8 @@ extern const op_family elementwise_lowerings, layout_lowerings, indexing_lowerin
     normalization_lowerings, sampling_lowerings, quantization_lowerings,
     runtime_quantization_lowerings, search_lowerings, recurrent_lowerings,
     runtime_recurrent_lowerings, signal_lowerings, attention_lowerings, packing_lowerings,
-    fused_lowerings, fused_attention_lowerings, rotary_lowerings, runtime_rotary_lowerings, grouped_attention_lowerings;
+    fused_lowerings, fused_attention_lowerings, rotary_lowerings, runtime_rotary_lowerings,
+    grouped_attention_lowerings, sequence_lowerings, retired_lowerings, feature_lowerings;
 
 const op_family *const onnx_families[] = {&elementwise_lowerings,
                                           &layout_lowerings,
@@ -30,4 +31,7 @@ const op_family *const onnx_families[] = {&elementwise_lowerings,
                                           &grouped_attention_lowerings,
                                           &rotary_lowerings,
                                           &runtime_rotary_lowerings,
+                                          &sequence_lowerings,
+                                          &retired_lowerings,
+                                          &feature_lowerings,
                                           NULL};

@@ -101,22 +101,36 @@ static nnc_status skip_normalization(emitter *e) {
     return give(e, 0, made[0]);
 }
 
+enum { TOKENS, SEGMENTS, WORDS, PLACES, KINDS, SCALE, BIAS, MASK, POSITIONS };
+
+/* QEmbedLayerNormalization has scales and then zero points for its five tables, after the mask. */
+static const nnc_tensor *real_rows(emitter *e, uint32_t table, const nnc_tensor *indices) {
+    enum { TABLES = BIAS - WORDS + 1 };
+    const uint32_t scale = MASK + 1 + table - WORDS;
+    const nnc_tensor *rows =
+        indices ? binary(e, "Gather", input(e, table), indices) : input(e, table);
+    if (!op_is(e, "QEmbedLayerNormalization"))
+        return rows;
+    return apply(e, "DequantizeLinear", NNC_INPUTS(rows, input(e, scale), input(e, scale + TABLES)),
+                 NNC_NO_ATTRS);
+}
+
 static nnc_status embed_normalization(emitter *e) {
-    enum { TOKENS, SEGMENTS, WORDS, PLACES, KINDS, SCALE, BIAS, MASK, POSITIONS };
     const nnc_tensor *tokens = input(e, TOKENS), *mask = input(e, MASK);
-    const nnc_tensor *positions = input(e, POSITIONS);
+    const nnc_tensor *positions = op_is(e, "QEmbedLayerNormalization") ? NULL : input(e, POSITIONS);
     NNC_TRY(expect_rank(e, tokens, "input_ids", 2, 2));
     NNC_TRY(expect_shape(e, mask, "the mask", tokens->shape));
-    const nnc_tensor *sum = binary(e, "Gather", input(e, WORDS), tokens);
+    const nnc_tensor *sum = real_rows(e, WORDS, tokens);
     positions = positions ? positions : iota(e, dim(tokens, 1), 0);
-    sum = plus(e, sum, binary(e, "Gather", input(e, PLACES), positions));
+    sum = plus(e, sum, real_rows(e, PLACES, positions));
     if (input(e, SEGMENTS))
-        sum = plus(e, sum, binary(e, "Gather", input(e, KINDS), input(e, SEGMENTS)));
+        sum = plus(e, sum, real_rows(e, KINDS, input(e, SEGMENTS)));
     mask = mask ? cast(e, with_number(e, "Equal", mask, 1), NNC_INT32)
                 : filled(e, NNC_INT32, tokens->shape, 0);
     give(e, 1, reshape(e, reduce(e, "ReduceSum", mask, 1, 2), NNC_SHAPE(dim(tokens, 0))));
     give(e, 2, sum);
-    return lower(e, "LayerNormalization", NNC_INPUTS(sum, input(e, SCALE), input(e, BIAS)), 1,
+    return lower(e, "LayerNormalization",
+                 NNC_INPUTS(sum, real_rows(e, SCALE, NULL), real_rows(e, BIAS, NULL)), 1,
                  find_attr(e, "epsilon"));
 }
 
@@ -152,6 +166,8 @@ static const op_rule rules[] = {
      ATTRS(OPTIONAL(INTS, "align_corners"), OPTIONAL(STRINGS, "mode"),
            OPTIONAL(STRINGS, "padding_mode")),
      OP_LOWERED},
+    {"QEmbedLayerNormalization", "i|innnnnifffffnnnnn", 0, embed_normalization, ATTRS(EPSILON),
+     OP_LOWERED, .outputs = 2},
     {"QuickGelu", "T", FLOATS, quick_gelu, ATTRS(REAL("alpha", 1.702F)), OP_LOWERED},
     {"SkipLayerNormalization", "TTT|TT", FLOATS, skip_normalization, ATTRS(EPSILON), OP_LOWERED,
      .outputs = 4},

@@ -56,14 +56,36 @@ static nnc_status rms_normalization(emitter *e) {
                            NULL);
 }
 
+/* Replaces the running mean and variance with the batch's own, over all axes but [1, end). The
+ * node's further outputs are the running ones, moved towards those. */
+static void measure_batch(emitter *e, int64_t end, const nnc_tensor *statistics[2]) {
+    const nnc_tensor *x = input(e, 0);
+    const double momentum = nnc_attr_float(&e->node, "momentum", 0.9F);
+    nnc_shape axes = NNC_SHAPE(0);
+    for (int64_t axis = end; axis > 1 && axis < x->shape.rank; axis++)
+        add_dim(e, &axes, axis);
+    for (uint32_t i = 0; i < 2; i++) {
+        const nnc_tensor *mean = apply(e, "ReduceMean", NNC_INPUTS(x),
+                                       NNC_ATTRS(NNC_INT_ARRAY("axes", axes.rank, axes.dims)));
+        const nnc_tensor *running = statistics[i];
+        statistics[i] = reshape(e, mean, running->shape);
+        running =
+            binary(e, "Add", scaled(e, running, momentum), scaled(e, statistics[i], 1 - momentum));
+        give(e, 1 + i, cast(e, running, input(e, 3 + i)->type));
+        x = binary(e, "Sub", x, mean);
+        x = binary(e, "Mul", x, x);
+    }
+}
+
 static nnc_status batch_normalization(emitter *e) {
     static const char *const roles[] = {"the scale", "the bias", "the mean", "the variance"};
     const nnc_tensor *x = input(e, 0);
     const nnc_tensor *given[4];
     const int64_t rank = x->shape.rank;
-    if (int_attr(e, "training_mode") || e->node.output_count > 1 ||
-        (e->version < 7 && !int_attr(e, "is_test")))
-        return UNSUPPORTED(e, "BatchNormalization in training mode is not supported");
+    const bool measures = int_attr(e, "training_mode") || e->node.output_count > 1 ||
+                          (e->version < 7 && !int_attr(e, "is_test"));
+    if (e->node.output_count > 3)
+        return UNSUPPORTED(e, "BatchNormalization with statistics for training is not supported");
     NNC_TRY(expect_rank(e, x, "the input", 1, NNC_MAX_RANK));
     const int64_t end = int_attr(e, "spatial") ? 2 : rank;
     const nnc_shape shape = rank > 1 ? sub_shape(&x->shape, 1, end) : NNC_SHAPE(1);
@@ -71,6 +93,8 @@ static nnc_status batch_normalization(emitter *e) {
         NNC_TRY(expect_shape(e, input(e, i + 1), roles[i], shape));
         given[i] = cast(e, input(e, i + 1), e->type);
     }
+    if (measures)
+        measure_batch(e, end, given + 2);
     const nnc_tensor *scale = binary(e, "Div", given[0], root_with_epsilon(e, given[3]));
     const nnc_tensor *bias = given[1];
     /* With the mean in the bias it is one step less, but an infinite scale would give NaN. */

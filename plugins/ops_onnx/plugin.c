@@ -2,6 +2,7 @@
  * lowered to canonical ones. */
 #include "ops_onnx/attention.h"
 #include "ops_onnx/families.h"
+#include "ops_onnx/sequences.h"
 #include "ops_onnx/whole.h"
 
 #include <nncore/backend.h>
@@ -30,18 +31,43 @@ static nnc_status decompose(const nnc_host *host, nnc_graph *graph, const nnc_no
         const nnc_tensor *factor = spell_rms_factor(&e, x, nnc_attr_int(node, "axis", 0),
                                                     nnc_attr_float(node, "epsilon", 0));
         outputs[0] = binary(&e, "Mul", binary(&e, "Mul", x, factor), node->inputs[1]);
-    } else {
-        return NNC_ERROR_UNSUPPORTED;
+    } else if (nnc_node_is(node, "SequenceConstruct")) {
+        outputs[0] = stack_sequence(&e, node);
     }
     return e.status;
+}
+
+static int32_t covers_all(const char *domain, const char *op, int32_t version) {
+    (void)domain;
+    (void)op;
+    (void)version;
+    return true;
+}
+
+static nnc_status refuse_blocked(const nnc_host *host, nnc_graph *graph, const nnc_node_spec *spec,
+                                 const nnc_tensor **outputs) {
+    (void)graph;
+    (void)spec;
+    (void)outputs;
+    return host->fail(
+        NNC_ERROR_UNSUPPORTED,
+        "ONNX Runtime saved this model in a layout for one processor: use the original, "
+        "or save it at the optimization level ORT_ENABLE_EXTENDED");
 }
 
 static const nnc_operator standard = {
     sizeof standard, "", "*", .covers = covers, .lower = lower_node, .decompose = decompose};
 static const nnc_operator microsoft = {sizeof microsoft, "com.microsoft", "*", .covers = covers,
                                        .lower = lower_node};
+static const nnc_operator features = {sizeof features, "ai.onnx.ml", "*", .covers = covers,
+                                      .lower = lower_node};
+static const nnc_operator blocked = {sizeof blocked, "com.microsoft.nchwc", "*",
+                                     .covers = covers_all, .lower = refuse_blocked};
 
-static const nnc_table tables[] = {
-    {NNC_TABLE_OPERATOR, &standard}, {NNC_TABLE_OPERATOR, &microsoft}, {NULL, NULL}};
+static const nnc_table tables[] = {{NNC_TABLE_OPERATOR, &standard},
+                                   {NNC_TABLE_OPERATOR, &microsoft},
+                                   {NNC_TABLE_OPERATOR, &features},
+                                   {NNC_TABLE_OPERATOR, &blocked},
+                                   {NULL, NULL}};
 
 NNC_PLUGIN(.name = "ops_onnx", .version = NNCORE_VERSION, .tables = tables)

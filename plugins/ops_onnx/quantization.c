@@ -258,6 +258,11 @@ static nnc_status qlinear_unary(emitter *e) {
     return give_stored(e, y, parameters_at(e, 3, 0), input(e, 0)->type);
 }
 
+static nnc_status qlinear_where(emitter *e) {
+    const nnc_tensor *a = real_input(e, 1, 0), *b = real_input(e, 4, 0);
+    return give_stored(e, where(e, input(e, 0), a, b), parameters_at(e, 7, 0), input(e, 1)->type);
+}
+
 static nnc_status qlinear_concat(emitter *e) {
     const uint32_t count = (e->node.input_count - 2) / 3;
     EXPECT(e, e->node.input_count == 2 + 3 * count, "each part needs a scale and a zero point");
@@ -335,9 +340,12 @@ static const op_rule runtime_rules[] = {
      OP_LOWERED},
     {"QLinearLeakyRelu", "nf|nfn", 0, qlinear_unary, ATTRS(REAL("alpha", 0.01F)), OP_LOWERED},
     {"QLinearMul", "nf|nnfnfn", 0, qlinear_binary, NULL, OP_LOWERED},
+    {"QLinearReduceMean", "nf|nfn", 0, qlinear_unary,
+     ATTRS(LIST_OF(INTS, "axes"), INT("keepdims", 1)), OP_LOWERED},
     {"QLinearSigmoid", "nf|nfn", 0, qlinear_unary, NULL, OP_LOWERED},
     {"QLinearSoftmax", "nf|nfn", 0, qlinear_unary, ATTRS(INT("axis", -1), INT("opset", 13)),
      OP_LOWERED},
+    {"QLinearWhere", "bnfnnfnfn", 0, qlinear_where, NULL, OP_LOWERED},
     QUANTIZE_LINEAR,
 };
 

@@ -75,6 +75,9 @@ static bool read_polynomial(emitter *e, const nnc_tensor *y, const nnc_tensor *x
     const nnc_node *node = y->producer;
     polynomial a;
     polynomial b;
+    if (depth < DEEPEST && made_by(y, "Neg"))
+        return read_polynomial(e, node->inputs[0], x, depth + 1, &a) &&
+               multiply(a, (polynomial){{-1}}, p);
     if (depth == DEEPEST || !node || node->input_count != 2 || !node->inputs[0] ||
         !node->inputs[1] || !computes_floats(node) ||
         !read_polynomial(e, node->inputs[0], x, depth + 1, &a) ||
@@ -137,6 +140,10 @@ static bool recognize_gate(emitter *e, const nnc_tensor *x, const nnc_tensor *ga
         return is_about(form.shift, form.scale) &&
                is_about_all(&p, exact ? (polynomial){{0, M_SQRT1_2}}
                                       : (polynomial){{0, gelu_slope, 0, gelu_slope * 0.044715}});
+    }
+    if (nnc_node_is(node, "Erfc")) {
+        *found = (activation){"Gelu", 2 * form.scale, .approximate = "none"};
+        return form.shift == 0 && is_about_all(&p, (polynomial){{0, -M_SQRT1_2}});
     }
     if (nnc_node_is(node, "Sigmoid")) {
         *found = (activation){"Swish", form.scale, (float)p.terms[1]};

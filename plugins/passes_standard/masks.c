@@ -47,7 +47,7 @@ static double number_at(const char *elements, nnc_type type, int64_t index) {
         int64_t wide;
         int32_t narrow;
         uint8_t byte;
-    } element;
+    } element = {.wide = 0};
     memcpy(&element, elements + index * nnc_type_size(type), nnc_type_size(type));
     switch (type) {
     case NNC_FLOAT32:

@@ -252,7 +252,7 @@ typedef struct nnc_operator {
     nnc_status (*lower)(const nnc_host *host, nnc_graph *graph, const nnc_node_spec *spec,
                         const nnc_tensor **outputs);
     /* Optional. The same for a node that has passed through the passes whole, and that its target
-     * then refuses. NNC_ERROR_UNSUPPORTED leaves the node to fall back as it is. */
+     * then refuses. Storing no output leaves the node to fall back as it is. */
     nnc_status (*decompose)(const nnc_host *host, nnc_graph *graph, const nnc_node *node,
                             const nnc_tensor **outputs);
 } nnc_operator;

@@ -7,6 +7,7 @@ nncore_add_test(ops_plugins SOURCES plugins.c attention.c decoders.c)
 target_compile_definitions(test_ops_plugins PRIVATE NARROW_PLUGIN="$<TARGET_FILE:fixture_narrow>")
 add_dependencies(test_ops_plugins fixture_narrow)
 
+nncore_add_test(ops_exports SOURCES exports.c)
 nncore_add_test(ops_fuzz SOURCES fuzz.c sample.c)
 
 # The catalogue reads the plugin's tables of rules, which a loaded plugin does not show.

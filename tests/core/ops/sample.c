@@ -84,13 +84,12 @@ static sample_attr read_attr(const char *name, char *text) {
 }
 
 sample sample_draw(size_t index, test_random *random) {
-    static const char prefix[] = "com.microsoft.";
     const char *op = lines[index].op, *version = strchr(op, '@'), *outputs = strchr(op, '>');
-    const bool foreign = strncmp(op, prefix, strlen(prefix)) == 0;
-    sample s = {.domain = foreign ? "com.microsoft" : "",
+    const char *dot = strrchr(op, '.'), *vendor = op[0] == 'c' ? "com.microsoft" : "ai.onnx.ml";
+    sample s = {.domain = dot ? vendor : "",
                 .version = version ? (int32_t)strtol(version + 1, NULL, 10) : 0,
                 .output_count = outputs ? (uint32_t)strtol(outputs + 1, NULL, 10) : 1};
-    op += foreign ? strlen(prefix) : 0;
+    op = dot ? dot + 1 : op;
     snprintf(s.op, sizeof s.op, "%.*s", (int)strcspn(op, "@>"), op);
     char line[LINE_SIZE], *rest = memcpy(line, lines[index].rest, sizeof line);
     for (char *word = NULL; (word = strsep(&rest, " \n")) && *word;) {

@@ -4,7 +4,7 @@
 
 #include "support/trial.h"
 
-enum { SAMPLE_INPUTS = 13, SAMPLE_ATTRS = 10, SAMPLE_VALUES = 16, SAMPLE_TEXT = 64 };
+enum { SAMPLE_INPUTS = 18, SAMPLE_ATTRS = 10, SAMPLE_VALUES = 16, SAMPLE_TEXT = 64 };
 
 typedef struct sample_input {
     nnc_type type; /* unknown if it is left out */

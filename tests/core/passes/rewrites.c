@@ -135,6 +135,8 @@ TEST(activations_are_recognized) {
                "g = Add e 1; h = Mul x 0.5; y = Mul h g;", "Gelu"},
         {"40", "a = Mul x x; b = Mul a 0.044715; c = Add b 1; k = Mul x 0.7978846; d = Mul c k; "
                "e = Tanh d; g = Add e 1; h = Mul x g; y = Mul h 0.5;", "Gelu"},
+        {"40", "n = Neg x; a = Mul n 0.70710678; g = Erfc a; h = Mul 0.5 x; y = Mul h g;", "Gelu"},
+        {"40", "a = Mul x 0.70710678; g = Erfc a; y = Mul x g;", "Mul Erfc Mul"},
         {"40", "g = Sigmoid x; y = Mul g x;", "Swish"},
         {"40", "a = Mul x 1.702; g = Sigmoid a; y = Mul x g;", "Swish"},
         {"40", "a = Add x 1; g = Sigmoid a; y = Mul x g;", "Add Sigmoid Mul"},

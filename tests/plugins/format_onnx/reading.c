@@ -87,8 +87,22 @@ TEST(types_that_nncore_lacks_are_refused_by_name_if_used) {
     check_model(with_pair("y = Neg 1; out y;", 8, &(proto){0}), "", ":-1");
     check_refusal(text("in x:string:2; out x;"), NNC_ERROR_UNSUPPORTED,
                   "'x' has the unsupported type string");
-    check_refusal(text("in x; y = SequenceAt x #0; out y;"), NNC_ERROR_UNSUPPORTED,
-                  "operator: SequenceAt");
+    check_refusal(text("in x; y = SequenceMap x #0; out y;"), NNC_ERROR_UNSUPPORTED,
+                  "operator: SequenceMap");
+}
+
+TEST(what_only_onnx_runtime_can_use_is_named_with_the_remedy) {
+    proto file = {0}, graph = {0}, output = {0}, type = {0};
+    proto_text(&file, 1, "..ORTM....");
+    check_refusal(file, NNC_ERROR_UNSUPPORTED, "use the .onnx file");
+    check_refusal(text("in x:float32:1,8,2,2; y = com.microsoft.nchwc.ReorderInput x; out y;"),
+                  NNC_ERROR_UNSUPPORTED, "ORT_ENABLE_EXTENDED");
+    proto_text(&type, 4, "");
+    proto_text(&output, 1, "s");
+    proto_nest(&output, 2, &type);
+    proto_nest(&graph, 12, &output);
+    check_refusal(onnx_from_text("in x:float32:2; s = SequenceConstruct x; out x;", &graph),
+                  NNC_ERROR_UNSUPPORTED, "output 's' is a sequence");
 }
 
 TEST(the_higher_of_two_imports_counts_and_unused_domains_do_not) {

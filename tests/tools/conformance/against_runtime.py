@@ -22,14 +22,15 @@ from folders import check_folders, write_folder
 SAMPLES = Path(__file__).resolve().parents[2] / "core" / "ops" / "samples.txt"
 TYPES = {"F": "f4", "D": "f8", "H": "f2", "I": "i4", "L": "i8", "U": "u1", "S": "i1", "B": "?"}
 OPSET = 24
-RANDOM = ("Random", "Bernoulli", "Multinomial")
+# Their results are random, or sequences.
+LEFT_OUT = ("Random", "Bernoulli", "Multinomial", "Sequence", "SplitToSequence")
 
 
 def samples() -> Iterator[tuple[str, list[str]]]:
     for line in SAMPLES.read_text().splitlines():
         if line[:1].isalpha():
             heads, *words = line.split()
-            yield from ((head, words) for head in heads.split(",") if not head.startswith(RANDOM))
+            yield from ((op, words) for op in heads.split(",") if not op.startswith(LEFT_OUT))
 
 
 def draw(word: str, chance: random.Random) -> str:
@@ -90,6 +91,7 @@ def model_of(head: str, words: list[str], chance: random.Random) -> tuple[Any, d
         constants,
     )
     opsets = [make.make_opsetid("", int(opset or OPSET)), make.make_opsetid("com.microsoft", 1)]
+    opsets.append(make.make_opsetid("ai.onnx.ml", 1))
     return make.make_model(graph, opset_imports=opsets, ir_version=10), feeds
 
 

@@ -125,8 +125,8 @@ nnc_status ops_decompose(nnc_graph *working, const nnc_node *node) {
         return NNC_ERROR_NO_MEMORY;
     const nnc_operator *table = rule->table;
     const nnc_status status = table->decompose(rule->host, working, node, outputs);
-    if (status == NNC_ERROR_UNSUPPORTED && working->status == NNC_OK)
-        return NNC_OK;
+    if (status == NNC_OK && !outputs[0])
+        return nnc_graph_status(working);
     if (status == NNC_DEFERRED)
         return NNC_ERROR_UNSUPPORTED;
     NNC_TRY(check_results(working, rule, status, node->output_count, outputs));

@@ -138,6 +138,7 @@ static const op_rule rules[] = {
     {"Cosh", "T", FLOATS, arithmetic},
     {"Elu", "T", FLOATS, arithmetic, ATTRS(REAL("alpha", 1))},
     {"Erf", "T", NUMBERS, through_reals},
+    {"Erfc", "T", FLOATS, arithmetic},
     {"Exp", "T", FLOATS, arithmetic},
     {"Expm1", "T", FLOATS, arithmetic},
     {"Floor", "T", FLOATS, arithmetic},

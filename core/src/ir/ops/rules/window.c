@@ -44,12 +44,44 @@ static nnc_status deform_conv(emitter *e) {
     return emit(e, e->type, shape);
 }
 
+/* Converters from Keras write a negative pad for cells that the kernel does not reach. */
+static bool has_negative_pad(const emitter *e) {
+    const nnc_attr *pads = find_attr(e, "pads");
+    const int64_t rank = input(e, 0)->shape.rank;
+    if (!pads || pads->count != 2 * (rank - 2) || find_attr(e, "output_shape") ||
+        !attr_is(e, "auto_pad", "NOTSET"))
+        return false;
+    for (uint32_t i = 0; i < pads->count; i++)
+        if (pads->ints[i] < 0 && pads->ints[i] >= -MAX_EXTENT)
+            return true;
+    return false;
+}
+
+/* The whole result, and then a Pad that adds and crops. Added cells hold the bias. */
+static nnc_status conv_transpose_then_pad(emitter *e) {
+    const int64_t rank = input(e, 0)->shape.rank, *given = find_attr(e, "pads")->ints;
+    const nnc_tensor *bias = input(e, 2);
+    int64_t pads[MAX_LISTED] = {0};
+    nnc_attr attrs[MAX_ATTRS];
+    for (int64_t i = 0; i < 2 * (rank - 2); i++) {
+        NNC_TRY(expect_range(e, "a pad", given[i], -MAX_EXTENT, MAX_EXTENT));
+        pads[i + (i < rank - 2 ? 2 : 4)] = -given[i];
+    }
+    drop_attr(e, "pads");
+    const nnc_tensor *y = apply(e, "ConvTranspose", 2, e->inputs, list_attrs(e, attrs), attrs);
+    y = apply(e, "Pad", NNC_INPUTS(y), NNC_ATTRS(NNC_INT_ARRAY("pads", 2 * rank, pads)));
+    NNC_TRY(expect_shape(e, bias, "the bias", NNC_SHAPE(dim(y, 1))));
+    return give(e, 0, bias ? binary(e, "Add", y, with_trailing(e, bias, rank - 2)) : y);
+}
+
 static nnc_status conv_transpose(emitter *e) {
     const nnc_tensor *x = input(e, 0), *weights = input(e, 1);
     const int64_t groups = int_attr(e, "group");
     int64_t extra[NNC_MAX_RANK] = {0};
     window w;
     value_list sizes;
+    if (has_negative_pad(e))
+        return conv_transpose_then_pad(e);
     NNC_TRY(read_window(e, weights, &w));
     NNC_TRY(read_extents(e, "output_padding", NO_INPUT, w.rank, 0, extra));
     NNC_TRY(read_ints(e, "output_shape", NO_INPUT, &sizes));
