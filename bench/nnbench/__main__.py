@@ -5,7 +5,17 @@ import importlib
 import sys
 
 # Each is a module with add_arguments() and main().
-COMMANDS = ["speed", "memory", "scaling", "streams", "generate", "logits", "opencl", "export"]
+COMMANDS = [
+    "speed",
+    "operators",
+    "memory",
+    "scaling",
+    "streams",
+    "generate",
+    "logits",
+    "opencl",
+    "export",
+]
 
 
 def main() -> int:

@@ -102,7 +102,7 @@ def add_arguments(parser: argparse.ArgumentParser, timed: bool = True) -> None:
             "--seconds",
             type=float,
             default=3.0,
-            help="time for each runtime on each model (default: 3)",
+            help="time for each runtime on each model (default: %(default)s)",
         )
     parser.add_argument(
         "--output-dir",
