@@ -129,6 +129,47 @@ static double expect_mask(const workbench *w, const int64_t *sizes, int64_t inde
     return index >= sizes[0] ? NAN : w->bytes[index] % 3 ? w->a[index] : -9;
 }
 
+/* sizes: runs, their length. */
+static double run_blend(const workbench *w, const int64_t *sizes) {
+    const float *from[16];
+    for (int64_t k = 0; k < sizes[0]; k++)
+        from[k] = w->a + k * sizes[1];
+    w->kernels->blend(from, w->b, sizes[0], sizes[1], w->out);
+    return (double)(2 * sizes[0] * sizes[1]);
+}
+
+static double expect_blend(const workbench *w, const int64_t *sizes, int64_t index) {
+    double sum = 0;
+    for (int64_t k = 0; k < sizes[0]; k++)
+        sum += (double)w->b[k] * w->a[k * sizes[1] + index];
+    return index < sizes[1] ? sum : NAN;
+}
+
+/* sizes: unit squares, which lie in a row with gaps of one between them. */
+static void make_squares(const workbench *w, const int64_t *sizes) {
+    for (int64_t i = 0; i < sizes[0]; i++) {
+        const float square[BOX_FIELDS] = {(float)(2 * i), 0, (float)(2 * i + 1), 1, 1};
+        for (int field = 0; field < BOX_FIELDS; field++)
+            w->scratch[field * sizes[0] + i] = square[field];
+    }
+}
+
+/* Other squares slide along the row, and a little past its end. */
+static double run_overlaps(const workbench *w, const int64_t *sizes) {
+    const int64_t count = 8 * sizes[0] + 8;
+    for (int64_t i = 0; i < count; i++) {
+        const float box[BOX_FIELDS] = {(float)i / 4, 0, (float)i / 4 + 1, 1, 1};
+        w->out[i] = w->kernels->overlaps(box, w->scratch, sizes[0], sizes[0], 0.5F);
+    }
+    return (double)(count * sizes[0]);
+}
+
+static double expect_overlaps(const workbench *w, const int64_t *sizes, int64_t index) {
+    (void)w;
+    const bool near = (index + 1) % 8 < 3 && (index + 1) / 8 < sizes[0];
+    return index < 8 * sizes[0] + 8 ? (double)near : NAN;
+}
+
 const kernel_case map_cases[] = {
     CASE(unary, "2051", unary[UNARY_NONE + 1], {2051}, UNARY_COUNT - 1, widen_range, 2e-5),
     CASE(binary, "12x171", binary, {12, 171, 1}, BINARY_COUNT, .tolerance = 1e-6),
@@ -138,5 +179,7 @@ const kernel_case map_cases[] = {
     CASE(zip, "14x58", zip, {14, 58}),
     CASE(unzip, "14x58", unzip, {14, 58}),
     CASE(mask, "2051", mask, {2051}, .prepare = make_flags),
+    CASE(blend, "16x259", blend, {16, 259}, .tolerance = 1e-5),
+    CASE(overlaps, "51", overlaps, {51}, .prepare = make_squares),
     {0},
 };

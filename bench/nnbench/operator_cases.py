@@ -61,23 +61,24 @@ def boxes(shape: Sequence[int], side: float) -> Input:
     return Input(make)
 
 
+def each(names: str, inputs: Sequence[Input], suffix: str = "") -> Iterator[Operator]:
+    return (Operator(name + suffix, inputs) for name in names.split())
+
+
 def elementwise() -> Iterator[Operator]:
     x, positive = reals(FEATURES), reals(FEATURES, 1, 3)
-    for name in """Abs Acos Asin Asinh Atan Atanh Ceil Celu Cos Cosh Elu Erf Exp Floor Gelu
-        HardSigmoid HardSwish IsInf IsNaN LeakyRelu Mish Neg Relu Round Selu Shrink Sigmoid Sign Sin
-        Sinh Softplus Softsign Tan Tanh ThresholdedRelu""".split():
-        yield Operator(name, [x])
-    for name in "Acosh Log Reciprocal Sqrt".split():
-        yield Operator(name, [positive])
-    for name in "Add Sub Mul Div Max Min Pow Equal Less Greater".split():
-        yield Operator(name, [positive, x])
+    yield from each("Abs Acos Asin Asinh Atan Atanh Ceil Celu Cos Cosh Elu Erf Exp Floor", [x])
+    yield from each("Gelu HardSigmoid HardSwish IsInf IsNaN LeakyRelu Mish Neg Relu Round", [x])
+    yield from each("Selu Shrink Sigmoid Sign Sin Sinh Softplus Softsign Tan Tanh", [x])
+    yield Operator("ThresholdedRelu", [x])
+    yield from each("Acosh Log Reciprocal Sqrt", [positive])
+    yield from each("Add Sub Mul Div Max Min Pow Equal Less Greater", [positive, x])
     whole = integers(FEATURES, 1, 1000)
-    for name in "Add Mul Div Mod Max Min Equal BitwiseAnd BitwiseOr BitwiseXor".split():
-        yield Operator(f"{name} int64", [whole, whole])
-    for name in "Abs Neg BitwiseNot".split():
-        yield Operator(f"{name} int64", [whole])
-    for name in "And Or Xor".split():
-        yield Operator(name, [flags(FEATURES), flags(FEATURES)])
+    yield from each(
+        "Add Mul Div Mod Max Min Equal BitwiseAnd BitwiseOr BitwiseXor", [whole, whole], " int64"
+    )
+    yield from each("Abs Neg BitwiseNot", [whole], " int64")
+    yield from each("And Or Xor", [flags(FEATURES), flags(FEATURES)])
     yield Operator("Not", [flags(FEATURES)])
     yield Operator("Where", [flags(FEATURES), x, x])
     yield Operator("PRelu", [x, weights(64, 1, 1)])
@@ -88,8 +89,9 @@ def elementwise() -> Iterator[Operator]:
 
 def along_lines() -> Iterator[Operator]:
     x = reals(TOKENS)
-    for name in "ReduceSum ReduceMean ReduceMax ReduceMin ReduceL2 ReduceLogSumExp".split():
-        yield Operator(name, [x, given([2])])
+    yield from each(
+        "ReduceSum ReduceMean ReduceMax ReduceMin ReduceL2 ReduceLogSumExp", [x, given([2])]
+    )
     yield Operator("ReduceProd", [reals(TOKENS, 0.9, 1.1), given([2])])
     yield Operator("ReduceSum int64", [integers(TOKENS, 0, 2), given([2])])
     yield Operator("Softmax", [x])

@@ -257,6 +257,9 @@ typedef enum cell_op {
     CELL_COUNT
 } cell_op;
 
+/* A box is its lower corner, its upper corner and its area. */
+enum { BOX_FIELDS = 5 };
+
 typedef struct cpu_kernels {
     const char *name;
     int8_kernels int8;
@@ -296,6 +299,13 @@ typedef struct cpu_kernels {
     /* out[i] = in[0][2 i]. */
     void (*unzip)(const map_job *job);
     void (*resample)(const resample_job *job);
+    /* out = the weighted sum of `count` runs, of which it may be one. Of none, zeros. */
+    void (*blend)(const float *const *from, const float *weights, int64_t count, int64_t length,
+                  float *out);
+    /* Whether a box's intersection over union with any of `count` others is above the limit. Their
+     * fields lie `stride` apart. */
+    bool (*overlaps)(const float *box, const float *others, int64_t stride, int64_t count,
+                     float limit);
     void (*cell[CELL_COUNT])(const cell_job *job);
     const winograd_kernels *winograd;
     size_t winograd_count;

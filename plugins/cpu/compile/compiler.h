@@ -63,6 +63,13 @@ view input_view(compiler *c, const nnc_tensor *tensor);
 view input_in(compiler *c, const nnc_tensor *tensor, layout wanted);
 /* Where to compute a tensor: in its final place, such as a Concat's output, if that conforms. */
 view output_in(compiler *c, const nnc_tensor *tensor, layout wanted);
+/* The two above, row-major and without gaps. An input may be left out. */
+static inline view dense_input(compiler *c, const nnc_tensor *tensor) {
+    return input_in(c, tensor, layout_dense(tensor ? tensor->shape.rank : 0));
+}
+static inline view dense_output(compiler *c, const nnc_tensor *tensor) {
+    return output_in(c, tensor, layout_dense(tensor->shape.rank));
+}
 /* Says that a tensor is a view of what exists already. */
 void set_output(compiler *c, const nnc_tensor *tensor, view v);
 /* Storage for something that is no tensor of the graph. */
@@ -104,7 +111,7 @@ struct packing {
     const char *name; /* of the format */
     /* `data` holds each source's elements, at any alignment. */
     nnc_status (*pack)(const packing *p, const char *const *data, void *destination);
-    const nnc_tensor *sources[PACK_SOURCES]; /* constants; any may be NULL */
+    const nnc_tensor *sources[PACK_SOURCES]; /* any may be NULL */
     const void *params; /* all else that decides the bytes, with no pointers and no padding */
     size_t params_size;
     int64_t bytes;
@@ -113,7 +120,8 @@ struct packing {
     const cpu_kernels *kernels;
 };
 
-/* An operand for the packed bytes, which are 64-byte aligned. */
+/* An operand for the packed bytes, which are 64-byte aligned. Unless all sources are constant, a
+ * step packs them in every run: pack() then finds `sources` NULL, and must not allocate. */
 view add_weights(compiler *c, const packing *p);
 
 static inline float packing_float(const char *data, int64_t index) {

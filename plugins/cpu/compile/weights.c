@@ -27,6 +27,24 @@ static uint64_t key_of(const compiler *c, const packing *p) {
     return nnc_hash(key, p->params, p->params_size);
 }
 
+static nnc_status pack_in_run(const step *s, const frame *f) {
+    const packing *p = s->params;
+    return p->pack(p, (const char *const *)f->data + 1, f->data[0]);
+}
+
+static view add_packing_step(compiler *c, packing recipe) {
+    static const step_kind kind = {.begin = pack_in_run};
+    view operands[1 + PACK_SOURCES] = {
+        temporary(c, NNC_UINT8, NNC_SHAPE(recipe.bytes), layout_dense(1))};
+    for (int i = 0; i < PACK_SOURCES; i++) {
+        operands[1 + i] = dense_input(c, recipe.sources[i]);
+        recipe.sources[i] = NULL;
+    }
+    add_step(c, &(step){&kind, "pack", PARAMS(recipe), .operand_count = NNC_COUNT(operands),
+                        .operands = operands, .cycles = 0.3 * (double)recipe.bytes});
+    return operands[0];
+}
+
 view add_weights(compiler *c, const packing *p) {
     storage *place = compiler_allocate(c, 1, sizeof *place);
     packing *recipe = compiler_allocate(c, 1, sizeof *recipe);
@@ -37,6 +55,9 @@ view add_weights(compiler *c, const packing *p) {
     recipe->params = p->params ? memcpy(params, p->params, p->params_size) : NULL;
     recipe->host = c->host;
     recipe->kernels = c->kernels;
+    for (int i = 0; i < PACK_SOURCES; i++)
+        if (p->sources[i] && !nnc_tensor_is_constant(p->sources[i]))
+            return add_packing_step(c, *recipe);
     *place = (storage){.name = p->name, .external = true, .bytes = p->bytes};
     const nnc_weights_spec spec = {.struct_size = sizeof spec,
                                    .size = (uint64_t)p->bytes,

@@ -1,7 +1,7 @@
-/* Resizing: each output pixel is a weighted sum of a few input pixels. */
+/* Resizing and sampling: each output pixel is a weighted sum of a few input pixels. */
 #include "cpu/kernels/simd.h"
 
-enum { MOST_SOURCES = RESAMPLE_MOST_TAPS * RESAMPLE_MOST_TAPS };
+enum { MOST_SOURCES = RESAMPLE_MOST_TAPS * RESAMPLE_MOST_TAPS, GROUP = 4 };
 
 INLINE void blend_vector(const float *const *from, const float *weights, int64_t count, int64_t i,
                          int64_t lanes, float *out) {
@@ -53,6 +53,29 @@ static void resample(const resample_job *job) {
         blend_row(job, job->row_count, job->x.taps, from, weights);
 }
 
+INLINE void blend_vectors(const float *const *from, const float *weights, int64_t count, int64_t i,
+                          int64_t lanes, float *out, const int vectors) {
+    vec sum[GROUP];
+    UNROLLED_FOR (int v = 0; v < vectors; v++)
+        sum[v] = vec_splat(0);
+    for (int64_t k = 0; k < count; k++)
+        UNROLLED_FOR (int v = 0; v < vectors; v++)
+            sum[v] = vec_fma(vec_load_upto(from[k] + i + v * LANES, lanes), vec_splat(weights[k]),
+                             sum[v]);
+    UNROLLED_FOR (int v = 0; v < vectors; v++)
+        vec_store_upto(out + i + v * LANES, sum[v], lanes);
+}
+
+static void blend(const float *const *from, const float *weights, int64_t count, int64_t length,
+                  float *out) {
+    int64_t i = 0;
+    for (; i + GROUP * LANES <= length; i += GROUP * LANES)
+        blend_vectors(from, weights, count, i, LANES, out, GROUP);
+    for (; i < length; i += LANES)
+        blend_vectors(from, weights, count, i, length - i, out, 1);
+}
+
 void ISA(fill_resample)(cpu_kernels *kernels) {
+    kernels->blend = blend;
     kernels->resample = resample;
 }

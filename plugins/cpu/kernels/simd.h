@@ -68,6 +68,7 @@ void ISA(fill_elementwise)(cpu_kernels *kernels);
 void ISA(fill_transpose)(cpu_kernels *kernels);
 void ISA(fill_reduce)(cpu_kernels *kernels);
 void ISA(fill_resample)(cpu_kernels *kernels);
+void ISA(fill_boxes)(cpu_kernels *kernels);
 void ISA(fill_cells)(cpu_kernels *kernels);
 void ISA(fill_winograd)(cpu_kernels *kernels);
 void ISA(fill_kernels)(cpu_kernels *kernels);

@@ -1,12 +1,12 @@
-/* Conv and ConvTranspose in one and two dimensions. */
+/* Conv and ConvTranspose in one, two and three dimensions. */
 #include "cpu/ops/conv.h"
 
 #include "cpu/int8/bytes.h"
 
-enum { MOST_TAPS = 4096, MOST_PHASES = 256 };
+enum { MOST_PHASES = 256 };
 
 window_axis image_axis(const nnc_node *node, int axis) {
-    const int64_t own = axis - AXIS_Y - (node->inputs[0]->shape.rank == 3);
+    const int64_t own = axis - AXIS_Y + node->inputs[0]->shape.rank - 4;
     return own < 0 ? (window_axis){1, 1, 1, 1, 1} : window_axis_of(node, own);
 }
 
@@ -41,16 +41,29 @@ step conv_step(const conv_layer *layer, view *operands, view weights) {
                            (uint64_t)(f->inputs / greater(f->merged, 1) * f->height * f->width)};
 }
 
-static const char *conv_refusal(const nnc_node *node) {
+static int64_t tap_count(const nnc_node *node) {
     const nnc_shape *filter = &node->inputs[1]->shape;
+    return nnc_shape_span(filter, 2, filter->rank);
+}
+
+static const char *filter_refusal(const nnc_node *node) {
     const nnc_tensor *bias = nnc_node_input(node, 2);
-    if (filter->rank > 4)
-        return "it has more than two spatial axes";
-    if (!nnc_tensor_is_constant(node->inputs[1]) || (bias && !nnc_tensor_is_constant(bias)))
+    if (volume_refusal(node))
+        return volume_refusal(node);
+    if (holds_bytes(node->inputs[1]) && !are_constant(node->inputs[1], bias))
         return "its weights are not constant";
-    if (nnc_shape_span(filter, 2, filter->rank) > MOST_TAPS)
+    if (tap_count(node) > MOST_FILTER_TAPS)
         return "its kernel is too large";
     return holds_bytes(node->inputs[1]) ? byte_convolution_refusal(node) : unless_float(node);
+}
+
+static const char *conv_refusal(const nnc_node *node) {
+    if (node->inputs[0]->shape.rank == 5) {
+        const window_axis z = window_axis_of(node, 0);
+        if (greater(z.pad_begin, z.pad_end) > (z.kernel - 1) * z.dilation || z.dilation > z.input)
+            return "some of its outputs may see only padding";
+    }
+    return filter_refusal(node);
 }
 
 /* All but the filter's channels, which Conv and ConvTranspose lay out differently. */
@@ -84,15 +97,24 @@ static void lower_conv(compiler *c, const nnc_node *node) {
                                 .width = dims[node->inputs[1]->shape.rank - 1]};
     const bool depthwise = sizes.inputs == 1 && sizes.groups == dims[0] && sizes.groups > 1;
     conv_layer layer = begin_layer(c, node, !depthwise, filter_is_narrow(&sizes));
-    layer.filter.input_stride = layer.y.kernel * layer.x.kernel;
+    layer.filter.input_stride = tap_count(node);
     layer.filter.output_stride = layer.filter.inputs * layer.filter.input_stride;
-    add_convolution(c, &layer);
+    if (layer.out.shape.rank == 4)
+        add_convolution(c, &layer);
+    else
+        add_volumes(c, &layer,
+                    &(depth_axis){window_axis_of(node, 0), layer.y.kernel * layer.x.kernel},
+                    add_convolution);
 }
 
 static const char *conv_transpose_refusal(const nnc_node *node) {
-    const char *refusal = conv_refusal(node);
-    for (int axis = AXIS_Y; axis <= AXIS_X && !refusal; axis++) {
-        const window_axis a = image_axis(node, axis);
+    const char *refusal = filter_refusal(node);
+    const int64_t axes = node->inputs[0]->shape.rank - 2;
+    for (int64_t axis = 0; axis < axes && !refusal; axis++) {
+        const window_axis a = window_axis_of(node, axis);
+        const int64_t *extra = nnc_attr_ints(node, "output_padding");
+        if (axis == 0 && axes == 3 && (a.dilation > 1 || (extra && *extra > a.pad_end)))
+            refusal = "some of its outputs may see only padding";
         if (a.stride > a.kernel || a.stride > MOST_PHASES || (a.stride > 1 && a.dilation > 1))
             refusal = "some of its outputs lie between the kernel's taps";
     }
@@ -101,38 +123,48 @@ static const char *conv_transpose_refusal(const nnc_node *node) {
 
 /* The outputs `phase`, `phase + stride`, ... of a transposed convolution are an ordinary one, over
  * every stride-th tap, backwards. Narrows the layer to that along one axis. */
-static void take_phase(conv_layer *layer, int axis, int64_t phase) {
-    window_axis *a = axis == AXIS_Y ? &layer->y : &layer->x;
-    filter_shape *f = &layer->filter;
-    int64_t *tap_stride = axis == AXIS_Y ? &f->y_stride : &f->x_stride;
+static void take_phase(conv_layer *layer, int axis, window_axis *a, int64_t *tap_stride,
+                       int64_t phase) {
     const int64_t first_tap = (phase + a->pad_begin) % a->stride;
     const int64_t taps = divide_up(a->kernel - first_tap, a->stride);
-    const int64_t outputs = divide_up(a->output - phase, a->stride);
+    const int64_t outputs = divide_up(layer->out.shape.dims[axis] - phase, a->stride);
     layer->out = view_slice(&layer->out, axis, phase, outputs, a->stride);
     if (layer->addend.storage)
         layer->addend = view_slice(&layer->addend, axis, phase, outputs, a->stride);
-    f->offset += (first_tap + (taps - 1) * a->stride) * *tap_stride;
+    layer->filter.offset += (first_tap + (taps - 1) * a->stride) * *tap_stride;
     *tap_stride *= -a->stride;
-    *(axis == AXIS_Y ? &f->height : &f->width) = taps;
     const int64_t pad = (taps - 1) * a->dilation - (phase + a->pad_begin) / a->stride;
-    *a = (window_axis){a->input, outputs, taps, 1, a->dilation, pad};
+    *a = (window_axis){layer->in.shape.dims[axis], outputs, taps, 1, a->dilation, pad};
+}
+
+static void add_phases(compiler *c, const conv_layer *whole) {
+    const int64_t *dims = whole->out.shape.dims;
+    for (int64_t y = 0; y < lesser(whole->y.stride, dims[AXIS_Y]); y++)
+        for (int64_t x = 0; x < lesser(whole->x.stride, dims[AXIS_X]); x++) {
+            conv_layer layer = *whole;
+            take_phase(&layer, AXIS_Y, &layer.y, &layer.filter.y_stride, y);
+            take_phase(&layer, AXIS_X, &layer.x, &layer.filter.x_stride, x);
+            layer.filter.height = layer.y.kernel;
+            layer.filter.width = layer.x.kernel;
+            add_convolution(c, &layer);
+        }
 }
 
 static void lower_conv_transpose(compiler *c, const nnc_node *node) {
     conv_layer whole = begin_layer(c, node, nnc_attr_int(node, "group", 1) == 1, false);
-    whole.y.input = whole.in.shape.dims[AXIS_Y];
-    whole.x.input = whole.in.shape.dims[AXIS_X];
-    whole.y.output = whole.out.shape.dims[AXIS_Y];
-    whole.x.output = whole.out.shape.dims[AXIS_X];
-    whole.filter.output_stride = whole.y.kernel * whole.x.kernel;
+    whole.filter.output_stride = tap_count(node);
     whole.filter.input_stride = whole.filter.outputs * whole.filter.output_stride;
-    for (int64_t y = 0; y < lesser(whole.y.stride, whole.y.output); y++)
-        for (int64_t x = 0; x < lesser(whole.x.stride, whole.x.output); x++) {
-            conv_layer layer = whole;
-            take_phase(&layer, AXIS_Y, y);
-            take_phase(&layer, AXIS_X, x);
-            add_convolution(c, &layer);
-        }
+    if (whole.out.shape.rank == 4) {
+        add_phases(c, &whole);
+        return;
+    }
+    const window_axis z = window_axis_of(node, 0);
+    for (int64_t phase = 0; phase < lesser(z.stride, whole.out.shape.dims[AXIS_DEPTH]); phase++) {
+        conv_layer layer = whole;
+        depth_axis depth = {z, whole.y.kernel * whole.x.kernel};
+        take_phase(&layer, AXIS_DEPTH, &depth.window, &depth.tap_stride, phase);
+        add_volumes(c, &layer, &depth, add_phases);
+    }
 }
 
 const cpu_rule conv_rule = {conv_refusal, lower_conv, .reads_pixels = true};

@@ -6,6 +6,8 @@
 #include "common/window.h"
 #include "cpu/compile/compiler.h"
 
+enum { MOST_FILTER_TAPS = 4096 };
+
 /* Where a filter's elements are in its constant. Part of the key of packed weights. */
 typedef struct filter_shape {
     int64_t groups, outputs, inputs; /* channels of one group */
@@ -35,6 +37,11 @@ typedef struct conv_layer {
     byte_range range; /* of a quantized result */
 } conv_layer;
 
+/* The bias may be NULL. */
+static inline bool are_constant(const nnc_tensor *weights, const nnc_tensor *bias) {
+    return nnc_tensor_is_constant(weights) && (!bias || nnc_tensor_is_constant(bias));
+}
+
 /* A convolution step's operands. */
 enum { CONV_OUT, CONV_IN, CONV_ADDEND, CONV_WEIGHTS, CONV_OPERANDS };
 
@@ -50,11 +57,12 @@ double winograd_convolution_cycles(const compiler *c, const conv_layer *layer, s
 void add_winograd_convolution(compiler *c, const conv_layer *given, size_t variant);
 void add_depthwise_convolution(compiler *c, const conv_layer *layer);
 
-/* A spatial axis of a node with one or two of them, the missing one being of size one. */
+/* One of a node's last two spatial axes. With only one, the other is of size one. */
 window_axis image_axis(const nnc_node *node, int axis);
 /* The input rows that these output rows' windows reach, inside the image. */
 row_range window_rows(const window_axis *y, row_range rows);
-/* A tensor of rank 3 or 4 as a channels-last image. An input may be left out. */
+/* A tensor of rank 3 or 4 as a channels-last image, or one of rank 5 as a volume. An input may be
+ * left out. */
 view image_input(compiler *c, const nnc_tensor *tensor);
 view image_output(compiler *c, const nnc_tensor *tensor);
 /* Why a pool of any type cannot run here, or NULL: window.c. */
@@ -66,6 +74,24 @@ step conv_step(const conv_layer *layer, view *operands, view weights);
 static inline int64_t column_units(const cpu_kernels *kernels, int64_t groups, int64_t outputs) {
     return groups > 1 ? groups : gemm_panel_count(kernels, outputs);
 }
+
+/* ---- Three spatial axes: volumes.c ---- */
+
+enum { AXIS_DEPTH = 2 }; /* of a volume, before its rows and columns */
+
+typedef struct depth_axis {
+    window_axis window;
+    int64_t tap_stride; /* in the filter */
+} depth_axis;
+
+typedef void add_layer(compiler *c, const conv_layer *layer);
+
+/* Why a convolution or a pool cannot run here, if it has more than two spatial axes; else NULL. */
+const char *volume_refusal(const nnc_node *node);
+/* One volume of a batch, as a batch of images. */
+view volume_slices(const view *v, int64_t volume);
+/* Adds a layer whose views are volumes. Each output slice must have a tap inside the input. */
+void add_volumes(compiler *c, const conv_layer *whole, const depth_axis *depth, add_layer *add);
 
 /* ---- Packing: pack.c ---- */
 

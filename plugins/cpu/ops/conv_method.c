@@ -94,6 +94,9 @@ static size_t measured_method(compiler *c, const conv_layer *layer, size_t favou
 }
 
 static size_t choose_method(compiler *c, const conv_layer *layer) {
+    /* Winograd's packing is too slow to repeat in every run. */
+    if (!are_constant(layer->weights, layer->bias))
+        return METHOD_GEMM;
     const char *hint = c->host->node_hint(c->node, "convolution");
     if (hint && strcmp(hint, "winograd") == 0)
         return modelled_method(c, layer, METHOD_GEMM + 1);

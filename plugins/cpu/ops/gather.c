@@ -1,7 +1,6 @@
 /* Gather, of any type. Evenly spaced constant indices only make a view. */
 #include "cpu/compile/compiler.h"
-
-#include <inttypes.h>
+#include "cpu/ops/indices.h"
 
 enum { OUT, TABLE, INDICES };
 enum { OUTER, CHOSEN, INNER }; /* the axes of the output and the table */
@@ -11,29 +10,10 @@ static const char *gather_refusal(const nnc_node *node) {
     return same_encoding(node->inputs[0], node->outputs[0]) ? NULL : "it changes the quantization";
 }
 
-/* A negative index counts from the end. */
-static int64_t index_at(const char *indices, nnc_type type, int64_t i, int64_t size) {
-    int64_t index = 0;
-    int32_t narrow = 0;
-    if (type == NNC_INT32) {
-        memcpy(&narrow, indices + i * (int64_t)sizeof narrow, sizeof narrow);
-        index = narrow;
-    } else {
-        memcpy(&index, indices + i * (int64_t)sizeof index, sizeof index);
-    }
-    return index < 0 && index >= -size ? index + size : index;
-}
-
-static nnc_status check_indices(const step *s, const frame *f) {
-    const int64_t size = s->operands[TABLE].shape.dims[CHOSEN];
-    for (int64_t i = 0; i < s->operands[OUT].shape.dims[CHOSEN]; i++) {
-        const int64_t index = index_at(f->data[INDICES], s->operands[INDICES].type, i, size);
-        if (index < 0 || index >= size)
-            return f->host->fail(NNC_ERROR_ARGUMENT,
-                                 "index %" PRId64 " is out of range for an axis of size %" PRId64,
-                                 index, size);
-    }
-    return NNC_OK;
+static nnc_status begin(const step *s, const frame *f) {
+    return check_indices(f->host, f->data[INDICES], s->operands[INDICES].type,
+                         s->operands[OUT].shape.dims[CHOSEN],
+                         s->operands[TABLE].shape.dims[CHOSEN]);
 }
 
 static inline void gather_runs(const step *s, const frame *f, row_range runs, int64_t bytes) {
@@ -109,7 +89,7 @@ static view table_of(compiler *c, const nnc_tensor *tensor, const nnc_shape *sha
 }
 
 static void lower_gather(compiler *c, const nnc_node *node) {
-    static const step_kind kind = {run, .begin = check_indices};
+    static const step_kind kind = {run, .begin = begin};
     const int64_t axis = nnc_attr_int(node, "axis", 0);
     if (try_slice(c, node, axis))
         return;

@@ -71,7 +71,7 @@ static void pack_matrix_by_rows(const packing *p, const filter_shape *f, const c
             pack_panel(p, &part, source + k * row_bytes + n * (int64_t)sizeof(float),
                        lesser(width, f->outputs - n), width, panels + n * f->inputs + k * width);
         }
-        if (f->inputs * row_bytes > GIVE_BACK_BYTES)
+        if (p->sources[0] && f->inputs * row_bytes > GIVE_BACK_BYTES)
             p->host->finish_constant(p->sources[0], 0, (size_t)((k + part.inputs) * row_bytes));
     }
 }
@@ -79,7 +79,8 @@ static void pack_matrix_by_rows(const packing *p, const filter_shape *f, const c
 static void pack_panels(const packing *p, const char *weights, int64_t group, float *to) {
     const filter_shape *f = p->params;
     const int64_t depth = f->height * f->width * f->inputs;
-    const bool in_file_order = f->output_stride > f->input_stride && f->groups == 1;
+    const bool in_file_order =
+        p->sources[0] && f->output_stride > f->input_stride && f->groups == 1;
     int64_t given_back = 0;
     for (int64_t n = 0, width = 0; n < f->outputs; n += width, to += depth * width) {
         const int64_t at =

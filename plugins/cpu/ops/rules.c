@@ -49,6 +49,17 @@
     X("Resize", resize_rule)                                                                       \
     X("Gather", gather_rule)                                                                       \
     X("TensorScatter", cache_append_rule)                                                          \
+    X("GridSample", grid_sample_rule)                                                              \
+    X("RoiAlign", roi_align_rule)                                                                  \
+    X("DeformConv", deform_conv_rule)                                                              \
+    X("GatherElements", exchange_rule)                                                             \
+    X("GatherND", exchange_rule)                                                                   \
+    X("ScatterElements", exchange_rule)                                                            \
+    X("ScatterND", exchange_rule)                                                                  \
+    X("TopK", top_k_rule)                                                                          \
+    X("NonMaxSuppression", suppression_rule)                                                       \
+    X("NonZero", non_zero_rule)                                                                    \
+    X("CumSum", scan_rule)                                                                         \
     X("Pad", pad_rule)                                                                             \
     X("Reshape", reshape_rule)                                                                     \
     X("Transpose", transpose_rule)                                                                 \

@@ -35,11 +35,12 @@ static loop_nest loops_for(const step *s, const walk *w, int64_t rows) {
     return nest;
 }
 
-static void visit_planes(const step *s, const loop_nest *nest, char *const *data) {
+static void visit_planes(const step *s, const frame *f, const loop_nest *nest, char *const *data) {
     const walk *w = s->params;
     const int64_t rank = nest->shape.rank;
     const int64_t outer = greater(rank - 2, 0);
-    plane p = {rank > 1 ? nest->shape.dims[outer] : 1, nest->shape.dims[rank - 1]};
+    plane p = {rank > 1 ? nest->shape.dims[outer] : 1, nest->shape.dims[rank - 1],
+               .scratch = f->scratch};
     for (int k = 0; k < nest->operand_count; k++) {
         p.row_strides[k] = nest->strides[k][outer];
         p.column_strides[k] = nest->strides[k][rank - 1];
@@ -57,7 +58,7 @@ static void visit_planes(const step *s, const loop_nest *nest, char *const *data
 static void run(const step *s, const frame *f, int64_t part) {
     const walk *w = s->params;
     if (s->parts == 1) {
-        visit_planes(s, &w->nest, f->data);
+        visit_planes(s, f, &w->nest, f->data);
         return;
     }
     loop_nest nest = w->nest;
@@ -70,7 +71,7 @@ static void run(const step *s, const frame *f, int64_t part) {
         data[k] = f->data[k] +
                   share.begin * nest.strides[k][axis] * (int64_t)nnc_type_size(s->operands[k].type);
     if (share.begin < share.end)
-        visit_planes(s, &nest, data);
+        visit_planes(s, f, &nest, data);
 }
 
 static void run_rows(const step *s, const frame *f, row_range rows) {
@@ -80,7 +81,7 @@ static void run_rows(const step *s, const frame *f, row_range rows) {
         char *data[MAX_OPERANDS] = {0};
         for (int k = 0; k < s->operand_count; k++)
             data[k] = frame_row(s, f, k, y);
-        visit_planes(s, &nest, data);
+        visit_planes(s, f, &nest, data);
     }
 }
 
@@ -147,7 +148,7 @@ void add_walk(compiler *c, step *s, walk *w, double cycles_per_element) {
             w->shared_axis = axis;
     s->parts = greater(parts_for(c, s->cycles, dims[w->shared_axis]),
                        lesser(round_up(least, c->threads), dims[w->shared_axis]));
-    if (shape->rank == 4 && !(w->whole_axes & (1 << AXIS_N | 1 << AXIS_Y))) {
+    if (shape->rank == 4 && !s->more_outputs && !(w->whole_axes & (1 << AXIS_N | 1 << AXIS_Y))) {
         s->row_operands = (1U << s->operand_count) - 1;
         s->tile_height = light_tile_height(&s->operands[0]);
     }

@@ -9,7 +9,13 @@ typedef struct plane {
     int64_t rows, columns;
     char *data[MAX_OPERANDS];
     int64_t row_strides[MAX_OPERANDS], column_strides[MAX_OPERANDS];
+    void *scratch; /* the step's */
 } plane;
+
+/* Of an operand's element, from its first. */
+static inline int64_t plane_offset(const plane *p, int operand, int64_t row, int64_t column) {
+    return row * p->row_strides[operand] + column * p->column_strides[operand];
+}
 
 /* The first member of a walking step's parameters. */
 typedef struct walk {

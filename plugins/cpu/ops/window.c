@@ -91,9 +91,11 @@ void add_depthwise_convolution(compiler *c, const conv_layer *layer) {
 }
 
 const char *pool_shape_refusal(const nnc_node *node, int64_t most_rows) {
-    if (node->inputs[0]->shape.rank > 4)
-        return "it has more than two spatial axes";
-    if (image_axis(node, AXIS_Y).kernel > most_rows)
+    if (volume_refusal(node))
+        return volume_refusal(node);
+    const bool deep =
+        node->inputs[0]->shape.rank == 5 && window_axis_of(node, 0).kernel > most_rows;
+    if (deep || image_axis(node, AXIS_Y).kernel > most_rows)
         return "its window is too tall";
     return node->output_count > 1 ? "it also gives indices" : NULL;
 }
@@ -108,6 +110,32 @@ static const char *pool_refusal(const nnc_node *node) {
                                                  : unless_float(node);
 }
 
+static void add_pool(compiler *c, const window_params *p, view out, view in) {
+    step s = {.kernel = p->op == WINDOW_MAX ? "max_pool" : "average_pool",
+              OPERANDS(out, in),
+              .row_operands = IMAGE_TO_IMAGE,
+              .scratch_bytes = p->op == WINDOW_SUM ? p->x.output * (int64_t)sizeof(float) : 0};
+    add_window(c, &s, p);
+}
+
+/* Pools each slice, and then along the depth, which takes the place of the rows. */
+static void add_volume_pool(compiler *c, const window_params *p, window_axis depth, view out,
+                            view in) {
+    static const int64_t turned[] = {AXIS_Y, AXIS_C, AXIS_N, AXIS_X};
+    window_params flat = *p;
+    window_params deep = *p;
+    flat.then = NO_ACTIVATION;
+    deep.y = depth;
+    deep.x = (window_axis){p->x.output, p->x.output, 1, 1, 1};
+    const nnc_shape shape = NNC_SHAPE(depth.input, in.shape.dims[AXIS_C], p->y.output, p->x.output);
+    for (int64_t volume = 0; volume < in.shape.dims[AXIS_N]; volume++) {
+        const view slices = temporary(c, NNC_FLOAT32, shape, layout_pixels(4));
+        const view result = volume_slices(&out, volume);
+        add_pool(c, &flat, slices, volume_slices(&in, volume));
+        add_pool(c, &deep, view_permute(&result, turned), view_permute(&slices, turned));
+    }
+}
+
 static void lower_pool(compiler *c, const nnc_node *node) {
     const epilogue e = absorb_epilogue(c, node->outputs[0], false);
     const window_params p = {nnc_node_is(node, "MaxPool") ? WINDOW_MAX : WINDOW_SUM,
@@ -115,11 +143,10 @@ static void lower_pool(compiler *c, const nnc_node *node) {
                              nnc_attr_int(node, "count_include_pad", 0) != 0, e.then};
     const view in = image_input(c, node->inputs[0]);
     const view out = image_output(c, e.result);
-    step s = {.kernel = p.op == WINDOW_MAX ? "max_pool" : "average_pool",
-              OPERANDS(out, in),
-              .row_operands = IMAGE_TO_IMAGE,
-              .scratch_bytes = p.op == WINDOW_SUM ? p.x.output * (int64_t)sizeof(float) : 0};
-    add_window(c, &s, &p);
+    if (in.shape.rank == 4)
+        add_pool(c, &p, out, in);
+    else
+        add_volume_pool(c, &p, window_axis_of(node, 0), out, in);
 }
 
 const cpu_rule pool_rule = {pool_refusal, lower_pool, .reads_pixels = true};
