@@ -61,12 +61,15 @@ class Case(unittest.TestCase):
         path.write_bytes(contents.encode() if isinstance(contents, str) else contents)
         return path
 
-    def python(self, *arguments: str | Path, status: int = 0, **variables: str) -> str:
+    def python(
+        self, *arguments: str | Path, status: int = 0, typed: str | None = None, **variables: str
+    ) -> str:
         """Returns the standard output, or for another status than 0 the standard error."""
         done = subprocess.run(
             [sys.executable, *arguments],
             cwd=self.folder,
             env=os.environ | {"ORT_DISABLE_TELEMETRY": "1"} | variables,
+            input=typed,
             capture_output=True,
             text=True,
             timeout=300,
