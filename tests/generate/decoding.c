@@ -2,6 +2,8 @@
 #include "exports.h"
 #include "support/rationed.h"
 
+#include <math.h>
+
 typedef struct export {
     const char *path;
     const char *kind;
@@ -97,6 +99,34 @@ TEST(a_recurrent_layer_s_state_is_carried_too) {
     write_json("recurrent", "config.json", "");
     nnc_generator *generator = open_export(scratch_path("recurrent"));
     take_turn(generator, &(sequence){0}, 3, 5);
+    nnc_generator_destroy(generator);
+}
+
+/* The sequence grows past the first capacity token by token, and is then read again as a prompt. */
+TEST(grouped_query_attention_appends_in_place_and_agrees_with_one_long_run) {
+    write_onnx("grouped", "model.onnx",
+               "in input_ids:int64:b,s attention_mask:int64:b,t past.k:float32:b,1,p,d "
+               "past.v:float32:b,1,p,d; x = Gather <17,16> input_ids;"
+               "sum = ReduceSum attention_mask [1] keepdims=0; less = Sub sum #1;"
+               "last = Cast less to=6; sizes = Shape attention_mask; size = Gather sizes #1;"
+               "total = Cast size to=6; y present.k present.v = com.microsoft.GroupQueryAttention "
+               "x _ _ past.k past.v last total <300,2> <300,2> num_heads=2 kv_num_heads=1 "
+               "do_rotary=1; logits = MatMul y <8,17>; out logits present.k present.v;");
+    write_json("grouped", "config.json", "'head_dim': 4, 'max_position_embeddings': 300");
+    nnc_generator *generator = NULL;
+    MUST(try_open(scratch_path("grouped"), (nnc_generator_options){.chunk_length = 300},
+                  &generator));
+    CU_ASSERT_STRING_EQUAL(nnc_generator_cache_kind(generator), "in place");
+    MUST(
+        ask(generator, TOKENS(1, 2), (nnc_generator_request){.max_tokens = 270, .temperature = 9}));
+    float stepwise[VOCABULARY];
+    sequence read = {0};
+    memcpy(stepwise, nnc_generator_logits(generator, NULL), sizeof stepwise);
+    extend(&read, nnc_generator_tokens(generator, NULL), 271);
+    nnc_generator_reset(generator);
+    MUST(ask(generator, read.tokens, read.count, AT_MOST(1)));
+    for (size_t i = 0; i < VOCABULARY; i++)
+        CU_ASSERT(fabsf(nnc_generator_logits(generator, NULL)[i] - stepwise[i]) < 1e-5F);
     nnc_generator_destroy(generator);
 }
 
