@@ -16,6 +16,7 @@ function(nncore_collect_libraries target)
   if(NOT linked)
     return()
   endif()
+  list(FILTER linked EXCLUDE REGEX "^::@") # CMake's marks around what another folder added
   foreach(library IN LISTS linked)
     set(type "")
     if(TARGET ${library})
