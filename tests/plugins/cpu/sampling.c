@@ -119,10 +119,10 @@ static const nnc_tensor *convolution(trial *t, uint32_t axes) {
     const nnc_tensor *bias = pick(t, 0, 1) ? parameter(t, NNC_SHAPE(groups * outputs)) : NULL;
     const nnc_tensor *y = NULL;
     for (int64_t layers = PICK_FROM(t, int64_t, 1, 1, 2); layers > 0; layers--) {
-        const nnc_tensor *next = nnc_graph_apply(
-            t->graph, transposed ? "ConvTranspose" : "Conv",
-            NNC_INPUTS(y ? APPLY(t, "Abs", x) : x, filter, bias),
-            NNC_ATTRS(ANY_WINDOW_ATTRS(w, axes), NNC_INTS("group", groups)));
+        const nnc_tensor *next =
+            nnc_graph_apply(t->graph, transposed ? "ConvTranspose" : "Conv",
+                            NNC_INPUTS(y ? APPLY(t, "Abs", x) : x, filter, bias),
+                            NNC_ATTRS(ANY_WINDOW_ATTRS(w, axes), NNC_INTS("group", groups)));
         y = y ? APPLY(t, "Add", next, y) : next;
         y = activate(t, (image){y}).tensor;
     }

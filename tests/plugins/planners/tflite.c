@@ -1,7 +1,7 @@
 /* The exact answers of TensorFlow Lite's strategies, from planning/tflite_expected.json. */
+#include "base/allocate.h"
 #include "plan_rig.h"
 #include "planner_greedy/profiles.h"
-#include "base/allocate.h"
 
 #include <cjson/cJSON.h>
 #include <stdio.h>
