@@ -198,6 +198,9 @@ static void find_non_zero(const step *s, const frame *f, int64_t part) {
                 coordinates[axis * count + found + i] = own;
         found += added;
     }
+    for (int64_t axis = 0; axis <= last; axis++)
+        memset(coordinates + axis * count + found, 0,
+               (size_t)(count - found) * sizeof *coordinates);
     *(int64_t *)f->data[FOUND] = found;
 }
 
