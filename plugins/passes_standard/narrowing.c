@@ -113,7 +113,7 @@ static void pass_demand_back(emitter *e, demand *demands, const nnc_node *node) 
 /* Narrowing starts at a product: before that it would save little, and could part fused nodes. */
 static const nnc_tensor *narrow(emitter *e, const demand *demands, const nnc_node *node,
                                 part needed) {
-    const nnc_tensor *inputs[ATTENTION_MASK + 1] = {0};
+    const nnc_tensor *inputs[ATTENTION_OFFSETS + 1] = {0};
     bool pays = NODE_IS_ANY(node, "MatMul", "Attention");
     for (uint32_t i = 0; i < node->input_count; i++) {
         inputs[i] = node->inputs[i] ? demands[node->inputs[i]->index].narrowed : NULL;
