@@ -34,7 +34,8 @@ for seed in 1 2 3; do
         esac
         printf '%s\n' "$nodes" | awk -F '"' -v seed="$seed" '
             BEGIN { srand(seed); print "[run]\nstreams = " seed }
-            $6 == "op" { print "[node." $4 "]\ntarget = " (rand() < 0.5 ? "cpu" : "opencl") }' >"$hints"
+            $2 == "name" { name = $4 }
+            $2 == "op" { print "[node." name "]\ntarget = " (rand() < 0.5 ? "cpu" : "opencl") }' >"$hints"
         echo "With $(grep -c cpu "$hints") nodes dealt to the CPU, from seed $seed"
         grep -q cpu "$hints"
         # shellcheck disable=SC2086
