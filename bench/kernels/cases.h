@@ -39,7 +39,8 @@ typedef struct kernel_case {
 // clang-format on
 
 extern const kernel_case product_cases[], window_cases[], map_cases[], line_cases[];
-extern const kernel_case byte_product_cases[], byte_window_cases[], byte_map_cases[];
+extern const kernel_case byte_product_cases[], byte_window_cases[], byte_map_cases[],
+    lowbit_cases[];
 
 /* ---- For the cases of 8-bit kernels ---- */
 

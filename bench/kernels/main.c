@@ -13,9 +13,9 @@
 
 enum { UNTOUCHED = 0x5A, GUARDS = 64, TIMING_ROUNDS = 15, MOST_CALLS = 256, EXIT_SKIPPED = 77 };
 
-static const kernel_case *const lists[] = {product_cases, window_cases,       map_cases,
-                                           line_cases,    byte_product_cases, byte_window_cases,
-                                           byte_map_cases};
+static const kernel_case *const lists[] = {product_cases,  window_cases,       map_cases,
+                                           line_cases,     byte_product_cases, byte_window_cases,
+                                           byte_map_cases, lowbit_cases};
 
 /* A case, for one of its kernels. */
 typedef struct call {

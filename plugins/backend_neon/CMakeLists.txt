@@ -7,7 +7,7 @@ nncore_add_cpu_kernels(kernels_neon backend_neon/neon.h $<$<C_COMPILER_ID:GNU>:-
 nncore_add_int8_kernels(blocks_neon BLOCKS backend_neon/int8/blocks.h)
 nncore_add_int8_kernels(product_neon PRODUCT backend_neon/int8/neon.h)
 nncore_add_int8_kernels(product_dotprod PRODUCT backend_neon/int8/dotprod.h -march=armv8.2-a+dotprod)
-nncore_add_int8_kernels(product_i8mm PRODUCT backend_neon/int8/i8mm.h -march=armv8.2-a+i8mm)
+nncore_add_int8_kernels(product_i8mm PRODUCT backend_neon/int8/i8mm.h -march=armv8.2-a+dotprod+i8mm)
 
 nncore_add_plugin(backend_neon)
 target_link_libraries(backend_neon PRIVATE plugin_cpu kernels_neon blocks_neon product_neon product_dotprod product_i8mm)

@@ -7,7 +7,7 @@ static const kernel *const families[] = {
     elementwise_kernels, layout_kernels,    indexing_kernels,         product_kernels,
     pool_kernels,        reduction_kernels, sampling_kernels,         generator_kernels,
     encoding_kernels,    search_kernels,    recurrent_kernels,        fourier_kernels,
-    determinant_kernels, attention_kernels, linear_attention_kernels,
+    determinant_kernels, attention_kernels, linear_attention_kernels, block_kernels,
 };
 
 enum { MAX_OPERATORS = 255 };

@@ -29,7 +29,7 @@ typedef struct kernel {
 extern const kernel elementwise_kernels[], layout_kernels[], indexing_kernels[], product_kernels[],
     pool_kernels[], reduction_kernels[], sampling_kernels[], generator_kernels[],
     encoding_kernels[], search_kernels[], recurrent_kernels[], fourier_kernels[],
-    determinant_kernels[], attention_kernels[], linear_attention_kernels[];
+    determinant_kernels[], attention_kernels[], linear_attention_kernels[], block_kernels[];
 
 /* The kernel for plain tensors; NULL if there is none. */
 const kernel *find_kernel(const char *op);

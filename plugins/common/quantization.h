@@ -31,6 +31,11 @@ static inline int32_t byte_value(nnc_type type, uint8_t byte) {
     return type == NNC_INT8 ? (int8_t)byte : byte;
 }
 
+/* One of the fields of 2, 4 or 8 bits that share bytes, the first in the low bits. */
+static inline int packed_field(const uint8_t *bytes, int64_t index, int64_t bits) {
+    return bytes[index * bits >> 3] >> (index * bits & 7) & ((1 << bits) - 1);
+}
+
 stored_range range_of(const nnc_tensor *x, int64_t channel);
 /* Narrows a range of the node's output to the bounds of a quantized Clip. */
 stored_range clipped_range(const nnc_node *clip, stored_range range);

@@ -1,5 +1,5 @@
 # What the CPU backends share: all but the vector types and the choice of instruction set.
-file(GLOB sources CONFIGURE_DEPENDS *.c compile/*.c gemm/*.c ops/*.c int8/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c compile/*.c gemm/*.c ops/*.c int8/*.c lowbit/*.c)
 add_library(plugin_cpu STATIC EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(plugin_cpu PUBLIC plugin_common)
 
@@ -22,9 +22,9 @@ function(nncore_add_cpu_kernels name header)
   nncore_add_kernel_library(${name} "${sources}" SIMD ${header} ${ARGN})
 endfunction()
 
-# The 8-bit kernels: `kind` is PRODUCT, for product.c, or BLOCKS, for the rest.
+# The 8-bit kernels: `kind` is PRODUCT, for the matrix products, or BLOCKS, for the rest.
 function(nncore_add_int8_kernels name kind header)
-  set(PRODUCT product.c)
+  set(PRODUCT product.c lowbit.c)
   set(BLOCKS maps.c windows.c)
   list(TRANSFORM ${kind} PREPEND ${PROJECT_SOURCE_DIR}/plugins/cpu/int8/kernels/ OUTPUT_VARIABLE sources)
   # A fused multiply-add would round otherwise than the reference.

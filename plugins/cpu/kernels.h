@@ -271,7 +271,8 @@ typedef struct cpu_kernels {
     void (*gemm)(const gemm_job *job);
     /* The same, to the bit, for one tap and a b of 16-bit floats. */
     void (*narrow_gemm[NARROW_COUNT])(const gemm_job *job);
-    /* The same for at most DOTS_MOST_COLUMNS columns. Its b is
+    void (*lowbit_gemm)(const lowbit_job *job);
+    /* As gemm, for at most DOTS_MOST_COLUMNS columns. Its b is
      * [tap][vector of depth][column][lanes], with zeros beyond the depth. */
     void (*dots)(const gemm_job *job);
     void (*window[WINDOW_COUNT])(const window_job *job);

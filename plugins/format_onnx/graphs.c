@@ -62,8 +62,8 @@ static nnc_status add_after_inputs(scope *s, pending_node *node) {
     return NNC_OK;
 }
 
-nnc_status resolve_name(scope *s, span name, const nnc_tensor **tensor) {
-    *tensor = NULL;
+nnc_status resolve_symbol(scope *s, span name, const symbol **resolved) {
+    *resolved = NULL;
     if (name.size == 0)
         return NNC_OK;
     for (scope *owner = s; owner; owner = owner->enclosing) {
@@ -78,10 +78,17 @@ nnc_status resolve_name(scope *s, span name, const nnc_tensor **tensor) {
             NNC_TRY(add_after_inputs(owner, found->producer));
             s->reader->depth--;
         }
-        *tensor = found->tensor;
+        *resolved = found;
         return NNC_OK;
     }
     return s->reader->host->fail(NNC_ERROR_MODEL, "nothing produces '%.*s'", SPAN_ARGUMENTS(name));
+}
+
+nnc_status resolve_name(scope *s, span name, const nnc_tensor **tensor) {
+    const symbol *found = NULL;
+    const nnc_status status = resolve_symbol(s, name, &found);
+    *tensor = found ? found->tensor : NULL;
+    return status;
 }
 
 static nnc_status declare_outputs(scope *s, pending_node *node) {
@@ -138,6 +145,8 @@ static nnc_status read_initializer(scope *s, span message, bool sparse) {
     NNC_TRY(symbol_named_in(s, message, TENSOR_NAME, &named));
     if (!sparse)
         NNC_TRY(read_tensor(s, message, (span){0}, &named->tensor, &lacking));
+    if (lacking && !sparse)
+        NNC_TRY(read_packed_tensor(s, message, &named->packed));
     return lacking ? add_lacking_constant(s, lacking, &named->tensor) : NNC_OK;
 }
 

@@ -38,7 +38,13 @@ static uint32_t count_names(span node, uint64_t field) {
     return count;
 }
 
-static nnc_status read_inputs(scope *s, span node, nnc_node_spec *spec) {
+/* These compute the same from narrow integers as from int8. */
+static bool takes_packed(span op) {
+    return span_is(op, "DequantizeLinear") || span_is(op, "GatherBlockQuantized") ||
+           span_is(op, "Cast");
+}
+
+static nnc_status read_inputs(scope *s, span node, span op, nnc_node_spec *spec) {
     const uint32_t count = count_names(node, NODE_INPUT);
     const nnc_tensor **inputs = SCOPE_NEW(s, const nnc_tensor *, count);
     if (!inputs)
@@ -46,7 +52,11 @@ static nnc_status read_inputs(scope *s, span node, nnc_node_spec *spec) {
     spec->inputs = inputs;
     span name;
     for (uint32_t i = 0; i < count && pb_next_bytes(&node, NODE_INPUT, &name); i++) {
-        NNC_TRY(resolve_name(s, name, &inputs[i]));
+        const symbol *found = NULL;
+        NNC_TRY(resolve_symbol(s, name, &found));
+        inputs[i] = found ? found->tensor : NULL;
+        if (found && found->packed && takes_packed(op))
+            NNC_TRY(unpack_tensor(s, found->packed, &inputs[i]));
         spec->input_count = inputs[i] ? i + 1 : spec->input_count;
     }
     return NNC_OK;
@@ -119,7 +129,7 @@ static nnc_status add_named(scope *s, span node, const pb_field *fields, const c
     if (!outputs)
         return NNC_ERROR_NO_MEMORY;
     span function = {0};
-    NNC_TRY(read_inputs(s, node, &spec));
+    NNC_TRY(read_inputs(s, node, fields[NODE_OP].bytes, &spec));
     NNC_TRY(find_function(s, fields, &function));
     NNC_TRY(function.data ? call_function(s, node, function, &spec, outputs)
                           : add_operator(s, node, fields, &spec, outputs));

@@ -10,10 +10,19 @@
 
 typedef struct pending_node pending_node;
 
+/* An initializer of 2-bit or 4-bit integers, for which nncore has no type. */
+typedef struct packed_tensor {
+    const nnc_tensor *bytes;
+    nnc_shape shape;
+    int64_t bits;
+    bool is_signed;
+} packed_tensor;
+
 /* What a name stands for. */
 typedef struct symbol {
     span name;
-    const nnc_tensor *tensor; /* NULL until its producer is read, or for an omitted argument */
+    const nnc_tensor *tensor;    /* NULL until its producer is read, or for an omitted argument */
+    const packed_tensor *packed; /* for those operators that can take one */
     pending_node *producer;
     span message;    /* an output's declaration, or a function's definition */
     int32_t version; /* of a domain */
@@ -79,6 +88,10 @@ nnc_status read_fields(const scope *s, span message, pb_field *fields, size_t co
  * a NULL tensor and the type's name in `lacking`. */
 nnc_status read_tensor(scope *s, span message, span name, const nnc_tensor **tensor,
                        const char **lacking);
+/* Leaves `packed` as it is unless the TensorProto is one. */
+nnc_status read_packed_tensor(scope *s, span message, const packed_tensor **packed);
+/* Adds the nodes that widen it to int8. */
+nnc_status unpack_tensor(const scope *s, const packed_tensor *packed, const nnc_tensor **tensor);
 /* Reads a ValueInfoProto's type and shape. `dim_names` has NNC_MAX_RANK entries. */
 nnc_status read_declaration(const scope *s, span message, nnc_tensor_spec *spec,
                             const char **dim_names);
@@ -123,5 +136,7 @@ nnc_status read_graph(scope *s, span message);
 nnc_status read_nodes(scope *s, span message, uint64_t field);
 /* NULL for an empty name or an omitted argument. */
 nnc_status resolve_name(scope *s, span name, const nnc_tensor **tensor);
+/* The same for all that the name stands for; NULL for an empty one. */
+nnc_status resolve_symbol(scope *s, span name, const symbol **resolved);
 
 #endif

@@ -103,12 +103,16 @@ static nnc_status add_bools(const scope *s, const nnc_tensor_spec *spec,
     return add_decoded(s, *spec, elements, spec->data_size, tensor);
 }
 
+static nnc_status read_dims(const scope *s, span message, nnc_shape *shape) {
+    pb_numbers dims = {message, TENSOR_DIMS, WIRE_VARINT};
+    for (uint64_t dim = 0; pb_next_number(&dims, &dim);)
+        NNC_TRY(add_dim(s, shape, (int64_t)dim));
+    return NNC_OK;
+}
+
 static nnc_status add_elements(const scope *s, span message, const pb_field *fields,
                                nnc_tensor_spec *spec, const nnc_tensor **tensor) {
     const pb_numbers numbers = typed_elements(message, spec->type);
-    pb_numbers dims = {message, TENSOR_DIMS, WIRE_VARINT};
-    for (uint64_t dim = 0; pb_next_number(&dims, &dim);)
-        NNC_TRY(add_dim(s, &spec->shape, (int64_t)dim));
     size_t bytes = 0;
     if (!nnc_checked_bytes(spec->type, &spec->shape, &bytes))
         return s->reader->host->fail(NNC_ERROR_MODEL, "its size is negative, or overflows");
@@ -131,6 +135,13 @@ static nnc_type type_from(const pb_field *field) {
     return field->value <= INT32_MAX ? (nnc_type)field->value : NNC_TYPE_UNKNOWN;
 }
 
+/* The builder's own messages name it already. */
+static nnc_status blame_tensor(const scope *s, nnc_status status, const char *name) {
+    if (status == NNC_OK || s->reader->build->status(s->graph) != NNC_OK)
+        return status;
+    return s->reader->host->explain(status, "tensor '%s'", name);
+}
+
 nnc_status read_tensor(scope *s, span message, span name, const nnc_tensor **tensor,
                        const char **lacking) {
     pb_field fields[TENSOR_FIELDS];
@@ -146,10 +157,49 @@ nnc_status read_tensor(scope *s, span message, span name, const nnc_tensor **ten
         *lacking = nnc_type_name(spec.type);
         return NNC_OK;
     }
-    const nnc_status status = add_elements(s, message, fields, &spec, tensor);
-    if (status == NNC_OK || s->reader->build->status(s->graph) != NNC_OK)
-        return status;
-    return s->reader->host->explain(status, "tensor '%s'", spec.name);
+    nnc_status status = read_dims(s, message, &spec.shape);
+    if (status == NNC_OK)
+        status = add_elements(s, message, fields, &spec, tensor);
+    return blame_tensor(s, status, spec.name);
+}
+
+nnc_status read_packed_tensor(scope *s, span message, const packed_tensor **packed) {
+    enum { UINT4 = 21, INT4 = 22, UINT2 = 25, INT2 = 26 };
+    pb_field fields[TENSOR_FIELDS];
+    NNC_TRY(read_fields(s, message, fields, TENSOR_FIELDS));
+    const nnc_type type = type_from(&fields[TENSOR_TYPE]);
+    if (type != UINT4 && type != INT4 && type != UINT2 && type != INT2)
+        return NNC_OK;
+    packed_tensor *p = SCOPE_NEW(s, packed_tensor, 1);
+    nnc_tensor_spec spec = {.struct_size = sizeof spec,
+                            .flags = NNC_TENSOR_BORROW,
+                            .name = copy_text(s, fields[TENSOR_NAME].bytes),
+                            .type = NNC_UINT8};
+    if (!p || !spec.name)
+        return NNC_ERROR_NO_MEMORY;
+    *p = (packed_tensor){.bits = type <= INT4 ? 4 : 2, .is_signed = type == INT4 || type == INT2};
+    *packed = p;
+    NNC_TRY(blame_tensor(s, read_dims(s, message, &p->shape), spec.name));
+    const size_t per_byte = 8 / (size_t)p->bits;
+    size_t count = 0;
+    spec.shape = NNC_SHAPE(nnc_checked_bytes(NNC_INT8, &p->shape, &count)
+                               ? (int64_t)(count / per_byte + (count % per_byte != 0))
+                               : NNC_UNKNOWN);
+    return blame_tensor(s, add_elements(s, message, fields, &spec, &p->bytes), spec.name);
+}
+
+nnc_status unpack_tensor(const scope *s, const packed_tensor *packed, const nnc_tensor **tensor) {
+    const nnc_builder *build = s->reader->build;
+    const nnc_shape *shape = &packed->shape;
+    const nnc_tensor *x = build->apply(
+        s->graph, "UnpackBits", NNC_INPUTS(packed->bytes),
+        NNC_ATTRS(NNC_INTS("bits", packed->bits), NNC_INTS("signed", packed->is_signed)));
+    x = build->apply(s->graph, "Slice", NNC_INPUTS(x),
+                     NNC_ATTRS(NNC_INTS("starts", 0), NNC_INTS("ends", nnc_shape_count(shape))));
+    *tensor = build->apply(
+        s->graph, "Reshape", NNC_INPUTS(x),
+        NNC_ATTRS(NNC_INT_ARRAY("shape", shape->rank, shape->dims), NNC_INTS("allowzero", 1)));
+    return build->status(s->graph);
 }
 
 static nnc_status read_shape(const scope *s, span message, nnc_shape *shape,

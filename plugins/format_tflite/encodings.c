@@ -56,7 +56,25 @@ value relabel(reader *r, flat_table from, flat_table to, value x) {
     return quantize_as(r, to, stored_values(r, from, x));
 }
 
-value block_operand(reader *r, uint32_t position, value rows) {
+/* Codes that share bytes are read from the file as they are, so that they can stay packed. */
+static value codes_operand(reader *r, uint32_t position, const nnc_shape *shape) {
+    const flat_table tensor = operand_table(r, position);
+    const unsigned bits = packed_bits(tensor);
+    if (!bits || flat_has(tensor, TENSOR_SPARSITY))
+        return operand(r, position);
+    nnc_tensor_spec spec = {.struct_size = sizeof spec,
+                            .flags = NNC_TENSOR_BORROW,
+                            .name = flat_string(tensor, TENSOR_NAME),
+                            .type = NNC_UINT8};
+    spec.data = buffer_bytes(r, (uint32_t)flat_int(tensor, TENSOR_BUFFER, 0), &spec.data_size);
+    spec.shape = NNC_SHAPE((int64_t)spec.data_size);
+    const value codes = apply(r, "UnpackBits", NNC_INPUTS(add_constant(r, spec)),
+                              NNC_ATTRS(NNC_INTS("bits", bits), NNC_INTS("signed", 1)));
+    return reshape(r, slice(r, codes, 0, 0, shape->dims[0] * shape->dims[1]),
+                   INT_LIST(r, shape->dims[0], shape->dims[1]));
+}
+
+value block_operand(reader *r, uint32_t position) {
     const flat_table quantization = flat_child(operand_table(r, position), TENSOR_QUANTIZATION);
     const flat_table blocks = flat_child(quantization, QUANTIZATION_DETAILS);
     const nnc_shape shape = operand_shape(r, position);
@@ -65,16 +83,10 @@ value block_operand(reader *r, uint32_t position, value rows) {
         reader_fail(
             r, NNC_ERROR_UNSUPPORTED,
             "block-wise quantization is only supported along a matrix's rows, without zero points");
-    value stored = operand(r, position);
-    value scales = tensor_value(r, flat_int(blocks, BLOCKS_SCALES, 0), AS_IN_FILE);
-    scales = reshape(r, scales, INT_LIST(r, shape.dims[0], -1));
-    if (rows) {
-        stored = gather(r, stored, rows, 0);
-        scales = gather(r, scales, rows, 0);
-    }
-    return apply(
-        r, "DequantizeLinear", NNC_INPUTS(stored, cast(r, scales, NNC_FLOAT32)),
-        NNC_ATTRS(NNC_INTS("axis", -1), NNC_INTS("block_size", flat_int(blocks, BLOCKS_SIZE, 0))));
+    const value scales = reshape(r, tensor_value(r, flat_int(blocks, BLOCKS_SCALES, 0), AS_IN_FILE),
+                                 INT_LIST(r, shape.dims[0], -1));
+    return apply(r, "DequantizeBlocks", NNC_INPUTS(codes_operand(r, position, &shape), scales),
+                 NNC_ATTRS(NNC_INTS("block_size", flat_int(blocks, BLOCKS_SIZE, 0))));
 }
 
 value weights_operand(reader *r, uint32_t position, int32_t channel_axis, bool symmetric) {
@@ -83,7 +95,7 @@ value weights_operand(reader *r, uint32_t position, int32_t channel_axis, bool s
     const value weights = operand(r, position);
     nnc_tensor_spec meant = stated;
     if (has_blocks(operand_table(r, position)))
-        return block_operand(r, position, NULL);
+        return block_operand(r, position);
     if (!is_quantized(&stated))
         return weights;
     if (count > 1 && channel_axis != AXIS_AS_STATED &&

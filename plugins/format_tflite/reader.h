@@ -186,8 +186,8 @@ value quantize_as(reader *r, flat_table tensor, value x);
 value stored_values(reader *r, flat_table tensor, value x);
 /* The bytes of one tensor as a value of another, if they have the same type. */
 value relabel(reader *r, flat_table from, flat_table to, value x);
-/* Those rows of a matrix that has_blocks(), or with NULL all of them, as floats. */
-value block_operand(reader *r, uint32_t position, value rows);
+/* A matrix that has_blocks(), as floats. */
+value block_operand(reader *r, uint32_t position);
 enum { AXIS_AS_STATED = -1 };
 /* Several scales go along the channels. Symmetric bytes are signed, and their zero point is 0. */
 value weights_operand(reader *r, uint32_t position, int32_t channel_axis, bool symmetric);

@@ -1,6 +1,8 @@
 /* The file's tensors: their types, shapes, quantization and elements. */
 #include "reader.h"
 
+#include "common/quantization.h"
+
 #include <float.h>
 
 flat_table tensor_table(reader *r, int64_t index) {
@@ -111,7 +113,7 @@ static void widen(reader *r, nnc_tensor_spec *spec, size_t count, unsigned bits)
         count = per_byte * spec->data_size;
     int8_t *wide = reader_spend(r, count) ? reader_allocate(r, count, 1) : NULL;
     for (size_t i = 0; packed && wide && i < count; i++) {
-        const int field = packed[i / per_byte] >> (i % per_byte * bits) & (2 * sign - 1);
+        const int field = packed_field(packed, (int64_t)i, bits);
         wide[i] = (int8_t)((field ^ sign) - sign);
     }
     spec->flags = 0;

@@ -7,7 +7,8 @@ extern const op_family elementwise_lowerings, layout_lowerings, indexing_lowerin
     runtime_quantization_lowerings, search_lowerings, recurrent_lowerings,
     runtime_recurrent_lowerings, signal_lowerings, attention_lowerings, packing_lowerings,
     fused_lowerings, fused_attention_lowerings, rotary_lowerings, runtime_rotary_lowerings,
-    grouped_attention_lowerings, sequence_lowerings, retired_lowerings, feature_lowerings;
+    grouped_attention_lowerings, sequence_lowerings, retired_lowerings, feature_lowerings,
+    block_lowerings, runtime_block_lowerings;
 
 const op_family *const onnx_families[] = {&elementwise_lowerings,
                                           &layout_lowerings,
@@ -20,6 +21,8 @@ const op_family *const onnx_families[] = {&elementwise_lowerings,
                                           &sampling_lowerings,
                                           &quantization_lowerings,
                                           &runtime_quantization_lowerings,
+                                          &block_lowerings,
+                                          &runtime_block_lowerings,
                                           &search_lowerings,
                                           &recurrent_lowerings,
                                           &runtime_recurrent_lowerings,

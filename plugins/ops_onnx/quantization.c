@@ -1,6 +1,7 @@
 /* ONNX's operators on quantized data, and ONNX Runtime's. Their tensors are plain integers, with
  * scales and zero points as further inputs. Where those are constants they become an encoding, so
  * that the integer forms apply; otherwise the definition is spelt out in ordinary arithmetic. */
+#include "ops_onnx/blocks.h"
 #include "rulekit/quantized/quantized.h"
 
 enum { BYTES = 1 << NNC_INT8 | 1 << NNC_UINT8, STORED = BYTES | 1 << NNC_INT16 | 1 << NNC_UINT16 };
@@ -97,6 +98,9 @@ static const nnc_tensor *real_values(emitter *e, const nnc_tensor *x, parameters
         return NULL;
     if (constant_encoding(e, x, p, x->type, &given))
         return dequantize(e, relabel(e, x, &given));
+    if (p.block && nnc_tensor_is_constant(x) && type_in(x->type, BYTES) &&
+        p.scale->shape.rank == x->shape.rank && count_of(p.scale) > 1)
+        return dequantize_blocks(e, &(block_weights){x, p.scale, p.zero_point, p.axis, p.block});
     return binary(e, "Mul", centred(e, x, &p, NNC_FLOAT32),
                   cast(e, spread(e, p.scale, x, &p), NNC_FLOAT32));
 }

@@ -1,6 +1,7 @@
 /* Arithmetic with a constant for each channel, such as batch normalization, folded into the weights
  * and the bias of the layer before it. The new weights are constant nodes, so they are computed
  * only while they are packed, and not at all if they come from the cache. */
+#include "common/narrow.h"
 #include "passes_standard/match.h"
 #include "passes_standard/passes.h"
 
@@ -89,6 +90,14 @@ static bool costs_too_much_memory(const emitter *e, const nnc_tensor *weights) {
            strcmp(e->host->builder->setting(e->graph, "graph.optimize"), "memory") == 0;
 }
 
+/* Scaled, such weights would need all 32 bits. */
+static bool stays_narrow(emitter *e, const nnc_tensor *weights) {
+    nnc_type type = NNC_FLOAT32;
+    if (e->status == NNC_OK)
+        e->status = matrix_type(e->host, weights, &type);
+    return type != NNC_FLOAT32 || nnc_node_is(weights->producer, "DequantizeBlocks");
+}
+
 /* Whether the factors, and those that the weights have taken in before, leave them well within the
  * range of floats. Single channels may vanish, as training makes them do. */
 static bool is_moderate(emitter *e, const nnc_node *node, const nnc_tensor *factors,
@@ -114,7 +123,7 @@ static const nnc_tensor *fold(emitter *e, const nnc_node *node, const nnc_tensor
     if (bias && !nnc_tensor_is_constant(bias))
         return NULL;
     if (scales && (!nnc_tensor_is_constant(weights) || shares_weights(e, l.node) ||
-                   costs_too_much_memory(e, weights)))
+                   costs_too_much_memory(e, weights) || stays_narrow(e, weights)))
         return NULL;
     const nnc_tensor *given = constant;
     constant = for_each_channel(e, &l, given);

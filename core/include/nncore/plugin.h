@@ -84,6 +84,10 @@ struct nnc_host {
      * than a few milliseconds should ask as it goes, inside parallel_for() too. It may then return
      * at once, with any status, and leave its outputs unwritten. */
     int32_t (*cancelled)(void);
+    /* NNC_BFLOAT16 or NNC_FLOAT16 if that is known to hold each element of a float32 constant
+     * exactly, else NNC_FLOAT32. Nothing is folded to find out, and a model's weights are read at
+     * most once. Only on the thread that finalizes. */
+    nnc_status (*narrowest_type)(const nnc_tensor *tensor, nnc_type *type);
 };
 
 /* Table ids. A plugin may list several tables of one id; the host ignores ids it does not know. */

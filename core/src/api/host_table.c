@@ -76,6 +76,7 @@ const nnc_host host_table = {
     .cache_store = host_cache_store,
     .read_constant = graph_read_constant,
     .finish_constant = graph_finish_constant,
+    .narrowest_type = graph_narrowest_type,
     .node_hint = graph_node_hint,
     .cancelled = threads_cancelled,
 };

@@ -43,6 +43,7 @@ struct tensor_state {
     const struct trim *trim;       /* of the stand-in that graph_trim() gives */
     uint32_t slot;                 /* numbers a boundary value between stages; else zero */
     nnc_type narrow_type;          /* of a float32 that the model has in 16 bits */
+    nnc_type narrowest;            /* that holds a stored constant exactly, once that is known */
     uint32_t mark;                 /* scratch of the function that is running */
     bool shape_is_checked;         /* NNC_TENSOR_HAS_SHAPE */
 };
@@ -178,9 +179,10 @@ typedef struct trim {
 nnc_status graph_trim(nnc_graph *working, const nnc_tensor *padded, int64_t axis,
                       const nnc_tensor *count, const nnc_tensor **trimmed);
 
-/* As nnc_host.read_constant, finish_constant and node_hint. */
+/* As nnc_host.read_constant, finish_constant, narrowest_type and node_hint. */
 nnc_status graph_read_constant(const nnc_tensor *tensor, const void **data);
 void graph_finish_constant(const nnc_tensor *tensor, size_t offset, size_t size);
+nnc_status graph_narrowest_type(const nnc_tensor *constant, nnc_type *type);
 const char *graph_node_hint(const nnc_node *node, const char *key);
 /* Reads a constant into memory of its size. */
 nnc_status graph_copy_constant(const nnc_tensor *tensor, void *destination);

@@ -5,7 +5,7 @@
 #define STEP_DEPTH 4
 #define RATE 24
 
-#include "backend_neon/int8/vectors.h"
+#include "backend_neon/int8/dots.h"
 
 #define ADD_LANE(lane)                                                                             \
     UNROLLED_FOR (int v = 0; v < vectors; v++) {                                                   \

@@ -5,14 +5,7 @@
 #define STEP_DEPTH 8
 #define RATE 48
 
-#include "backend_neon/int8/vectors.h"
-
-/* Turns two rows of four sums into two squares, or back. */
-INLINE void exchange_halves(ivec *a, ivec *b) {
-    const int64x2_t first = (int64x2_t)*a, second = (int64x2_t)*b;
-    *a = (ivec)vzip1q_s64(first, second);
-    *b = (ivec)vzip2q_s64(first, second);
-}
+#include "backend_neon/int8/dots.h"
 
 INLINE void accumulate(ivec sums[TILE_ROWS][TILE_VECTORS], const int rows, const int vectors,
                        const uint8_t *const *starts, int64_t offset, const int8_t *weights,

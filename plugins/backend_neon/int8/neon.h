@@ -56,3 +56,37 @@ INLINE void accumulate(ivec sums[TILE_ROWS][TILE_VECTORS], const int rows, const
         ADD_LANE(0);
     }
 }
+
+/* ---- Bytes times codes ---- */
+
+#define DOT_ROWS 2
+#define RUN_UNITS 4 /* 16 products of a byte and a code of four bits fit an int16 */
+#define WHOLE_BYTES 0
+#define BYTE_OFFSET 0
+
+/* Four sums for each column: of the first two columns, and of the last two. */
+typedef struct dots {
+    int16x8_t low, high;
+} dots;
+
+INLINE void add_dots(dots sums[][LOWBIT_VECTORS], const int rows, const int8_t *a,
+                     ivec codes[2][LOWBIT_VECTORS]) {
+    UNROLLED_FOR (int i = 0; i < 2 * rows; i++) {
+        const int quad = i / rows, r = i % rows;
+        int32_t word = 0;
+        memcpy(&word, a + r * LOWBIT_UNIT + 4 * quad, sizeof word);
+        const int8x16_t row = vreinterpretq_s8_s32(vdupq_n_s32(word));
+        UNROLLED_FOR (int v = 0; v < LOWBIT_VECTORS; v++) {
+            const int8x16_t columns = (int8x16_t)codes[quad][v];
+            sums[r][v].low = vmlal_s8(sums[r][v].low, vget_low_s8(columns), vget_low_s8(row));
+            sums[r][v].high = vmlal_high_s8(sums[r][v].high, columns, row);
+        }
+    }
+}
+
+INLINE void total_dots(ivec totals[][LOWBIT_VECTORS], dots sums[][LOWBIT_VECTORS], const int rows) {
+    UNROLLED_FOR (int i = 0; i < rows * LOWBIT_VECTORS; i++) {
+        const int r = i / LOWBIT_VECTORS, v = i % LOWBIT_VECTORS;
+        totals[r][v] = (ivec)vpaddq_s32(vpaddlq_s16(sums[r][v].low), vpaddlq_s16(sums[r][v].high));
+    }
+}

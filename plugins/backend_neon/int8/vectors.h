@@ -8,6 +8,7 @@
 #define TILE_ROWS 4
 #define TILE_VECTORS 4
 #define UNSIGNED_INPUT 0
+#define LOWBIT_VECTORS (LOWBIT_COLUMNS / LANES)
 
 typedef int32_t ivec __attribute__((vector_size(16), may_alias, aligned(4)));
 typedef float fvec __attribute__((vector_size(16), may_alias, aligned(4)));
@@ -21,6 +22,29 @@ typedef struct narrowing {
 INLINE narrowing narrowing_for(byte_range range) {
     return (narrowing){vdupq_n_s16(range.zero_point), vdupq_n_s8(range.low), vdupq_n_s8(range.high),
                        vdupq_n_s8((int8_t)range.flip)};
+}
+
+INLINE fvec splat(float value) {
+    return (fvec)vdupq_n_f32(value);
+}
+
+INLINE fvec multiply_add(fvec a, fvec b, fvec sum) {
+    return (fvec)vfmaq_f32((float32x4_t)sum, (float32x4_t)a, (float32x4_t)b);
+}
+
+INLINE fvec load_halves(const uint16_t *from) {
+    return (fvec)vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from)));
+}
+
+INLINE fvec load_bfloats(const uint16_t *from) {
+    return (fvec)vshll_n_u16(vld1_u16(from), 16);
+}
+
+/* Turns two rows of four sums into two squares, or back. */
+INLINE void exchange_halves(ivec *a, ivec *b) {
+    const int64x2_t first = (int64x2_t)*a, second = (int64x2_t)*b;
+    *a = (ivec)vzip1q_s64(first, second);
+    *b = (ivec)vzip2q_s64(first, second);
 }
 
 INLINE ivec round_ivec(fvec x) {

@@ -10,6 +10,9 @@
 #define TILE_ROWS 6
 #define TILE_VECTORS 2
 #define RATE 26
+#define DOT_ROWS 4
+#define RUN_UNITS 2
+#define WHOLE_BYTES 0
 
 INLINE void stage_block(uint8_t *to, const uint8_t *from, uint8_t flip) {
     const __m128i bytes =
@@ -31,4 +34,17 @@ INLINE ivec add_products(ivec sums, ivec row, ivec columns) {
     return sums;
 }
 
+/* Codes of four bits do not saturate: 16 of their products with bytes fit an int16. */
+INLINE ivec add_codes(ivec sums, ivec codes, ivec row) {
+    const __m256i products = _mm256_maddubs_epi16((__m256i)codes, (__m256i)row);
+    __m256i total = _mm256_add_epi16((__m256i)sums, products);
+    __asm__ volatile("" : "+x"(total));
+    return (ivec)total;
+}
+
+INLINE ivec widen_sums(ivec sums) {
+    return (ivec)_mm256_madd_epi16((__m256i)sums, _mm256_set1_epi16(1));
+}
+
 #include "backend_x86/int8/accumulate.h"
+#include "backend_x86/int8/dots.h"

@@ -9,13 +9,16 @@
 #define MM(name) _mm256_##name
 typedef __m256 native_floats;
 typedef __m256i byte_vector;
+typedef __m128i half_vector;
 #else
 #define MM(name) _mm512_##name
 typedef __m512 native_floats;
 typedef __m512i byte_vector;
+typedef __m256i half_vector;
 #endif
 
 #define LANES (VECTOR_BITS / 32)
+#define LOWBIT_VECTORS (LOWBIT_COLUMNS / LANES)
 
 typedef int32_t ivec __attribute__((vector_size(VECTOR_BITS / 8), may_alias));
 typedef float fvec __attribute__((vector_size(VECTOR_BITS / 8), may_alias));
@@ -31,6 +34,22 @@ INLINE narrowing narrowing_for(byte_range range) {
 
 INLINE ivec broadcast(int32_t word) {
     return (ivec)MM(set1_epi32)(word);
+}
+
+INLINE fvec splat(float value) {
+    return (fvec)MM(set1_ps)(value);
+}
+
+INLINE fvec multiply_add(fvec a, fvec b, fvec sum) {
+    return (fvec)MM(fmadd_ps)((native_floats)a, (native_floats)b, (native_floats)sum);
+}
+
+INLINE fvec load_halves(const uint16_t *from) {
+    return (fvec)MM(cvtph_ps)(*(const half_vector *)from);
+}
+
+INLINE fvec load_bfloats(const uint16_t *from) {
+    return (fvec)MM(slli_epi32)(MM(cvtepu16_epi32)(*(const half_vector *)from), 16);
 }
 
 INLINE ivec round_ivec(fvec x) {

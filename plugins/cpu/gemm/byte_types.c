@@ -28,13 +28,13 @@ static view add_repacking(compiler *c, const conv_layer *layer, const byte_filte
     return packed;
 }
 
-static view pack(compiler *c, const conv_layer *layer, gemm_weights *at) {
+static view pack(compiler *c, const conv_layer *layer, gemm_plan *p) {
     const byte_filter filter = product_filter_of(c, layer);
     const panel_layout sizes = panel_layout_of(&c->kernels->int8.product, &filter, layer->weights);
-    *at = (gemm_weights){.panels = sizes.ones_bytes,
-                         .group_panels = sizes.group_bytes,
-                         .column_bytes = sizes.column_bytes,
-                         .bytes = sizes.bytes};
+    p->weights = (gemm_weights){.panels = sizes.ones_bytes,
+                                .group_panels = sizes.group_bytes,
+                                .column_bytes = sizes.column_bytes,
+                                .bytes = sizes.bytes};
     return layer->factor.storage ? add_repacking(c, layer, &filter, sizes.bytes)
                                  : add_packed_panels(c, layer, &filter);
 }

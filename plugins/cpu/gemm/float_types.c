@@ -13,14 +13,14 @@ static gemm_weights in_bytes(filter_layout at, const filter_shape *f) {
                           at.end * size};
 }
 
-static view pack_panels(compiler *c, const conv_layer *layer, gemm_weights *at) {
+static view pack_panels(compiler *c, const conv_layer *layer, gemm_plan *p) {
     const filter_shape *f = &layer->filter;
-    *at = in_bytes(filter_layout_of(c->kernels, f), f);
+    p->weights = in_bytes(filter_layout_of(c->kernels, f), f);
     return add_packed_filter(c, layer);
 }
 
-static view pack_dots(compiler *c, const conv_layer *layer, gemm_weights *at) {
-    *at = in_bytes(dots_layout_of(c->kernels, &layer->filter), &layer->filter);
+static view pack_dots(compiler *c, const conv_layer *layer, gemm_plan *p) {
+    p->weights = in_bytes(dots_layout_of(c->kernels, &layer->filter), &layer->filter);
     return add_packed_dots_filter(c, layer);
 }
 
@@ -82,6 +82,6 @@ double gemm_convolution_cycles(const compiler *c, const conv_layer *layer) {
 void add_gemm_convolution(compiler *c, const conv_layer *given) {
     gemm_type type = float_type(c->kernels, &given->filter);
     if (!suits_dots(c->kernels, &given->filter))
-        narrow_if_stored_so(c->kernels, given, &type);
+        narrow_if_exact(c, given, &type);
     add_gemm(c, &type, given);
 }

@@ -9,8 +9,9 @@
 
 #include "cpu/ops/conv.h"
 
-/* After a convolution's operands: the input's encoding, where the graph computes it. */
-enum { GEMM_ZERO_POINT = CONV_OPERANDS, GEMM_SCALE, GEMM_OPERANDS };
+/* After a convolution's operands: the input's encoding, where the graph computes it; and a bias
+ * that is not packed with the weights. */
+enum { GEMM_ZERO_POINT = CONV_OPERANDS, GEMM_SCALE, GEMM_BIAS, GEMM_OPERANDS };
 
 typedef struct gemm_plan gemm_plan;
 
@@ -56,10 +57,13 @@ typedef struct gemm_type {
     union {
         void (*floats)(const gemm_job *job);
         void (*bytes)(const product_job *job);
+        void (*lowbit)(const lowbit_job *job);
     } kernel;
-    bool prefetches;    /* the kernel can fetch the next panel while it uses one */
-    bool widens_panels; /* it needs the job's room, for more than NARROW_DIRECT_ROWS rows */
-    view (*pack)(compiler *c, const conv_layer *layer, gemm_weights *at);
+    bool prefetches;     /* the kernel can fetch the next panel while it uses one */
+    bool widens_panels;  /* it needs the job's room, for more than NARROW_DIRECT_ROWS rows */
+    const void *weights; /* what the type has found out about them; only until add_gemm() returns */
+    /* Also fills in the plan's `weights`. */
+    view (*pack)(compiler *c, const conv_layer *layer, gemm_plan *p);
     double (*cycles)(const compiler *c, const conv_layer *layer);
 } gemm_type;
 
@@ -118,9 +122,9 @@ static inline bool is_pointwise(const gemm_plan *p) {
 /* floats.c and bytes.c. The types that use them are in float_types.c and byte_types.c. */
 extern const gemm_feed float_feed, byte_feed;
 
-/* Turns the float type into one for 16-bit weights, if the layer's are a large matrix of those:
- * narrow_types.c. */
-void narrow_if_stored_so(const cpu_kernels *kernels, const conv_layer *layer, gemm_type *type);
+/* Turns the float type into one for 16-bit weights, if the layer's are a large matrix that those
+ * hold exactly: narrow_types.c. */
+void narrow_if_exact(compiler *c, const conv_layer *layer, gemm_type *type);
 
 /* Copies a narrow input beside its side padding, so that a row of a window is one run: widen.c. */
 void widen_input(compiler *c, conv_layer *layer);

@@ -1,9 +1,15 @@
-/* The types of product whose weights are 16-bit floats. The core shows those as a float constant
- * that a Cast makes. Packing goes past it to the model's own, so the floats never exist. */
+/* The types of product whose weights are kept as 16-bit floats: those that the model has so, and
+ * those that lose nothing by it. The core shows the first as a float constant that a Cast makes.
+ * Packing goes past that to the model's own, so the floats never exist. */
+#include "common/narrow.h"
 #include "cpu/gemm/gemm.h"
 
-/* Smaller matrices stay in cache as floats, where widening would only cost time. */
-enum { LEAST_WEIGHTS = 1 << 16, BAND_ROWS = 64 };
+enum { BAND_ROWS = 64 };
+
+typedef struct narrow_matrix {
+    filter_shape filter;
+    nnc_type stored, kept;
+} narrow_matrix;
 
 static gemm_weights layout_of_narrow(const cpu_kernels *kernels, const filter_shape *f) {
     const int64_t columns = round_up(f->outputs, kernels->lanes);
@@ -13,21 +19,31 @@ static gemm_weights layout_of_narrow(const cpu_kernels *kernels, const filter_sh
     return at;
 }
 
+static inline void pack_row(uint16_t *to, const char *from, int64_t stride, int64_t count,
+                            nnc_type stored, nnc_type kept) {
+    for (int64_t n = 0; n < count; n++) {
+        if (stored == kept)
+            memcpy(to + n, from + n * stride * (int64_t)sizeof *to, sizeof *to);
+        else
+            to[n] = narrowed(packing_float(from, n * stride), kept);
+    }
+}
+
 /* Some rows of the panel that starts at column `first`. */
 static void pack_rows(const packing *p, const char *source, row_range rows, int64_t first,
                       uint16_t *panels) {
-    const filter_shape f = *(const filter_shape *)p->params;
-    const int64_t size = sizeof *panels;
+    const narrow_matrix m = *(const narrow_matrix *)p->params;
+    const filter_shape f = m.filter;
+    const int64_t size = (int64_t)nnc_type_size(m.stored);
     const int64_t width = gemm_panel_width(p->kernels, f.outputs - first);
     const int64_t count = lesser(width, f.outputs - first);
     for (int64_t k = rows.begin; k < rows.end; k++) {
         uint16_t *to = panels + first * f.inputs + k * width;
         const char *from = source + (k * f.input_stride + first * f.output_stride) * size;
-        if (f.output_stride == 1)
+        if (m.stored == m.kept && f.output_stride == 1)
             memcpy(to, from, (size_t)(count * size));
         else
-            for (int64_t n = 0; n < count; n++)
-                memcpy(to + n, from + n * f.output_stride * size, sizeof *to);
+            pack_row(to, from, f.output_stride, count, m.stored, m.kept);
         for (int64_t n = count; n < width; n++)
             to[n] = 0;
     }
@@ -35,7 +51,8 @@ static void pack_rows(const packing *p, const char *source, row_range rows, int6
 
 /* In the file's order, so that its pages can go once they are read. */
 static nnc_status pack_narrow(const packing *p, const char *const *data, void *destination) {
-    const filter_shape *f = p->params;
+    const narrow_matrix *m = p->params;
+    const filter_shape *f = &m->filter;
     const gemm_weights at = layout_of_narrow(p->kernels, f);
     memset(destination, 0, (size_t)at.panels);
     if (data[1])
@@ -46,7 +63,7 @@ static nnc_status pack_narrow(const packing *p, const char *const *data, void *d
     for (int64_t k = 0; k < f->inputs; k += band)
         for (int64_t n = 0; n < f->outputs; n += gemm_panel_width(p->kernels, f->outputs - n)) {
             const int64_t read =
-                (k * f->input_stride + n * f->output_stride) * (int64_t)sizeof *panels;
+                (k * f->input_stride + n * f->output_stride) * (int64_t)nnc_type_size(m->stored);
             if (read - given_back > GIVE_BACK_BYTES) {
                 p->host->finish_constant(p->sources[0], 0, (size_t)read);
                 given_back = read;
@@ -56,24 +73,29 @@ static nnc_status pack_narrow(const packing *p, const char *const *data, void *d
     return NNC_OK;
 }
 
-static view pack(compiler *c, const conv_layer *layer, gemm_weights *at) {
-    *at = layout_of_narrow(c->kernels, &layer->filter);
+static view pack(compiler *c, const conv_layer *layer, gemm_plan *p) {
+    const nnc_type kept =
+        p->type.kernel.floats == c->kernels->narrow_gemm[NARROW_HALF] ? NNC_FLOAT16 : NNC_BFLOAT16;
+    const nnc_node *cast = layer->weights->producer;
+    const nnc_tensor *source = nnc_node_is(cast, "Cast") && cast->inputs[0]->type == kept
+                                   ? cast->inputs[0]
+                                   : layer->weights;
+    const narrow_matrix m = {layer->filter, source->type, kept};
+    p->weights = layout_of_narrow(c->kernels, &layer->filter);
     return add_weights(c, &(packing){"narrow matrix",
                                      pack_narrow,
-                                     {layer->weights->producer->inputs[0], layer->bias},
-                                     PARAMS(layer->filter),
-                                     .bytes = at->bytes});
+                                     {source, layer->bias},
+                                     PARAMS(m),
+                                     .bytes = p->weights.bytes});
 }
 
-void narrow_if_stored_so(const cpu_kernels *kernels, const conv_layer *layer, gemm_type *type) {
-    const nnc_node *cast = layer->weights->producer;
-    const filter_shape *f = &layer->filter;
-    const nnc_type stored = nnc_node_is(cast, "Cast") ? cast->inputs[0]->type : NNC_FLOAT32;
-    if ((stored != NNC_FLOAT16 && stored != NNC_BFLOAT16) || layer->weights->shape.rank != 2 ||
-        f->inputs * f->outputs < LEAST_WEIGHTS)
+void narrow_if_exact(compiler *c, const conv_layer *layer, gemm_type *type) {
+    nnc_type kept = NNC_FLOAT32;
+    if (!compiler_ok(c, matrix_type(c->host, layer->weights, &kept)) || kept == NNC_FLOAT32)
         return;
-    type->name = stored == NNC_FLOAT16 ? "half_gemm" : "bfloat_gemm";
-    type->kernel.floats = kernels->narrow_gemm[stored == NNC_FLOAT16 ? NARROW_HALF : NARROW_BFLOAT];
+    type->name = kept == NNC_FLOAT16 ? "half_gemm" : "bfloat_gemm";
+    type->kernel.floats =
+        c->kernels->narrow_gemm[kept == NNC_FLOAT16 ? NARROW_HALF : NARROW_BFLOAT];
     type->widens_panels = true;
     type->pack = pack;
 }

@@ -170,7 +170,7 @@ void add_gemm(compiler *c, const gemm_type *type, const conv_layer *given) {
     conv_layer layer = *given;
     gemm_plan p = {*type, layer.y, layer.x, layer.filter, .then = layer.then};
     view operands[GEMM_OPERANDS] = {0};
-    step s = conv_step(&layer, operands, type->pack(c, &layer, &p.weights));
+    step s = conv_step(&layer, operands, type->pack(c, &layer, &p));
     s.operand_count = GEMM_OPERANDS;
     type->feed->plan(c, &layer, &p, &s, operands);
     if (c->status != NNC_OK)

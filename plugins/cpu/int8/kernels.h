@@ -5,6 +5,7 @@
 
 #include "common/integers.h"
 #include "common/quantization.h"
+#include "cpu/lowbit/kernels.h"
 
 /* Toggling this bit turns a uint8 into the int8 that is 128 less, and back. */
 enum { SIGN_BIT = 0x80 };
@@ -86,6 +87,7 @@ typedef struct product_kernels {
     double rate;         /* multiplications in a cycle, roughly */
     void (*stage)(const stage_job *job);
     void (*multiply)(const product_job *job);
+    lowbit_kernels lowbit;
 } product_kernels;
 
 /* What makes an input's bytes signed or unsigned, as the kernels want them. */

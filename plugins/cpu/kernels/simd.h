@@ -62,6 +62,7 @@ INLINE void clamp_all(vec *values, const int count, float min, float max) {
 /* Each file fills its part of the table. */
 void ISA(fill_gemm)(cpu_kernels *kernels);
 void ISA(fill_narrow_gemm)(cpu_kernels *kernels);
+void ISA(fill_lowbit_gemm)(cpu_kernels *kernels);
 void ISA(fill_dots)(cpu_kernels *kernels);
 void ISA(fill_window)(cpu_kernels *kernels);
 void ISA(fill_elementwise)(cpu_kernels *kernels);

@@ -6,6 +6,7 @@ void ISA(fill_kernels)(cpu_kernels *kernels) {
     kernels->lanes = LANES;
     ISA(fill_gemm)(kernels);
     ISA(fill_narrow_gemm)(kernels);
+    ISA(fill_lowbit_gemm)(kernels);
     ISA(fill_dots)(kernels);
     ISA(fill_window)(kernels);
     ISA(fill_elementwise)(kernels);

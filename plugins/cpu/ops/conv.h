@@ -51,6 +51,8 @@ void add_convolution(compiler *c, const conv_layer *given);
 /* The methods: gemm/float_types.c, conv_winograd.c and window.c. */
 double gemm_convolution_cycles(const compiler *c, const conv_layer *layer);
 void add_gemm_convolution(compiler *c, const conv_layer *given);
+/* False, and nothing is added, unless the weights are codes in blocks: gemm/lowbit.c. */
+bool add_lowbit_product(compiler *c, const conv_layer *layer, bool transposed);
 /* Each form is two variants: with its weights transformed beforehand, and during the run. Those
  * that do not apply take infinitely long. */
 double winograd_convolution_cycles(const compiler *c, const conv_layer *layer, size_t variant);

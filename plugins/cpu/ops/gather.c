@@ -1,5 +1,7 @@
 /* Gather, of any type. Evenly spaced constant indices only make a view. */
+#include "common/cancel.h"
 #include "cpu/compile/compiler.h"
+#include "cpu/lowbit/weights.h"
 #include "cpu/ops/indices.h"
 
 enum { OUT, TABLE, INDICES };
@@ -88,10 +90,43 @@ static view table_of(compiler *c, const nnc_tensor *tensor, const nnc_shape *sha
     return v;
 }
 
+/* ---- Rows of a table whose codes stay packed ---- */
+
+static nnc_status check_rows(const step *s, const frame *f) {
+    return check_indices(f->host, f->data[INDICES], s->operands[INDICES].type,
+                         nnc_shape_count(&s->operands[INDICES].shape),
+                         ((const lowbit_format *)s->params)->columns);
+}
+
+static void unpack_rows(const step *s, const frame *f, int64_t part) {
+    const lowbit_format *table = s->params;
+    const view *indices = &s->operands[INDICES];
+    const row_range rows = share_of(nnc_shape_count(&indices->shape), 1, part, s->parts);
+    for (int64_t i = rows.begin; i < rows.end && !is_cancelled(f->host); i++)
+        read_lowbit_column(&table->layout, (const uint8_t *)f->data[TABLE],
+                           index_at(f->data[INDICES], indices->type, i, table->columns),
+                           (float *)f->data[OUT] + i * table->layout.depth);
+}
+
+static bool try_lowbit(compiler *c, const nnc_node *node, int64_t axis) {
+    static const step_kind kind = {unpack_rows, .begin = check_rows};
+    lowbit_weights table;
+    if (axis != 0 || !find_lowbit_weights(c, node->inputs[0], 1, &table))
+        return false;
+    const view indices = dense_input(c, node->inputs[1]);
+    const double cycles = 4 * (double)nnc_shape_count(&node->outputs[0]->shape);
+    add_step(
+        c,
+        &(step){&kind, "lowbit_gather", PARAMS(table.format),
+                OPERANDS(dense_output(c, node->outputs[0]), add_lowbit_panels(c, &table), indices),
+                .parts = parts_for(c, cycles, nnc_shape_count(&indices.shape)), .cycles = cycles});
+    return true;
+}
+
 static void lower_gather(compiler *c, const nnc_node *node) {
     static const step_kind kind = {run, .begin = begin};
     const int64_t axis = nnc_attr_int(node, "axis", 0);
-    if (try_slice(c, node, axis))
+    if (try_lowbit(c, node, axis) || try_slice(c, node, axis))
         return;
     const nnc_shape *given = &node->inputs[0]->shape;
     nnc_shape shape = NNC_SHAPE(nnc_shape_span(given, 0, axis), given->dims[axis],

@@ -127,11 +127,13 @@ static void lower_matmul(compiler *c, const nnc_node *node) {
         addend = input_pixels(c, e.addend);
         out = output_pixels(c, move ? product : e.result);
     }
-    conv_layer layer = dense_layer(out, pixels, node->inputs[1], nnc_attr_int(node, "transB", 0));
+    const bool transposed = nnc_attr_int(node, "transB", 0);
+    conv_layer layer = dense_layer(out, pixels, node->inputs[1], transposed);
     layer.addend = addend;
     layer.bias = nnc_node_input(node, 2);
     layer.then = e.then;
-    add_gemm_convolution(c, &layer);
+    if (!add_lowbit_product(c, &layer, transposed))
+        add_gemm_convolution(c, &layer);
 }
 
 const cpu_rule matmul_rule = {matmul_refusal, lower_matmul};

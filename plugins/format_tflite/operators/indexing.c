@@ -33,9 +33,9 @@ static value gather_rows(reader *r, uint32_t table, value indices) {
     const nnc_tensor_spec spec = tensor_spec(r, operand_table(r, table));
     const nnc_type type = tensor_type(result_table(r, 0));
     const nnc_quantization *q = &spec.quantization;
-    const value x = operand(r, table);
     if (has_blocks(operand_table(r, table)))
-        return cast(r, block_operand(r, table, indices), type);
+        return cast(r, gather(r, block_operand(r, table), indices, 0), type);
+    const value x = operand(r, table);
     if (!is_quantized(&spec) || !nnc_type_is_float(type))
         return gather(r, x, indices, 0);
     bool symmetric = nnc_type_size(spec.type) == 1 && q->axis == 0;

@@ -93,7 +93,7 @@ sample sample_draw(size_t index, test_random *random) {
     snprintf(s.op, sizeof s.op, "%.*s", (int)strcspn(op, "@>"), op);
     char line[LINE_SIZE], *rest = memcpy(line, lines[index].rest, sizeof line);
     for (char *word = NULL; (word = strsep(&rest, " \n")) && *word;) {
-        const char *name = islower(*word) ? strsep(&word, "=") : NULL;
+        const char *name = strchr("FDHILUSB-", *word) ? NULL : strsep(&word, "=");
         word = pick(word, random);
         REQUIRE(s.input_count < SAMPLE_INPUTS && s.attr_count < SAMPLE_ATTRS);
         if (!name)

@@ -81,9 +81,28 @@ TEST(elements_come_raw_packed_or_one_by_one) {
                   "tensor 'w': its size is negative");
 }
 
+static proto with_packed_pair(const char *model, nnc_type type) {
+    proto tensor = {0};
+    proto_bytes(&tensor, 9, "\x9e", 1);
+    return with_pair(model, type, &tensor);
+}
+
+TEST(narrow_integers_are_read_by_the_operators_that_widen_them) {
+    enum { UINT4 = 21, INT4 = 22, UINT2 = 25, INT2 = 26 };
+    static const char model[] = "y = DequantizeLinear w 0.5; out y;";
+    check_model(with_packed_pair(model, UINT4), "", "2:7,4.5");
+    check_model(with_packed_pair(model, INT4), "", "2:-1,-3.5");
+    check_model(with_packed_pair("y = Cast w to=6; out y;", UINT2), "", "2:2,3");
+    check_model(with_packed_pair("y = Cast w to=6; out y;", INT2), "", "2:-2,-1");
+    /* As int8, this zero point would give the wrong range. */
+    check_refusal(with_packed_pair("in x:float32:2; y = QuantizeLinear x x w axis=0; out y;", INT4),
+                  NNC_ERROR_UNSUPPORTED, "Constant of int4");
+    check_refusal(with_pair(model, INT4, &(proto){0}), NNC_ERROR_MODEL, "takes 1 bytes, but has 0");
+}
+
 TEST(types_that_nncore_lacks_are_refused_by_name_if_used) {
-    check_refusal(with_pair("y = Foo w; out y;", 22, &(proto){0}), NNC_ERROR_UNSUPPORTED,
-                  "Constant of int4, Foo");
+    check_refusal(with_pair("y = Foo w; out y;", 17, &(proto){0}), NNC_ERROR_UNSUPPORTED,
+                  "Constant of float8e4m3fn, Foo");
     check_model(with_pair("y = Neg 1; out y;", 8, &(proto){0}), "", ":-1");
     check_refusal(text("in x:string:2; out x;"), NNC_ERROR_UNSUPPORTED,
                   "'x' has the unsupported type string");

@@ -33,8 +33,12 @@ def samples() -> Iterator[tuple[str, list[str]]]:
             yield from ((op, words) for op in heads.split(",") if not op.startswith(LEFT_OUT))
 
 
+def is_attribute(word: str) -> bool:
+    return word[0] not in (*TYPES, "-")
+
+
 def draw(word: str, chance: random.Random) -> str:
-    name = word[: word.index("=") + 1] if word[0].islower() else ""
+    name = word[: word.index("=") + 1] if is_attribute(word) else ""
     return name + chance.choice(word[len(name) :].split("|"))
 
 
@@ -68,7 +72,7 @@ def model_of(head: str, words: list[str], chance: random.Random) -> tuple[Any, d
     attributes: dict[str, Any] = {}
     for index, word in enumerate(words):
         name, _, text = word.partition("=")
-        if word[0].islower():
+        if is_attribute(word):
             attributes |= {name: attribute_of(name, text)} if text else {}
             continue
         names.append("" if word == "-" else f"x{index}")

@@ -16,6 +16,7 @@
 enum { ELEMENT = WIDENS ? 2 : 1 };
 
 void ISA(fill_product)(product_kernels *kernels);
+void ISA(fill_lowbit)(lowbit_kernels *kernels);
 
 /* ---- Staging ---- */
 
@@ -251,4 +252,5 @@ void ISA(fill_product)(product_kernels *kernels) {
     *kernels = (product_kernels){ISA_NAME,   LANES,   TILE_VECTORS * LANES, TILE_ROWS,
                                  STEP_DEPTH, WIDENS,  UNSIGNED_INPUT,       RATE,
                                  stage,      multiply};
+    ISA(fill_lowbit)(&kernels->lowbit);
 }
