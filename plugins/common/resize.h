@@ -36,7 +36,7 @@ typedef struct resize_span {
     int64_t first, last;
 } resize_span;
 
-resize_span resize_span_of(const resize_axis *axis, int64_t cell);
+resize_span resize_span_of(const resize_axis *r, int64_t cell);
 
 /* Writes the tap_count taps of one output cell, which lie in its span and read no cell in vain.
  * Returns false if the cell takes the node's `extrapolation_value` instead. */

@@ -99,7 +99,7 @@ static nnc_status exchange_elements(const step *s, const frame *f) {
     const int64_t last = nest.shape.rank - 1;
     const int64_t length = nest.shape.dims[last];
     const int64_t total = nnc_shape_count(&nest.shape);
-    int64_t places[BATCH];
+    int64_t places[BATCH] = {0};
     int64_t row = 0;
     int64_t column = 0;
     int64_t origin = 0;

@@ -349,7 +349,8 @@ static int compile_with_file_limit(rig *r, rlim_t limit, bool dies) {
     const pid_t child = fork();
     if (child == 0) {
         const char *folder = r->folder;
-        r = rig_begin(); /* the parent's devices are of no use here */
+        /* The parent's devices are of no use here, and QEMU cannot start a thread after a fork. */
+        r = rig_begin_with("run.threads=1");
         r->folder = folder;
         nnc_graph *graph = load(r, "cache");
         signal(SIGXFSZ, dies ? SIG_DFL : SIG_IGN);

@@ -34,13 +34,13 @@ static void keep_line(void *user, int32_t level, const char *message) {
         memcpy(r->log + start, message, length);
 }
 
-rig *rig_begin(void) {
+rig *rig_begin_with(const char *threads) {
     static rig the_rig;
     rig *r = memset(&the_rig, 0, sizeof the_rig);
     const nnc_runtime_options options = {
         .struct_size = sizeof options,
         .settings = SETTINGS(("plugin.mock.file=" MOCK_PLUGIN), "plugin.opencl.enabled=off",
-                             "log.level=info", "run.threads=2"),
+                             "log.level=info", threads),
         .allocator = {allocate, release, r},
         .log = keep_line,
         .log_user = r,
@@ -50,6 +50,10 @@ rig *rig_begin(void) {
     REQUIRE_OK(nnc_runtime_native(r->runtime, "shared", "state", &state));
     r->mock = memset(state, 0, sizeof *r->mock);
     return r;
+}
+
+rig *rig_begin(void) {
+    return rig_begin_with("run.threads=2");
 }
 
 void rig_end(rig *r) {

@@ -34,6 +34,8 @@ typedef struct rig {
 
 /* There is one rig. Ending it checks that nothing leaked and that no contract was broken. */
 rig *rig_begin(void);
+/* The same with another setting of run.threads. */
+rig *rig_begin_with(const char *threads);
 void rig_end(rig *r);
 
 /* How often the log has this text. */

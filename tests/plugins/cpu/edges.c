@@ -164,7 +164,7 @@ static const char *const targets[] = {"graph.target=cpu", "graph.target=referenc
 
 TEST(known_extremes_give_known_results) {
     for (size_t i = 0; i < NNC_COUNT(targets); i++) {
-        float y[3];
+        float y[3] = {1, 1, 1};
         run_row(targets[i], "Swish", 1, &(float){-FLT_MAX}, NULL, 0, y);
         CU_ASSERT(y[0] == 0);
         run_row(targets[i], "Gelu", 1, &(float){-FLT_MAX}, NULL, 0, y);
