@@ -6,14 +6,20 @@
 
 static const float *unary_input(const workbench *w) {
     const unary_op op = w->op + 1;
+    if (op == UNARY_TAN || op == UNARY_ASIN || op == UNARY_ACOS || op == UNARY_ATANH)
+        return w->a;
+    if (op == UNARY_ACOSH || op == UNARY_LOG1P)
+        return w->scratch + ARRAY_FLOATS / 2;
     const bool any_sign =
         op != UNARY_SQRT && op != UNARY_RECIPROCAL && op != UNARY_LOG && op != UNARY_POWER;
     return any_sign ? w->scratch : w->positive;
 }
 
 static void widen_range(const workbench *w, const int64_t *sizes) {
-    for (int64_t i = 0; i < sizes[0]; i++)
+    for (int64_t i = 0; i < sizes[0]; i++) {
         w->scratch[i] = 3.5F * w->a[i];
+        w->scratch[ARRAY_FLOATS / 2 + i] = 2 * w->positive[i];
+    }
 }
 
 /* sizes: elements. UNARY_NONE has no kernel. */
@@ -50,27 +56,46 @@ static double expect_unary(const workbench *w, const int64_t *sizes, int64_t ind
         [UNARY_FLOOR] = floor(x),
         [UNARY_CEIL] = ceil(x),
         [UNARY_ROUND] = nearbyint(x),
+        [UNARY_SIGN] = (x > 0) - (x < 0),
+        [UNARY_TAN] = tan(x),
+        [UNARY_ASIN] = asin(x),
+        [UNARY_ACOS] = acos(x),
+        [UNARY_ATAN] = atan(x),
+        [UNARY_SINH] = sinh(x),
+        [UNARY_COSH] = cosh(x),
+        [UNARY_ASINH] = asinh(x),
+        [UNARY_ACOSH] = acosh(x),
+        [UNARY_ATANH] = atanh(x),
+        [UNARY_EXPM1] = expm1(x),
+        [UNARY_LOG1P] = log1p(x),
+        [UNARY_CELU] = x > 0 ? x : ALPHA * expm1(x / ALPHA),
+        [UNARY_THRESHOLD] = x > ALPHA ? x : 0,
         [UNARY_CUBE] = x * x * x,
         [UNARY_POWER] = pow(x, ALPHA),
     };
     return index < sizes[0] ? values[w->op + 1] : NAN;
 }
 
+static const float *first_input(const workbench *w) {
+    return w->op == BINARY_POW ? w->positive + 1 : w->a;
+}
+
 /* sizes: rows, columns, and the second input's step. */
 static double run_binary(const workbench *w, const int64_t *sizes) {
     const int64_t n = sizes[1];
-    w->kernels->binary[w->op](&(map_job){sizes[0],
-                                         n,
-                                         w->out,
-                                         n,
-                                         {{w->a, n, 1}, {w->positive, n, sizes[2]}, {w->b, 0, 1}},
-                                         &(activation){-0.9F, 1.4F}});
+    w->kernels->binary[w->op](
+        &(map_job){sizes[0],
+                   n,
+                   w->out,
+                   n,
+                   {{first_input(w), n, 1}, {w->positive, n, sizes[2]}, {w->b, 0, 1}},
+                   &(activation){-0.9F, 1.4F}});
     return (double)(sizes[0] * n);
 }
 
 static double expect_binary(const workbench *w, const int64_t *sizes, int64_t index) {
     const int64_t column = index % sizes[1];
-    const double a = w->a[index], b = w->positive[sizes[2] ? index : index - column];
+    const double a = first_input(w)[index], b = w->positive[sizes[2] ? index : index - column];
     const double values[BINARY_COUNT] = {
         [BINARY_ADD] = a + b,
         [BINARY_SUB] = a - b,
@@ -78,6 +103,7 @@ static double expect_binary(const workbench *w, const int64_t *sizes, int64_t in
         [BINARY_DIV] = a / b,
         [BINARY_MAX] = fmax(a, b),
         [BINARY_MIN] = fmin(a, b),
+        [BINARY_POW] = pow(a, b),
         [BINARY_PRELU] = a < 0 ? a * b : a,
         [BINARY_MUL_ADD] = a * b + w->b[column],
         [BINARY_FIRST] = a,

@@ -36,6 +36,20 @@ typedef enum unary_op {
     UNARY_FLOOR,
     UNARY_CEIL,
     UNARY_ROUND,
+    UNARY_SIGN,
+    UNARY_TAN,
+    UNARY_ASIN,
+    UNARY_ACOS,
+    UNARY_ATAN,
+    UNARY_SINH,
+    UNARY_COSH,
+    UNARY_ASINH,
+    UNARY_ACOSH,
+    UNARY_ATANH,
+    UNARY_EXPM1,
+    UNARY_LOG1P,
+    UNARY_CELU,      /* x > 0 ? x : alpha (e^(x / alpha) - 1) */
+    UNARY_THRESHOLD, /* x > alpha ? x : 0 */
     UNARY_CUBE,
     UNARY_POWER, /* x^alpha */
     UNARY_COUNT
@@ -48,6 +62,7 @@ typedef enum binary_op {
     BINARY_DIV,
     BINARY_MAX,
     BINARY_MIN,
+    BINARY_POW,
     BINARY_PRELU,
     BINARY_MUL_ADD, /* a b + c */
     BINARY_FIRST,   /* a, for the sake of the clamp */

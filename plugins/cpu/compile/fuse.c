@@ -70,6 +70,20 @@ bool append_activation(activation *then, const nnc_node *node) {
         {"Floor", UNARY_FLOOR},
         {"Ceil", UNARY_CEIL},
         {"Round", UNARY_ROUND},
+        {"Sign", UNARY_SIGN},
+        {"Tan", UNARY_TAN},
+        {"Asin", UNARY_ASIN},
+        {"Acos", UNARY_ACOS},
+        {"Atan", UNARY_ATAN},
+        {"Sinh", UNARY_SINH},
+        {"Cosh", UNARY_COSH},
+        {"Asinh", UNARY_ASINH},
+        {"Acosh", UNARY_ACOSH},
+        {"Atanh", UNARY_ATANH},
+        {"Expm1", UNARY_EXPM1},
+        {"Log1p", UNARY_LOG1P},
+        {"Celu", UNARY_CELU, 1},
+        {"ThresholdedRelu", UNARY_THRESHOLD, 1},
     };
     if (!node || then->op != UNARY_NONE || node->input_count != 1 || unless_float(node))
         return false;

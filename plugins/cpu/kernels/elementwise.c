@@ -34,6 +34,20 @@ INLINE vec leaky_relu(vec x, vec slope) {
     X(UNARY_FLOOR, vec_floor(x))                                                                   \
     X(UNARY_CEIL, vec_negate(vec_floor(vec_negate(x))))                                            \
     X(UNARY_ROUND, vec_round(x))                                                                   \
+    X(UNARY_SIGN, with_sign_of(x, vec_if_less(vec_splat(0), vec_abs(x), vec_splat(1), x)))         \
+    X(UNARY_TAN, vec_div(vec_sine(x, false), vec_sine(x, true)))                                   \
+    X(UNARY_ASIN, vec_asin(x))                                                                     \
+    X(UNARY_ACOS, vec_acos(x))                                                                     \
+    X(UNARY_ATAN, vec_atan(x))                                                                     \
+    X(UNARY_SINH, vec_sinh(x))                                                                     \
+    X(UNARY_COSH, half_powers(x, 1))                                                               \
+    X(UNARY_ASINH, vec_asinh(x))                                                                   \
+    X(UNARY_ACOSH, vec_acosh(x))                                                                   \
+    X(UNARY_ATANH, vec_atanh(x))                                                                   \
+    X(UNARY_EXPM1, vec_expm1(x))                                                                   \
+    X(UNARY_LOG1P, vec_log1p(x))                                                                   \
+    X(UNARY_CELU, vec_if_less(vec_splat(0), x, x, vec_mul(alpha, vec_expm1(vec_div(x, alpha)))))   \
+    X(UNARY_THRESHOLD, vec_if_less(alpha, x, x, vec_splat(0)))                                     \
     X(UNARY_CUBE, vec_mul(x, vec_mul(x, x)))                                                       \
     X(UNARY_POWER, vec_power(x, alpha))
 
@@ -44,6 +58,7 @@ INLINE vec leaky_relu(vec x, vec slope) {
     X(BINARY_DIV, vec_div(a, b))                                                                   \
     X(BINARY_MAX, vec_max_or_nan(a, b))                                                            \
     X(BINARY_MIN, vec_min_or_nan(a, b))                                                            \
+    X(BINARY_POW, vec_power(a, b))                                                                 \
     X(BINARY_PRELU, leaky_relu(a, b))                                                              \
     X(BINARY_MUL_ADD, vec_fma(a, b, c))                                                            \
     X(BINARY_FIRST, a)

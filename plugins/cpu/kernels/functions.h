@@ -171,6 +171,80 @@ INLINE vec vec_mish(vec x) {
     return vec_mul(x, vec_div(n, vec_add(n, vec_splat(2))));
 }
 
+INLINE vec vec_log1p(vec x) {
+    return vec_if_less(vec_abs(x), vec_splat(0.29F), log1p_fraction(x),
+                       vec_log(vec_add(x, vec_splat(1))));
+}
+
+/* An odd function of x, from its value at |x|. */
+INLINE vec with_sign_of(vec x, vec value) {
+    return vec_if_less(x, vec_splat(0), vec_negate(value), value);
+}
+
+/* Turned back by none, one or two eighths of a circle, to where the series is short. */
+INLINE vec vec_atan(vec x) {
+    static const float c[] = {1,        -1.0F / 3,  1.0F / 5,  -1.0F / 7,
+                              1.0F / 9, -1.0F / 11, 1.0F / 13, -1.0F / 15};
+    const vec size = vec_abs(x);
+    const vec one = vec_splat(1);
+    const vec low = vec_splat(0.414213562F);
+    const vec high = vec_splat(2.41421356F);
+    const vec rest = vec_div(
+        vec_if_less(high, size, vec_splat(-1), vec_if_less(low, size, vec_sub(size, one), size)),
+        vec_if_less(high, size, size, vec_if_less(low, size, vec_add(size, one), one)));
+    const vec turn = vec_if_less(high, size, vec_splat(1.57079633F),
+                                 vec_if_less(low, size, vec_splat(0.785398163F), vec_splat(0)));
+    return with_sign_of(x, vec_fma(rest, polynomial(vec_mul(rest, rest), c, NNC_COUNT(c)), turn));
+}
+
+INLINE vec vec_asin(vec x) {
+    const vec one = vec_splat(1);
+    return vec_atan(vec_div(x, vec_sqrt(vec_mul(vec_sub(one, x), vec_add(one, x)))));
+}
+
+INLINE vec vec_acos(vec x) {
+    const vec one = vec_splat(1);
+    return vec_mul(vec_splat(2), vec_atan(vec_sqrt(vec_div(vec_sub(one, x), vec_add(one, x)))));
+}
+
+/* (e^|x| + sign e^-|x|) / 2, from the root of the power, which overflows later than the result. */
+INLINE vec half_powers(vec x, const float sign) {
+    const vec root = vec_exp(vec_mul(vec_abs(x), vec_splat(0.5F)));
+    const vec half = vec_mul(vec_mul(root, vec_splat(0.5F)), root);
+    return vec_add(half, vec_div(vec_splat(sign / 4), half));
+}
+
+INLINE vec vec_sinh(vec x) {
+    static const float c[] = {1, 1.0F / 6, 1.0F / 120, 1.0F / 5040, 1.0F / 362880};
+    const vec near = vec_mul(x, polynomial(vec_mul(x, x), c, NNC_COUNT(c)));
+    return vec_if_less(vec_abs(x), vec_splat(1), near, with_sign_of(x, half_powers(x, -1)));
+}
+
+/* log(1 + excess), where for a large x that is log(2 x), and the excess may have overflowed. */
+INLINE vec log_of_double(vec x, vec excess) {
+    const vec large = vec_splat(1e9F);
+    return vec_add(vec_log1p(vec_if_less(large, x, x, excess)),
+                   vec_if_less(large, x, vec_splat(LN_2), vec_splat(0)));
+}
+
+INLINE vec vec_asinh(vec x) {
+    const vec size = vec_abs(x);
+    const vec one = vec_splat(1);
+    const vec share = vec_div(size, vec_add(one, vec_sqrt(vec_fma(x, x, one))));
+    return with_sign_of(x, log_of_double(size, vec_fma(size, share, size)));
+}
+
+INLINE vec vec_acosh(vec x) {
+    const vec less = vec_sub(x, vec_splat(1));
+    return log_of_double(x, vec_fma(vec_sqrt(less), vec_sqrt(vec_add(x, vec_splat(1))), less));
+}
+
+INLINE vec vec_atanh(vec x) {
+    const vec size = vec_abs(x);
+    const vec excess = vec_div(vec_add(size, size), vec_sub(vec_splat(1), size));
+    return with_sign_of(x, vec_mul(vec_log1p(excess), vec_splat(0.5F)));
+}
+
 /* The C library's function, for the rare arguments that the vector code does not cover. */
 static __attribute__((noinline, unused)) vec each_lane(vec x, vec y,
                                                        float (*function)(float, float)) {

@@ -1,5 +1,6 @@
 /* ArgMax and ArgMin, as at the end of a classifier or a segmenter. To both, a NaN is the extreme.
  */
+#include "cpu/ops/ranking.h"
 #include "cpu/ops/walk.h"
 
 #include <math.h>
@@ -17,9 +18,7 @@ static inline int32_t rank_at(const char *data, int64_t i, int32_t sign, nnc_typ
         return sign *
                (type == NNC_INT8 ? (int32_t)((const int8_t *)data)[i] : ((const uint8_t *)data)[i]);
     const float x = ((const float *)data)[i];
-    int32_t bits = 0;
-    memcpy(&bits, &x, sizeof bits);
-    return isnan(x) ? INT32_MAX - 1 : sign * (bits < 0 ? -(bits & INT32_MAX) : bits);
+    return rank_of(x) * (isnan(x) ? 1 : sign);
 }
 
 static inline void find_extremes(const step *s, const plane *p, nnc_type type) {
@@ -40,11 +39,81 @@ static inline void find_extremes(const step *s, const plane *p, nnc_type type) {
         }
 }
 
+enum { BLOCK_LINES = 16, MOST_LINES = 16 * BLOCK_LINES, LONG_LINE = 16 };
+
+/* The first place of each line's extreme, where lines are neighbours; -1 for a NaN. The compiler
+ * turns this into vector code. */
+static void locate_across(const line_job *job, int32_t *restrict found) {
+    const float *restrict extremes = job->out;
+    const int64_t count = job->count & -BLOCK_LINES;
+    memset(found, -1, (size_t)count * sizeof *found);
+    for (int32_t k = (int32_t)job->length - 1; k >= 0; k--) {
+        const float *restrict x = job->in + k * job->in_stride;
+        for (int64_t i = 0; i < count; i++) {
+            const int32_t later = found[i];
+            found[i] = x[i] == extremes[i] ? k : later;
+        }
+    }
+}
+
+static int32_t locate_along(const float *x, int64_t length, float value) {
+    int64_t k = 0;
+    for (int32_t any = 0; k + LONG_LINE <= length; k += LONG_LINE) {
+        for (int i = 0; i < LONG_LINE; i++)
+            any |= -(x[k + i] == value);
+        if (any)
+            break;
+    }
+    for (; k < length; k++)
+        if (x[k] == value)
+            return (int32_t)k;
+    return -1;
+}
+
+/* Reduces the lines, and then looks for each one's result. False if that cannot be done for all. */
+static bool reduce_and_locate(const step *s, const plane *p) {
+    const extreme *e = s->params;
+    const int64_t length = s->operands[1].shape.dims[e->axis];
+    const int64_t stride = s->operands[1].strides[e->axis];
+    const bool along = stride == 1 && length >= LONG_LINE;
+    if (e->takes_last || length > INT32_MAX ||
+        !(along || (p->column_strides[1] == 1 && p->columns % BLOCK_LINES == 0)))
+        return false;
+    float extremes[MOST_LINES];
+    int32_t found[MOST_LINES];
+    const line_job job = {
+        p->columns, length, (const float *)p->data[1], along ? p->column_strides[1] : stride,
+        extremes,   1};
+    (along ? s->kernels->along
+           : s->kernels->across)[e->sign > 0 ? LINE_LARGEST : LINE_SMALLEST](&job);
+    if (!along)
+        locate_across(&job, found);
+    for (int64_t i = 0; i < job.count; i++) {
+        const int32_t k =
+            along ? locate_along(job.in + i * job.in_stride, length, extremes[i]) : found[i];
+        if (k < 0)
+            return false;
+        ((int64_t *)p->data[0])[i * p->column_strides[0]] = k;
+    }
+    return true;
+}
+
 static void visit_extremes(const step *s, const plane *p) {
-    if (s->operands[1].type == NNC_FLOAT32)
-        find_extremes(s, p, NNC_FLOAT32);
-    else
+    if (s->operands[1].type != NNC_FLOAT32) {
         find_extremes(s, p, s->operands[1].type);
+        return;
+    }
+    plane part = *p;
+    part.rows = 1;
+    for (int64_t row = 0; row < p->rows; row++)
+        for (int64_t column = 0; column < p->columns; column += part.columns) {
+            const int64_t left = lesser(p->columns - column, MOST_LINES);
+            part.columns = left < BLOCK_LINES ? left : left & -BLOCK_LINES;
+            part.data[0] = (char *)((int64_t *)p->data[0] + plane_offset(p, 0, row, column));
+            part.data[1] = (char *)((float *)p->data[1] + plane_offset(p, 1, row, column));
+            if (!reduce_and_locate(s, &part))
+                find_extremes(s, &part, NNC_FLOAT32);
+        }
 }
 
 static const char *extreme_refusal(const nnc_node *node) {

@@ -119,7 +119,7 @@ static void lower_unary(compiler *c, const nnc_node *node) {
 }
 
 static void lower_binary(compiler *c, const nnc_node *node) {
-    static const char *const names[] = {"Add", "Sub", "Mul", "Div", "Max", "Min", "PRelu"};
+    static const char *const names[] = {"Add", "Sub", "Mul", "Div", "Max", "Min", "Pow", "PRelu"};
     binary_op op = BINARY_ADD;
     while (op < BINARY_PRELU && !nnc_node_is(node, names[op]))
         op++;

@@ -2,6 +2,7 @@
 #include "common/resize.h"
 #include "common/cancel.h"
 #include "cpu/compile/compiler.h"
+#include "cpu/kernels/unroll.h"
 
 enum { OUT, IN, ROW_TAPS, COLUMN_TAPS };
 
@@ -31,6 +32,10 @@ static resize_axis axis_or_cell(const nnc_node *node, int64_t own) {
     return own < 0 ? (resize_axis){1, 1, 1, .unchanged = true} : resize_axis_of(node, own);
 }
 
+static bool is_nearest(const nnc_node *node) {
+    return strcmp(nnc_attr_string(node, "mode", ""), "nearest") == 0;
+}
+
 static const char *resize_refusal(const nnc_node *node) {
     int64_t axes[4];
     if (!image_axes(node, axes))
@@ -40,9 +45,9 @@ static const char *resize_refusal(const nnc_node *node) {
         if (axis.crops || axis.tap_count > RESAMPLE_MOST_TAPS)
             return axis.crops ? "it crops" : "its filter is too wide";
     }
-    const bool moves = strcmp(nnc_attr_string(node, "mode", ""), "nearest") == 0 &&
-                       same_encoding(node->inputs[0], node->outputs[0]);
-    return moves ? NULL : unless_float(node);
+    const nnc_tensor *x = node->inputs[0];
+    const bool suits = is_nearest(node) || (x->type == NNC_UINT8 && !nnc_tensor_is_quantized(x));
+    return suits && same_encoding(x, node->outputs[0]) ? NULL : unless_float(node);
 }
 
 static view as_image(view v, const int64_t *axes) {
@@ -128,6 +133,45 @@ static void repeat_pixels(const step *s, const frame *f, row_range rows) {
                    from + across.indices[x] * s->operands[IN].strides[AXIS_X] * size,
                    (size_t)(out->shape.dims[AXIS_C] * size));
     }
+}
+
+/* A row of a picture of plain bytes. The sums are the reference's, so that they round alike. */
+INLINE void blend_byte_row(const step *s, const frame *f, int64_t y, const int64_t rows,
+                           const int64_t taps) {
+    const resize *r = s->params;
+    const tap_table down = table_at(&r->y, f->data[ROW_TAPS]);
+    tap_table across = table_at(&r->x, f->data[COLUMN_TAPS]);
+    const view in = s->operands[IN];
+    const view out = s->operands[OUT];
+    const uint8_t *from[RESAMPLE_MOST_TAPS];
+    for (int64_t i = 0; i < rows; i++)
+        from[i] = frame_row(s, f, IN, down.indices[y * rows + i]);
+    uint8_t *to = frame_row(s, f, OUT, y);
+    for (int64_t x = 0; x < out.shape.dims[AXIS_X];
+         x++, across.indices += taps, across.weights += taps)
+        for (int64_t channel = 0; channel < out.shape.dims[AXIS_C]; channel++) {
+            double total = 0;
+            PARTLY_UNROLLED_FOR (int64_t i = 0; i < rows; i++) {
+                const uint8_t *row = from[i] + channel * in.strides[AXIS_C];
+                double sum = 0;
+                PARTLY_UNROLLED_FOR (int64_t k = 0; k < taps; k++)
+                    sum += (double)across.weights[k] * row[across.indices[k] * in.strides[AXIS_X]];
+                total += down.weights[y * rows + i] * sum;
+            }
+            /* Adding so much rounds to a whole number, ties to even. */
+            const int64_t whole = (int64_t)(total + 0x1.8p52 - 0x1.8p52);
+            to[x * out.strides[AXIS_X] + channel * out.strides[AXIS_C]] =
+                (uint8_t)clamped(whole, 0, UINT8_MAX);
+        }
+}
+
+static void blend_bytes(const step *s, const frame *f, row_range rows) {
+    const resize *r = s->params;
+    for (int64_t y = rows.begin; y < rows.end; y++)
+        if (r->y.tap_count == 2 && r->x.tap_count == 2)
+            blend_byte_row(s, f, y, 2, 2);
+        else
+            blend_byte_row(s, f, y, r->y.tap_count, r->x.tap_count);
 }
 
 static row_range input_rows(const step *s, row_range rows) {
@@ -217,6 +261,7 @@ static bool place_floats(compiler *c, const nnc_tensor *result, const int64_t *a
 static void lower_resize(compiler *c, const nnc_node *node) {
     static const step_kind blending = {.run_rows = resize_rows, .input_rows = input_rows};
     static const step_kind repeating = {.run_rows = repeat_pixels, .input_rows = input_rows};
+    static const step_kind by_bytes = {.run_rows = blend_bytes, .input_rows = input_rows};
     static const step_kind by_planes = {resize_planes};
     const nnc_tensor *result = node->outputs[0];
     int64_t axes[4] = {0};
@@ -234,6 +279,12 @@ static void lower_resize(compiler *c, const nnc_node *node) {
         add_step(c, &(step){&by_planes, "resize", PARAMS(r), OPERANDS(out, in, down, across),
                             .parts = parts_for(c, cycles, nnc_shape_span(&out.shape, 0, AXIS_X)),
                             .scratch_bytes = kept * (int64_t)sizeof(float), .cycles = cycles});
+        return;
+    }
+    if (!floats && !is_nearest(node)) {
+        out = as_image(output_in(c, result, preferred_layout(c, result)), axes);
+        add_step(c, &(step){&by_bytes, "resize", PARAMS(r), OPERANDS(out, in, down, across),
+                            .row_operands = IMAGE_TO_IMAGE, .cycles = 25 * cycles});
         return;
     }
     if (!floats) {

@@ -74,9 +74,22 @@
     X("Min", binary_rule)                                                                          \
     X("PRelu", binary_rule)                                                                        \
     X("Pow", power_rule)                                                                           \
+    X("Pow", binary_rule)                                                                          \
     X("Add", typed_rule)                                                                           \
     X("Sub", typed_rule)                                                                           \
     X("Mul", typed_rule)                                                                           \
+    X("Div", typed_rule)                                                                           \
+    X("Mod", typed_rule)                                                                           \
+    X("Max", typed_rule)                                                                           \
+    X("Min", typed_rule)                                                                           \
+    X("Abs", typed_rule)                                                                           \
+    X("Neg", typed_rule)                                                                           \
+    X("BitwiseAnd", typed_rule)                                                                    \
+    X("BitwiseOr", typed_rule)                                                                     \
+    X("BitwiseXor", typed_rule)                                                                    \
+    X("BitwiseNot", typed_rule)                                                                    \
+    X("IsNaN", typed_rule)                                                                         \
+    X("IsInf", typed_rule)                                                                         \
     X("Equal", typed_rule)                                                                         \
     X("Less", typed_rule)                                                                          \
     X("LessOrEqual", typed_rule)                                                                   \
@@ -99,6 +112,20 @@
     X("Floor", unary_rule)                                                                         \
     X("Ceil", unary_rule)                                                                          \
     X("Round", unary_rule)                                                                         \
+    X("Sign", unary_rule)                                                                          \
+    X("Tan", unary_rule)                                                                           \
+    X("Asin", unary_rule)                                                                          \
+    X("Acos", unary_rule)                                                                          \
+    X("Atan", unary_rule)                                                                          \
+    X("Sinh", unary_rule)                                                                          \
+    X("Cosh", unary_rule)                                                                          \
+    X("Asinh", unary_rule)                                                                         \
+    X("Acosh", unary_rule)                                                                         \
+    X("Atanh", unary_rule)                                                                         \
+    X("Expm1", unary_rule)                                                                         \
+    X("Log1p", unary_rule)                                                                         \
+    X("Celu", unary_rule)                                                                          \
+    X("ThresholdedRelu", unary_rule)                                                               \
     X("Relu", unary_rule)                                                                          \
     X("Clip", unary_rule)                                                                          \
     X("LeakyRelu", unary_rule)                                                                     \

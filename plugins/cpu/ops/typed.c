@@ -12,6 +12,17 @@ static inline int64_t whole(float x) {
     return fabsf(x) < 0x1p63F ? (int64_t)x : isnan(x) ? 0 : x > 0 ? INT64_MAX : INT64_MIN;
 }
 
+/* Division by zero gives zero, and the one quotient that overflows wraps around. */
+static inline int64_t quotient(int64_t a, int64_t b) {
+    return b == 0 ? 0 : b == -1 ? (int64_t)(0 - (uint64_t)a) : a / b;
+}
+
+/* With the divisor's sign. */
+static inline int64_t modulo(int64_t a, int64_t b) {
+    const int64_t rest = b == 0 || b == -1 ? 0 : a % b;
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
 typedef float FLOAT32;
 typedef uint16_t FLOAT16;
 typedef uint8_t BOOL;
@@ -35,12 +46,24 @@ typedef int64_t INT64;
     X(Add, T, T, T, (unsigned_type)a + (unsigned_type)b)                                           \
     X(Sub, T, T, T, (unsigned_type)a - (unsigned_type)b)                                           \
     X(Mul, T, T, T, (unsigned_type)a *(unsigned_type)b)                                            \
+    X(Div, T, T, T, quotient(a, b))                                                                \
+    X(Mod, T, T, T, modulo(a, b))                                                                  \
+    X(Max, T, T, T, greater(a, b))                                                                 \
+    X(Min, T, T, T, lesser(a, b))                                                                  \
+    X(Neg, T, T, T, 0 - (unsigned_type)a)                                                          \
+    X(Abs, T, T, T, a < 0 ? 0 - (unsigned_type)a : (unsigned_type)a)                               \
+    X(BitwiseAnd, T, T, T, (a) & (b))                                                              \
+    X(BitwiseOr, T, T, T, a | b)                                                                   \
+    X(BitwiseXor, T, T, T, a ^ b)                                                                  \
+    X(BitwiseNot, T, T, T, ~a)                                                                     \
     X(Cast, FLOAT32, T, T, a)                                                                      \
     X(Cast, T, FLOAT32, FLOAT32, whole(a))
 #define EACH_FORM(X)                                                                               \
     COMPARISONS(X, FLOAT32)                                                                        \
     INTEGERS(X, INT32, uint32_t)                                                                   \
     INTEGERS(X, INT64, uint64_t)                                                                   \
+    X(IsNaN, BOOL, FLOAT32, FLOAT32, isnan(a) != 0)                                                \
+    X(IsInf, BOOL, FLOAT32, FLOAT32, fabsf(a) == INFINITY)                                         \
     X(Cast, INT32, INT64, INT64, a)                                                                \
     X(Cast, INT64, INT32, INT32, a)                                                                \
     X(Cast, FLOAT32, UINT8, UINT8, a)                                                              \
@@ -85,6 +108,9 @@ static run_function *function_for(const nnc_node *node) {
 }
 
 static const char *typed_refusal(const nnc_node *node) {
+    if (nnc_attr_int(node, "fmod", 0) || !nnc_attr_int(node, "detect_negative", 1) ||
+        !nnc_attr_int(node, "detect_positive", 1))
+        return "there is no tuned kernel for its attributes";
     return function_for(node) && !nnc_tensor_is_quantized(node->inputs[0]) &&
                    !nnc_tensor_is_quantized(node->outputs[0])
                ? NULL
@@ -102,8 +128,19 @@ static void run_typed(const step *s, char *const *data, int64_t count) {
         ->run(data[0], data[1], data[lesser(2, last)], data[last], count);
 }
 
+/* The whole blocks of a contiguous row need no staging. */
 static void visit_typed(const step *s, const plane *p) {
-    visit_as_runs(s, p, run_typed);
+    bool contiguous = p->rows == 1;
+    for (int k = 0; k < s->operand_count; k++)
+        contiguous = contiguous && p->column_strides[k] == 1;
+    const int64_t direct = contiguous ? p->columns & -RUN_BLOCK : 0;
+    run_typed(s, p->data, direct);
+    plane rest = *p;
+    rest.columns -= direct;
+    for (int k = 0; k < s->operand_count; k++)
+        rest.data[k] += direct * (int64_t)nnc_type_size(s->operands[k].type);
+    if (rest.columns > 0)
+        visit_as_runs(s, &rest, run_typed);
 }
 
 static void lower_typed(compiler *c, const nnc_node *node) {

@@ -58,6 +58,18 @@ static const nnc_tensor *function(trial *t) {
                      {"Elu"},
                      {"Selu", 1e-39},
                      {"Abs"},
+                     {"Sign"},
+                     {"ThresholdedRelu"},
+                     {"Celu", 1e-39},
+                     {"Tan", 1e-39},
+                     {"Asin", 1e-39},
+                     {"Acos", 1e-39},
+                     {"Atan", 1e-39},
+                     {"Sinh", 1e-39},
+                     {"Cosh", 1e-39},
+                     {"Asinh", 1e-39},
+                     {"Acosh", 1e-39},
+                     {"Atanh", 1e-39},
                      {"Neg"},
                      {"Pow", 1e-39, 3},
                      {"Pow", 1e-39, -2},
@@ -75,7 +87,7 @@ static const nnc_tensor *function(trial *t) {
 }
 
 TEST(functions_are_right_over_the_whole_range) {
-    run_rounds(&(rounds){54, function, 1e-5, .kernel = "elementwise"});
+    run_rounds(&(rounds){78, function, 1e-5, .kernel = "elementwise"});
 }
 
 static const nnc_tensor *gelu_by_tanh(trial *t) {
@@ -114,6 +126,20 @@ static const nnc_tensor *choice(trial *t) {
         return APPLY(t, op, x, scalar(t, -0.5F), scalar(t, 0.5F));
     return APPLY(t, op, x,
                  op[0] == 'R' ? integers(t, 1, &axis) : trial_input(t, random_part_of(t, shape)));
+}
+
+static const nnc_tensor *power(trial *t) {
+    t->adjust = with_extremes;
+    t->elementwise = true;
+    t->least_magnitude = 1e-39;
+    const nnc_tensor *x = trial_input(t, NNC_SHAPE(7, 130));
+    nnc_graph_add_output(t->graph, APPLY(t, t->seed % 2 ? "IsNaN" : "IsInf", x), NULL);
+    x = pick(t, 0, 1) ? APPLY(t, "Abs", x) : x;
+    return APPLY(t, "Pow", x, trial_input(t, NNC_SHAPE(7, pick(t, 0, 1) ? 130 : 1)));
+}
+
+TEST(computed_powers_take_any_values) {
+    run_rounds(&(rounds){12, power, 1e-5, .kernel = "elementwise"});
 }
 
 static const nnc_tensor *pooling(trial *t) {
@@ -238,6 +264,22 @@ static const nnc_tensor *interpolation(trial *t) {
 
 TEST(resizing_reads_no_cell_in_vain) {
     run_rounds(&(rounds){48, interpolation, .kernel = "resize"});
+}
+
+static const nnc_tensor *picture(trial *t) {
+    const bool planar = pick(t, 0, 1);
+    const int64_t height = pick(t, 1, 20), width = pick(t, 1, 20);
+    const nnc_tensor_spec spec = {.struct_size = sizeof spec,
+                                  .type = NNC_UINT8,
+                                  .shape =
+                                      planar ? NNC_SHAPE(2, 3, 9, 12) : NNC_SHAPE(2, 9, 12, 3)};
+    return resized(t, nnc_graph_add_input(t->graph, &spec),
+                   planar ? NNC_SHAPE(2, 3, height, width) : NNC_SHAPE(2, height, width, 3),
+                   pick(t, 0, 2) ? "linear" : "cubic", "half_pixel", "floor");
+}
+
+TEST(pictures_of_bytes_are_resized_exactly) {
+    run_rounds(&(rounds){30, picture, .kernel = "resize"});
 }
 
 static void count_up(test_random *random, const nnc_shape *shape, float *values) {

@@ -43,10 +43,12 @@ TEST(functions_keep_their_digits) {
         const char *op;
         double (*exact)(double);
         double absolute;
-    } functions[] = {{"Log", log},           {"Sin", sin, 1e-7},  {"Cos", cos, 1e-7},
-                     {"Softplus", softplus}, {"Mish", mish},      {"Softsign", softsign},
-                     {"Elu", elu},           {"Floor", floor},    {"Ceil", ceil},
-                     {"Round", nearbyint},   {"Pow", gamma_curve}};
+    } functions[] = {
+        {"Log", log},   {"Sin", sin, 1e-7},     {"Cos", cos, 1e-7},   {"Softplus", softplus},
+        {"Mish", mish}, {"Softsign", softsign}, {"Elu", elu},         {"Floor", floor},
+        {"Ceil", ceil}, {"Round", nearbyint},   {"Pow", gamma_curve}, {"Tan", tan},
+        {"Asin", asin}, {"Acos", acos},         {"Atan", atan},       {"Sinh", sinh},
+        {"Cosh", cosh}, {"Asinh", asinh},       {"Acosh", acosh},     {"Atanh", atanh}};
     nnc_runtime *runtime = test_runtime(SETTINGS("graph.target=cpu", "graph.fallback=off"));
     for (size_t k = 0; k < NNC_COUNT(functions); k++) {
         trial t = trial_begin(runtime, 0);
@@ -107,6 +109,13 @@ static const nnc_tensor *typed(trial *t) {
     flags = APPLY(t, logic, flags, APPLY(t, "Not", cast(t, b, NNC_BOOL)));
     nnc_graph_add_output(t->graph, cast(t, flags, type), NULL);
     a = APPLY(t, PICK_FROM(t, const char *, "Add", "Sub", "Mul"), a, b);
+    if (type != NNC_FLOAT32) {
+        a = APPLY(t,
+                  PICK_FROM(t, const char *, "Div", "Mod", "Max", "Min", "BitwiseAnd", "BitwiseOr",
+                            "BitwiseXor"),
+                  a, b);
+        a = APPLY(t, PICK_FROM(t, const char *, "Abs", "Neg", "BitwiseNot"), a);
+    }
     const nnc_type other = type == NNC_FLOAT32 ? PICK_FROM(t, nnc_type, NNC_FLOAT16, NNC_UINT8)
                                                : PICK_FROM(t, nnc_type, NNC_INT32, NNC_INT64);
     a = cast(t, APPLY(t, "Where", flags, a, b), other);
