@@ -41,8 +41,12 @@ const cache_kind growing_cache = {"growing", attach_growing, before_growing};
 
 /* ---- In place ---- */
 
+/* Each new capacity costs a copy and a compilation, while slots take no memory until they are used.
+ */
 static int64_t capacity_for(const cache *self, int64_t length) {
-    return least_of(round_up(length, CAPACITY_STEP), self->context_length);
+    if (length <= self->capacity)
+        return self->capacity;
+    return least_of(round_up(2 * length, CAPACITY_STEP), self->context_length);
 }
 
 static nnc_status attach_in_place(cache *self) {

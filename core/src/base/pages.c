@@ -5,6 +5,7 @@
 #include "base/poison.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <sys/mman.h>
 
 /* A grain is a multiple of every ordinary page size. */
@@ -50,4 +51,22 @@ void pages_release(const nnc_allocator *allocator, pages *block) {
     else
         heap_release(allocator, block->start);
     *block = (pages){0};
+}
+
+void pages_clear(const pages *block, size_t size) {
+    if (block->mapped_size)
+        madvise(block->start, block->mapped_size, MADV_NOHUGEPAGE);
+    /* Locked memory cannot be given back. */
+    if (!block->mapped_size || madvise(block->start, block->mapped_size, MADV_DONTNEED) != 0)
+        memset(block->start, 0, size);
+}
+
+void pages_copy_sparsely(const pages *block, const char *data, size_t size) {
+    enum { SMALLEST_PAGE = 4 << 10 };
+    pages_clear(block, size);
+    for (size_t at = 0; at < size; at += SMALLEST_PAGE) {
+        const size_t count = (size_t)smaller_of(size - at, SMALLEST_PAGE);
+        if (data[at] || memcmp(data + at, data + at + 1, count - 1) != 0)
+            memcpy((char *)block->start + at, data + at, count);
+    }
 }

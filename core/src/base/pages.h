@@ -27,4 +27,10 @@ nnc_status pages_allocate(const nnc_allocator *allocator, uint64_t size, bool ro
 /* Accepts all zeros, and leaves that. */
 void pages_release(const nnc_allocator *allocator, pages *block);
 
+/* For a block that may be mostly unused, such as a cache with room to spare. After either call its
+ * first `size` bytes are zeros, or a copy of `data`, which lies elsewhere. In a mapped block, pages
+ * of zeros take no memory. */
+void pages_clear(const pages *block, size_t size);
+void pages_copy_sparsely(const pages *block, const char *data, size_t size);
+
 #endif

@@ -50,7 +50,7 @@ nnc_status carried_realize(carried *self) {
     NNC_TRY(reserve(self, &self->present, size));
     char *bytes = self->present.memory.start;
     if (!self->rule.initial)
-        memset(bytes, 0, size);
+        pages_clear(&self->present.memory, size);
     for (size_t at = 0; self->rule.initial && at < size; at += self->rule.initial_size)
         memcpy(bytes + at, self->rule.initial, self->rule.initial_size);
     return NNC_OK;
@@ -109,8 +109,11 @@ nnc_status carried_write(carried *self, const nnc_shape *shape, const void *data
     if (size != needed || (size && !data))
         return error_set(NNC_ERROR_ARGUMENT, "state '%s' of shape %s takes %zu bytes, not %zu",
                          declared->name, format_shape(shape).text, needed, data ? size : 0);
+    const bool is_new = !self->next.memory.start;
     NNC_TRY(reserve(self, &self->next, size));
-    if (size)
+    if (is_new)
+        pages_copy_sparsely(&self->next.memory, data, size);
+    else if (size)
         memmove(self->next.memory.start, data, size);
     if (self->in_place) {
         swap_rooms(self);
