@@ -15,20 +15,16 @@ static double element(const workbench *w, const int64_t *sizes, int64_t line, in
 }
 
 typedef struct totals {
-    double sum, squares, powers, weighted, energy, largest, smallest;
+    double sum, squares, powers, energy, largest, smallest;
 } totals;
 
 static totals totals_of(const workbench *w, const int64_t *sizes, int64_t line) {
     totals t = {.largest = -INFINITY, .smallest = INFINITY};
     for (int64_t i = 0; i < sizes[1]; i++) {
         const double x = element(w, sizes, line, i), weighted = x * w->positive[i];
-        t = (totals){t.sum + x,
-                     t.squares + x * x,
-                     t.powers + exp(x),
-                     t.weighted + weighted,
-                     t.energy + weighted * weighted,
-                     fmax(t.largest, x),
-                     fmin(t.smallest, x)};
+        t = (totals){t.sum + x,          t.squares + x * x,
+                     t.powers + exp(x),  t.energy + weighted * weighted,
+                     fmax(t.largest, x), fmin(t.smallest, x)};
     }
     return t;
 }
@@ -78,16 +74,6 @@ static double run_energies(const workbench *w, const int64_t *sizes) {
 
 static double expect_energies(const workbench *w, const int64_t *sizes, int64_t index) {
     return index < sizes[0] ? totals_of(w, sizes, index).energy : NAN;
-}
-
-static double run_weigh(const workbench *w, const int64_t *sizes) {
-    const line_job job = job_for(w, sizes, true);
-    (sizes[2] ? w->kernels->weigh_across : w->kernels->weigh_along)(&job);
-    return (double)(sizes[0] * sizes[1]);
-}
-
-static double expect_weigh(const workbench *w, const int64_t *sizes, int64_t index) {
-    return index < sizes[0] ? totals_of(w, sizes, index).weighted * PARAMETER + w->b[index] : NAN;
 }
 
 /* In two pieces, the first of which is then shrunk as the second says. */
@@ -147,8 +133,6 @@ const kernel_case line_cases[] = {
     CASE(lines, "across, 75x49", across, {75, 49, true}, LINE_COUNT, .tolerance = 4e-6),
     CASE(sum_rows, "49x203", sum_rows, {203, 49, true}, .tolerance = 4e-6),
     CASE(energies, "58x67", energies, {58, 67}, .tolerance = 2e-5),
-    CASE(weigh, "along, 58x67", weigh_along, {58, 67, false}, .tolerance = 4e-6),
-    CASE(weigh, "across, 251x67", weigh_across, {251, 67, true}, .tolerance = 4e-6),
     CASE(softmax_piece, "19x197", softmax_piece, {19, 197}, .tolerance = 1e-7),
     CASE(cell, "259", cell, {259}, CELL_COUNT, .tolerance = 2e-6),
     {0},

@@ -108,6 +108,32 @@ static double expect_narrow_gemm(const workbench *w, const int64_t *sizes, int64
     return index < sizes[0] * sizes[1] ? w->scratch[2 * QUARTER + index] : NAN;
 }
 
+/* sizes: rows, columns, depth; and bits for a b whose rows are contiguous, and for adding. */
+enum { ACROSS = 1, ADDS = 2 };
+
+static double run_weigh(const workbench *w, const int64_t *sizes) {
+    if (sizes[3] & ADDS)
+        memcpy(w->out, w->positive, (size_t)(sizes[0] * sizes[1]) * sizeof(float));
+    (sizes[3] & ACROSS ? w->kernels->weigh_across : w->kernels->weigh_along)(&(weigh_job){
+        sizes[0], sizes[1], sizes[2], w->a, sizes[2], w->b, sizes[sizes[3] & ACROSS ? 1 : 2],
+        w->out, sizes[1], 0.5F, sizes[3] & ADDS, (const char *)w->b});
+    return 2.0 * (double)(sizes[0] * sizes[1] * sizes[2]);
+}
+
+static double expect_weigh(const workbench *w, const int64_t *sizes, int64_t index) {
+    const int64_t row = index / sizes[1], column = index % sizes[1];
+    double sum = 0;
+    for (int64_t k = 0; k < sizes[2]; k++)
+        sum += (double)w->a[row * sizes[2] + k] *
+               w->b[sizes[3] & ACROSS ? k * sizes[1] + column : column * sizes[2] + k];
+    return row < sizes[0] ? sum / 2 + (sizes[3] & ADDS ? w->positive[index] : 0) : NAN;
+}
+
+#define WEIGH(text, rows, columns, depth, adds)                                                    \
+    CASE(weigh, "along, " text, weigh_along, {rows, columns, depth, adds}, .tolerance = 1e-5),     \
+        CASE(weigh, "across, " text, weigh_across, {rows, columns, depth, (adds) | ACROSS},        \
+             .tolerance = 1e-5)
+
 #define NARROW(text, ...)                                                                          \
     CASE(narrow_gemm, text, narrow_gemm, {__VA_ARGS__}, NARROW_COUNT, narrow_weights)
 
@@ -127,6 +153,10 @@ const kernel_case product_cases[] = {
     CASE(dots, "61x2, depth 99", dots, {61, 2, 99}, .tolerance = 1e-4),
     CASE(dots, "61x3, depth 5", dots, {61, 3, 5}, .tolerance = 1e-4),
     CASE(dots, "3x4, depth 40", dots, {3, 4, 40}, .tolerance = 1e-4),
+    WEIGH("1x251, depth 67", 1, 251, 67, ADDS),
+    WEIGH("2x59, depth 5", 2, 59, 5, 0),
+    WEIGH("3x64, depth 64", 3, 64, 64, 0),
+    WEIGH("4x123, depth 67", 4, 123, 67, ADDS),
     NARROW("1x256, depth 256", 1, 256, 256),
     NARROW("2x37, depth 99", 2, 37, 99),
     NARROW("3x67, depth 6", 3, 67, 6),

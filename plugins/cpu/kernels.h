@@ -224,6 +224,25 @@ typedef struct line_job {
     bool keeps_mean;          /* a normalization by the root mean square */
 } line_job;
 
+enum { WEIGH_MOST_ROWS = 4 };
+
+/* c = factor a b, or with `adds` c += that, for a b that is not packed. */
+typedef struct weigh_job {
+    int64_t rows, columns, depth;
+    const float *a;
+    int64_t a_stride;
+    const float *b;
+    int64_t b_stride;
+    float *c;
+    int64_t c_stride;
+    float factor;
+    bool adds;
+    /* Memory that is wanted next: for each cache line of b, it is prefetched and moves on by this
+     * many bytes. */
+    const char *ahead;
+    int64_t ahead_step;
+} weigh_job;
+
 /* A softmax over a line that arrives in pieces. It starts as {-INFINITY}. */
 typedef struct running_softmax {
     float peak;
@@ -305,9 +324,9 @@ typedef struct cpu_kernels {
     void (*softmax_piece)(const line_job *job, running_softmax *lines);
     /* Along lines: out[line] = the sum of (gain x)^2. */
     void (*energies)(const line_job *job);
-    /* out[line] = parameter * the sum of gain x, plus bias[line]: a matrix times a vector. */
-    void (*weigh_along)(const line_job *job);
-    void (*weigh_across)(const line_job *job);
+    /* For a b whose columns are contiguous, and for one whose rows are. */
+    void (*weigh_along)(const weigh_job *job);
+    void (*weigh_across)(const weigh_job *job);
     /* Replaces the values whose flags are zero. */
     void (*mask)(float *values, const uint8_t *flags, int64_t count, float fill);
     /* out[2 i] = in[0][i] and out[2 i + 1] = in[1][i], for `columns` values of i. */

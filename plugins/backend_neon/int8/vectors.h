@@ -40,6 +40,14 @@ INLINE fvec load_bfloats(const uint16_t *from) {
     return (fvec)vshll_n_u16(vld1_u16(from), 16);
 }
 
+INLINE ivec larger_lanes(ivec a, ivec b) {
+    return (ivec)vmaxq_s32((int32x4_t)a, (int32x4_t)b);
+}
+
+INLINE int32_t fold_lanes(ivec x, const bool largest) {
+    return largest ? vmaxvq_s32((int32x4_t)x) : vaddvq_s32((int32x4_t)x);
+}
+
 /* Turns two rows of four sums into two squares, or back. */
 INLINE void exchange_halves(ivec *a, ivec *b) {
     const int64x2_t first = (int64x2_t)*a, second = (int64x2_t)*b;

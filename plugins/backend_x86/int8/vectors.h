@@ -52,6 +52,25 @@ INLINE fvec load_bfloats(const uint16_t *from) {
     return (fvec)MM(slli_epi32)(MM(cvtepu16_epi32)(*(const half_vector *)from), 16);
 }
 
+INLINE ivec larger_lanes(ivec a, ivec b) {
+    return (ivec)MM(max_epi32)((byte_vector)a, (byte_vector)b);
+}
+
+INLINE __m128i combine_lanes(__m128i a, __m128i b, const bool largest) {
+    return largest ? _mm_max_epi32(a, b) : _mm_add_epi32(a, b);
+}
+
+INLINE int32_t fold_lanes(ivec x, const bool largest) {
+    __m128i total = (__m128i)__builtin_shufflevector(x, x, 0, 1, 2, 3);
+    total = combine_lanes(total, (__m128i)__builtin_shufflevector(x, x, 4, 5, 6, 7), largest);
+#if VECTOR_BITS == 512
+    total = combine_lanes(total, (__m128i)__builtin_shufflevector(x, x, 8, 9, 10, 11), largest);
+    total = combine_lanes(total, (__m128i)__builtin_shufflevector(x, x, 12, 13, 14, 15), largest);
+#endif
+    total = combine_lanes(total, _mm_shuffle_epi32(total, 0x4e), largest);
+    return _mm_cvtsi128_si32(combine_lanes(total, _mm_shuffle_epi32(total, 0xb1), largest));
+}
+
 INLINE ivec round_ivec(fvec x) {
     return (ivec)MM(cvtps_epi32)((native_floats)x);
 }

@@ -253,26 +253,19 @@ static void softmax_piece(const line_job *shared, running_softmax *lines) {
     }
 }
 
-/* ---- Weighted sums ---- */
+/* ---- Energies ---- */
 
-INLINE void add_weighted(vec *sum, const float *const *in, const float *gain, int64_t at,
-                         int64_t lanes, const bool squares) {
+INLINE void add_energies(vec *sum, const float *const *in, const float *gain, int64_t at,
+                         int64_t lanes) {
     const vec factor = vec_load_upto(gain + at, lanes);
     UNROLLED_FOR (int line = 0; line < LANES; line++) {
-        const vec x = vec_load_upto(in[line] + at, lanes);
-        const vec weighted = vec_mul(x, factor);
-        sum[line] =
-            squares ? vec_fma(weighted, weighted, sum[line]) : vec_fma(x, factor, sum[line]);
+        const vec weighted = vec_mul(vec_load_upto(in[line] + at, lanes), factor);
+        sum[line] = vec_fma(weighted, weighted, sum[line]);
     }
 }
 
-INLINE void store_weighted(const line_job *job, int64_t first, int64_t lanes, vec sum) {
-    const vec bias = job->bias ? vec_load_upto(job->bias + first, lanes) : vec_splat(0);
-    vec_store_upto(job->out + first, vec_fma(sum, vec_splat(job->parameter), bias), lanes);
-}
-
-/* A vector of lines at a time, whose sums are then folded into a lane each. */
-INLINE void sum_along(const line_job *shared, const bool squares) {
+/* A vector of lines at a time. */
+static void energies(const line_job *shared) {
     const line_job job = *shared;
     for (int64_t first = 0; first < job.count; first += LANES) {
         const float *in[LANES];
@@ -283,49 +276,11 @@ INLINE void sum_along(const line_job *shared, const bool squares) {
         }
         int64_t i = 0;
         for (; i + LANES <= job.length; i += LANES)
-            add_weighted(sum, in, job.gain, i, LANES, squares);
+            add_energies(sum, in, job.gain, i, LANES);
         if (i < job.length)
-            add_weighted(sum, in, job.gain, i, (job.length - i) % LANES, squares);
-        UNROLLED_FOR (int step = 1; step <= __builtin_ctz(LANES); step++)
-            UNROLLED_FOR (int line = 0; line < LANES >> step; line++) {
-                const vec other = sum[line + (LANES >> step)];
-                sum[line] = vec_add(vec_zip_low(sum[line], other), vec_zip_high(sum[line], other));
-            }
-        if (squares)
-            vec_store_upto(job.out + first, sum[0], job.count - first);
-        else
-            store_weighted(&job, first, job.count - first, sum[0]);
+            add_energies(sum, in, job.gain, i, (job.length - i) % LANES);
+        vec_store_upto(job.out + first, lane_sums(sum), job.count - first);
     }
-}
-
-static void energies(const line_job *job) {
-    sum_along(job, true);
-}
-
-static void weigh_along(const line_job *job) {
-    sum_along(job, false);
-}
-
-INLINE void weigh_vectors(const line_job *job, int64_t first, int64_t lanes, const int vectors) {
-    vec sum[2 * GROUP];
-    UNROLLED_FOR (int v = 0; v < vectors; v++)
-        sum[v] = vec_splat(0);
-    const float *in = job->in + first;
-    for (int64_t i = 0; i < job->length; i++, in += job->in_stride)
-        UNROLLED_FOR (int v = 0; v < vectors; v++)
-            sum[v] = vec_fma(vec_load_upto(in + v * LANES, lanes), vec_splat(job->gain[i]), sum[v]);
-    UNROLLED_FOR (int v = 0; v < vectors; v++)
-        store_weighted(job, first + v * LANES, lanes, sum[v]);
-}
-
-static void weigh_across(const line_job *shared) {
-    const line_job job = *shared;
-    int64_t first = 0;
-    UNROLLED_FOR (int vectors = 2 * GROUP; vectors > 1; vectors /= 2)
-        for (; first + vectors * LANES <= job.count; first += vectors * LANES)
-            weigh_vectors(&job, first, LANES, vectors);
-    for (; first < job.count; first += LANES)
-        weigh_vectors(&job, first, job.count - first, 1);
 }
 
 // clang-format off
@@ -356,6 +311,4 @@ void ISA(fill_reduce)(cpu_kernels *kernels) {
     kernels->sum_rows = sum_rows;
     kernels->softmax_piece = softmax_piece;
     kernels->energies = energies;
-    kernels->weigh_along = weigh_along;
-    kernels->weigh_across = weigh_across;
 }

@@ -49,6 +49,16 @@ INLINE vec vec_clamp(vec value, vec low, vec high) {
     return vec_min(high, vec_max(low, value));
 }
 
+/* The sum of each of LANES vectors, in a lane each. It overwrites them. */
+INLINE vec lane_sums(vec *values) {
+    UNROLLED_FOR (int step = 1; step <= __builtin_ctz(LANES); step++)
+        UNROLLED_FOR (int i = 0; i < LANES >> step; i++) {
+            const vec other = values[i + (LANES >> step)];
+            values[i] = vec_add(vec_zip_low(values[i], other), vec_zip_high(values[i], other));
+        }
+    return values[0];
+}
+
 /* Spends nothing on a bound that is infinite. */
 INLINE void clamp_all(vec *values, const int count, float min, float max) {
     if (min > -__builtin_inff())
@@ -68,6 +78,7 @@ void ISA(fill_window)(cpu_kernels *kernels);
 void ISA(fill_elementwise)(cpu_kernels *kernels);
 void ISA(fill_transpose)(cpu_kernels *kernels);
 void ISA(fill_reduce)(cpu_kernels *kernels);
+void ISA(fill_weigh)(cpu_kernels *kernels);
 void ISA(fill_resample)(cpu_kernels *kernels);
 void ISA(fill_boxes)(cpu_kernels *kernels);
 void ISA(fill_cells)(cpu_kernels *kernels);

@@ -12,6 +12,7 @@ void ISA(fill_kernels)(cpu_kernels *kernels) {
     ISA(fill_elementwise)(kernels);
     ISA(fill_transpose)(kernels);
     ISA(fill_reduce)(kernels);
+    ISA(fill_weigh)(kernels);
     ISA(fill_resample)(kernels);
     ISA(fill_boxes)(kernels);
     ISA(fill_cells)(kernels);

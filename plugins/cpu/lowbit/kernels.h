@@ -18,7 +18,7 @@ enum {
     LOWBIT_UNIT = 16,          /* blocks are padded to a multiple of this depth */
     LOWBIT_DIRECT_ROWS = 4,    /* with more, the float kernel widens each panel once */
     LOWBIT_MOST_ROWS = 8,      /* of a tile of bytes */
-    LOWBIT_AHEAD_BYTES = 2048, /* of the codes in use, to prefetch */
+    LOWBIT_AHEAD_BYTES = 1024, /* of the codes in use, to prefetch */
 };
 
 /* Part of the key of packed weights. */
@@ -75,28 +75,18 @@ static inline int64_t lowbit_row_room(const lowbit_layout *l) {
     return l->blocks * l->block_units * (LOWBIT_UNIT + 2 * (int64_t)sizeof(float));
 }
 
-/* Finishes one row of the panel that starts at `column`. */
+/* Finishes one row of the panel that starts at `column`, a float at a time. */
 static inline void lowbit_store(const lowbit_job *job, int64_t row, int64_t column,
                                 const void *sums) {
-    const size_t bytes = (size_t)lesser(job->columns - column, LOWBIT_COLUMNS) * sizeof(float);
-    const float min = job->min, max = job->max;
-    float y[LOWBIT_COLUMNS], bias[LOWBIT_COLUMNS] = {0}, addend[LOWBIT_COLUMNS] = {0};
+    float y[LOWBIT_COLUMNS];
     memcpy(y, sums, sizeof y);
-    if (job->bias)
-        memcpy(bias, job->bias + column, sizeof bias);
-    if (job->addend && bytes == sizeof y)
-        memcpy(addend, job->addend + row * job->addend_stride + column, sizeof y);
-    else if (job->addend)
-        memcpy(addend, job->addend + row * job->addend_stride + column, bytes);
-    for (int i = 0; i < LOWBIT_COLUMNS; i++) {
-        const float sum = y[i] + bias[i] + addend[i];
-        const float raised = sum < min ? min : sum;
-        y[i] = raised > max ? max : raised;
+    for (int64_t n = column; n < lesser(column + LOWBIT_COLUMNS, job->columns); n++) {
+        const float sum = y[n - column] + (job->bias ? job->bias[n] : 0) +
+                          (job->addend ? job->addend[row * job->addend_stride + n] : 0);
+        job->c[row * job->c_stride + n] = sum < job->min   ? job->min
+                                          : sum > job->max ? job->max
+                                                           : sum;
     }
-    if (bytes == sizeof y)
-        memcpy(job->c + row * job->c_stride + column, y, sizeof y);
-    else
-        memcpy(job->c + row * job->c_stride + column, y, bytes);
 }
 
 #endif

@@ -3,8 +3,12 @@
  * A thread takes a span of the queries that share a head of keys, and goes through those keys a
  * block at a time. It packs the block's keys and values, and takes each tile of queries from its
  * scores to its results. The softmax is a running one: each query keeps its peak and sum so far,
- * and its result shrinks to make room for the next block's share. A few queries would not repay
- * the packing, so each of them is a tile and reads the keys and values where they lie. */
+ * and its result shrinks to make room for the next block's share.
+ *
+ * A few queries would not repay the packing, so their tiles read the keys and values where they
+ * lie. For one token, the heads that share keys count as the queries of one head. Such tiles are
+ * bound by memory: while they read a block's keys they prefetch its values, and while they read
+ * those, the next keys. Each tile of the span fetches its share. */
 #include "cpu/ops/matrix.h"
 #include "cpu/ops/walk.h"
 
@@ -35,19 +39,21 @@ typedef struct attention {
     float factor; /* of the products: the scale, over any softcap */
     float softcap, fill;
     bool adds_fill, fills_first; /* neither: the fill is a hidden key's whole score */
-    bool packs, hidden_to_zero, nan_to_zero;
+    bool packs, heads_as_queries, hidden_to_zero, nan_to_zero;
 } attention;
 
 typedef struct key_block {
     row_range range;
     matrix keys, values; /* as [D][key] and [key][Dv] */
-    bool ready;          /* packed, if it is to be */
+    const char *next_keys;
+    bool ready; /* packed, if it is to be */
 } key_block;
 
 typedef struct query_tile {
     int64_t head;
     row_range range;
     running_softmax *softmaxes;
+    int64_t place, span_size; /* among the tiles that read the same keys */
 } query_tile;
 
 static int64_t size_of(row_range range) {
@@ -65,9 +71,13 @@ static key_block block_at(const step *s, const frame *f, int64_t head, int64_t f
     const attention *a = s->params;
     const row_range range = {first, lesser(first + a->block_keys, a->keys)};
     const matrix k = rows_of(s, f, KEYS, head, range);
+    const bool ends_head = range.end == a->keys;
+    const matrix next = rows_of(s, f, KEYS, lesser(head + ends_head, a->heads / a->group - 1),
+                                (row_range){ends_head ? 0 : range.end});
     return (key_block){range,
                        {k.data, k.columns, k.rows, k.column_stride, k.row_stride},
                        rows_of(s, f, VALUES, head, range),
+                       next.data,
                        !a->packs};
 }
 
@@ -77,7 +87,9 @@ static query_tile tile_at(const step *s, const frame *f, row_range span, int64_t
     running_softmax *softmaxes = (running_softmax *)((float *)f->scratch + a->softmaxes_at);
     return (query_tile){index / a->head_tiles,
                         {first, lesser(first + a->tile_queries, a->queries)},
-                        softmaxes + (index - span.begin) * a->tile_queries};
+                        softmaxes + (index - span.begin) * a->tile_queries,
+                        index - span.begin,
+                        size_of(span)};
 }
 
 /* In place: x = x op y. */
@@ -98,18 +110,26 @@ static void pack_block(const step *s, const frame *f, key_block *block) {
     block->ready = true;
 }
 
-/* out = factor row b + addend, where either axis of b is contiguous. */
-static void multiply_row(const step *s, const float *row, const matrix *b, float factor,
-                         const float *addend, float *out) {
+/* c = factor a b, or c += that, where either axis of b is contiguous. */
+static void multiply_unpacked(const step *s, const query_tile *tile, const matrix *a,
+                              const matrix *b, const matrix *c, float factor, bool adds,
+                              const char *ahead) {
     const bool across = b->column_stride == 1 || b->columns == 1;
-    const line_job job = {.count = b->columns,
-                          .length = b->rows,
-                          .in = matrix_row(b, 0),
-                          .in_stride = across ? b->row_stride : b->column_stride,
-                          .out = out,
-                          .parameter = factor,
-                          .gain = row,
-                          .bias = addend};
+    const bool dense = across ? b->row_stride == b->columns : b->column_stride == b->rows;
+    const int64_t share = b->rows * b->columns * (int64_t)sizeof(float) / tile->span_size;
+    const weigh_job job = {.rows = a->rows,
+                           .columns = b->columns,
+                           .depth = b->rows,
+                           .a = matrix_row(a, 0),
+                           .a_stride = a->row_stride,
+                           .b = matrix_row(b, 0),
+                           .b_stride = across ? b->row_stride : b->column_stride,
+                           .c = matrix_row(c, 0),
+                           .c_stride = c->row_stride,
+                           .factor = factor,
+                           .adds = adds,
+                           .ahead = dense ? ahead + tile->place * share : b->data,
+                           .ahead_step = dense ? divide_up(CACHE_LINE_BYTES, tile->span_size) : 0};
     (across ? s->kernels->weigh_across : s->kernels->weigh_along)(&job);
 }
 
@@ -122,7 +142,7 @@ static void multiply_keys(const step *s, const frame *f, const query_tile *tile,
     matrix keys = block->keys;
     if (!a->packs) {
         keys.columns = scores.columns;
-        multiply_row(s, matrix_row(&queries, 0), &keys, a->factor, NULL, matrix_row(&scores, 0));
+        multiply_unpacked(s, tile, &queries, &keys, &scores, a->factor, false, block->values.data);
         return;
     }
     /* A GEMM takes whole panels. */
@@ -140,7 +160,7 @@ static void fill_floats(float *to, row_range range, float value) {
 
 /* How many keys a query sees, which may be negative or more than there are. */
 static int64_t seen_by(const attention *a, int64_t query) {
-    return query + a->causal_offset + 1;
+    return (a->heads_as_queries ? 0 : query) + a->causal_offset + 1;
 }
 
 /* For the keys from `first` on. */
@@ -203,8 +223,7 @@ static void add_values(const step *s, const frame *f, const query_tile *tile,
         matrix values = block->values;
         values.data = (const char *)matrix_row(&values, skipped);
         values.rows = weights->columns;
-        float *result = matrix_row(&out, 0);
-        multiply_row(s, matrix_row(weights, 0), &values, 1, first > 0 ? result : NULL, result);
+        multiply_unpacked(s, tile, weights, &values, &out, 1, first > 0, block->next_keys);
         return;
     }
     const float *panels = (float *)f->scratch + a->values_at;
@@ -354,15 +373,16 @@ static attention read_attention(const nnc_node *node) {
 static int64_t plan_blocks(const compiler *c, attention *a, int64_t depth, int64_t width) {
     const cpu_kernels *k = c->kernels;
     const int64_t size = sizeof(float);
-    const int64_t room = a->packs ? c->cpu->l2_bytes / 2 : c->cpu->l1_bytes * 2;
+    const int64_t room = a->packs ? c->cpu->l2_bytes / 2 : c->cpu->l1_bytes;
     const int64_t fitting = greater(room / size / (depth + width), LEAST_BLOCK_KEYS);
     a->block_keys =
         lesser(round_up(divide_up(a->keys, divide_up(a->keys, fitting)), k->panel_width), a->keys);
     a->score_stride = round_up(a->block_keys, k->lanes);
     const int64_t rows =
         a->causal_offset < a->keys ? 0 : c->cpu->l1_bytes / 2 / size / a->block_keys;
-    a->tile_queries =
-        a->packs ? lesser(greater(rows / k->gemm_rows, 3) * k->gemm_rows, a->queries) : 1;
+    const int64_t few = lesser(divide_up(a->heads * a->queries, c->threads), WEIGH_MOST_ROWS);
+    a->tile_queries = a->packs ? lesser(greater(rows / k->gemm_rows, 3) * k->gemm_rows, a->queries)
+                               : divide_up(a->queries, divide_up(a->queries, few));
     a->head_tiles = divide_up(a->queries, a->tile_queries);
     a->span_tiles = lesser(divide_up(SPAN_QUERIES, a->tile_queries), a->group * a->head_tiles);
 
@@ -382,6 +402,22 @@ static view contiguous_either_way(compiler *c, const nnc_tensor *tensor) {
                : input_in(c, tensor, layout_rows(4));
 }
 
+static void take_heads_as_queries(attention *a, view *operands) {
+    for (int i = OUT; i <= MASK; i++) {
+        view *v = &operands[i];
+        if (i == KEYS || i == VALUES || !v->storage)
+            continue;
+        v->shape.dims[1] /= a->group;
+        v->shape.dims[2] = a->group;
+        v->strides[2] = v->strides[1];
+        v->strides[1] *= a->group;
+    }
+    a->heads /= a->group;
+    a->queries = a->group;
+    a->group = 1;
+    a->heads_as_queries = true;
+}
+
 static void lower_attention(compiler *c, const nnc_node *node) {
     static const step_kind kind = {run};
     attention a = read_attention(node);
@@ -397,6 +433,8 @@ static void lower_attention(compiler *c, const nnc_node *node) {
     }
     operands[OFFSETS] = input_in(c, nnc_node_input(node, OFFSETS - 1), layout_dense(1));
     operands[OUT] = output_matrices(c, node->outputs[0]);
+    if (a.queries == 1)
+        take_heads_as_queries(&a, operands);
 
     const int64_t depth = operands[KEYS].shape.dims[3];
     const int64_t width = operands[VALUES].shape.dims[3];

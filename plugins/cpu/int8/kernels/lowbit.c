@@ -2,9 +2,10 @@
  *
  *   DOT_ROWS, RUN_UNITS      the rows of a tile, and the units of depth that its sums can hold
  *   WHOLE_BYTES              whether add_dots() takes 8-bit codes; if so less BYTE_OFFSET, as int8
- *   dots, add_dots()         one row's sums for a vector of columns; adds 8 steps of depth to a
- * tile total_dots()             a tile's sums as int32 load_halves(), load_bfloats(), splat(),
- * multiply_add()
+ *   dots                     one row's sums for a vector of columns
+ *   add_dots(), total_dots() adds 8 steps of depth to a tile; gives its sums as int32
+ *   fold_lanes()             the largest of a vector's lanes, or else their wrapping sum
+ *   load_halves(), load_bfloats(), splat(), multiply_add(), larger_lanes()
  *
  * Each block of a row is scaled so that its largest element is 127. A block is one run, or several
  * if the sums could not hold it. For each run, the exact sum of bytes times codes loses the zero
@@ -26,10 +27,16 @@ typedef struct factors {
     float scale, sum; /* the second of the run's bytes */
 } factors;
 
-typedef float unit_floats __attribute__((vector_size(LOWBIT_UNIT * sizeof(float))));
+typedef uint32_t words __attribute__((vector_size(sizeof(ivec))));
+typedef float loose_fvec __attribute__((vector_size(sizeof(fvec)), aligned(4), may_alias));
 typedef int8_t unit_bytes __attribute__((vector_size(LOWBIT_UNIT)));
 
 void ISA(fill_lowbit)(lowbit_kernels *kernels);
+
+/* Blocks of 32 four-bit codes are so common that they get loops of constant length. */
+static bool is_common(const lowbit_layout *l) {
+    return l->bits == 4 && l->block_units == 2;
+}
 
 /* Tiles get shorter, by halves, toward the last row. */
 static int tile_height(int64_t rows_left) {
@@ -41,89 +48,92 @@ static int tile_height(int64_t rows_left) {
 
 /* ---- Rounding the rows ---- */
 
-INLINE void load_unit(float unit[LOWBIT_UNIT], const float *from, int64_t count) {
-    if (count >= LOWBIT_UNIT) {
-        memcpy(unit, from, sizeof(unit_floats));
-    } else {
-        memset(unit, 0, sizeof(unit_floats));
-        if (count > 0)
-            memcpy(unit, from, (size_t)count * sizeof *from);
+/* Lanes past `count` are zero. */
+INLINE void load_unit(fvec unit[LOWBIT_VECTORS], const float *from, int64_t count) {
+    float padded[LOWBIT_UNIT];
+    if (count < LOWBIT_UNIT) {
+        for (int i = 0; i < LOWBIT_UNIT; i++)
+            padded[i] = i < count ? from[i] : 0;
+        from = padded;
     }
+    UNROLLED_FOR (int v = 0; v < LOWBIT_VECTORS; v++)
+        unit[v] = ((const loose_fvec *)from)[v];
 }
 
 /* By their bits, among which a NaN is the largest. */
 INLINE float largest_magnitude(const float *from, int64_t count) {
-    int32_t largest = 0;
+    ivec largest = {0};
     for (int64_t at = 0; at < count; at += LOWBIT_UNIT) {
-        float unit[LOWBIT_UNIT];
-        int32_t bits[LOWBIT_UNIT];
+        fvec unit[LOWBIT_VECTORS];
         load_unit(unit, from + at, count - at);
-        memcpy(bits, unit, sizeof bits);
-        for (int i = 0; i < LOWBIT_UNIT; i++)
-            largest = (bits[i] & INT32_MAX) > largest ? bits[i] & INT32_MAX : largest;
+        UNROLLED_FOR (int v = 0; v < LOWBIT_VECTORS; v++)
+            largest = larger_lanes(largest, (ivec)unit[v] & INT32_MAX);
     }
-    float value = 0;
-    memcpy(&value, &largest, sizeof value);
-    return value;
+    return ((fvec)(ivec){fold_lanes(largest, true)})[0];
 }
 
-/* Returns the sum of the bytes. Adding 1.5 * 2^23 leaves a rounded number in a float's low bits. */
-INLINE int32_t round_unit(int8_t *to, float unit[LOWBIT_UNIT], float gain, int64_t bits) {
-    int32_t rounded[LOWBIT_UNIT], sum = 0;
-    int8_t narrow[LOWBIT_UNIT];
+/* Returns the bytes' sums by lane. */
+INLINE words round_unit(int8_t *to, const float *from, int64_t count, float gain, int64_t bits) {
+    const narrowing how = narrowing_for((byte_range){0, -INT8_MAX, INT8_MAX});
+    fvec unit[LOWBIT_VECTORS];
+    ivec rounded[4];
+    words sums = {0};
     unit_bytes x;
-    for (int i = 0; i < LOWBIT_UNIT; i++)
-        unit[i] = unit[i] * gain + 0x1.8p23F;
-    memcpy(rounded, unit, sizeof rounded);
-    for (int i = 0; i < LOWBIT_UNIT; i++)
-        narrow[i] = (int8_t)rounded[i];
-    for (int i = 0; i < LOWBIT_UNIT; i++)
-        sum += narrow[i];
-    memcpy(&x, narrow, sizeof x);
+    load_unit(unit, from, count);
+    UNROLLED_FOR (int v = 0; v < 4; v++)
+        rounded[v] = round_ivec(unit[v % LOWBIT_VECTORS] * gain);
+    UNROLLED_FOR (int v = 0; v < LOWBIT_VECTORS; v++)
+        sums += (words)rounded[v];
+    store_quarters((uint8_t *)&x, narrow(rounded, &how), 0, LOWBIT_VECTORS);
     if (bits == 4)
         x = __builtin_shufflevector(x, x, 0, 2, 4, 6, 1, 3, 5, 7, 8, 10, 12, 14, 9, 11, 13, 15);
     if (bits == 2)
         x = __builtin_shufflevector(x, x, 0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
     memcpy(to, &x, sizeof x);
-    return sum;
+    return sums;
 }
 
-/* A block that is not all finite gets a scale of NaN. One too small to divide by counts as zeros.
- */
-static void quantize_row(const lowbit_layout *l, const float *a, int8_t *tile, int row, int rows) {
-    for (int64_t block = 0; block < l->blocks; block++) {
-        const float *from = a + block * l->block_depth;
-        const int64_t count = lowbit_depth_of(l, block);
-        const float largest = largest_magnitude(from, count);
-        const float gain = largest > 0x1p-120F ? INT8_MAX / largest : 0;
-        for (int64_t first = 0; first < l->block_units; first += RUN_UNITS) {
-            factors *own = (factors *)tile + row;
-            int32_t sum = 0;
-            tile += rows * (int64_t)sizeof *own;
-            for (int64_t u = first; u < lesser(first + RUN_UNITS, l->block_units); u++) {
-                float unit[LOWBIT_UNIT];
-                load_unit(unit, from + lesser(u * LOWBIT_UNIT, count), count - u * LOWBIT_UNIT);
-                sum += round_unit(tile + row * LOWBIT_UNIT, unit, gain, l->bits);
-                tile += rows * LOWBIT_UNIT;
-            }
-            *own = (factors){isfinite(largest) ? largest * (1.0F / INT8_MAX) : NAN, (float)sum};
-        }
+/* Returns the tile's next block. One that is not all finite gets a scale of NaN, and one too small
+ * to divide by counts as zeros. */
+INLINE int8_t *quantize_block(int8_t *tile, int64_t row, int64_t rows, const float *from,
+                              int64_t count, int64_t units, int64_t bits) {
+    const float largest = largest_magnitude(from, count);
+    const float gain = largest > 0x1p-120F ? INT8_MAX / largest : 0;
+    for (int64_t first = 0; first < units; first += RUN_UNITS) {
+        factors *own = (factors *)tile + row;
+        words sums = {0};
+        tile += rows * (int64_t)sizeof *own;
+        for (int64_t u = first; u < lesser(first + RUN_UNITS, units);
+             u++, tile += rows * LOWBIT_UNIT)
+            sums += round_unit(tile + row * LOWBIT_UNIT, from + lesser(u * LOWBIT_UNIT, count),
+                               count - u * LOWBIT_UNIT, gain, bits);
+        *own = (factors){isfinite(largest) ? largest * (1.0F / INT8_MAX) : NAN,
+                         (float)fold_lanes((ivec)sums, false)};
+    }
+    return tile;
+}
+
+static void quantize_row(const lowbit_layout *shared, const float *a, int8_t *tile, int64_t row,
+                         int64_t rows) {
+    const lowbit_layout l = *shared; /* a copy that stores cannot alias */
+    for (int64_t block = 0; block < l.blocks; block++, a += l.block_depth) {
+        const int64_t count = lowbit_depth_of(&l, block);
+        tile = is_common(&l) && count == 2 * LOWBIT_UNIT
+                   ? quantize_block(tile, row, rows, a, 2 * LOWBIT_UNIT, 2, 4)
+                   : quantize_block(tile, row, rows, a, count, l.block_units, l.bits);
     }
 }
 
 static void quantize(const lowbit_job *job) {
     for (int64_t first = 0, rows = 0; first < job->rows; first += rows) {
         rows = tile_height(job->rows - first);
-        for (int row = 0; row < rows; row++)
+        for (int64_t row = 0; row < rows; row++)
             quantize_row(job->layout, job->a + (first + row) * job->a_stride,
-                         (int8_t *)job->room + first * lowbit_row_room(job->layout), row,
-                         (int)rows);
+                         (int8_t *)job->room + first * lowbit_row_room(job->layout), row, rows);
     }
 }
 
 /* ---- Multiplying ---- */
-
-typedef uint32_t words __attribute__((vector_size(sizeof(ivec))));
 
 INLINE fvec load_floats(const uint8_t *row, nnc_type type, int vector) {
     if (type == NNC_FLOAT32)
@@ -183,6 +193,30 @@ INLINE void sum_run(ivec totals[DOT_ROWS][LOWBIT_VECTORS], const int8_t *a, cons
     }
 }
 
+INLINE void store_tile(const lowbit_job *shared, int64_t row, int64_t column,
+                       fvec totals[DOT_ROWS][LOWBIT_VECTORS], const int rows) {
+    const lowbit_job job = *shared;
+    UNROLLED_FOR (int r = 0; r < rows; r++) {
+        fvec y[LOWBIT_VECTORS];
+        UNROLLED_FOR (int v = 0; v < LOWBIT_VECTORS; v++)
+            y[v] = totals[r][v];
+        if (job.columns - column < LOWBIT_COLUMNS) {
+            lowbit_store(shared, row + r, column, y);
+            continue;
+        }
+        UNROLLED_FOR (int v = 0; v < LOWBIT_VECTORS; v++) {
+            fvec sum = totals[r][v];
+            if (job.bias)
+                sum += ((const loose_fvec *)(job.bias + column))[v];
+            if (job.addend)
+                sum +=
+                    ((const loose_fvec *)(job.addend + (row + r) * job.addend_stride + column))[v];
+            ((loose_fvec *)(job.c + (row + r) * job.c_stride + column))[v] =
+                limit_fvec(sum, job.min, job.max);
+        }
+    }
+}
+
 /* `block_units` is the layout's, or the same as a constant. */
 INLINE void multiply_tile(const lowbit_job *job, int64_t row, int64_t column, int64_t block_units,
                           const int rows, const int bits) {
@@ -191,7 +225,9 @@ INLINE void multiply_tile(const lowbit_job *job, int64_t row, int64_t column, in
     const ivec *codes = (const ivec *)(header + l.codes_at);
     const int8_t *a = (const int8_t *)job->room + row * lowbit_row_room(&l);
     const float offset = (float)((bits == 8 ? BYTE_OFFSET : 0) - l.zero_point);
-    fvec totals[DOT_ROWS][LOWBIT_VECTORS] = {0};
+    fvec totals[DOT_ROWS][LOWBIT_VECTORS];
+    UNROLLED_FOR (int i = 0; i < rows * LOWBIT_VECTORS; i++)
+        totals[i / LOWBIT_VECTORS][i % LOWBIT_VECTORS] = splat(0);
     for (int64_t block = 0; block < l.blocks; block++, header += l.header_bytes)
         for (int64_t left = block_units; left > 0; left -= RUN_UNITS) {
             const int64_t units = lesser(left, RUN_UNITS);
@@ -213,12 +249,7 @@ INLINE void multiply_tile(const lowbit_job *job, int64_t row, int64_t column, in
                 }
             }
         }
-    UNROLLED_FOR (int r = 0; r < rows; r++) {
-        fvec own[LOWBIT_VECTORS];
-        UNROLLED_FOR (int v = 0; v < LOWBIT_VECTORS; v++)
-            own[v] = totals[r][v];
-        lowbit_store(job, row + r, column, own);
-    }
+    store_tile(job, row, column, totals, rows);
 }
 
 INLINE void multiply_panels(const lowbit_job *job, int64_t block_units, const int bits) {
@@ -233,7 +264,7 @@ INLINE void multiply_panels(const lowbit_job *job, int64_t block_units, const in
 
 static void multiply(const lowbit_job *job) {
     const lowbit_layout *l = job->layout;
-    if (l->bits == 4 && l->block_units == 2) /* by far the commonest */
+    if (is_common(l))
         multiply_panels(job, 2, 4);
     else if (l->bits == 4)
         multiply_panels(job, l->block_units, 4);
