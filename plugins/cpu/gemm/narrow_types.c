@@ -4,7 +4,10 @@
 #include "common/narrow.h"
 #include "cpu/gemm/gemm.h"
 
-enum { BAND_ROWS = 64 };
+#include <math.h>
+
+/* A batch holds a vector's worth of rows of the widest panel. */
+enum { BAND_ROWS = 64, BATCH = 1024 };
 
 typedef struct narrow_matrix {
     filter_shape filter;
@@ -19,13 +22,24 @@ static gemm_weights layout_of_narrow(const cpu_kernels *kernels, const filter_sh
     return at;
 }
 
-static inline void pack_row(uint16_t *to, const char *from, int64_t stride, int64_t count,
-                            nnc_type stored, nnc_type kept) {
-    for (int64_t n = 0; n < count; n++) {
-        if (stored == kept)
-            memcpy(to + n, from + n * stride * (int64_t)sizeof *to, sizeof *to);
-        else
-            to[n] = narrowed(packing_float(from, n * stride), kept);
+/* For floats that the type holds exactly, so that nothing is rounded and the loops become vector
+ * code. Adding a half leaves a subnormal half's steps in the low bits. */
+static void narrow_batch(uint16_t *restrict to, const float *restrict from, nnc_type type) {
+    uint32_t bits[BATCH], subnormal[BATCH];
+    float shifted[BATCH];
+    memcpy(bits, from, sizeof bits);
+    if (type == NNC_BFLOAT16) {
+        for (int i = 0; i < BATCH; i++)
+            to[i] = (uint16_t)(bits[i] >> 16);
+        return;
+    }
+    for (int i = 0; i < BATCH; i++)
+        shifted[i] = fabsf(from[i]) + 0.5F;
+    memcpy(subnormal, shifted, sizeof subnormal);
+    for (int i = 0; i < BATCH; i++) {
+        const uint32_t size = bits[i] & 0x7fffffff, small = subnormal[i] & 0x7ff;
+        to[i] = (uint16_t)((bits[i] >> 16 & 0x8000) |
+                           (size < 0x38800000 ? small : (size - 0x38000000) >> 13));
     }
 }
 
@@ -37,15 +51,33 @@ static void pack_rows(const packing *p, const char *source, row_range rows, int6
     const int64_t size = (int64_t)nnc_type_size(m.stored);
     const int64_t width = gemm_panel_width(p->kernels, f.outputs - first);
     const int64_t count = lesser(width, f.outputs - first);
-    for (int64_t k = rows.begin; k < rows.end; k++) {
-        uint16_t *to = panels + first * f.inputs + k * width;
+    for (int64_t k = rows.begin, height = 0; k < rows.end; k += height) {
+        height = lesser(BATCH / width / p->kernels->lanes * p->kernels->lanes, rows.end - k);
         const char *from = source + (k * f.input_stride + first * f.output_stride) * size;
-        if (m.stored == m.kept && f.output_stride == 1)
-            memcpy(to, from, (size_t)(count * size));
+        union {
+            float floats[BATCH];
+            uint16_t narrow[BATCH];
+            char bytes[BATCH * sizeof(float)];
+        } tile;
+        uint16_t narrow[BATCH];
+        if (count * height < BATCH)
+            memset(&tile, 0, sizeof tile);
+        if (f.output_stride == 1)
+            for (int64_t i = 0; i < height; i++)
+                memcpy(tile.bytes + i * width * size, from + i * f.input_stride * size,
+                       (size_t)(count * size));
+        else if (m.stored == NNC_FLOAT32)
+            p->kernels->transpose(from, f.output_stride, count, height, tile.floats, width);
         else
-            pack_row(to, from, f.output_stride, count, m.stored, m.kept);
-        for (int64_t n = count; n < width; n++)
-            to[n] = 0;
+            for (int64_t n = 0; n < count; n++)
+                for (int64_t i = 0; i < height; i++)
+                    memcpy(&tile.narrow[i * width + n], from + (n * f.output_stride + i) * size,
+                           sizeof *narrow);
+        if (m.stored == NNC_FLOAT32)
+            narrow_batch(narrow, tile.floats, m.kept);
+        memcpy(panels + first * f.inputs + k * width,
+               m.stored == NNC_FLOAT32 ? narrow : tile.narrow,
+               (size_t)(height * width) * sizeof *narrow);
     }
 }
 

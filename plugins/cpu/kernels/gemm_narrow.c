@@ -7,7 +7,7 @@ _Static_assert(NARROW_DIRECT_ROWS <= TILE_ROWS(MOST_VECTORS), "those rows must b
 
 INLINE void multiply_directly(const gemm_job *job, const char *b, int64_t column,
                               int64_t vector_count, const int format) {
-    panel p = begin_panel(job, b, column, vector_count, 1);
+    panel p = {b, column, job->columns - column - (vector_count - 1) * LANES, b, 0};
     UNROLLED_FOR (int rows = 1; rows <= NARROW_DIRECT_ROWS; rows++)
         UNROLLED_FOR (int vectors = 1; vectors <= MOST_VECTORS; vectors++)
             if (job->rows == rows && vector_count == vectors)

@@ -8,8 +8,9 @@ enum {
     SUMS = REGISTERS * 3 / 4, /* registers that hold the tile */
     PANEL_VECTORS = REGISTERS / 8,
     MOST_VECTORS = REGISTERS == 16 ? 3 : 4,
-    MOST_ROWS = 8, /* each takes a pointer register */
-    QUAD = 4,      /* steps of depth in one round of the inner loop */
+    MOST_ROWS = 8,             /* each takes a pointer register */
+    QUAD = 4,                  /* steps of depth in one round of the inner loop */
+    STREAM_AHEAD_BYTES = 1024, /* of a narrow b that is read only once, to prefetch */
 };
 
 /* With multipliers in lanes, each row also takes a register, and b takes two. */
@@ -156,7 +157,12 @@ INLINE void multiply_tile(const gemm_job *job, panel *p, int64_t first_row, cons
              k += QUAD, b = skip(b, QUAD * vectors, format), ahead += ahead_step) {
             OPAQUE(b.b);
             OPAQUE(ahead);
-            __builtin_prefetch(ahead, 0, 2);
+            if (format < FLOAT_WEIGHTS)
+                UNROLLED_FOR (int at = 0; at < QUAD * vectors * vector_bytes(format);
+                              at += CACHE_LINE_BYTES)
+                    __builtin_prefetch(b.b + STREAM_AHEAD_BYTES + at);
+            else
+                __builtin_prefetch(ahead, 0, 2);
             add_quad(sum, a, k, b, rows, vectors, format);
         }
         for (; k < depth; k++, b = skip(b, vectors, format)) {
