@@ -23,6 +23,25 @@ if(NNCORE_SANITIZE)
   add_link_options(-fsanitize=${NNCORE_SANITIZE})
 endif()
 
+# Leaves out the parts of the shared helpers that a library or a plugin does not use.
+add_compile_options(-ffunction-sections -fdata-sections)
+add_link_options(-Wl,--gc-sections)
+
+# Tables of rules are full of pointers. Packed, their relocations take a fiftieth of the room.
+include(CheckCSourceCompiles)
+set(CMAKE_REQUIRED_LINK_OPTIONS -Wl,--fatal-warnings,-z,pack-relative-relocs)
+check_c_source_compiles("#include <features.h>
+  int main(void) { _Static_assert(__GLIBC_PREREQ(2, 36), \"its loader reads them\"); }" NNCORE_PACKS_RELOCATIONS)
+unset(CMAKE_REQUIRED_LINK_OPTIONS)
+if(NNCORE_PACKS_RELOCATIONS)
+  add_link_options(-Wl,-z,pack-relative-relocs)
+endif()
+
+# For the files that load and compile graphs, which is no slower for it. Boards have little room.
+function(nncore_optimize_for_size)
+  set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release,>:-Os>)
+endfunction()
+
 # The library is shared unless a static one is asked for.
 set(NNCORE_STATIC OFF)
 if(NNCORE_STANDALONE OR (DEFINED BUILD_SHARED_LIBS AND NOT BUILD_SHARED_LIBS))

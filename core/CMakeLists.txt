@@ -11,6 +11,9 @@ nncore_sources(sources)
 add_library(nncore_objects OBJECT ${sources})
 target_include_directories(nncore_objects PUBLIC src)
 target_link_libraries(nncore_objects PUBLIC nncore_headers rulekit ${INIH_LIBRARY} Threads::Threads m)
+# All but what a run goes through, and the loops over weights.
+list(FILTER sources EXCLUDE REGEX "src/(base/(checksum|threads|pages)|ir/(narrowest|denormals)|exec/(context_run|steps|instance))\\.c$")
+nncore_optimize_for_size(${sources})
 
 if(NNCORE_STANDALONE)
   target_compile_definitions(nncore_objects PRIVATE NNCORE_STANDALONE)

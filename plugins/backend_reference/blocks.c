@@ -4,7 +4,7 @@
 #include "common/quantization.h"
 
 static nnc_status unpack_bits(const kernel_call *call) {
-    const int64_t bits = int_attr(call, "bits"), count = count_of(output(call, 0));
+    const int64_t bits = nnc_attr_int(call->node, "bits", 4), count = count_of(output(call, 0));
     const int sign = int_attr(call, "signed") ? 1 << (bits - 1) : 0;
     int8_t *codes = call->outputs[0];
     for (int64_t i = 0; i < count && goes_on_at(call, i); i++)
@@ -16,7 +16,7 @@ static nnc_status dequantize_blocks(const kernel_call *call) {
     const view codes = input(call, 0);
     const float *scales = call->inputs[1];
     const float *zero_points = input(call, 2).shape ? call->inputs[2] : NULL;
-    const int64_t axis = int_attr(call, "axis"), block = int_attr(call, "block_size");
+    const int64_t axis = int_attr(call, "axis"), block = nnc_attr_int(call->node, "block_size", 1);
     const float zero_point = (float)int_attr(call, "zero_point");
     float *y = call->outputs[0];
     for (int64_t i = 0, count = line_count(codes, axis); i < count && goes_on(call); i++) {

@@ -2,6 +2,8 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c compile/*.c gemm/*.c ops/*.c int8/*.c lowbit/*.c)
 add_library(plugin_cpu STATIC EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(plugin_cpu PUBLIC plugin_common)
+list(FILTER sources INCLUDE REGEX "compile/(autotune|compile|fuse|overwrite|place|view|weights)\\.c$")
+nncore_optimize_for_size(${sources})
 
 # A library of the kernels in `sources`, which include `header` as the macro `kind`_HEADER. Only
 # they get the flags that follow.

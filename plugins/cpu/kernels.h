@@ -118,9 +118,6 @@ typedef struct gemm_job {
 /* The 16-bit floats that a GEMM's b may hold instead. */
 typedef enum narrow_format { NARROW_HALF, NARROW_BFLOAT, NARROW_COUNT } narrow_format;
 
-/* With more rows than this, a narrow GEMM widens each panel once, into the job's room. */
-enum { NARROW_DIRECT_ROWS = 4 };
-
 enum { DOTS_MOST_COLUMNS = 4 };
 
 enum { WINDOW_MOST_ROWS = 64 };

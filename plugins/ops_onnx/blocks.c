@@ -98,7 +98,7 @@ static nnc_status matmul_n_bits(emitter *e) {
 /* Tables of type uint8 are packed along their last axis. Those of 4-bit types arrive as int8. */
 static nnc_status gather_block_quantized(emitter *e) {
     enum { CODES, PLACES, SCALES, ZERO_POINTS };
-    block_weights w = {input(e, CODES), input(e, SCALES), input(e, ZERO_POINTS),
+    block_weights w = {e->inputs[CODES], e->inputs[SCALES], input(e, ZERO_POINTS),
                        int_attr(e, "quantize_axis"), int_attr(e, "block_size")};
     NNC_TRY(expect_bits(e));
     NNC_TRY(expect_rank(e, w.codes, "the table", 1, NNC_MAX_RANK));
@@ -106,7 +106,7 @@ static nnc_status gather_block_quantized(emitter *e) {
     if (w.codes->type == NNC_UINT8) {
         w.codes = codes_in(e, w.codes, INT64_MAX);
         w.zero_points = w.zero_points ? codes_in(e, w.zero_points, dim(w.scales, -1)) : NULL;
-        w.zero_point = 1 << (int_attr(e, "bits") - 1);
+        w.zero_point = (1 << int_attr(e, "bits")) / 2;
     }
     return lower(e, "Gather", NNC_INPUTS(dequantize_blocks(e, &w), input(e, PLACES)),
                  NNC_ATTRS(NNC_INTS("axis", int_attr(e, "gather_axis"))));

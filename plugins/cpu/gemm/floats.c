@@ -160,7 +160,7 @@ static void plan(compiler *c, conv_layer *layer, gemm_plan *p, step *s, view *op
         s->scratch_bytes = p->y.kernel * own->taps_x *
                            lesser(p->block_pixels, p->y.output * p->x.output) *
                            (int64_t)sizeof(float *);
-    if (p->type.widens_panels && p->y.output * p->x.output > NARROW_DIRECT_ROWS)
+    if (p->type.widens_panels)
         s->scratch_bytes =
             own->depth * lesser(p->type.widest_panel, columns) * (int64_t)sizeof(float);
     /* separate_groups() reads the addend after the output is written. */

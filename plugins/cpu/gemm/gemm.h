@@ -60,7 +60,7 @@ typedef struct gemm_type {
         void (*lowbit)(const lowbit_job *job);
     } kernel;
     bool prefetches;     /* the kernel can fetch the next panel while it uses one */
-    bool widens_panels;  /* it needs the job's room, for more than NARROW_DIRECT_ROWS rows */
+    bool widens_panels;  /* it needs the job's room */
     const void *weights; /* what the type has found out about them; only until add_gemm() returns */
     /* Also fills in the plan's `weights`. */
     view (*pack)(compiler *c, const conv_layer *layer, gemm_plan *p);

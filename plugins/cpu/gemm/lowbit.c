@@ -55,7 +55,7 @@ static void plan(compiler *c, conv_layer *layer, gemm_plan *p, step *s, view *op
     s->tile_height = divide_up(CHAIN_TILE_PIXELS, p->x.output);
     if (w->byte_inputs)
         s->scratch_bytes = lesser(p->block_pixels, pixels) * row_bytes;
-    else if (pixels > LOWBIT_DIRECT_ROWS)
+    else if (pixels > 1)
         s->scratch_bytes = row_bytes * p->type.panel_width;
     /* Apart from the panels, which a tied embedding shares. */
     if (layer->bias)

@@ -87,8 +87,10 @@ INLINE void map_unary(const map_job *job, const unary_op op) {
         const float *in = job->in[0].data + row * job->in[0].stride;
         float *out = job->out + row * job->out_stride;
         int64_t i = 0;
-        /* Two vectors a round, since these functions are long chains of dependent steps. */
-        for (; i + 2 * LANES <= columns; i += 2 * LANES) {
+        /* Two vectors a round, since these functions are long chains of dependent steps. The
+         * rare ones are not worth the code. */
+        const bool is_rare = (op >= UNARY_TAN && op <= UNARY_CELU) || op == UNARY_POWER;
+        for (; !is_rare && i + 2 * LANES <= columns; i += 2 * LANES) {
             const vec first = apply_unary(vec_load(in + i), alpha, beta, op);
             const vec second = apply_unary(vec_load(in + i + LANES), alpha, beta, op);
             vec_store(out + i, first);

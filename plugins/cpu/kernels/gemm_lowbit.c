@@ -1,8 +1,8 @@
-/* Floats times codes in blocks. A few rows make each weight in a register, and use it at once. Many
+/* Floats times codes in blocks. One row makes each weight in a register, and uses it at once. More
  * rows would do that again and again, so they widen each panel once, for the float kernel. */
 #include "cpu/kernels/gemm_tile.h"
 
-enum { VECTORS = LOWBIT_COLUMNS / LANES, GEMM_WIDTH = PANEL_VECTORS * LANES };
+enum { VECTORS = LOWBIT_COLUMNS / LANES, GEMM_WIDTH = PANEL_VECTORS * LANES, SETS = 4 };
 
 typedef int32_t code_vec __attribute__((vector_size(sizeof(vec)), may_alias));
 typedef float float_vec __attribute__((vector_size(sizeof(vec))));
@@ -36,34 +36,31 @@ INLINE vec weights_in(const header *h, const code_vec *line, int vector, int64_t
                    h->scales[vector]);
 }
 
-/* What is done with the weights at each depth: with no rows, `vectors` of them are stored. */
+/* The weights at each depth multiply a row, or else `vectors` of them are stored. */
 typedef struct consumer {
-    vec sums[LOWBIT_DIRECT_ROWS][VECTORS]; /* with fewer rows, several sets, to hide latency */
+    vec sums[SETS][VECTORS]; /* several sets, to hide the latency of the additions */
     const float *a;
-    int64_t a_stride;
     float *to;
     int64_t to_stride, vectors;
 } consumer;
 
 INLINE void consume(consumer *c, const header *h, const code_vec *line, int64_t field,
-                    const int set, const int rows, const int bits) {
+                    const int set, const bool stores, const int bits) {
     UNROLLED_FOR (int v = 0; v < VECTORS; v++) {
         const vec weights = weights_in(h, line, v, field, bits);
-        if (rows == 0 && v < c->vectors)
+        if (!stores)
+            c->sums[set][v] = vec_accumulate(vec_splat(*c->a), weights, c->sums[set][v]);
+        else if (v < c->vectors)
             vec_store(c->to + v * LANES, weights);
-        UNROLLED_FOR (int r = 0; r < rows; r++) {
-            vec *sum = &c->sums[(set * rows + r) % LOWBIT_DIRECT_ROWS][v];
-            *sum = vec_accumulate(vec_splat(c->a[r * c->a_stride]), weights, *sum);
-        }
     }
-    if (rows == 0)
+    if (stores)
         c->to += c->to_stride;
     else
         c->a++;
 }
 
-INLINE void consume_panel(consumer *c, const lowbit_layout *l, const uint8_t *from, const int rows,
-                          const int bits) {
+INLINE void consume_panel(consumer *c, const lowbit_layout *l, const uint8_t *from,
+                          const bool stores, const int bits) {
     const int per_word = 32 / bits;
     for (int64_t block = 0; block < l->blocks; block++) {
         const header h = load_header(l, from + block * l->header_bytes);
@@ -72,34 +69,27 @@ INLINE void consume_panel(consumer *c, const lowbit_layout *l, const uint8_t *fr
         for (; left >= per_word; left -= per_word, line += VECTORS) {
             __builtin_prefetch((const char *)line + LOWBIT_AHEAD_BYTES);
             UNROLLED_FOR (int field = 0; field < per_word; field++)
-                consume(c, &h, line, field, field, rows, bits);
+                consume(c, &h, line, field, field % SETS, stores, bits);
         }
         for (int64_t field = 0; field < left; field++)
-            consume(c, &h, line, field, 0, rows, bits);
+            consume(c, &h, line, field, 0, stores, bits);
     }
 }
 
-INLINE void multiply_rows(const lowbit_job *job, int64_t row, int64_t column, const int rows,
-                          const int bits) {
-    consumer c = {.a = job->a + row * job->a_stride, .a_stride = job->a_stride};
-    consume_panel(&c, job->layout, job->panels + column / LOWBIT_COLUMNS * job->layout->panel_bytes,
-                  rows, bits);
-    UNROLLED_FOR (int r = 0; r < rows; r++) {
+INLINE void multiply_row(const lowbit_job *job, const int bits) {
+    const uint8_t *from = job->panels;
+    for (int64_t column = 0; column < job->columns;
+         column += LOWBIT_COLUMNS, from += job->layout->panel_bytes) {
+        consumer c = {.a = job->a};
         vec totals[VECTORS];
+        consume_panel(&c, job->layout, from, false, bits);
         UNROLLED_FOR (int v = 0; v < VECTORS; v++) {
-            totals[v] = c.sums[r][v];
-            UNROLLED_FOR (int other = r + rows; other < LOWBIT_DIRECT_ROWS; other += rows)
-                totals[v] = vec_add(totals[v], c.sums[other][v]);
+            totals[v] = c.sums[0][v];
+            UNROLLED_FOR (int set = 1; set < SETS; set++)
+                totals[v] = vec_add(totals[v], c.sums[set][v]);
         }
-        lowbit_store(job, row + r, column, totals);
+        lowbit_store(job, 0, column, totals);
     }
-}
-
-INLINE void multiply_directly(const lowbit_job *job, const int bits) {
-    for (int64_t column = 0; column < job->columns; column += LOWBIT_COLUMNS)
-        UNROLLED_FOR (int rows = LOWBIT_DIRECT_ROWS; rows > 0; rows /= 2)
-            if (job->rows & rows)
-                multiply_rows(job, job->rows & -(2 * rows), column, rows, bits);
 }
 
 INLINE void multiply_widened(const lowbit_job *job, const int bits) {
@@ -111,7 +101,7 @@ INLINE void multiply_widened(const lowbit_job *job, const int bits) {
             consume_panel(&(consumer){.to = (float *)job->room + at,
                                       .to_stride = width,
                                       .vectors = (width - at) / LANES},
-                          l, job->panels + (column + at) / LOWBIT_COLUMNS * l->panel_bytes, 0,
+                          l, job->panels + (column + at) / LOWBIT_COLUMNS * l->panel_bytes, true,
                           bits);
         ISA(gemm)
         (&(gemm_job){job->rows, count, 1, l->depth, job->a, job->a_stride, .b = job->room,
@@ -126,8 +116,8 @@ static void lowbit_gemm(const lowbit_job *job) {
     UNROLLED_FOR (int bits = 2; bits <= 8; bits *= 2) {
         if (job->layout->bits != bits)
             continue;
-        if (job->rows <= LOWBIT_DIRECT_ROWS)
-            multiply_directly(job, bits);
+        if (job->rows == 1)
+            multiply_row(job, bits);
         else
             multiply_widened(job, bits);
     }

@@ -1,17 +1,17 @@
 /* Matrix multiplication whose b holds 16-bit floats. A few rows are bound by the bytes of b, so
  * they widen it as they load it. Many rows would do that again and again, beside the multiply-adds,
- * so they widen each panel once. Either way the sums are the float kernel's, in the same order. */
+ * so they widen each panel once, as does a last panel of another width. Either way the sums are the
+ * float kernel's, in the same order. */
 #include "cpu/kernels/gemm_tile.h"
 
-_Static_assert(NARROW_DIRECT_ROWS <= TILE_ROWS(MOST_VECTORS), "those rows must be one tile");
+enum { DIRECT_ROWS = 4 };
 
 INLINE void multiply_directly(const gemm_job *job, const char *b, int64_t column,
-                              int64_t vector_count, const int format) {
-    panel p = {b, column, job->columns - column - (vector_count - 1) * LANES, b, 0};
-    UNROLLED_FOR (int rows = 1; rows <= NARROW_DIRECT_ROWS; rows++)
-        UNROLLED_FOR (int vectors = 1; vectors <= MOST_VECTORS; vectors++)
-            if (job->rows == rows && vector_count == vectors)
-                multiply_tile(job, &p, 0, false, rows, vectors, format);
+                              const int format) {
+    panel p = {b, column, job->columns - column - (PANEL_VECTORS - 1) * LANES, b, 0};
+    UNROLLED_FOR (int rows = 1; rows <= DIRECT_ROWS; rows++)
+        if (job->rows == rows)
+            multiply_tile(job, &p, 0, false, rows, PANEL_VECTORS, format);
 }
 
 /* The first tile can widen the panel as it goes, which hides the stores, if the rest are still too
@@ -51,8 +51,8 @@ INLINE void multiply(const gemm_job *job, const int format) {
     for (int64_t column = 0, vectors = 0; column < job->columns; column += vectors * LANES) {
         const int64_t left = divide_up(job->columns - column, LANES);
         vectors = left > MOST_VECTORS ? PANEL_VECTORS : left;
-        if (job->rows <= NARROW_DIRECT_ROWS)
-            multiply_directly(job, b, column, vectors, format);
+        if (job->rows <= DIRECT_ROWS && vectors == PANEL_VECTORS)
+            multiply_directly(job, b, column, format);
         else
             multiply_widened(job, b, column, vectors, format);
         b += job->depth * vectors * vector_bytes(format);

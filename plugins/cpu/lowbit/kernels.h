@@ -16,7 +16,6 @@ enum {
     LOWBIT_COLUMNS = 16,
     LOWBIT_LINE_BYTES = LOWBIT_COLUMNS * sizeof(uint32_t),
     LOWBIT_UNIT = 16,          /* blocks are padded to a multiple of this depth */
-    LOWBIT_DIRECT_ROWS = 4,    /* with more, the float kernel widens each panel once */
     LOWBIT_MOST_ROWS = 8,      /* of a tile of bytes */
     LOWBIT_AHEAD_BYTES = 1024, /* of the codes in use, to prefetch */
 };
@@ -76,8 +75,8 @@ static inline int64_t lowbit_row_room(const lowbit_layout *l) {
 }
 
 /* Finishes one row of the panel that starts at `column`, a float at a time. */
-static inline void lowbit_store(const lowbit_job *job, int64_t row, int64_t column,
-                                const void *sums) {
+static __attribute__((noinline, unused)) void lowbit_store(const lowbit_job *job, int64_t row,
+                                                           int64_t column, const void *sums) {
     float y[LOWBIT_COLUMNS];
     memcpy(y, sums, sizeof y);
     for (int64_t n = column; n < lesser(column + LOWBIT_COLUMNS, job->columns); n++) {

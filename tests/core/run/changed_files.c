@@ -42,8 +42,8 @@ static void truncate_file(const char *path) {
 static void rewrite_file(const char *path) {
     struct stat facts = {0};
     const int file = open(path, O_WRONLY);
-    REQUIRE(file >= 0 && fstat(file, &facts) == 0 && facts.st_size > 0);
-    void *zeros = calloc((size_t)facts.st_size, 1);
+    REQUIRE(file >= 0 && fstat(file, &facts) == 0);
+    void *zeros = calloc((size_t)facts.st_size + 1, 1);
     CU_ASSERT_EQUAL(write(file, zeros, (size_t)facts.st_size), facts.st_size);
     free(zeros);
     REQUIRE(futimens(file, (struct timespec[]){facts.st_atim, facts.st_mtim}) == 0);

@@ -2,6 +2,9 @@
 #include "rig.h"
 #include "support/onnx_text.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 static const char summing[] = "in sum:float32:2 x:float32:2; next = Add sum x; y = Neg next;"
                               "out next y;";
 static const char appending[] =
@@ -217,5 +220,43 @@ TEST(a_runtime_setting_pairs_what_each_model_has) {
     CU_ASSERT(nnc_graph_state_count(first) == 1 && nnc_graph_state_count(second) == 2);
     nnc_graph_destroy(first);
     nnc_graph_destroy(second);
+    nnc_runtime_destroy(runtime);
+}
+
+static inline size_t resident_bytes(const void *start, size_t size) {
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    size_t bytes = 0;
+    for (size_t at = 0; at < size; at += page) {
+        unsigned char flags = 0;
+        REQUIRE(mincore((char *)start + at, page, &flags) == 0);
+        bytes += flags & 1 ? page : 0;
+    }
+    return bytes;
+}
+
+TEST(unused_parts_of_a_cache_are_zeros_that_take_no_memory) {
+    enum { COUNT = 1 << 20 };
+    static float values[COUNT];
+    nnc_runtime *runtime = test_runtime(NULL);
+    const nnc_shape shape = NNC_SHAPE(1, COUNT, 1);
+    nnc_graph *graph =
+        load_text(runtime, "opset 24; in cache:float32:1,1048576,1 x:float32:1,1,1;"
+                           "next = TensorScatter cache x [5]; y = Neg x; out next y;");
+    REQUIRE_OK(nnc_graph_set(graph, "graph.state", "cache = next"));
+    nnc_context *context = finalize(graph, NULL);
+    REQUIRE_OK(feed(context, NNC_SHAPE(1, 1, 1), FLOATS(3)));
+    values[1024] = values[5119] = values[COUNT - 1] = 1;
+    REQUIRE_OK(nnc_context_write_state(context, 0, &shape, values, sizeof values));
+    const nnc_tensor *tensor = NULL;
+    const void *data = NULL;
+    REQUIRE_OK(nnc_context_read_state(context, 0, &tensor, &data));
+#ifndef __SANITIZE_ADDRESS__ /* with which it comes from the heap */
+    CU_ASSERT(resident_bytes(data, sizeof values) < sizeof values / 8);
+#endif
+    CU_ASSERT(state_is(context, 0, shape, values));
+    nnc_context_reset_state(context);
+    memset(values, 0, sizeof values);
+    CU_ASSERT(state_is(context, 0, shape, values));
+    nnc_graph_destroy(graph);
     nnc_runtime_destroy(runtime);
 }

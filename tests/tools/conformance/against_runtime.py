@@ -63,6 +63,14 @@ def attribute_of(name: str, text: str) -> Any:
     return values if is_list or len(values) > 1 else values[0]
 
 
+def clear_unused_slots(feeds: dict[str, Any], constants: list[Any]) -> None:
+    """Past a sequence's end, ONNX Runtime zeroes a cache that it copies and keeps one in place."""
+    lasts = next(onnx.numpy_helper.to_array(c) for c in constants if c.name == "x5")
+    for cache in feeds["x3"], feeds["x4"]:
+        for entry, last in enumerate(lasts):
+            cache[entry, :, last + 1 :] = 0
+
+
 def model_of(head: str, words: list[str], chance: random.Random) -> tuple[Any, dict[str, Any]]:
     """Gives the model, and the values of its inputs."""
     parts = re.fullmatch(r"(?:(.*)\.)?(\w+)(?:@(\d+))?(?:>(\d+))?", head)
@@ -80,6 +88,8 @@ def model_of(head: str, words: list[str], chance: random.Random) -> tuple[Any, d
             constants.append(onnx.numpy_helper.from_array(tensor_of(word, chance), names[-1]))
         elif word != "-":
             feeds[names[-1]] = tensor_of(word, chance)
+    if op == "GroupQueryAttention":
+        clear_unused_slots(feeds, constants)
     while names and not names[-1]:
         names.pop()
     make = onnx.helper

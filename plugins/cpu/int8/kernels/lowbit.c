@@ -38,12 +38,9 @@ static bool is_common(const lowbit_layout *l) {
     return l->bits == 4 && l->block_units == 2;
 }
 
-/* Tiles get shorter, by halves, toward the last row. */
+/* The last few rows are a tile each. */
 static int tile_height(int64_t rows_left) {
-    int rows = DOT_ROWS;
-    while (rows > rows_left)
-        rows /= 2;
-    return rows;
+    return rows_left >= DOT_ROWS ? DOT_ROWS : 1;
 }
 
 /* ---- Rounding the rows ---- */
@@ -224,7 +221,8 @@ INLINE void multiply_tile(const lowbit_job *job, int64_t row, int64_t column, in
     const uint8_t *header = job->panels + column / LOWBIT_COLUMNS * l.panel_bytes;
     const ivec *codes = (const ivec *)(header + l.codes_at);
     const int8_t *a = (const int8_t *)job->room + row * lowbit_row_room(&l);
-    const float offset = (float)((bits == 8 ? BYTE_OFFSET : 0) - l.zero_point);
+    const int64_t code_offset = bits / 8 * BYTE_OFFSET;
+    const float offset = (float)(code_offset - l.zero_point);
     fvec totals[DOT_ROWS][LOWBIT_VECTORS];
     UNROLLED_FOR (int i = 0; i < rows * LOWBIT_VECTORS; i++)
         totals[i / LOWBIT_VECTORS][i % LOWBIT_VECTORS] = splat(0);
@@ -256,9 +254,10 @@ INLINE void multiply_panels(const lowbit_job *job, int64_t block_units, const in
     for (int64_t column = 0; column < job->columns; column += LOWBIT_COLUMNS)
         for (int64_t row = 0, height = 0; row < job->rows; row += height) {
             height = tile_height(job->rows - row);
-            UNROLLED_FOR (int rows = DOT_ROWS; rows > 0; rows /= 2)
-                if (height == rows)
-                    multiply_tile(job, row, column, block_units, rows, bits);
+            if (height == 1)
+                multiply_tile(job, row, column, block_units, 1, bits);
+            else
+                multiply_tile(job, row, column, block_units, DOT_ROWS, bits);
         }
 }
 
