@@ -61,7 +61,8 @@ static void check_cancel_on(const char *target, const nnc_tensor *(*build)(trial
     REQUIRE_OK(nnc_graph_set(t.graph, "graph.target", target));
     canceller c = {prepare(&t, build(&t))};
     REQUIRE(pthread_getcpuclockid(pthread_self(), &c.clock) == 0);
-    c.time = seconds_on(c.clock) + 2 * limit;
+    /* Not by the limit, which an emulator can stretch past the end of a short run. */
+    c.time = seconds_on(c.clock) + 0.04;
     pthread_t thread;
     REQUIRE(pthread_create(&thread, NULL, cancel_in_time, &c) == 0);
     CHECK_FAILS(nnc_context_run(c.context), NNC_ERROR_CANCELLED, "cancelled");
