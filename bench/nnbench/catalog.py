@@ -31,9 +31,12 @@ EXPORTED_SETS = {
         "mobilenet_v3_small",
         "vgg11_pooled",
     ],
+    "detection": ["ssdlite320", "fasterrcnn_320", "deformable_detector", "r3d_18"],
     "minilm": ["minilm_16", "minilm_128"],
     "speech": ["piper_ljspeech"],
 }
+QUANTIZED_SUFFIX = "_int8"
+EXPORTED_SETS["int8"] = [name + QUANTIZED_SUFFIX for name in [*EXPORTED_SETS["eleven"], "unet"]]
 EXPORTED = [name for names in EXPORTED_SETS.values() for name in names]
 
 # Sets that are read in place, as patterns below the folder of published models.

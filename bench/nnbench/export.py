@@ -9,12 +9,17 @@ from pathlib import Path
 
 import huggingface_hub
 import numpy as np
+import onnx
+from onnx import numpy_helper
+from onnxruntime import quantization
 
 from nnbench import catalog, environment
 from nnbench.folders import Array, Case, is_complete, write_case
 from nnbench.runtimes.onnxruntime_peer import evaluate, open_session
 
 RTOL = 1e-3
+CALIBRATION_INPUTS = 4
+QUANTIZED_STEPS = 8
 
 
 def download(repository: str, file: str, destination: Path) -> None:
@@ -47,22 +52,47 @@ FETCHERS: dict[str, Callable[[Path], list[Array]]] = {
 
 def export_network(model: Path) -> list[Array]:
     python = environment.tool_folder("torch") / "bin" / "python"
-    subprocess.run([python, "-m", "nnbench.networks", model.parent.name, model], check=True)
+    name = model.parent.name.removesuffix(catalog.QUANTIZED_SUFFIX)
+    subprocess.run([python, "-m", "nnbench.networks", name, model], check=True)
     shape = open_session(model, optimized=False).get_inputs()[0].shape
     return [np.random.default_rng(0).standard_normal(shape, dtype=np.float32)]
 
 
+class Calibration(quantization.CalibrationDataReader):  # type: ignore[misc]
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        random = np.random.default_rng(1)
+        self.inputs = iter(random.standard_normal((CALIBRATION_INPUTS, *shape), dtype=np.float32))
+
+    def get_next(self) -> dict[str, Array] | None:
+        array = next(self.inputs, None)
+        return None if array is None else {"input": array}
+
+
+def quantize(model: Path, shape: tuple[int, ...]) -> float:
+    """In place: QDQ, with a scale for each channel of weights. Returns the output's step."""
+    quantization.quant_pre_process(model, model, skip_symbolic_shape=True)
+    activations = quantization.QuantType.QUInt8
+    quantization.quantize_static(
+        model, model, Calibration(shape), per_channel=True, activation_type=activations
+    )
+    graph = onnx.load(model).graph
+    scale = next(node for node in graph.node if "output" in node.output).input[1]
+    return float(numpy_helper.to_array(next(x for x in graph.initializer if x.name == scale)))
+
+
 def make_folder(folder: Path) -> None:
     """The tolerance is twice the gap between ONNX Runtime's own plain and tuned kernels, and at
-    least 1e-4 of the largest output."""
+    least 1e-4 of the largest output, or some steps of a quantized one."""
     folder.mkdir(parents=True, exist_ok=True)
     model = folder / "model.onnx"
     inputs = FETCHERS.get(folder.name, export_network)(model)
+    is_quantized = folder.name.endswith(catalog.QUANTIZED_SUFFIX)
+    step = quantize(model, inputs[0].shape) if is_quantized else 0
     plain = evaluate(open_session(model, optimized=False), inputs)
     tuned = evaluate(open_session(model, optimized=True), inputs)
     gap = max(float(np.abs(a - b).max()) for a, b in zip(plain, tuned, strict=True))
     largest = max(float(np.abs(output).max()) for output in plain)
-    atol = float(f"{max(2 * gap, 1e-4 * largest):.2g}")
+    atol = float(f"{max(2 * gap, 1e-4 * largest, QUANTIZED_STEPS * step):.2g}")
     write_case(Case(folder.name, model, inputs, plain, RTOL, atol))
     print(f"{folder}: largest output {largest:.3g}, gap {gap:.2g}, atol {atol}", file=sys.stderr)
 

@@ -12,9 +12,19 @@ import torch
 from torch import nn
 from torchvision import models
 
+from nnbench.architectures import DeformableDetector, UNet
+
 OPSET = 17
 CALIBRATION_BATCH = 4
-SIDES = {"inception_v3": 299, "lraspp": 512}
+SIZES = {
+    "deformable_detector": (320, 320),
+    "fasterrcnn_320": (320, 320),
+    "inception_v3": (299, 299),
+    "lraspp": (512, 512),
+    "r3d_18": (16, 112, 112),
+    "ssdlite320": (320, 320),
+    "unet": (256, 256),
+}
 
 
 def vgg11_pooled() -> nn.Module:
@@ -32,9 +42,15 @@ def vit_small() -> nn.Module:
 
 BUILDERS: dict[str, Callable[[], nn.Module]] = {
     "convnext_tiny": lambda: models.convnext_tiny(layer_scale=0.1),
+    "deformable_detector": DeformableDetector,
+    "fasterrcnn_320": lambda: models.detection.fasterrcnn_mobilenet_v3_large_320_fpn(
+        weights_backbone=None, box_score_thresh=0.01
+    ),
     "googlenet": lambda: models.googlenet(aux_logits=False, init_weights=False),
     "inception_v3": lambda: models.inception_v3(aux_logits=False, init_weights=False),
     "lraspp": lambda: models.segmentation.lraspp_mobilenet_v3_large(weights_backbone=None),
+    "ssdlite320": lambda: models.detection.ssdlite320_mobilenet_v3_large(weights_backbone=None),
+    "unet": UNet,
     "vgg11_pooled": vgg11_pooled,
     "vit_small": vit_small,
 }
@@ -47,30 +63,31 @@ def fill_zeros(network: nn.Module) -> None:
             nn.init.normal_(parameter, std=0.02)
 
 
-def calibrate(network: nn.Module, side: int) -> None:
+def calibrate(network: nn.Module, size: tuple[int, ...]) -> None:
     """Sets batch-norm statistics from one batch, so that activations neither vanish nor grow."""
     network.eval()
-    norms = [module for module in network.modules() if isinstance(module, nn.BatchNorm2d)]
+    kinds = (nn.BatchNorm2d, nn.BatchNorm3d)
+    norms = [module for module in network.modules() if isinstance(module, kinds)]
     for norm in norms:
         norm.momentum = 1.0
         norm.train()
     if norms:
         with torch.no_grad():
-            network(torch.randn(CALIBRATION_BATCH, 3, side, side))
+            network(torch.randn(CALIBRATION_BATCH, 3, *size))
     network.eval()
 
 
 def export(name: str, path: str) -> None:
     torch.manual_seed(0)
     network = BUILDERS[name]() if name in BUILDERS else models.get_model(name)
-    side = SIDES.get(name, 224)
+    size = SIZES.get(name, (224, 224))
     fill_zeros(network)
-    calibrate(network, side)
+    calibrate(network, size)
     torch.backends.mha.set_fastpath_enabled(False)  # the fused form has no ONNX equivalent
     warnings.simplefilter("ignore")
     torch.onnx.export(
         network,
-        (torch.zeros(1, 3, side, side),),
+        (torch.randn(1, 3, *size),),
         path,
         input_names=["input"],
         output_names=["output"],
