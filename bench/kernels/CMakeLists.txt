@@ -10,14 +10,11 @@ function(add_kernel_harness program test levels)
   set_tests_properties(${test} PROPERTIES SKIP_RETURN_CODE 77)
 endfunction()
 
-if(TARGET kernels_avx2)
-  add_kernel_harness(nncore-kernels kernel_harness plugins/backend_x86/levels.c
-                     kernels_avx2 kernels_avx512 blocks_avx2 product_avx2 product_avxvnni product_avx512vnni)
-elseif(TARGET kernels_neon)
-  add_kernel_harness(nncore-kernels kernel_harness plugins/backend_neon/levels.c
-                     kernels_neon blocks_neon product_neon product_dotprod product_i8mm)
+if(TARGET backend_x86)
+  add_kernel_harness(nncore-kernels kernel_harness plugins/backend_x86/levels.c cpu_kernels)
+elseif(TARGET backend_neon)
+  add_kernel_harness(nncore-kernels kernel_harness plugins/backend_neon/levels.c cpu_kernels)
 endif()
 if(TARGET kernels_emulated)
-  add_kernel_harness(emulated-kernels kernel_harness_emulated tests/plugins/cpu/emulated/levels.c
-                     kernels_emulated blocks_avx2 emulated_avxvnni emulated_avx512vnni)
+  add_kernel_harness(emulated-kernels kernel_harness_emulated tests/plugins/cpu/emulated/levels.c emulated_kernels)
 endif()

@@ -19,7 +19,9 @@ static double run_int8_map(const workbench *w, const int64_t *sizes) {
         &(byte_map_job){sizes[0],
                         n,
                         (uint8_t *)w->out,
-                        op == MAP_DEQUANTIZE ? 4 * n : n,
+                        op == MAP_DEQUANTIZE ? 4 * n
+                        : op == MAP_ZIP      ? 2 * n
+                                             : n,
                         {op == MAP_QUANTIZE ? (const uint8_t *)w->a : w->bytes, w->key},
                         {op == MAP_QUANTIZE ? 4 * n : n, op == MAP_LOOKUP ? 0 : n},
                         {false, sizes[3]},
@@ -29,6 +31,9 @@ static double run_int8_map(const workbench *w, const int64_t *sizes) {
 
 static double expect_int8_map(const workbench *w, const int64_t *sizes, int64_t index) {
     const map_encoding e = encoding_for((byte_map)sizes[2]);
+    if (sizes[2] == MAP_ZIP)
+        return index < 2 * sizes[0] * sizes[1] ? (index % 2 ? w->key : w->bytes)[index / 2]
+                                               : (double)NAN;
     const int64_t second = sizes[3] ? index - index % sizes[1] : index;
     const int64_t a = w->bytes[index] - SIGN_BIT - e.zero_points[0];
     const int64_t b = byte_value(NNC_INT8, w->key[second]) - e.zero_points[1];
@@ -60,14 +65,15 @@ static double expect_find_bounds(const workbench *w, const int64_t *sizes, int64
 static void list_weights(const workbench *w, const int64_t *sizes) {
     (void)sizes;
     softmax_weights(0.02F, (int32_t *)w->scratch);
+    softmax_planes(0.02F, (uint8_t *)(w->scratch + SOFTMAX_WEIGHTS));
 }
 
 static double run_int8_softmax(const workbench *w, const int64_t *sizes) {
-    int32_t *weights = (int32_t *)w->scratch;
+    const uint8_t *planes = (const uint8_t *)(w->scratch + SOFTMAX_WEIGHTS);
     const map_encoding e = {{SIGN_BIT}, .factor = SOFTMAX_SCALE, .range = TEST_RANGE};
     w->kernels->int8.softmax(
-        &(byte_map_job){1, sizes[0], (uint8_t *)w->out, .in = {w->bytes}, .encoding = &e}, weights,
-        weights + SOFTMAX_WEIGHTS);
+        &(byte_map_job){1, sizes[0], (uint8_t *)w->out, .in = {w->bytes, planes}, .encoding = &e},
+        (int32_t *)w->scratch + 2 * SOFTMAX_WEIGHTS);
     return (double)sizes[0];
 }
 
@@ -95,7 +101,9 @@ const kernel_case byte_map_cases[] = {
     MAP("lookup", MAP_LOOKUP, false),
     MAP("quantize", MAP_QUANTIZE, false),
     MAP("dequantize", MAP_DEQUANTIZE, false),
+    MAP("zip", MAP_ZIP, false),
     CASE(find_bounds, "2051", int8.find_bounds, {2051}),
     CASE(int8_softmax, "203", int8.softmax, {203}, 0, list_weights, .gives_bytes = true),
+    CASE(int8_softmax, "2100", int8.softmax, {2100}, 0, list_weights, .gives_bytes = true),
     {0},
 };

@@ -111,9 +111,11 @@ static double expect_int8_gemm(const workbench *w, const int64_t *sizes, int64_t
 const kernel_case byte_product_cases[] = {
     CASE(stage, "dense, 56x35", int8.product.stage, {56, 35, 35, 1}, .gives_bytes = true),
     CASE(stage, "strided, 56x35", int8.product.stage, {56, 35, 70, 1}, .gives_bytes = true),
-    CASE(stage, "planar, 224x3", int8.product.stage, {224, 3, 1, 999}, .gives_bytes = true),
+    CASE(stage, "planar, 261x3", int8.product.stage, {261, 3, 1, 999}, .gives_bytes = true),
+    CASE(stage, "planar, 24x5", int8.product.stage, {24, 5, 1, 999}, .gives_bytes = true),
     PRODUCT("96x128, depth 256", {96, 128, 256, PLAIN}, .gives_bytes = true),
     PRODUCT("56x96, depth 16", {56, 96, 16, PLAIN}, .gives_bytes = true),
+    PRODUCT("127x16, depth 144", {127, 16, 144, PLAIN}, .gives_bytes = true),
     PRODUCT("1x256, depth 256", {1, 256, 256, PLAIN}, .gives_bytes = true),
     PRODUCT("47x123, depth 80", {47, 123, 80, PLAIN}, .gives_bytes = true),
     PRODUCT("47x123, offset weights", {47, 123, 80, OFFSET_WEIGHTS}, .gives_bytes = true),

@@ -1,49 +1,84 @@
 /* Cases for 8-bit depthwise convolution, pooling and resizing. */
 #include "cases.h"
 
-enum { MOST_TAPS = 25, ROW_BYTES = 1 << 14, BOX = 3, START = 700 };
+enum { MOST_TAPS = 25, ROW_BYTES = 261 * 64, BOX = 3, START = 700 };
 
-/* sizes: pixels, channels, taps or zero, and whether the input is unsigned. */
+/* sizes: pixels, channels, whether it takes the largest, and whether the input is unsigned. */
 static int32_t input(const workbench *w, const int64_t *sizes, int64_t at) {
     return byte_value(sizes[3] ? NNC_UINT8 : NNC_INT8, w->bytes[at]);
 }
 
+/* For depthwise layers, sizes: outputs, channels, the window's side, and the stride. The padding is
+ * half the window, and a stride of zero stands for a dilation of two. */
+enum { ZERO_POINT = 77 };
+
 static int32_t weight(const workbench *w, int64_t channel, int64_t tap) {
-    return w->key[channel * MOST_TAPS + tap] - w->key[ROW_BYTES + channel * MOST_TAPS + tap];
+    const uint8_t *key = w->key + channel * MOST_TAPS + tap;
+    return w->kernels->int8.product.depthwise.weight_size > 1 ? key[0] - key[ROW_BYTES]
+                                                              : byte_value(NNC_INT8, *key);
 }
 
 static void pack_depthwise(const workbench *w, const int64_t *sizes) {
-    const int8_kernels *k = &w->kernels->int8;
-    const int64_t channels = sizes[1], block_bytes = depthwise_block_bytes(sizes[2]);
-    memset(w->scratch, 0, (size_t)(divide_up(channels, BLOCK) * block_bytes));
-    for (int64_t i = 0; i < round_up(channels, BLOCK); i++) {
-        const int64_t channel = depthwise_channel(channels, i / BLOCK, i % BLOCK);
-        const int64_t place = k->places[i % BLOCK];
-        depthwise_header *header =
-            (depthwise_header *)((char *)w->scratch + i / BLOCK * block_bytes);
-        header->starts[place] = (int32_t)channel * 50;
-        header->factors[place] = w->positive[channel] * 0x1p-10F;
-        for (int64_t tap = 0; tap < sizes[2]; tap++)
-            ((int16_t *)(header + 1))[depthwise_weight_at(k, place, tap)] =
-                (int16_t)weight(w, channel, tap);
+    const depthwise_kernels *k = &w->kernels->int8.product.depthwise;
+    const int64_t channels = sizes[1], side = sizes[2];
+    const int64_t block_bytes = depthwise_block_bytes(k, side, side);
+    memset(w->scratch, 0, (size_t)(divide_up(channels, k->block) * block_bytes));
+    for (int64_t i = 0; i < round_up(channels, k->block); i++) {
+        const int64_t lane = i % k->block;
+        const int64_t channel = block_start(i - lane, channels, k->block) + lane;
+        int32_t *starts = (int32_t *)((char *)w->scratch + i / k->block * block_bytes);
+        starts[lane] = (int32_t)channel * 50;
+        ((float *)starts)[k->block + lane] = w->positive[channel] * 0x1p-10F;
+        for (int64_t tap = 0; tap < side * side; tap++)
+            memcpy((char *)(starts + 2 * k->block) +
+                       depthwise_weight_at(k, side, lane, tap / side, tap % side) * k->weight_size,
+                   &(int32_t){weight(w, channel, tap)}, (size_t)k->weight_size);
     }
 }
 
+static depthwise_job depthwise_job_for(const workbench *w, const int64_t *sizes) {
+    const int64_t stride = greater(sizes[3], 1), dilation = sizes[3] ? 1 : 2;
+    return (depthwise_job){sizes[1],
+                           sizes[0],
+                           sizes[0] * stride,
+                           round_up(sizes[2], w->kernels->int8.product.depthwise.group_rows),
+                           sizes[2],
+                           stride,
+                           dilation,
+                           sizes[2] / 2 * dilation,
+                           .in_stride = sizes[1],
+                           .is_unsigned = sizes[1] % 3,
+                           .weights = (const uint8_t *)w->scratch,
+                           .out = (uint8_t *)w->out,
+                           .out_stride = sizes[1],
+                           .range = TEST_RANGE};
+}
+
 static double run_int8_depthwise(const workbench *w, const int64_t *sizes) {
-    const uint8_t *taps[MOST_TAPS];
-    for (int64_t tap = 0; tap < sizes[2]; tap++)
-        taps[tap] = w->bytes + tap * sizes[1];
-    w->kernels->int8.depthwise(&(depthwise_job){sizes[0], sizes[1], sizes[2], taps, sizes[1],
-                                                sizes[3], false, (const uint8_t *)w->scratch,
-                                                (uint8_t *)w->out, sizes[1], TEST_RANGE});
-    return 2.0 * (double)(sizes[0] * sizes[1] * sizes[2]);
+    depthwise_job job = depthwise_job_for(w, sizes);
+    const uint8_t *rows[8];
+    uint8_t padding[64];
+    for (int64_t y = 0; y < job.row_count; y++)
+        rows[y] = w->bytes + lesser(y, sizes[2] - 1) * ROW_BYTES;
+    job.rows = rows;
+    job.padding = memset(padding, ZERO_POINT, sizeof padding);
+    w->kernels->int8.product.depthwise.run(&job);
+    return 2.0 * (double)(sizes[0] * sizes[1] * sizes[2] * sizes[2]);
 }
 
 static double expect_int8_depthwise(const workbench *w, const int64_t *sizes, int64_t index) {
-    const int64_t channel = index % sizes[1];
+    const depthwise_job job = depthwise_job_for(w, sizes);
+    const int64_t channel = index % sizes[1], side = sizes[2];
     int64_t sum = channel * 50;
-    for (int64_t tap = 0; tap < sizes[2]; tap++)
-        sum += input(w, sizes, index + tap * sizes[1]) * weight(w, channel, tap);
+    for (int64_t tap = 0; tap < side * side; tap++) {
+        const int64_t x = index / sizes[1] * job.stride - job.pad + tap % side * job.dilation;
+        const uint8_t byte = x < 0 || x >= job.in_width
+                                 ? ZERO_POINT
+                                 : w->bytes[tap / side * ROW_BYTES + x * sizes[1] + channel];
+        sum += (flipped_value(job.is_unsigned, byte) +
+                w->kernels->int8.product.depthwise.offsets[job.is_unsigned]) *
+               weight(w, channel, tap);
+    }
     return index < sizes[0] * sizes[1] ? rounded_byte(sum, w->positive[channel] * 0x1p-10F) : NAN;
 }
 
@@ -106,12 +141,17 @@ static double expect_int8_blend(const workbench *w, const int64_t *sizes, int64_
 }
 
 #define BYTES(...) CASE(__VA_ARGS__, .gives_bytes = true)
+#define DEPTHWISE(text, ...)                                                                       \
+    BYTES(int8_depthwise, text, int8.product.depthwise.run, {__VA_ARGS__}, 0, pack_depthwise)
 
 const kernel_case byte_window_cases[] = {
-    BYTES(int8_depthwise, "3x3, 56x144", int8.depthwise, {56, 144, 9, false}, 0, pack_depthwise),
-    BYTES(int8_depthwise, "3x3, 57x8", int8.depthwise, {57, 8, 9, true}, 0, pack_depthwise),
-    BYTES(int8_depthwise, "5x5, 14x123", int8.depthwise, {14, 123, 25, true}, 0, pack_depthwise),
-    BYTES(int8_depthwise, "2x2, 28x11", int8.depthwise, {28, 11, 4, false}, 0, pack_depthwise),
+    DEPTHWISE("3x3, 56x144", 56, 144, 3, 1),
+    DEPTHWISE("3x3, 57x8", 57, 8, 3, 1),
+    DEPTHWISE("3x3 stride 2, 28x99", 28, 99, 3, 2),
+    DEPTHWISE("3x3 dilated, 19x40", 19, 40, 3, 0),
+    DEPTHWISE("5x5, 14x123", 14, 123, 5, 1),
+    DEPTHWISE("5x5 stride 2, 7x96", 7, 96, 5, 2),
+    DEPTHWISE("2x2 stride 3, 28x11", 28, 11, 2, 3),
     BYTES(int8_pool, "sum, 28x58", int8.sum_boxes, {28, 58, false, true}),
     BYTES(int8_pool, "sum, 28x5", int8.sum_boxes, {28, 5, false, false}),
     BYTES(int8_pool, "max, 28x58", int8.max_boxes, {28, 58, true, false}),

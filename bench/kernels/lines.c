@@ -128,7 +128,21 @@ static double expect_cell(const workbench *w, const int64_t *sizes, int64_t inde
     return values[w->op];
 }
 
+/* sizes: lines, and their length. */
+static double run_running_sums(const workbench *w, const int64_t *sizes) {
+    w->kernels->running_sums(&(line_job){sizes[0], sizes[1], w->a, sizes[0], w->out, sizes[0]});
+    return (double)(sizes[0] * sizes[1]);
+}
+
+static double expect_running_sums(const workbench *w, const int64_t *sizes, int64_t index) {
+    double sum = 0;
+    for (int64_t i = index % sizes[0]; i <= index; i += sizes[0])
+        sum += w->a[i];
+    return index < sizes[0] * sizes[1] ? (float)sum : NAN;
+}
+
 const kernel_case line_cases[] = {
+    CASE(running_sums, "80x37", running_sums, {80, 37}),
     CASE(lines, "along, 19x197", along, {19, 197, false}, LINE_COUNT, .tolerance = 4e-6),
     CASE(lines, "across, 75x49", across, {75, 49, true}, LINE_COUNT, .tolerance = 4e-6),
     CASE(sum_rows, "49x203", sum_rows, {203, 49, true}, .tolerance = 4e-6),

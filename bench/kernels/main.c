@@ -48,7 +48,9 @@ static uintptr_t slot_of(const cpu_kernels *kernels, size_t offset) {
 static bool covers_table(const cpu_kernels *kernels, const call *calls, size_t count) {
     cpu_kernels rest = *kernels;
     memset(&rest, 0, offsetof(cpu_kernels, int8.product.stage));
-    memset(rest.int8.places, 0, SLOT(int8.depthwise) - SLOT(int8.places));
+    rest.int8.product.depthwise = (depthwise_kernels){.run = rest.int8.product.depthwise.run};
+    /* That is the plainest level's own. */
+    memset(&rest.int8.any_depthwise, 0, SLOT(int8.sum_boxes) - SLOT(int8.any_depthwise));
     memset(&rest.lanes, 0, SLOT(gemm) - SLOT(lanes));
     rest.winograd_count = 0;
     for (size_t i = 0; i < count; i++)
@@ -150,7 +152,7 @@ static int run(workbench w, const char *argument) {
         }
         const cpu_kernels below = kernels;
         memset(&kernels, 0, sizeof kernels);
-        cpu_fill_kernels(level, &kernels);
+        cpu_fill_kernels(level, levels, &kernels);
         failures += costs ? 0 : try_level(&w, level->name, &below, text);
     }
     if (!kernels.name)

@@ -69,6 +69,9 @@ static double expect_unary(const workbench *w, const int64_t *sizes, int64_t ind
         [UNARY_EXPM1] = expm1(x),
         [UNARY_LOG1P] = log1p(x),
         [UNARY_CELU] = x > 0 ? x : ALPHA * expm1(x / ALPHA),
+        [UNARY_SHRINK] = x < -BETA  ? x + ALPHA
+                         : x > BETA ? x - ALPHA
+                                    : 0,
         [UNARY_THRESHOLD] = x > ALPHA ? x : 0,
         [UNARY_CUBE] = x * x * x,
         [UNARY_POWER] = pow(x, ALPHA),

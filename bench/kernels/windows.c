@@ -20,7 +20,7 @@ static double expect_window(const workbench *w, const int64_t *sizes, int64_t in
     const int64_t width = sizes[0] * sizes[3];
     const int64_t taps = sizes[2] * sizes[2];
     const int64_t vector = channel < sizes[1] - lanes ? channel / lanes : (sizes[1] - 1) / lanes;
-    const int64_t start = window_vector_start(vector * lanes, sizes[1], lanes);
+    const int64_t start = block_start(vector * lanes, sizes[1], lanes);
     double result = op == WINDOW_MAX ? -INFINITY : op == WINDOW_SUM ? 0 : w->b[channel];
     for (int64_t tap = 0; tap < taps; tap++) {
         const int64_t x = index / sizes[1] * sizes[3] - sizes[2] / 2 + tap % sizes[2];

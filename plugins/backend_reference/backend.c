@@ -71,6 +71,23 @@ static nnc_status run_task(const nnc_call *call) {
                                          .serial = atomic_fetch_add(&t->runs, 1)});
 }
 
+/* Of the operators whose arithmetic far exceeds their elements; else zero. */
+static uint64_t flops_of(const nnc_node *node) {
+    const uint64_t results = (uint64_t)nnc_shape_count(&node->outputs[0]->shape);
+    if (node->input_count < 2 || !node->inputs[0] || !node->inputs[1])
+        return 0;
+    const nnc_shape *a = &node->inputs[0]->shape, *b = &node->inputs[1]->shape;
+    const uint64_t taps = (uint64_t)nnc_shape_span(b, 1, b->rank);
+    if (nnc_node_is(node, "Conv") || nnc_node_is(node, "ConvInteger") ||
+        nnc_node_is(node, "DeformConv"))
+        return 2 * results * taps;
+    if (nnc_node_is(node, "ConvTranspose"))
+        return 2 * (uint64_t)nnc_shape_count(a) * taps;
+    if (nnc_node_is(node, "MatMul") || nnc_node_is(node, "MatMulInteger"))
+        return 2 * results * (uint64_t)a->dims[a->rank - 1];
+    return 0;
+}
+
 static nnc_status add_task(const nnc_host *host, nnc_program *program, const nnc_node *node) {
     const nnc_program_api *api = host->program;
     const uint32_t tensor_count = node->input_count + node->output_count;
@@ -99,6 +116,7 @@ static nnc_status add_task(const nnc_host *host, nnc_program *program, const nnc
                                                    .uses = uses,
                                                    .node = node,
                                                    .kernel = "reference",
+                                                   .flops = flops_of(node),
                                                    .data = t,
                                                    .run = run_task});
 }

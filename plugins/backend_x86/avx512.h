@@ -23,6 +23,10 @@ typedef __m512 vec;
 #define vec_min _mm512_min_ps
 #define vec_fma _mm512_fmadd_ps
 #define vec_fnma _mm512_fnmadd_ps
+#ifndef EMULATE_AVX512
+#define vec_scale _mm512_scalef_ps
+#define vec_fms _mm512_fmsub_ps
+#endif
 #define vec_load _mm512_loadu_ps
 #define vec_store _mm512_storeu_ps
 

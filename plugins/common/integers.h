@@ -26,4 +26,10 @@ static inline int64_t round_up(int64_t value, int64_t unit) {
     return divide_up(value, unit) * unit;
 }
 
+/* Where the block that covers `next` starts, among `count` elements. The last block overlaps the
+ * one before it, if there is one, rather than being partial. */
+static inline int64_t block_start(int64_t next, int64_t count, int64_t block) {
+    return next + block <= count || count < block ? next : count - block;
+}
+
 #endif

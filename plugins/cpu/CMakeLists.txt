@@ -4,6 +4,10 @@ add_library(plugin_cpu STATIC EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(plugin_cpu PUBLIC plugin_common)
 list(FILTER sources INCLUDE REGEX "compile/(autotune|compile|fuse|overwrite|place|view|weights)\\.c$")
 nncore_optimize_for_size(${sources})
+# Operators' plain loops run only once a level is open, and every level of x86 has AVX2.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set_property(SOURCE ops/fourier.c ops/ranking.c ops/scan.c ops/typed.c APPEND PROPERTY COMPILE_OPTIONS -mavx2)
+endif()
 
 # A library of the kernels in `sources`, which include `header` as the macro `kind`_HEADER. Only
 # they get the flags that follow.
@@ -24,11 +28,12 @@ function(nncore_add_cpu_kernels name header)
   nncore_add_kernel_library(${name} "${sources}" SIMD ${header} ${ARGN})
 endfunction()
 
-# The 8-bit kernels: `kind` is PRODUCT, for the matrix products, or BLOCKS, for the rest.
+# The 8-bit kernels: `kind` is PRODUCT, for those that multiply bytes, or BLOCKS, for the rest.
 function(nncore_add_int8_kernels name kind header)
-  set(PRODUCT product.c lowbit.c)
+  set(PRODUCT stage.c product.c lowbit.c depthwise.c)
   set(BLOCKS maps.c windows.c)
   list(TRANSFORM ${kind} PREPEND ${PROJECT_SOURCE_DIR}/plugins/cpu/int8/kernels/ OUTPUT_VARIABLE sources)
-  # A fused multiply-add would round otherwise than the reference.
-  nncore_add_kernel_library(${name} "${sources}" ${kind} ${header} -ffp-contract=off ${ARGN})
+  # A fused multiply-add would round otherwise than the reference. By coalescing variables, GCC keeps
+  # two copies of each sum, and spills.
+  nncore_add_kernel_library(${name} "${sources}" ${kind} ${header} -ffp-contract=off $<$<C_COMPILER_ID:GNU>:-fno-tree-coalesce-vars> ${ARGN})
 endfunction()

@@ -48,7 +48,7 @@ nnc_status cpu_open(const nnc_host *host, void **backend, const nnc_backend_info
         return NNC_ERROR_NO_MEMORY;
     cpu->host = host;
     cpu->measures = measures;
-    cpu_fill_kernels(level, &cpu->kernels);
+    cpu_fill_kernels(level, levels, &cpu->kernels);
     cpu->costs = cpu_costs_for(cpu_core_kind(), &cpu->kernels);
     cpu->l1_bytes = cpu_cache_bytes(1, 32 << 10);
     cpu->l2_bytes = cpu_cache_bytes(2, 512 << 10);

@@ -20,7 +20,11 @@ enum { CPU_MOST_LEVELS = 4 };
 /* Each backend defines this. It returns how many levels it has listed. */
 size_t cpu_list_levels(cpu_level list[CPU_MOST_LEVELS]);
 
-static inline void cpu_fill_kernels(const cpu_level *level, cpu_kernels *kernels) {
+/* `plainest` is the first level of the list. */
+static inline void cpu_fill_kernels(const cpu_level *level, const cpu_level *plainest,
+                                    cpu_kernels *kernels) {
+    plainest->fill_product(&kernels->int8.product);
+    kernels->int8.any_depthwise = kernels->int8.product.depthwise;
     level->fill(kernels);
     level->fill_blocks(&kernels->int8);
     level->fill_product(&kernels->int8.product);

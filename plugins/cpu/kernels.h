@@ -49,6 +49,7 @@ typedef enum unary_op {
     UNARY_EXPM1,
     UNARY_LOG1P,
     UNARY_CELU,      /* x > 0 ? x : alpha (e^(x / alpha) - 1) */
+    UNARY_SHRINK,    /* x < -beta ? x + alpha : x > beta ? x - alpha : 0 */
     UNARY_THRESHOLD, /* x > alpha ? x : 0 */
     UNARY_CUBE,
     UNARY_POWER, /* x^alpha */
@@ -138,11 +139,6 @@ typedef struct window_job {
     int64_t out_stride;
     float min, max;
 } window_job;
-
-/* The last vector of channels overlaps the one before it, rather than being partial. */
-static inline int64_t window_vector_start(int64_t channel, int64_t channels, int64_t lanes) {
-    return channel + lanes <= channels || channels < lanes ? channel : channels - lanes;
-}
 
 /* Winograd's F(m, r) along one axis takes n = m + r - 1 inputs to m outputs. */
 typedef struct winograd_form {
@@ -317,6 +313,9 @@ typedef struct cpu_kernels {
                      float *out);
     void (*along[LINE_COUNT])(const line_job *job);
     void (*across[LINE_COUNT])(const line_job *job);
+    /* Across lines, whose count is a multiple of `lanes`: each element's sum with those before it,
+     * taken in double precision. */
+    void (*running_sums)(const line_job *job);
     /* Along the next piece of each line: its probabilities so far, or zeros for undefined ones. */
     void (*softmax_piece)(const line_job *job, running_softmax *lines);
     /* Along lines: out[line] = the sum of (gain x)^2. */

@@ -130,19 +130,28 @@ static const nnc_tensor *ramp_for(emitter *e, const nnc_tensor *source) {
     return dequantize(e, relabel(e, ramp, &(encoding){source->type, source->quantization}));
 }
 
+/* Sees through an earlier table, so that x * Sigmoid(x) is one even if each step is quantized. */
+static const nnc_tensor *tabulate_stored(tabulation *t, const nnc_tensor *x) {
+    const nnc_node *earlier = nnc_node_is(x->producer, "Lookup") ? x->producer : NULL;
+    const nnc_tensor *source = earlier ? earlier->inputs[0] : x;
+    if (is_scalar_constant(x))
+        return reshape(t->e, dequantize(t->e, x), (nnc_shape){0});
+    if (!t->source && is_byte_type(source->type) && source->quantization.count == 1) {
+        t->source = source;
+        t->ramp = ramp_for(t->e, source);
+    }
+    if (source != t->source)
+        return NULL;
+    return earlier ? dequantize(t->e, earlier->inputs[1]) : t->ramp;
+}
+
 /* The same formula over the ramp, which makes it a constant. */
 static const nnc_tensor *tabulate(tabulation *t, const nnc_tensor *x) {
     const nnc_node *node = x->producer;
     if (is_scalar_constant(x))
         return reshape(t->e, x, (nnc_shape){0});
-    if (nnc_node_is(node, "Dequantize")) {
-        const nnc_tensor *source = node->inputs[0];
-        if (!t->source && is_byte_type(source->type) && source->quantization.count == 1) {
-            t->source = source;
-            t->ramp = ramp_for(t->e, source);
-        }
-        return source == t->source ? t->ramp : NULL;
-    }
+    if (nnc_node_is(node, "Dequantize"))
+        return tabulate_stored(t, node->inputs[0]);
     if (t->nodes_left-- <= 0 || !maps_elements(node))
         return NULL;
     const nnc_tensor *a = tabulate(t, node->inputs[0]);
@@ -254,9 +263,9 @@ static const nnc_tensor *into(walk w, const nnc_tensor *x, const encoding *wante
         const nnc_tensor *source = into(w, node->inputs[0], wanted);
         return source ? move_stored(w.e, node, source) : NULL;
     }
-    const nnc_tensor *y = NODE_IS_ANY(node, "Relu", "Clip") ? clamp_stored(w, node, wanted)
-                                                            : compute_stored(w.e, node, wanted);
-    return y ? y : look_up(w.e, x, wanted);
+    const nnc_tensor *y = NODE_IS_ANY(node, "Relu", "Clip") ? clamp_stored(w, node, wanted) : NULL;
+    y = y ? y : look_up(w.e, x, wanted);
+    return y ? y : compute_stored(w.e, node, wanted);
 }
 
 const nnc_tensor *fold_into(emitter *e, const nnc_tensor *x, const encoding *wanted) {

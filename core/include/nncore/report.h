@@ -29,6 +29,8 @@ typedef struct nnc_task_report {
     const char *target;
     const char *kernel; /* how it computes, such as "winograd_f43" or "upload" */
     uint64_t flops;     /* of the direct method; zero if not counted */
+    /* Since ABI 1.1. The flops, and one more for every four bytes of the buffers that it uses. */
+    uint64_t work;
 } nnc_task_report;
 
 typedef struct nnc_report {

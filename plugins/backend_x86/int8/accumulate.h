@@ -20,7 +20,7 @@ INLINE void add_step(ivec sums[][TILE_VECTORS], const int rows, const int vector
     }
 }
 
-INLINE void accumulate(ivec sums[TILE_ROWS][TILE_VECTORS], const int rows, const int vectors,
+INLINE void accumulate(ivec sums[][TILE_VECTORS], const int rows, const int vectors,
                        const uint8_t *const *starts, int64_t offset, const int8_t *weights,
                        int64_t steps, const ivec *zero_points) {
     typedef uint32_t wrapping __attribute__((vector_size(sizeof(ivec))));
@@ -43,6 +43,7 @@ INLINE void accumulate(ivec sums[TILE_ROWS][TILE_VECTORS], const int rows, const
         add_step(sums, rows, vectors, starts, offset, weights, zero_points);
         weights += step_bytes;
         offset += 4;
+        OPAQUE(offset);
     } while (offset < end);
 }
 

@@ -17,6 +17,7 @@ typedef __m512i byte_vector;
 typedef __m256i half_vector;
 #endif
 
+#define MASKS_BYTES (VECTOR_BITS == 512)
 #define LANES (VECTOR_BITS / 32)
 #define LOWBIT_VECTORS (LOWBIT_COLUMNS / LANES)
 
@@ -75,6 +76,11 @@ INLINE ivec round_ivec(fvec x) {
     return (ivec)MM(cvtps_epi32)((native_floats)x);
 }
 
+/* Too large a number would round to the lowest integer. */
+INLINE ivec round_any(fvec x) {
+    return round_ivec((fvec)MM(min_ps)((native_floats)x, MM(set1_ps)(SATURATING_STEPS)));
+}
+
 INLINE fvec limit_fvec(fvec x, float low, float high) {
     return (fvec)MM(min_ps)(MM(set1_ps)(high), MM(max_ps)(MM(set1_ps)(low), (native_floats)x));
 }
@@ -99,27 +105,52 @@ INLINE byte_vector narrow(const ivec rounded[4], const narrowing *how) {
 #endif
 }
 
-typedef char unaligned_whole __attribute__((vector_size(VECTOR_BITS / 8), aligned(1), may_alias));
-typedef char unaligned_half __attribute__((vector_size(VECTOR_BITS / 16), aligned(1), may_alias));
-
-/* Stores `count` quarters of a vector, from the quarter `first` on: one, an aligned two, or all. */
-INLINE void store_quarters(uint8_t *to, byte_vector bytes, const int first, const int count) {
+/* store_quarters() stores `count` quarters of a vector, from the quarter `first` on: one, an
+ * aligned two, or all. With masks it stops after `size` bytes. */
 #if VECTOR_BITS == 256
+
+INLINE void store_quarters(uint8_t *to, byte_vector bytes, const int first, const int count,
+                           int64_t size) {
     const __m128i half =
         first < 2 ? _mm256_castsi256_si128(bytes) : _mm256_extracti128_si256(bytes, 1);
-    const __m128i quarter = first % 2 ? _mm_unpackhi_epi64(half, half) : half;
+    (void)size;
+    if (count == 4)
+        _mm256_storeu_si256((__m256i *)to, bytes);
+    else if (count == 2)
+        _mm_storeu_si128((__m128i *)to, half);
+    else
+        _mm_storel_epi64((__m128i *)to, first % 2 ? _mm_unpackhi_epi64(half, half) : half);
+}
+
 #else
+
+/* From 1 to 64. */
+INLINE __mmask64 first_bytes(int64_t count) {
+    return UINT64_MAX >> (64 - count);
+}
+
+INLINE byte_vector load_part(const uint8_t *from, int64_t count) {
+    return _mm512_maskz_loadu_epi8(first_bytes(count), from);
+}
+
+INLINE void store_part(uint8_t *to, byte_vector bytes, int64_t count) {
+    _mm512_mask_storeu_epi8(to, first_bytes(count), bytes);
+}
+
+INLINE void store_quarters(uint8_t *to, byte_vector bytes, const int first, const int count,
+                           int64_t size) {
     const __m256i half =
         first < 2 ? _mm512_castsi512_si256(bytes) : _mm512_extracti64x4_epi64(bytes, 1);
-    const __m128i quarter =
-        first % 2 ? _mm256_extracti128_si256(half, 1) : _mm256_castsi256_si128(half);
-#endif
     if (count == 4)
-        *(unaligned_whole *)to = (unaligned_whole)bytes;
+        store_part(to, bytes, size);
     else if (count == 2)
-        *(unaligned_half *)to = (unaligned_half)half;
+        _mm256_mask_storeu_epi8(to, (__mmask32)first_bytes(size), half);
     else
-        memcpy(to, &quarter, sizeof bytes / 4);
+        _mm_mask_storeu_epi8(to, (__mmask16)first_bytes(size),
+                             first % 2 ? _mm256_extracti128_si256(half, 1)
+                                       : _mm256_castsi256_si128(half));
 }
+
+#endif
 
 #endif

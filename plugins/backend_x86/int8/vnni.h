@@ -8,23 +8,32 @@
 #define WIDENS 0
 #define UNSIGNED_INPUT 1
 #define STEP_DEPTH 4
-#define TILE_ROWS 6
+#define TILE_SUMS (6 * TILE_VECTORS)
 #define DOT_ROWS (8 / LOWBIT_VECTORS)
 #define RUN_UNITS 16
 #define WHOLE_BYTES 1
+#define STAGE_BLOCK (MASKS_BYTES ? 64 : 16)
+#define DEPTHWISE_STRIP 8
+#define DEPTHWISE_ROWS 4
+#define DEPTHWISE_OFFSETS                                                                          \
+    { SIGN_BIT, 0 }
+#define LOOPS_BY_SIGN 0
 
-INLINE void stage_block(uint8_t *to, const uint8_t *from, uint8_t flip) {
-    _mm_storeu_si128((__m128i *)to, _mm_xor_si128(_mm_loadu_si128((const __m128i *)from),
-                                                  _mm_set1_epi8((char)flip)));
-}
+typedef int8_t depthwise_weight;
 
 INLINE ivec load_weights(const int8_t *from, const ivec *zero_points) {
     (void)zero_points;
     return *(const ivec *)from;
 }
 
+/* Spelt out, since GCC otherwise moves sums from register to register. */
 INLINE ivec add_products(ivec sums, ivec row, ivec columns) {
+#ifdef EMULATE_AVX512
     return (ivec)VNNI_DOT((byte_vector)sums, (byte_vector)row, (byte_vector)columns);
+#else
+    __asm__ volatile(VNNI_MNEMONIC " %2, %1, %0" : "+v"(sums) : "v"(row), "v"(columns));
+    return sums;
+#endif
 }
 
 INLINE ivec add_codes(ivec sums, ivec codes, ivec row) {

@@ -45,6 +45,7 @@ bool append_activation(activation *then, const nnc_node *node) {
         const char *name;
         unary_op op;
         float alpha, beta;
+        const char *attributes[2]; /* if they have other names */
     } functions[] = {
         {"LeakyRelu", UNARY_LEAKY_RELU, 0.01F},
         {"HardSigmoid", UNARY_HARD_SIGMOID, 0.2F, 0.5F},
@@ -66,7 +67,8 @@ bool append_activation(activation *then, const nnc_node *node) {
         {"Softsign", UNARY_SOFTSIGN},
         {"Mish", UNARY_MISH},
         {"Elu", UNARY_ELU, 1, 1},
-        {"Selu", UNARY_ELU},
+        {"Selu", UNARY_ELU, .attributes = {NULL, "gamma"}},
+        {"Shrink", UNARY_SHRINK, 0, 0.5F, {"bias", "lambd"}},
         {"Floor", UNARY_FLOOR},
         {"Ceil", UNARY_CEIL},
         {"Round", UNARY_ROUND},
@@ -97,9 +99,9 @@ bool append_activation(activation *then, const nnc_node *node) {
             continue;
         const bool by_tanh = strcmp(nnc_attr_string(node, "approximate", ""), "tanh") == 0;
         then->op = functions[i].op == UNARY_GELU && by_tanh ? UNARY_GELU_TANH : functions[i].op;
-        then->alpha = nnc_attr_float(node, "alpha", functions[i].alpha);
-        then->beta =
-            nnc_attr_float(node, then->op == UNARY_ELU ? "gamma" : "beta", functions[i].beta);
+        const char *const *names = functions[i].attributes;
+        then->alpha = nnc_attr_float(node, names[0] ? names[0] : "alpha", functions[i].alpha);
+        then->beta = nnc_attr_float(node, names[1] ? names[1] : "beta", functions[i].beta);
         return true;
     }
     return false;

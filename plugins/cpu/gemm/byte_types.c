@@ -45,7 +45,9 @@ static double cycles(const compiler *c, const conv_layer *layer) {
     const int64_t pixels = layer->out.shape.dims[AXIS_N] * layer->y.output * layer->x.output;
     const int64_t columns = filter.shape.groups * round_up(filter.shape.outputs, kernels->lanes);
     return (double)(pixels + 1) * (double)columns *
-           (double)panel_layout_of(kernels, &filter, layer->weights).column_bytes / kernels->rate;
+               (double)panel_layout_of(kernels, &filter, layer->weights).column_bytes /
+               kernels->rate +
+           (double)pixels * (double)columns * byte_epilogue_cycles(c->kernels, &layer->bytes_then);
 }
 
 void add_byte_product(compiler *c, const conv_layer *layer) {

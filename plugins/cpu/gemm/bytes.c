@@ -1,10 +1,15 @@
-/* Feeds bytes to a kernel. A block's input is staged once, with its padding, and the kernel finds
- * each row of a window there as one run: nothing is copied for each tap. A block is a band of whole
- * rows, or a piece of one very wide row. */
+/* Feeds bytes to a kernel. Unless it can read them where they are, a block's input is staged once,
+ * with its padding, and the kernel finds each row of a window there as one run: nothing is copied
+ * for each tap. A block is a band of whole rows, or a piece of one very wide row. */
 #include "cpu/gemm/gemm.h"
 #include "cpu/int8/layers.h"
 
-enum { STAGED_BYTES = 20 << 10, LEAST_BAND_PIXELS = 96, MOST_BAND_PIXELS = 1024 };
+enum {
+    STAGED_BYTES = 20 << 10,
+    HELD_BYTES = 8 << 10,
+    LEAST_BAND_PIXELS = 96,
+    MOST_BAND_PIXELS = 1024
+};
 
 /* The places of the input's encoding among a node's inputs. */
 enum { ZERO_POINT_INPUT = 3, SCALE_INPUT };
@@ -31,8 +36,12 @@ typedef struct byte_plan {
     int64_t pixel_bytes, row_bytes;
     int64_t row_encodings; /* entries from one row's to the next's */
     uint8_t flip;
+    bool in_place;
     int32_t zero_point; /* as staged, unless the graph computes it */
     product_job job;
+    byte_epilogue then;
+    int64_t held_columns; /* of results that wait in the scratch for their addend */
+    int64_t held_at;
 } byte_plan;
 
 /* A thread's scratch memory. */
@@ -74,9 +83,26 @@ static row_range cells_inside(const gemm_plan *p, int64_t first) {
                        clamped(divide_up(greater(p->x.input - first, 0), spacing), begin, cells)};
 }
 
+static void point_at_input(const step *s, const frame *f, const gemm_call *call) {
+    const gemm_plan *p = s->params;
+    const byte_plan *own = p->feed;
+    const int64_t stride = s->operands[CONV_IN].strides[AXIS_X];
+    const uint8_t **next = workspace_in(p, f->scratch).starts, **end = next + call->pixels;
+    for (int64_t y = call->y; next < end; y++) {
+        const uint8_t *row = (const uint8_t *)frame_row(s, f, CONV_IN, y * p->y.stride) +
+                             call->x * p->x.stride * stride + call->group * p->filter.inputs;
+        for (int64_t x = 0, count = lesser(own->block_width, end - next); x < count; x++)
+            *next++ = row + x * p->x.stride * stride;
+    }
+}
+
 static void stage_group(const step *s, const frame *f, const gemm_call *call) {
     const gemm_plan *p = s->params;
     const byte_plan *own = p->feed;
+    if (own->in_place) {
+        point_at_input(s, f, call);
+        return;
+    }
     const product_kernels *kernels = &s->kernels->int8.product;
     const int64_t *strides = s->operands[CONV_IN].strides;
     const workspace w = workspace_in(p, f->scratch);
@@ -116,7 +142,7 @@ static void list_starts(const step *s, const frame *f, int64_t pixels) {
     const workspace w = workspace_in(p, f->scratch);
     const int64_t width = own->block_width, pixel_step = own->staged_x.stride * own->pixel_bytes;
     const uint8_t **next = w.starts;
-    for (int64_t y = 0; y * width < lesser(pixels, p->block_pixels); y++) {
+    for (int64_t y = 0; !own->in_place && y * width < lesser(pixels, p->block_pixels); y++) {
         const uint8_t *start = w.staged + y * own->staged_y.stride * own->row_bytes;
         for (int64_t x = 0; x < width; x++, start += pixel_step)
             *next++ = start;
@@ -130,10 +156,31 @@ static void list_encodings(const step *s, const frame *f, const gemm_call *block
     for (int64_t y = block->y, i = 0; f->data[GEMM_ZERO_POINT] && i < block->pixels; y++) {
         const uint8_t stored = (uint8_t)f->data[GEMM_ZERO_POINT][y * own->row_encodings];
         for (int64_t x = 0; x < own->block_width; x++, i++) {
-            w.zero_points[i] = staged_value(&s->kernels->int8.product, stored ^ own->flip);
+            w.zero_points[i] =
+                flipped_value(s->kernels->int8.product.unsigned_input, stored ^ own->flip);
             if (f->data[GEMM_SCALE])
                 w.scales[i] = packing_float(f->data[GEMM_SCALE], y * own->row_encodings);
         }
+    }
+}
+
+/* By way of the scratch, a few panels at a time, since the output may be the addend. */
+static void multiply_and_add(const step *s, const frame *f, const gemm_call *call,
+                             product_job job) {
+    const gemm_plan *p = s->params;
+    const byte_plan *own = p->feed;
+    job.out = (uint8_t *)f->scratch + own->held_at;
+    for (int64_t done = 0; done < call->columns; done += job.columns) {
+        job.out_stride = job.columns = lesser(call->columns - done, own->held_columns);
+        job.panels = (const uint8_t *)call->panels + done * p->weights.column_bytes;
+        p->type.kernel.bytes(&job);
+        finish_bytes(s->kernels, &own->then,
+                     (byte_map_job){job.rows,
+                                    job.columns,
+                                    (uint8_t *)call->out + done,
+                                    call->out_stride,
+                                    {job.out, (const uint8_t *)call->addend + done},
+                                    {job.out_stride, call->addend_stride}});
     }
 }
 
@@ -153,7 +200,23 @@ static void multiply(const step *s, const frame *f, const gemm_call *call) {
     job.out = (uint8_t *)call->out;
     job.out_stride = call->out_stride * element;
     job.wide = element > 1 ? &wide : NULL;
-    p->type.kernel.bytes(&job);
+    if (call->addend)
+        multiply_and_add(s, f, call, job);
+    else
+        p->type.kernel.bytes(&job);
+}
+
+static void finish_block(const step *s, const frame *f, const gemm_call *all) {
+    const byte_plan *own = ((const gemm_plan *)s->params)->feed;
+    uint8_t *out = (uint8_t *)all->out;
+    if (!all->addend)
+        finish_bytes(s->kernels, &own->then,
+                     (byte_map_job){all->pixels,
+                                    all->columns,
+                                    out,
+                                    all->out_stride,
+                                    {out, (const uint8_t *)f->data[GEMM_TABLE]},
+                                    {all->out_stride}});
 }
 
 /* ---- Planning ---- */
@@ -204,19 +267,32 @@ static void plan_encodings(compiler *c, gemm_plan *p, byte_plan *own, view *oper
     }
 }
 
+/* Whether each window is one pixel inside the image, which staging would only copy. */
+static bool needs_no_staging(const product_kernels *kernels, const conv_layer *layer,
+                             uint8_t flip) {
+    const window_axis *y = &layer->y, *x = &layer->x;
+    return !flip && !kernels->widens && layer->in.strides[AXIS_C] == 1 &&
+           layer->filter.inputs % kernels->step_depth == 0 && y->kernel * x->kernel == 1 &&
+           y->pad_begin == 0 && (y->output - 1) * y->stride < y->input && x->pad_begin == 0 &&
+           (x->output - 1) * x->stride < x->input;
+}
+
 static void plan(compiler *c, conv_layer *layer, gemm_plan *p, step *s, view *operands) {
+    const product_kernels *kernels = &c->kernels->int8.product;
     const byte_filter filter = product_filter_of(c, layer);
     byte_plan *own = compiler_allocate(c, 1, sizeof *own);
     if (!own)
         return;
-    *own = (byte_plan){.flip = staging_flip(&c->kernels->int8.product, layer->in.type),
+    *own = (byte_plan){.flip = sign_flip(kernels->unsigned_input, layer->in.type),
                        .zero_point = (int32_t)filter.input_zero_point,
                        .job = {.run_count = filter.run_count,
                                .run_steps = filter.run_steps,
                                .offset_weights = has_offset_weights(layer->weights),
                                .large_factors = has_large_factors(&filter, layer->weights),
-                               .range = layer->range}};
+                               .range = layer->range},
+                       .then = layer->bytes_then};
     p->feed = own;
+    own->in_place = needs_no_staging(kernels, layer, own->flip);
     plan_staging(c, p, own);
     own->job.run_offsets = run_offsets(c, p, own);
     plan_encodings(c, p, own, operands);
@@ -226,8 +302,17 @@ static void plan(compiler *c, conv_layer *layer, gemm_plan *p, step *s, view *op
         s->row_operands = 0;
     const int64_t band_rows = p->block_pixels / own->block_width;
     s->tile_height = lesser(divide_up(LEAST_BAND_PIXELS, p->x.output), band_rows);
-    s->scratch_bytes =
-        table_bytes(p) + staged_extent(&own->staged_y, band_rows) * own->row_bytes + STAGE_SLACK;
+    s->scratch_bytes = table_bytes(p);
+    if (!own->in_place)
+        s->scratch_bytes += staged_extent(&own->staged_y, band_rows) * own->row_bytes + STAGE_SLACK;
+    operands[GEMM_TABLE] = layer->table;
+    if (layer->addend.storage) {
+        own->held_at = round_up(s->scratch_bytes, NNC_HOST_ALIGNMENT);
+        own->held_columns =
+            lesser(round_up(divide_up(HELD_BYTES, p->block_pixels), kernels->panel_width),
+                   p->filter.outputs);
+        s->scratch_bytes = own->held_at + own->held_columns * p->block_pixels;
+    }
 }
 
 const gemm_feed byte_feed = {.copies_input = true,
@@ -235,4 +320,5 @@ const gemm_feed byte_feed = {.copies_input = true,
                              .begin_share = list_starts,
                              .begin_block = list_encodings,
                              .begin_group = stage_group,
-                             .multiply = multiply};
+                             .multiply = multiply,
+                             .end_block = finish_block};

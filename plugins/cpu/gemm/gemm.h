@@ -9,9 +9,9 @@
 
 #include "cpu/ops/conv.h"
 
-/* After a convolution's operands: the input's encoding, where the graph computes it; and a bias
- * that is not packed with the weights. */
-enum { GEMM_ZERO_POINT = CONV_OPERANDS, GEMM_SCALE, GEMM_BIAS, GEMM_OPERANDS };
+/* After a convolution's operands: the input's encoding, where the graph computes it; a bias that
+ * is not packed with the weights; and the table of an 8-bit epilogue. */
+enum { GEMM_ZERO_POINT = CONV_OPERANDS, GEMM_SCALE, GEMM_BIAS, GEMM_TABLE, GEMM_OPERANDS };
 
 typedef struct gemm_plan gemm_plan;
 

@@ -12,6 +12,11 @@ const nnc_tensor *absorb_clips(compiler *c, const nnc_tensor *tensor, byte_range
 const char *byte_convolution_refusal(const nnc_node *node);
 
 typedef struct conv_layer conv_layer;
+
+/* Absorbs what follows a layer's quantized result: Clips, and then a table, a change of encoding
+ * such as a Concat needs, or if `adds` a residual Add. For any other result it changes nothing. */
+void absorb_byte_epilogue(compiler *c, bool adds, epilogue *e, conv_layer *layer);
+
 void add_byte_convolution(compiler *c, const conv_layer *given);
 
 #endif

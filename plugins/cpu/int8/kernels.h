@@ -14,6 +14,18 @@ static inline uint8_t flip_to_int8(nnc_type type) {
     return type == NNC_UINT8 ? SIGN_BIT : 0;
 }
 
+/* What makes bytes of this type signed or unsigned, as a kernel wants them; and their value then.
+ */
+static inline uint8_t sign_flip(bool to_unsigned, nnc_type type) {
+    return (type == NNC_UINT8) == to_unsigned ? 0 : SIGN_BIT;
+}
+
+static inline int32_t flipped_value(bool is_unsigned, uint8_t flipped) {
+    return byte_value(is_unsigned ? NNC_UINT8 : NNC_INT8, flipped);
+}
+
+typedef uint8_t sixteen_bytes __attribute__((vector_size(16)));
+
 /* Any rounded result beyond this many steps saturates, whatever the zero point. */
 enum { SATURATING_STEPS = 512 };
 
@@ -27,6 +39,48 @@ static inline byte_range byte_range_of(nnc_type type, stored_range range) {
     const int shift = flip_to_int8(type);
     return (byte_range){(int8_t)(range.zero_point - shift), (int8_t)(range.low - shift),
                         (int8_t)(range.high - shift), (uint8_t)shift};
+}
+
+/* ---- Depthwise convolutions ----
+ * For each block of channels, their packed weights are the int32 that sums start from, the float
+ * factors, and then [group of rows][kernel column][channel][row of the group]. */
+
+enum { DEPTHWISE_LEAST_CHANNELS = 8 };
+
+/* One row of outputs. */
+typedef struct depthwise_job {
+    int64_t channels, out_width, in_width;
+    int64_t row_count,
+        kernel_width; /* the first in whole groups, where further rows weigh nothing */
+    int64_t stride, dilation, pad;
+    const uint8_t *const *rows;
+    int64_t in_stride;
+    const uint8_t *padding; /* a pixel of zero points */
+    bool is_unsigned;
+    const uint8_t *weights;
+    uint8_t *out;
+    int64_t out_stride;
+    byte_range range;
+} depthwise_job;
+
+typedef struct depthwise_kernels {
+    int64_t block;       /* channels */
+    int64_t group_rows;  /* rows of a window whose products one instruction sums */
+    int64_t weight_size; /* of a packed weight, less its zero point */
+    int32_t offsets[2];  /* what it adds to an int8 and to a uint8, to suit its instructions */
+    void (*run)(const depthwise_job *job);
+} depthwise_kernels;
+
+static inline int64_t depthwise_block_bytes(const depthwise_kernels *k, int64_t height,
+                                            int64_t width) {
+    return k->block * (2 * (int64_t)sizeof(int32_t) +
+                       round_up(height, k->group_rows) * width * k->weight_size);
+}
+
+/* Among those of its block. */
+static inline int64_t depthwise_weight_at(const depthwise_kernels *k, int64_t width, int64_t lane,
+                                          int64_t y, int64_t x) {
+    return ((y / k->group_rows * width + x) * k->block + lane) * k->group_rows + y % k->group_rows;
 }
 
 /* ---- Products ----
@@ -88,16 +142,8 @@ typedef struct product_kernels {
     void (*stage)(const stage_job *job);
     void (*multiply)(const product_job *job);
     lowbit_kernels lowbit;
+    depthwise_kernels depthwise;
 } product_kernels;
-
-/* What makes an input's bytes signed or unsigned, as the kernels want them. */
-static inline uint8_t staging_flip(const product_kernels *kernels, nnc_type type) {
-    return (type == NNC_UINT8) == kernels->unsigned_input ? 0 : SIGN_BIT;
-}
-
-static inline int32_t staged_value(const product_kernels *kernels, uint8_t flipped) {
-    return byte_value(kernels->unsigned_input ? NNC_UINT8 : NNC_INT8, flipped);
-}
 
 /* The last columns go in ever narrower panels, the narrowest of which may be partly empty. */
 static inline int64_t next_panel_width(int64_t lanes, int64_t widest, int64_t remaining) {
@@ -107,39 +153,6 @@ static inline int64_t next_panel_width(int64_t lanes, int64_t widest, int64_t re
 }
 
 /* ---- All else works on blocks of channels ---- */
-
-enum { BLOCK = 16, HALF_BLOCK = BLOCK / 2 };
-
-/* What a depthwise convolution holds for each block, before its pairs of taps, each of which has
- * 2 * BLOCK weights in int16. The last block overlaps the one before it, or its halves each other.
- */
-typedef struct depthwise_header {
-    int32_t starts[BLOCK];
-    float factors[BLOCK];
-} depthwise_header;
-
-static inline int64_t depthwise_channel(int64_t channels, int64_t block, int64_t lane) {
-    if (channels < BLOCK)
-        return lane < HALF_BLOCK ? lane : channels - BLOCK + lane;
-    return lesser(block * BLOCK, channels - BLOCK) + lane;
-}
-
-static inline int64_t depthwise_block_bytes(int64_t taps) {
-    return (int64_t)sizeof(depthwise_header) + (taps + 1) / 2 * 4 * BLOCK;
-}
-
-typedef struct depthwise_job {
-    int64_t pixels, channels; /* at least HALF_BLOCK of the latter */
-    int64_t tap_count;
-    const uint8_t *const *taps; /* of the first pixel */
-    int64_t in_stride;
-    bool is_unsigned;
-    bool large_factors;
-    const uint8_t *weights;
-    uint8_t *out;
-    int64_t out_stride;
-    byte_range range;
-} depthwise_job;
 
 /* Rounds the sum, or finds the largest, of a box of pixels, for each of a row of such boxes. */
 typedef struct box_job {
@@ -177,12 +190,13 @@ typedef enum byte_map {
     MAP_LOOKUP,
     MAP_QUANTIZE,
     MAP_DEQUANTIZE,
+    MAP_ZIP, /* each byte of the first input, and then the second's */
     MAP_COUNT
 } byte_map;
 
 /* What a map needs besides its data. */
 typedef struct map_encoding {
-    uint8_t flips[2];       /* make each input int8 */
+    int32_t flips[2];       /* make each input int8 */
     int32_t zero_points[2]; /* as int8 */
     int32_t weights[2];
     float factor;          /* for floats, the scale */
@@ -204,26 +218,29 @@ typedef struct byte_map_job {
 typedef struct int8_kernels {
     product_kernels product;
 
-    /* The place of a block's channel among its sums. Its weights for a pair of taps are side by
-     * side in that order if `interleaves_taps`, else a block apart. */
-    uint8_t places[BLOCK];
-    bool interleaves_taps;
-    void (*depthwise)(const depthwise_job *job);
+    depthwise_kernels any_depthwise; /* for weights that the product's kind cannot hold */
+
+    int64_t block;      /* bytes that the kernels below take at a time */
+    bool quick_lookups; /* a table beats any arithmetic */
     void (*sum_boxes)(const box_job *job);
     void (*max_boxes)(const box_job *job);
     void (*blend)(const blend_job *job);
     void (*map[MAP_COUNT])(const byte_map_job *job);
     /* Widens bounds[0] and bounds[1] to the least and largest of the values that are numbers. */
     void (*find_bounds)(const float *values, int64_t count, float bounds[2]);
-    /* One row. `weights` is from softmax_weights(), and the job's factor is the output's scale. The
-     * scratch holds an int32 for each element of whole blocks. */
-    void (*softmax)(const byte_map_job *job, const int32_t *weights, int32_t *scratch);
+    /* The job's factor is the output's scale, and its second input is from softmax_planes(). The
+     * scratch holds an int32 for each element of a row, and SOFTMAX_SLACK more. */
+    void (*softmax)(const byte_map_job *job, int32_t *scratch);
 } int8_kernels;
 
-/* Where a weight lies among those of its block. */
-static inline int64_t depthwise_weight_at(const int8_kernels *kernels, int64_t place, int64_t tap) {
-    return tap / 2 * 2 * BLOCK +
-           (kernels->interleaves_taps ? 2 * place + tap % 2 : place + tap % 2 * BLOCK);
+enum { SOFTMAX_PLANES = 3, SOFTMAX_SLACK = 64 };
+
+/* A table for each byte of softmax_weights(), from the lowest. */
+static inline void softmax_planes(float scale, uint8_t *planes) {
+    int32_t weights[SOFTMAX_WEIGHTS];
+    softmax_weights(scale, weights);
+    for (int i = 0; i < SOFTMAX_PLANES * SOFTMAX_WEIGHTS; i++)
+        planes[i] = (uint8_t)(weights[i % SOFTMAX_WEIGHTS] >> i / SOFTMAX_WEIGHTS * 8);
 }
 
 #endif

@@ -60,16 +60,8 @@ panel_layout panel_layout_of(const product_kernels *kernels, const byte_filter *
 void pack_panels(const product_kernels *kernels, const byte_filter *f, const nnc_tensor *weights,
                  const uint8_t *elements, const char *bias, uint8_t *packed);
 view add_packed_panels(compiler *c, const conv_layer *layer, const byte_filter *f);
+const depthwise_kernels *depthwise_kernels_for(const cpu_kernels *kernels,
+                                               const nnc_tensor *weights);
 view add_packed_blocks(compiler *c, const conv_layer *layer, const byte_filter *f);
-
-/* ---- Windows ---- */
-
-/* The output cells all of whose taps lie inside the input. */
-static inline row_range inner_cells(const window_axis *x) {
-    const int64_t begin = lesser(divide_up(greater(x->pad_begin, 0), x->stride), x->output);
-    const int64_t room = x->input + x->pad_begin - (x->kernel - 1) * x->dilation;
-    return (row_range){begin,
-                       greater(begin, lesser(divide_up(greater(room, 0), x->stride), x->output))};
-}
 
 #endif

@@ -51,7 +51,7 @@ static void lower(compiler *c, const nnc_node *node) {
     const bool shared = nnc_shape_span(&b->shape, 0, b_rank - 2) == 1;
     const int64_t images = shared ? 1 : nnc_shape_span(&y->shape, 0, rank - 2);
     const int64_t rows = nnc_shape_count(&y->shape) / images / columns;
-    const epilogue e = absorb_epilogue(c, y, false);
+    epilogue e = absorb_epilogue(c, y, false);
     conv_layer layer = {.y = {rows, rows, 1, 1, 1},
                         .x = {1, 1, 1, 1, 1},
                         .weights = b,
@@ -59,7 +59,7 @@ static void lower(compiler *c, const nnc_node *node) {
                         .filter = {1, columns, depth, 1, 1, .output_stride = transposed ? depth : 1,
                                    .input_stride = transposed ? 1 : columns},
                         .then = e.then};
-    const nnc_tensor *result = absorb_clips(c, e.result, &layer.range);
+    absorb_byte_epilogue(c, true, &e, &layer);
     if (!shared || !nnc_tensor_is_constant(b) || (bias && !nnc_tensor_is_constant(bias))) {
         layer.factor =
             matrices(c, b, shared ? &b->shape : &y->shape,
@@ -68,7 +68,11 @@ static void lower(compiler *c, const nnc_node *node) {
         layer.filter.output_stride = layer.factor.strides[transposed ? 1 : 2];
     }
     layer.in = as_image(matrices(c, node->inputs[0], &y->shape, NNC_SHAPE(images, rows, depth)));
-    layer.out = as_image(result_matrices(c, result, NNC_SHAPE(images, rows, columns)));
+    if (e.addend) {
+        const view addend = matrices(c, e.addend, &y->shape, NNC_SHAPE(images, rows, columns));
+        layer.addend = as_image(conformed(c, addend, layout_rows(3)));
+    }
+    layer.out = as_image(result_matrices(c, e.result, NNC_SHAPE(images, rows, columns)));
     add_byte_product(c, &layer);
 }
 

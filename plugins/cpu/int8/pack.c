@@ -1,5 +1,6 @@
 /* Packs 8-bit filters, with the bias and the factors that round their sums. */
 #include "cpu/int8/layers.h"
+#include "cpu/kernels/unroll.h"
 
 byte_filter byte_filter_of(const compiler *c, const conv_layer *layer) {
     const nnc_tensor *x = c->node->inputs[0], *y = c->node->outputs[0];
@@ -18,7 +19,8 @@ byte_filter product_filter_of(const compiler *c, const conv_layer *layer) {
     f.run_steps = divide_up(layer->x.kernel / runs_in_row * f.shape.inputs, kernels->step_depth);
     if (nnc_tensor_is_quantized(x))
         f.input_zero_point =
-            staged_value(kernels, (uint8_t)zero_point_of(x, 0) ^ staging_flip(kernels, x->type));
+            flipped_value(kernels->unsigned_input, (uint8_t)zero_point_of(x, 0) ^
+                                                       sign_flip(kernels->unsigned_input, x->type));
     return f;
 }
 
@@ -79,29 +81,57 @@ typedef struct column {
     uint8_t filler; /* completes a run's last step, and adds nothing to a sum */
 } column;
 
+/* Of the eight int8 in a word. */
+static int64_t sum_of_bytes(uint64_t word) {
+    const uint64_t moved = word ^ 0x8080808080808080U, evens = 0x00ff00ff00ff00ffU;
+    return (int64_t)(((moved & evens) + (moved >> 8 & evens)) * 0x0001000100010001U >> 48) -
+           8 * SIGN_BIT;
+}
+
+/* Eight weights that lie a stride apart, the first in the low bits. */
+static inline uint64_t gather_word(const uint8_t *from, int64_t stride) {
+    uint64_t word = 0;
+    if (stride == 1)
+        memcpy(&word, from, sizeof word);
+    else
+        UNROLLED_FOR (int i = 0; i < 8; i++)
+            word |= (uint64_t)from[i * stride] << 8 * i;
+    return word;
+}
+
 /* Returns the sum of the weights. */
-static inline int64_t pack_runs(const byte_filter *f, const filter_shape *s, column c,
-                                const int64_t step_depth) {
+INLINE int64_t pack_runs(const byte_filter *f, const filter_shape *s, column c,
+                         const int step_depth) {
     const int64_t run_taps = s->height * s->width / f->run_count, inputs = s->inputs,
                   stride = s->input_stride;
     int64_t sum = 0;
-    for (int64_t run = 0, y = 0, x = 0; run < f->run_count;
-         run++, c.to += f->run_steps * c.step_bytes) {
-        uint64_t depth = 0;
+    for (int64_t run = 0, y = 0, x = 0; run < f->run_count; run++) {
+        int place = 0; /* in the step at c.to */
         for (int64_t tap = 0; tap < run_taps; tap++) {
             const uint8_t *from = c.from + y * s->y_stride + x * s->x_stride;
-            for (int64_t i = 0; i < inputs; i++, depth++) {
-                const uint8_t weight = from[i * stride] ^ c.flip;
-                c.to[depth / step_depth * c.step_bytes + depth % step_depth] = weight;
+            int64_t i = 0;
+            for (; place == 0 && i + 8 <= inputs; i += 8) {
+                const uint64_t word =
+                    gather_word(from + i * stride, stride) ^ c.flip * 0x0101010101010101U;
+                sum += sum_of_bytes(word);
+                UNROLLED_FOR (int at = 0; at < 8; at += step_depth, c.to += c.step_bytes)
+                    memcpy(c.to, &(uint64_t){word >> 8 * at}, (size_t)step_depth);
+            }
+            for (; i < inputs; i++) {
+                const uint8_t weight = c.to[place] = from[i * stride] ^ c.flip;
                 sum += byte_value(NNC_INT8, weight);
+                place = (place + 1) % step_depth;
+                c.to += place ? 0 : c.step_bytes;
             }
             if (++x == s->width) {
                 x = 0;
                 y++;
             }
         }
-        for (; depth % step_depth; depth++)
-            c.to[depth / step_depth * c.step_bytes + depth % step_depth] = c.filler;
+        if (place) {
+            memset(c.to + place, c.filler, (size_t)(step_depth - place));
+            c.to += c.step_bytes;
+        }
     }
     return sum;
 }
@@ -109,8 +139,6 @@ static inline int64_t pack_runs(const byte_filter *f, const filter_shape *s, col
 static int64_t pack_column(const product_kernels *kernels, const byte_filter *f,
                            const filter_shape *s, column c) {
     switch (kernels->step_depth) {
-    case 1:
-        return pack_runs(f, s, c, 1);
     case 2:
         return pack_runs(f, s, c, 2);
     case 4:
@@ -187,36 +215,47 @@ view add_packed_panels(compiler *c, const conv_layer *layer, const byte_filter *
 
 /* ---- Depthwise convolutions ---- */
 
+const depthwise_kernels *depthwise_kernels_for(const cpu_kernels *kernels,
+                                               const nnc_tensor *weights) {
+    return has_offset_weights(weights) ? &kernels->int8.any_depthwise
+                                       : &kernels->int8.product.depthwise;
+}
+
 static nnc_status pack_depthwise(const packing *p, const char *const *data, void *destination) {
-    const int8_kernels *kernels = &p->kernels->int8;
     const byte_filter *f = p->params;
     const filter_shape *s = &f->shape;
     const nnc_tensor *weights = p->sources[0];
-    const int64_t taps = s->height * s->width;
+    const depthwise_kernels *k = depthwise_kernels_for(p->kernels, weights);
+    const int64_t block_bytes = depthwise_block_bytes(k, s->height, s->width);
     memset(destination, 0, (size_t)p->bytes);
-    for (int64_t i = 0; i < round_up(s->groups, BLOCK); i++) {
-        const int64_t channel = depthwise_channel(s->groups, i / BLOCK, i % BLOCK),
-                      place = kernels->places[i % BLOCK];
-        depthwise_header *header =
-            (depthwise_header *)((uint8_t *)destination + i / BLOCK * depthwise_block_bytes(taps));
-        int16_t *pairs = (int16_t *)(header + 1);
-        int64_t sum = 0;
-        for (int64_t tap = 0; tap < taps; tap++) {
-            const int64_t at = s->offset + channel * s->group_stride + filter_tap_offset(s, tap);
-            const int32_t weight =
-                byte_value(weights->type, (uint8_t)data[0][at]) - zero_point_of(weights, channel);
-            pairs[depthwise_weight_at(kernels, place, tap)] = (int16_t)weight;
-            sum += weight;
+    for (int64_t next = 0; next < s->groups; next += k->block) {
+        int32_t *starts = (int32_t *)((uint8_t *)destination + next / k->block * block_bytes);
+        float *factors = (float *)(starts + k->block);
+        uint8_t *taps = (uint8_t *)(factors + k->block);
+        for (int64_t lane = 0; lane < lesser(k->block, s->groups); lane++) {
+            const int64_t channel = block_start(next, s->groups, k->block) + lane;
+            const char *own = data[0] + s->offset + channel * s->group_stride;
+            int64_t sum = 0;
+            for (int64_t tap = 0; tap < s->height * s->width; tap++) {
+                const int32_t weight =
+                    byte_value(weights->type, (uint8_t)own[filter_tap_offset(s, tap)]) -
+                    zero_point_of(weights, channel);
+                const int64_t at =
+                    depthwise_weight_at(k, s->width, lane, tap / s->width, tap % s->width);
+                memcpy(taps + at * k->weight_size, &weight, (size_t)k->weight_size);
+                sum += weight;
+            }
+            starts[lane] = start_of(f, data[1], channel, sum);
+            factors[lane] = channel_factor(f, weights, channel);
         }
-        header->starts[place] = start_of(f, data[1], channel, sum);
-        header->factors[place] = channel_factor(f, weights, channel);
     }
     return NNC_OK;
 }
 
 view add_packed_blocks(compiler *c, const conv_layer *layer, const byte_filter *f) {
-    const int64_t bytes =
-        divide_up(f->shape.groups, BLOCK) * depthwise_block_bytes(f->shape.height * f->shape.width);
+    const depthwise_kernels *k = depthwise_kernels_for(c->kernels, layer->weights);
+    const int64_t bytes = divide_up(f->shape.groups, k->block) *
+                          depthwise_block_bytes(k, f->shape.height, f->shape.width);
     return add_weights(
         c,
         &(packing){

@@ -1,7 +1,7 @@
 /* Pooling, means and resizing of bytes. */
 #include "cpu/int8/layers.h"
 
-enum { MOST_POOL_ROWS = 4096 };
+enum { MOST_POOL_ROWS = 4096, LEAST_BOX_CHANNELS = 8 };
 
 /* Completes and adds a step that goes from one image to another, row by row. */
 static void add_image_step(compiler *c, step *s, double cycles_per_block) {
@@ -9,7 +9,7 @@ static void add_image_step(compiler *c, step *s, double cycles_per_block) {
     s->row_operands = IMAGE_TO_IMAGE;
     s->tile_height = light_tile_height(&s->operands[0]);
     s->cycles = (double)nnc_shape_count(shape) * cycles_per_block /
-                (double)lesser(shape->dims[AXIS_C], BLOCK);
+                (double)lesser(shape->dims[AXIS_C], c->kernels->int8.block);
     add_step(c, s);
 }
 
@@ -147,7 +147,7 @@ static void lower_reduce(compiler *c, const nnc_node *node) {
     const int64_t last = p.kept.shape.rank - 1, innermost = p.box.shape.rank - 1,
                   cells = nnc_shape_count(&p.box.shape);
     if (p.kept.strides[BYTES_OUT][last] == 1 && p.kept.strides[BYTES_IN][last] == 1 &&
-        p.kept.shape.dims[last] >= HALF_BLOCK)
+        p.kept.shape.dims[last] >= LEAST_BOX_CHANNELS)
         p.job.channels = p.kept.shape.dims[last];
     p.job.pixels = p.box.shape.dims[innermost];
     p.job.pixel_stride = p.box.strides[0][innermost];
@@ -164,17 +164,13 @@ static void lower_reduce(compiler *c, const nnc_node *node) {
 /* ---- Resize. To take the nearest cell is to blend with all the weight on one tap. ---- */
 
 typedef struct resize_params {
-    resize_axis down, across;
+    resize_axis down;
     blend_job job;
 } resize_params;
 
 static void resize_rows(const step *s, const frame *f, row_range rows) {
     const resize_params *p = s->params;
-    linear_taps *columns = f->scratch;
     blend_job job = p->job;
-    job.columns = columns;
-    for (int64_t x = 0; x < job.pixels; x++)
-        columns[x] = linear_taps_of(&p->across, x);
     for (int64_t y = rows.begin; y < rows.end; y++) {
         const linear_taps taps = linear_taps_of(&p->down, y);
         for (int i = 0; i < 2; i++) {
@@ -207,7 +203,6 @@ static void lower_resize(compiler *c, const nnc_node *node) {
     static const step_kind kind = {.run_rows = resize_rows, .input_rows = resize_input_rows};
     const view in = image_input(c, node->inputs[0]);
     resize_params p = {resize_axis_of(node, AXIS_Y),
-                       resize_axis_of(node, AXIS_X),
                        {.pixels = node->outputs[0]->shape.dims[AXIS_X],
                         .channels = in.shape.dims[AXIS_C],
                         .in_stride = in.strides[AXIS_X],
@@ -221,10 +216,12 @@ static void lower_resize(compiler *c, const nnc_node *node) {
     }
     const view out = image_output(c, absorb_clips(c, node->outputs[0], &p.job.range));
     p.job.out_stride = out.strides[AXIS_X];
-    add_image_step(c,
-                   &(step){&kind, "int8_resize", PARAMS(p), OPERANDS(out, in),
-                           .scratch_bytes = p.job.pixels * (int64_t)sizeof(linear_taps)},
-                   12);
+    const resize_axis across = resize_axis_of(node, AXIS_X);
+    linear_taps *columns = compiler_allocate(c, (size_t)p.job.pixels, sizeof *columns);
+    for (int64_t x = 0; columns && x < p.job.pixels; x++)
+        columns[x] = linear_taps_of(&across, x);
+    p.job.columns = columns;
+    add_image_step(c, &(step){&kind, "int8_resize", PARAMS(p), OPERANDS(out, in)}, 12);
 }
 
 const cpu_rule byte_pool_rule = {pool_refusal, lower_pool, .reads_pixels = true};

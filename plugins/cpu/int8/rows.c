@@ -52,18 +52,21 @@ static void lower_dynamic_quantize(compiler *c, const nnc_node *node) {
 static void softmax_rows(const step *s, const frame *f, int64_t part) {
     const row_params *p = s->params;
     const row_range share = share_of(p->rows, 1, part, s->parts);
-    for (int64_t row = share.begin; row < share.end; row++)
-        s->kernels->int8.softmax(
-            &(byte_map_job){.count = p->length,
-                            .out = (uint8_t *)f->data[0] + row * p->length,
-                            .in = {(const uint8_t *)f->data[1] + row * p->length},
-                            .encoding = &p->encoding},
-            (const int32_t *)f->data[2], f->scratch);
+    const int64_t first = share.begin * p->length;
+    s->kernels->int8.softmax(
+        &(byte_map_job){share.end - share.begin,
+                        p->length,
+                        (uint8_t *)f->data[0] + first,
+                        p->length,
+                        {(const uint8_t *)f->data[1] + first, (const uint8_t *)f->data[2]},
+                        {p->length},
+                        .encoding = &p->encoding},
+        f->scratch);
 }
 
 static nnc_status pack_softmax(const packing *p, const char *const *data, void *destination) {
     (void)data;
-    softmax_weights(*(const float *)p->params, destination);
+    softmax_planes(*(const float *)p->params, destination);
     return NNC_OK;
 }
 
@@ -82,11 +85,11 @@ static void lower_softmax(compiler *c, const nnc_node *node) {
     const view in = input_in(c, x, order);
     const view out = output_in(c, absorb_clips(c, node->outputs[0], &p.encoding.range), order);
     const view weights = add_weights(c, &(packing){"int8 softmax", pack_softmax, PARAMS(scale),
-                                                   .bytes = SOFTMAX_WEIGHTS * sizeof(int32_t)});
-    const double cycles = (double)p.rows * (60 + 2 * (double)length);
+                                                   .bytes = SOFTMAX_PLANES * SOFTMAX_WEIGHTS});
+    const double cycles = (double)p.rows * (60 + 3 * byte_map_cycles(c->kernels) * (double)length);
     add_step(c, &(step){&kind, "int8_softmax", PARAMS(p), OPERANDS(out, in, weights), .in_place = 1,
                         .parts = parts_for(c, cycles, p.rows),
-                        .scratch_bytes = round_up(length, BLOCK) * (int64_t)sizeof(int32_t),
+                        .scratch_bytes = (length + SOFTMAX_SLACK) * (int64_t)sizeof(int32_t),
                         .cycles = cycles});
 }
 

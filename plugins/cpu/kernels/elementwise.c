@@ -9,6 +9,11 @@ INLINE vec leaky_relu(vec x, vec slope) {
     return vec_if_less(x, vec_splat(0), vec_mul(x, slope), x);
 }
 
+INLINE vec shrink(vec x, vec bias, vec limit) {
+    return vec_if_less(x, vec_negate(limit), vec_add(x, bias),
+                       vec_if_less(limit, x, vec_sub(x, bias), vec_splat(0)));
+}
+
 #define EACH_UNARY(X)                                                                              \
     X(UNARY_LEAKY_RELU, leaky_relu(x, alpha))                                                      \
     X(UNARY_HARD_SIGMOID, hard_sigmoid(x, alpha, beta))                                            \
@@ -47,6 +52,7 @@ INLINE vec leaky_relu(vec x, vec slope) {
     X(UNARY_EXPM1, vec_expm1(x))                                                                   \
     X(UNARY_LOG1P, vec_log1p(x))                                                                   \
     X(UNARY_CELU, vec_if_less(vec_splat(0), x, x, vec_mul(alpha, vec_expm1(vec_div(x, alpha)))))   \
+    X(UNARY_SHRINK, shrink(x, alpha, beta))                                                        \
     X(UNARY_THRESHOLD, vec_if_less(alpha, x, x, vec_splat(0)))                                     \
     X(UNARY_CUBE, vec_mul(x, vec_mul(x, x)))                                                       \
     X(UNARY_POWER, vec_power(x, alpha))
@@ -89,7 +95,7 @@ INLINE void map_unary(const map_job *job, const unary_op op) {
         int64_t i = 0;
         /* Two vectors a round, since these functions are long chains of dependent steps. The
          * rare ones are not worth the code. */
-        const bool is_rare = (op >= UNARY_TAN && op <= UNARY_CELU) || op == UNARY_POWER;
+        const bool is_rare = (op >= UNARY_TAN && op <= UNARY_SHRINK) || op == UNARY_POWER;
         for (; !is_rare && i + 2 * LANES <= columns; i += 2 * LANES) {
             const vec first = apply_unary(vec_load(in + i), alpha, beta, op);
             const vec second = apply_unary(vec_load(in + i + LANES), alpha, beta, op);

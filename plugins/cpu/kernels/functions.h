@@ -56,10 +56,16 @@ INLINE vec exp2_plus(vec x, vec addend) {
     return vec_fma(exp2_fraction(fraction), vec_low_bits_as_exponent(rounded), addend);
 }
 
-/* The power of two is built halved, or for a negative x 2^64 times too large, so that results
- * neither overflow nor vanish early. At the lower bound it is zero. */
+/* Without vec_scale(), the power of two is built halved, or for a negative x 2^64 times too large,
+ * so that results neither overflow nor vanish early. At the lower bound it is zero. */
 INLINE vec vec_exp(vec x) {
     x = vec_clamp(x, vec_splat(-132.4F), vec_splat(89));
+#ifdef vec_scale
+    const vec whole =
+        vec_sub(vec_fma(x, vec_splat(LOG2_E), vec_splat(ROUNDER)), vec_splat(ROUNDER));
+    const vec fraction = vec_fma(x, vec_splat(1.925963e-8F), vec_fms(x, vec_splat(LOG2_E), whole));
+    return vec_scale(exp2_fraction(fraction), whole);
+#else
     const vec zero = vec_splat(0);
     const vec rounder = vec_if_less(x, zero, vec_splat(ROUNDER + 64), vec_splat(ROUNDER - 1));
     const vec rounded = vec_fma(x, vec_splat(LOG2_E), rounder);
@@ -67,6 +73,7 @@ INLINE vec vec_exp(vec x) {
     const vec fraction = vec_fma(x, vec_splat(1.925963e-8F), vec_fma(x, vec_splat(LOG2_E), whole));
     return vec_mul(vec_mul(exp2_fraction(fraction), vec_low_bits_as_exponent(rounded)),
                    vec_if_less(x, zero, vec_splat(0x1p-64F), vec_splat(2)));
+#endif
 }
 
 /* numerator / (1 + 2^x) */

@@ -253,6 +253,29 @@ static void softmax_piece(const line_job *shared, running_softmax *lines) {
     }
 }
 
+typedef double doubles __attribute__((vector_size(2 * sizeof(vec))));
+
+INLINE void add_up(const line_job *job, int64_t first, const int vectors) {
+    doubles totals[GROUP] = {0};
+    for (int64_t i = 0; i < job->length; i++)
+        UNROLLED_FOR (int v = 0; v < vectors; v++) {
+            const int64_t line = first + v * LANES;
+            totals[v] +=
+                __builtin_convertvector(vec_load(job->in + i * job->in_stride + line), doubles);
+            vec_store(job->out + i * job->out_stride + line,
+                      __builtin_convertvector(totals[v], vec));
+        }
+}
+
+static void running_sums(const line_job *shared) {
+    const line_job job = *shared;
+    int64_t first = 0;
+    for (; first + GROUP * LANES <= job.count; first += GROUP * LANES)
+        add_up(&job, first, GROUP);
+    for (; first < job.count; first += LANES)
+        add_up(&job, first, 1);
+}
+
 /* ---- Energies ---- */
 
 INLINE void add_energies(vec *sum, const float *const *in, const float *gain, int64_t at,
@@ -310,5 +333,6 @@ void ISA(fill_reduce)(cpu_kernels *kernels) {
     EACH_LINE_OP(FILL_LINES)
     kernels->sum_rows = sum_rows;
     kernels->softmax_piece = softmax_piece;
+    kernels->running_sums = running_sums;
     kernels->energies = energies;
 }

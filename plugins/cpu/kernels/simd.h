@@ -17,6 +17,7 @@
  *   vec_fma(), vec_fnma()                sum + a b, and sum - a b
  *   vec_accumulate(), vec_keep()         vec_fma() and nothing, but the value stays in its register
  *   vec_accumulate_three()               optional, with HAS_ACCUMULATE_THREE: see gemm.c
+ *   vec_scale(), vec_fms()               optional macros: a 2^b, for a whole b; and a b - c
  *   vec_if_less(), vec_if_nan(), vec_any_less()
  *   vec_zip_low(), vec_zip_high()        the lower or upper halves of two vectors, interleaved
  *   vec_biased_exponent()                a positive float's exponent bits, as a float
@@ -28,10 +29,6 @@
 #include "cpu/kernels/unroll.h"
 
 #include SIMD_HEADER
-
-/* Hides a pointer's or a number's value from the optimiser. It otherwise works out every address
- * and test of an unrolled loop beforehand, and keeps them all on the stack. */
-#define OPAQUE(variable) __asm__ volatile("" : "+r"(variable))
 
 /* The first `count` lanes, where `count` may exceed a vector. The others load as zero. */
 INLINE vec vec_load_upto(const float *from, int64_t count) {

@@ -20,8 +20,11 @@ INLINE void interleave(vec *rows, const int count) {
 INLINE void transpose_block(const char *in, int64_t in_step, char *out, int64_t out_step,
                             const int count) {
     vec rows[LANES];
-    UNROLLED_FOR (int i = 0; i < count; i++)
+    UNROLLED_FOR (int i = 0; i < count; i++) {
         rows[i] = vec_load(in + i * in_step);
+        if (sizeof(vec) == CACHE_LINE_BYTES) /* processors do not follow so many streams */
+            __builtin_prefetch(in + i * in_step + 2 * CACHE_LINE_BYTES);
+    }
     if (count == 3) {
         vec_store_triples(out, rows[0], rows[1], rows[2]);
         return;
@@ -31,15 +34,10 @@ INLINE void transpose_block(const char *in, int64_t in_step, char *out, int64_t 
         vec_store(out + i * out_step, rows[i]);
 }
 
-/* Where a block starts: the last overlaps the one before it rather than run over the end. */
-INLINE int64_t block_start(int64_t start, int64_t size) {
-    return lesser(start, size - LANES);
-}
-
 INLINE void interleave_rows(const char *in, int64_t in_step, int64_t columns, char *out,
                             const int rows) {
     for (int64_t start = 0; start < columns; start += LANES) {
-        const int64_t column = block_start(start, columns);
+        const int64_t column = block_start(start, columns, LANES);
         transpose_block(in + column * ELEMENT, in_step, out + column * rows * ELEMENT, sizeof(vec),
                         rows);
     }
@@ -76,8 +74,8 @@ static void transpose(const void *from, int64_t in_stride, int64_t rows, int64_t
         for (int64_t band = 0; band < rows; band += BAND)
             for (int64_t x = 0; x < columns; x += LANES)
                 for (int64_t y = band; y < lesser(band + BAND, rows); y += LANES) {
-                    const int64_t row = block_start(y, rows);
-                    const int64_t column = block_start(x, columns);
+                    const int64_t row = block_start(y, rows, LANES);
+                    const int64_t column = block_start(x, columns, LANES);
                     transpose_block(in + row * in_step + column * ELEMENT, in_step,
                                     out + column * out_step + row * ELEMENT, out_step, LANES);
                 }
@@ -94,7 +92,7 @@ static void zip(const map_job *shared) {
             out[2 * i + 1] = b[i];
         }
         for (int64_t start = 0; job.columns >= LANES && start < job.columns; start += LANES) {
-            const int64_t i = block_start(start, job.columns);
+            const int64_t i = block_start(start, job.columns, LANES);
             const vec first = vec_load(a + i);
             const vec second = vec_load(b + i);
             vec_store(out + 2 * i, vec_zip_low(first, second));
@@ -111,7 +109,7 @@ static void unzip(const map_job *shared) {
         for (int64_t i = 0; job.columns < LANES && i < job.columns; i++)
             out[i] = in[2 * i];
         for (int64_t start = 0; job.columns >= LANES && start < job.columns; start += LANES) {
-            const int64_t i = block_start(start, job.columns);
+            const int64_t i = block_start(start, job.columns, LANES);
             vec_store(out + i, vec_load_alternate(in + 2 * i));
         }
     }

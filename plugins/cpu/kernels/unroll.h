@@ -12,6 +12,10 @@
 #define UNROLLED_FOR _Pragma("GCC unroll 64") for
 #endif
 
+/* Hides a pointer's or a number's value from the optimiser. It otherwise works out every address
+ * and test of an unrolled loop beforehand, and keeps them all on the stack. */
+#define OPAQUE(variable) __asm__ volatile("" : "+r"(variable))
+
 /* For a loop whose count may be known only at run time. */
 #define PARTLY_UNROLLED_FOR _Pragma("GCC unroll 4") for
 

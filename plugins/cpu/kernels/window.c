@@ -122,7 +122,7 @@ INLINE void compute_vector(const window_job *job, const strip *s, int64_t channe
 INLINE void compute_strip(const window_job *job, const strip *s, const strip_form f) {
     const float *weights = job->weights;
     for (int64_t channel = 0; channel < job->channels; channel += LANES) {
-        compute_vector(job, s, window_vector_start(channel, job->channels, LANES), weights, f);
+        compute_vector(job, s, block_start(channel, job->channels, LANES), weights, f);
         if (f.op == WINDOW_WEIGHTED)
             weights += job->weights_stride;
     }
@@ -180,6 +180,7 @@ INLINE void compute_row(const window_job *shared, const window_op op, const int 
     X(WINDOW_WEIGHTED, 7, 1)    \
     X(WINDOW_SUM,      2, 2)    \
     X(WINDOW_SUM,      3, 1)    \
+    X(WINDOW_SUM,      3, 2)    \
     X(WINDOW_MAX,      2, 2)    \
     X(WINDOW_MAX,      3, 1)    \
     X(WINDOW_MAX,      3, 2)

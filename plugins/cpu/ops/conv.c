@@ -68,16 +68,17 @@ static const char *conv_refusal(const nnc_node *node) {
 
 /* All but the filter's channels, which Conv and ConvTranspose lay out differently. */
 static conv_layer begin_layer(compiler *c, const nnc_node *node, bool adds, bool any_layout) {
-    const epilogue e = absorb_epilogue(c, node->outputs[0], adds && !holds_bytes(node->inputs[1]));
+    epilogue e = absorb_epilogue(c, node->outputs[0], adds && !holds_bytes(node->inputs[1]));
     conv_layer layer = {.y = image_axis(node, AXIS_Y),
                         .x = image_axis(node, AXIS_X),
                         .weights = node->inputs[1],
                         .bias = nnc_node_input(node, 2),
                         .then = e.then};
+    absorb_byte_epilogue(c, adds, &e, &layer);
     layer.in = any_layout ? input_view(c, node->inputs[0]) : image_input(c, node->inputs[0]);
     layer.in = view_as_image(&layer.in);
     layer.addend = image_input(c, e.addend);
-    layer.out = image_output(c, absorb_clips(c, e.result, &layer.range));
+    layer.out = image_output(c, e.result);
     const int64_t groups = nnc_attr_int(node, "group", 1);
     layer.filter = (filter_shape){.groups = groups,
                                   .outputs = layer.out.shape.dims[AXIS_C] / groups,

@@ -5,6 +5,7 @@
 
 #include "common/window.h"
 #include "cpu/compile/compiler.h"
+#include "cpu/int8/epilogue.h"
 
 enum { MOST_FILTER_TAPS = 4096 };
 
@@ -34,7 +35,10 @@ typedef struct conv_layer {
     view factor; /* [image, input, output]: 8-bit weights that the graph computes, if any */
     filter_shape filter;
     activation then;
-    byte_range range; /* of a quantized result */
+    /* Of a quantized result. */
+    byte_range range;
+    byte_epilogue bytes_then;
+    view table; /* for that; may be left out */
 } conv_layer;
 
 /* The bias may be NULL. */
@@ -63,6 +67,13 @@ void add_depthwise_convolution(compiler *c, const conv_layer *layer);
 window_axis image_axis(const nnc_node *node, int axis);
 /* The input rows that these output rows' windows reach, inside the image. */
 row_range window_rows(const window_axis *y, row_range rows);
+/* The output cells all of whose taps lie inside the input. */
+static inline row_range inner_cells(const window_axis *x) {
+    const int64_t begin = lesser(divide_up(greater(x->pad_begin, 0), x->stride), x->output);
+    const int64_t room = x->input + x->pad_begin - (x->kernel - 1) * x->dilation;
+    return (row_range){begin,
+                       greater(begin, lesser(divide_up(greater(room, 0), x->stride), x->output))};
+}
 /* A tensor of rank 3 or 4 as a channels-last image, or one of rank 5 as a volume. An input may be
  * left out. */
 view image_input(compiler *c, const nnc_tensor *tensor);

@@ -165,7 +165,7 @@ static nnc_status pack_depthwise(const packing *p, const char *const *data, void
     to += round_up(f.groups, lanes);
     f.output_stride = f.group_stride;
     for (int64_t n = 0; n < f.groups; n += lanes, to += f.height * f.width * lanes) {
-        const int64_t at = f.offset + window_vector_start(n, f.groups, lanes) * f.group_stride;
+        const int64_t at = f.offset + block_start(n, f.groups, lanes) * f.group_stride;
         pack_panel(p, &f, data[0] + at * (int64_t)sizeof *to, lesser(lanes, f.groups), lanes, to);
     }
     return NNC_OK;

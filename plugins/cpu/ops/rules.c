@@ -59,6 +59,9 @@
     X("TopK", top_k_rule)                                                                          \
     X("NonMaxSuppression", suppression_rule)                                                       \
     X("NonZero", non_zero_rule)                                                                    \
+    X("DFT", fourier_rule)                                                                         \
+    X("ReduceProd", product_rule)                                                                  \
+    X("Shrink", unary_rule)                                                                        \
     X("CumSum", scan_rule)                                                                         \
     X("Pad", pad_rule)                                                                             \
     X("Reshape", reshape_rule)                                                                     \

@@ -1,6 +1,7 @@
 /* Operators that read an image between its pixels: GridSample, RoiAlign and DeformConv. Pixels are
  * channels-last, so a point's taps are found once for all its channels. As in the reference, a tap
  * without weight is not read. */
+#include "cpu/kernels/unroll.h"
 #include "cpu/ops/conv.h"
 #include "cpu/ops/indices.h"
 
@@ -37,13 +38,24 @@ typedef struct tap_grid {
 } tap_grid;
 
 /* Sums some channels of the input's pixels, each times `factor` and its taps' weights. */
-static inline void blend_pixels(const step *s, const frame *f, tap_grid grid, row_range channels,
-                                float factor, float *out) {
-    enum { MOST_SOURCES = 32 };
+INLINE void blend_pixels(const step *s, const frame *f, tap_grid grid, row_range channels,
+                         float factor, float *out) {
+    enum { MOST_SOURCES = 32, FEW_CHANNELS = 4 };
     const float *from[MOST_SOURCES];
     float weights[MOST_SOURCES];
     const int64_t pixel = s->operands[IN].strides[AXIS_X];
     const int64_t length = channels.end - channels.begin;
+    if (length <= FEW_CHANNELS && grid.height == 2 && grid.width == 2) {
+        const float *top = (float *)frame_row(s, f, IN, grid.down[0].cell) + channels.begin;
+        const float *bottom = (float *)frame_row(s, f, IN, grid.down[1].cell) + channels.begin;
+        const int64_t left = grid.across[0].cell * pixel, right = grid.across[1].cell * pixel;
+        const float a = factor * grid.across[0].weight, b = factor * grid.across[1].weight;
+        const float above = grid.down[0].weight, below = grid.down[1].weight;
+        for (int64_t i = 0; i < length; i++)
+            out[i] = above * (a * top[left + i] + b * top[right + i]) +
+                     below * (a * bottom[left + i] + b * bottom[right + i]);
+        return;
+    }
     int64_t count = 0;
     for (const tap *y = grid.down; y != grid.down + grid.height; y++) {
         const float *row = (float *)frame_row(s, f, IN, y->cell) + channels.begin;
@@ -83,7 +95,7 @@ typedef struct grid_sampler {
     bool nearest, corners, clamps, reflects;
 } grid_sampler;
 
-static inline int64_t grid_taps(grid_sampler g, float position, int64_t cells, tap *taps) {
+INLINE int64_t grid_taps(grid_sampler g, float position, int64_t cells, tap *taps) {
     const double size = (double)cells;
     const double unit = ((double)position + 1) / 2;
     const double low = g.corners ? 0 : -0.5;

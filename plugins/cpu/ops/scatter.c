@@ -90,32 +90,73 @@ static nnc_status add_indices(const step *s, const frame *f, int64_t axis, int64
                : add_typed_indices(f, first, spacing, size, stride, places, count, NNC_INT64);
 }
 
+/* Some listed elements whose other coordinates put them at `origin`, `origin + step` and so on. */
+typedef struct element_run {
+    int64_t first, count, origin, step;
+    int64_t size, stride; /* of the indexed axis */
+} element_run;
+
+INLINE nnc_status exchange_run(const frame *f, element_run r, binary_op reduction,
+                               const bool scatters, const nnc_type type, const int64_t bytes) {
+    char *out = f->data[OUT];
+    const char *source = f->data[SOURCE], *indices = f->data[INDICES];
+    for (int64_t i = r.first; i < r.first + r.count; i++, r.origin += r.step) {
+        int64_t index = index_at(indices, type, i, 0);
+        if (__builtin_expect(!is_in_range(index, r.size), false)) {
+            index = index_at(indices, type, i, r.size);
+            if (!is_in_range(index, r.size))
+                return refuse_index(f->host, index, r.size);
+        }
+        const int64_t place = r.origin + index * r.stride;
+        if (reduction != BINARY_FIRST)
+            ((float *)out)[place] =
+                reduced(reduction, ((float *)out)[place], ((const float *)source)[i]);
+        else
+            memcpy(out + (scatters ? place : i) * bytes, source + (scatters ? i : place) * bytes,
+                   (size_t)bytes);
+    }
+    return NNC_OK;
+}
+
+/* The common types get loops of their own. */
+static nnc_status exchange_any_run(const step *s, const frame *f, element_run r) {
+    const exchange *e = s->params;
+    const nnc_type type = s->operands[INDICES].type;
+    const int64_t bytes = (int64_t)nnc_type_size(s->operands[OUT].type);
+    if (type == NNC_INT64 && bytes == 4 && e->reduction == BINARY_FIRST)
+        return e->scatters ? exchange_run(f, r, BINARY_FIRST, true, NNC_INT64, 4)
+                           : exchange_run(f, r, BINARY_FIRST, false, NNC_INT64, 4);
+    if (bytes == 4)
+        return exchange_run(f, r, e->reduction, e->scatters, type, 4);
+    return bytes == 8 ? exchange_run(f, r, BINARY_FIRST, e->scatters, type, 8)
+                      : exchange_run(f, r, BINARY_FIRST, e->scatters, type, bytes);
+}
+
 static nnc_status exchange_elements(const step *s, const frame *f) {
+    enum { UNBROKEN_ELEMENTS = 1 << 16 };
     const exchange *e = s->params;
     loop_nest nest = {s->operands[INDICES].shape, 1};
     dense_strides(&indexed_view(s)->shape, nest.strides[0]);
+    element_run r = {.size = indexed_view(s)->shape.dims[e->axis],
+                     .stride = nest.strides[0][e->axis]};
     nest.strides[0][e->axis] = 0;
     loop_nest_simplify(&nest);
-    const int64_t last = nest.shape.rank - 1;
-    const int64_t length = nest.shape.dims[last];
-    const int64_t total = nnc_shape_count(&nest.shape);
-    int64_t places[BATCH] = {0};
-    int64_t row = 0;
-    int64_t column = 0;
-    int64_t origin = 0;
-    for (int64_t first = 0; first < total && !is_cancelled(f->host); first += BATCH) {
-        const int64_t count = lesser(BATCH, total - first);
-        for (int64_t done = 0, run = 0; done < count; done += run, column += run) {
-            if (column == length) {
-                loop_nest_offsets(&nest, last, ++row, &origin);
-                column = 0;
-            }
-            run = lesser(count - done, length - column);
-            PARTLY_UNROLLED_FOR (int64_t i = 0; i < run; i++)
-                places[done + i] = origin + (column + i) * nest.strides[0][last];
+    const int64_t last = nest.shape.rank - 1, length = nest.shape.dims[last];
+    const int64_t rows = nnc_shape_span(&nest.shape, 0, last);
+    r.step = nest.strides[0][last];
+    for (int64_t row = 0, origin = 0, unasked = 0; row < rows; row++) {
+        if (last == 1)
+            origin = row * nest.strides[0][0];
+        else
+            loop_nest_offsets(&nest, last, row, &origin);
+        for (int64_t column = 0; column < length; column += r.count, r.first += r.count) {
+            r.count = lesser(length - column, UNBROKEN_ELEMENTS);
+            r.origin = origin + column * r.step;
+            NNC_TRY(exchange_any_run(s, f, r));
+            unasked = unasked < UNBROKEN_ELEMENTS ? unasked + r.count : 0;
+            if (!unasked && is_cancelled(f->host))
+                return NNC_OK;
         }
-        NNC_TRY(add_indices(s, f, e->axis, first, 1, places, count));
-        move_items(s, f, places, first, count);
     }
     return NNC_OK;
 }

@@ -64,6 +64,16 @@ static void zip_plane(const step *s, const plane *p) {
     s->kernels->zip(&job);
 }
 
+static void zip_bytes(const step *s, const plane *p) {
+    s->kernels->int8.map[MAP_ZIP](
+        &(byte_map_job){p->rows,
+                        p->columns,
+                        (uint8_t *)p->data[0],
+                        p->row_strides[0],
+                        {(const uint8_t *)p->data[1], (const uint8_t *)p->data[2]},
+                        {p->row_strides[1], p->row_strides[2]}});
+}
+
 bool try_shuffle(compiler *c, const nnc_node *reshape) {
     const nnc_tensor *result = reshape->outputs[0];
     const nnc_node *transpose = info_of(c, result)->pattern;
@@ -81,9 +91,10 @@ bool try_shuffle(compiler *c, const nnc_node *reshape) {
     layout order = parts[0].strides[AXIS_C] == 1 ? layout_pixels(4) : preferred_layout(c, result);
     order.demand = LAYOUT_ANY;
     const view out = output_in(c, result, order);
-    if (groups == 2 && size > 1 && out.type == NNC_FLOAT32 && out.strides[AXIS_C] == 1 &&
+    const bool bytes = nnc_type_size(out.type) == 1;
+    if (groups == 2 && size > 1 && (bytes || out.type == NNC_FLOAT32) && out.strides[AXIS_C] == 1 &&
         parts[0].strides[AXIS_C] == 1 && parts[1].strides[AXIS_C] == 1) {
-        walk w = {zip_plane};
+        walk w = {bytes ? zip_bytes : zip_plane};
         step s = {.kernel = "shuffle",
                   PARAMS(w),
                   OPERANDS(view_slice(&out, AXIS_C, 0, size, 2), parts[0], parts[1])};

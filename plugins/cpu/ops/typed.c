@@ -56,8 +56,7 @@ typedef int64_t INT64;
     X(BitwiseOr, T, T, T, a | b)                                                                   \
     X(BitwiseXor, T, T, T, a ^ b)                                                                  \
     X(BitwiseNot, T, T, T, ~a)                                                                     \
-    X(Cast, FLOAT32, T, T, a)                                                                      \
-    X(Cast, T, FLOAT32, FLOAT32, whole(a))
+    X(Cast, FLOAT32, T, T, a)
 #define EACH_FORM(X)                                                                               \
     COMPARISONS(X, FLOAT32)                                                                        \
     INTEGERS(X, INT32, uint32_t)                                                                   \
@@ -68,7 +67,6 @@ typedef int64_t INT64;
     X(Cast, INT64, INT32, INT32, a)                                                                \
     X(Cast, FLOAT32, UINT8, UINT8, a)                                                              \
     X(Cast, FLOAT32, INT8, INT8, a)                                                                \
-    X(Cast, UINT8, FLOAT32, FLOAT32, whole(a))                                                     \
     X(Cast, FLOAT32, FLOAT16, FLOAT16, nnc_half_to_float(a))                                       \
     X(Cast, FLOAT16, FLOAT32, FLOAT32, nnc_float_to_half(a))                                       \
     X(And, BOOL, BOOL, BOOL, (a != 0) & (b != 0))                                                  \
@@ -93,11 +91,33 @@ typedef int64_t INT64;
 
 EACH_FORM(DEFINE_FORM)
 
+/* Vectors convert floats to int32 only, which is enough for most blocks. */
+#define DEFINE_TRUNCATION(R)                                                                       \
+    static void run_Cast_##R##_FLOAT32(void *restrict out, const void *restrict a,                 \
+                                       const void *restrict b, const void *restrict c,             \
+                                       int64_t count) {                                            \
+        (void)b, (void)c;                                                                          \
+        for (int64_t first = 0; first < count; first += RUN_BLOCK) {                               \
+            const float *x = (const float *)a + first;                                             \
+            int32_t small = -1;                                                                    \
+            for (int i = 0; i < RUN_BLOCK; i++)                                                    \
+                small &= -(fabsf(x[i]) < 0x1p31F);                                                 \
+            for (int i = 0; small && i < RUN_BLOCK; i++)                                           \
+                ((R *)out)[first + i] = (R)(int32_t)x[i];                                          \
+            for (int i = 0; !small && i < RUN_BLOCK; i++)                                          \
+                ((R *)out)[first + i] = (R)whole(x[i]);                                            \
+        }                                                                                          \
+    }
+#define LIST_TRUNCATION(R) LIST_FORM(Cast, R, FLOAT32, FLOAT32, )
+#define EACH_TRUNCATION(X) X(UINT8) X(INT32) X(INT64)
+
+EACH_TRUNCATION(DEFINE_TRUNCATION)
+
 static const struct {
     const char *op;
     nnc_type result, input;
     run_function *run; /* on whole blocks */
-} forms[] = {EACH_FORM(LIST_FORM)};
+} forms[] = {EACH_FORM(LIST_FORM) EACH_TRUNCATION(LIST_TRUNCATION)};
 
 static run_function *function_for(const nnc_node *node) {
     for (size_t i = 0; i < NNC_COUNT(forms); i++)

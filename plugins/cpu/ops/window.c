@@ -20,9 +20,11 @@ static float share_of_cell(const window_params *p, const window_axis *axis, int6
 static void divide_row(const step *s, const frame *f, const window_job *sums, int64_t y) {
     const window_params *p = s->params;
     const float row_share = share_of_cell(p, &p->y, y);
+    const row_range inner = inner_cells(&p->x);
     float *shares = f->scratch;
     for (int64_t x = 0; x < p->x.output; x++)
-        shares[x] = row_share * share_of_cell(p, &p->x, x);
+        shares[x] = x > inner.begin && x < inner.end ? shares[inner.begin]
+                                                     : row_share * share_of_cell(p, &p->x, x);
     s->kernels->binary[BINARY_MUL](&(map_job){p->x.output,
                                               sums->channels,
                                               sums->out,

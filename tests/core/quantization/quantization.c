@@ -120,7 +120,13 @@ TEST(groups_become_integer_nodes) {
         {"p = Pad x [0,0,1,0,0,0,0,2] mode=edge; r = Conv p w;", "Pad Conv"},
         {"v = Reshape x [20,5]; r = Gemm v m <4>;", "Reshape MatMul"},
         {"t = Transpose x perm=0,1,3,2; r = MatMul x t;", "MatMul"},
-        {"r = Add x x;", "Add"},
+        {"c = Conv x w pads=1,1,1,1; k = QuantizeLinear c 0.05 z; "
+         "d = DequantizeLinear k 0.05 z; r = Add x d;",
+         "Conv Add"},
+        {"r = Add x x;", "Lookup"},
+        {"g = Sigmoid x; k = QuantizeLinear g 0.008 u; d = DequantizeLinear k 0.008 u; "
+         "r = Mul x d;",
+         "Lookup"},
         {"g = Sigmoid x; h = Mul x g; r = Mul h 3.0;", "Lookup"},
         {"c = Conv x w pads=1,1,1,1; r = Concat c x axis=1;", "Conv Quantize Concat"},
         {"r = Concat x <1,2,5,5> axis=1;", "Quantize Concat"},

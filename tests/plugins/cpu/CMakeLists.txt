@@ -23,10 +23,14 @@ if(SIMDE_INCLUDE_DIR AND NOT NNCORE_SANITIZE)
     nncore_add_int8_kernels(emulated_${level} PRODUCT backend_x86/int8/${level}.h ${emulation} -mfma -mf16c)
     target_include_directories(emulated_${level} PRIVATE emulated)
   endforeach()
+  nncore_add_int8_kernels(emulated_blocks BLOCKS backend_x86/int8/blocks_avx512.h ${emulation})
+  target_include_directories(emulated_blocks PRIVATE emulated)
+  add_library(emulated_kernels INTERFACE)
+  target_link_libraries(emulated_kernels INTERFACE kernels_emulated blocks_avx2 product_avx2 emulated_blocks
+                                                   emulated_avxvnni emulated_avx512vnni)
   add_library(backend_emulated MODULE emulated/plugin.c emulated/levels.c)
   set_target_properties(backend_emulated PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-  target_link_libraries(backend_emulated PRIVATE plugin_cpu kernels_emulated blocks_avx2 emulated_avxvnni
-                                                 emulated_avx512vnni)
+  target_link_libraries(backend_emulated PRIVATE plugin_cpu emulated_kernels)
   add_cpu_level_test(cpu_avx512
     "NNCORE_TEST_SETTING=plugin.emulated.file=$<TARGET_FILE:backend_emulated>;NNCORE_TEST_TARGET=emulated")
   # This level differs from the others only in its 8-bit products.

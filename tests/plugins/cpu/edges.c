@@ -54,6 +54,7 @@ static const nnc_tensor *function(trial *t) {
                      {"Cos", 0.01},
                      {"Softplus", 1e-39},
                      {"Softsign"},
+                     {"Shrink"},
                      {"Mish", 1e-37},
                      {"Elu"},
                      {"Selu", 1e-39},

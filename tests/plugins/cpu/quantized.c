@@ -48,16 +48,34 @@ typedef struct window {
 
 static window some_window(trial *t, int64_t channels) {
     window w = {.input = NNC_SHAPE(pick(t, 0, 4) ? 1 : 2, channels, 0, 0)};
-    const int64_t square = PICK_FROM(t, int64_t, 0, 0, 1, 3, 3);
+    const int64_t square = PICK_FROM(t, int64_t, 0, 0, 1, 3, 3, 5);
     for (int i = 0; i < 2; i++) {
         w.kernel[i] = square ? square : pick(t, 1, 5);
         w.strides[i] = PICK_FROM(t, int64_t, 1, 1, 2, 3);
         w.dilations[i] = pick(t, 0, 4) ? 1 : 2;
         w.pads[i] = pick(t, 0, w.kernel[i] - 1);
         w.pads[2 + i] = pick(t, 0, w.kernel[i] - 1);
-        w.input.dims[2 + i] = (w.kernel[i] - 1) * w.dilations[i] + pick(t, 1, 12);
+        w.input.dims[2 + i] = (w.kernel[i] - 1) * w.dilations[i] + pick(t, 1, i ? 22 : 8);
     }
     return w;
+}
+
+/* Sometimes followed by what a layer takes as its epilogue. `shape` is y's, or of rank zero. */
+static const nnc_tensor *follow(trial *t, const nnc_tensor *y, nnc_shape shape, double spread) {
+    const int64_t kind = pick(t, 0, shape.rank ? 5 : 3), swapped = pick(t, 0, 1);
+    if (kind == 2)
+        return finish(t, y, spread);
+    if (kind == 3) {
+        const nnc_tensor *gate = finish(t, APPLY("Sigmoid", NNC_INPUTS(y), NNC_NO_ATTRS), 1);
+        return finish(t, APPLY("Mul", NNC_INPUTS(y, gate), NNC_NO_ATTRS), spread);
+    }
+    if (kind < 4)
+        return y;
+    const nnc_tensor *other = image(t, shape);
+    return finish(t,
+                  APPLY(kind == 4 ? "Add" : "Sub",
+                        NNC_INPUTS(swapped ? other : y, swapped ? y : other), NNC_NO_ATTRS),
+                  spread);
 }
 
 static const nnc_tensor *convolve(trial *t, const nnc_tensor *x, const window *w, int64_t groups,
@@ -67,7 +85,15 @@ static const nnc_tensor *convolve(trial *t, const nnc_tensor *x, const window *w
         t, NNC_SHAPE(groups * outputs, inputs, w->kernel[0], w->kernel[1]), 0);
     const nnc_tensor *y = APPLY("Conv", NNC_INPUTS(x, filter, some_bias(t, groups * outputs)),
                                 NNC_ATTRS(WINDOW_ATTRS(*w), NNC_INTS("group", groups)));
-    return finish(t, y, sqrt((double)(inputs * w->kernel[0] * w->kernel[1])));
+    const double spread = sqrt((double)(inputs * w->kernel[0] * w->kernel[1]));
+    nnc_shape shape = w->input;
+    shape.dims[1] = groups * outputs;
+    for (int i = 0; i < 2; i++) {
+        const int64_t reach = (w->kernel[i] - 1) * w->dilations[i] + 1;
+        shape.dims[2 + i] += w->pads[i] + w->pads[2 + i] - reach;
+        shape.dims[2 + i] = shape.dims[2 + i] / w->strides[i] + 1;
+    }
+    return follow(t, finish(t, y, spread), shape, spread);
 }
 
 static const nnc_tensor *convolution(trial *t) {
@@ -139,10 +165,11 @@ static const nnc_tensor *matrix_product(trial *t) {
         image(t, pick(t, 0, 1) ? NNC_SHAPE(rows, depth) : NNC_SHAPE(2, 1, rows, depth));
     const nnc_tensor *b =
         kind <= 1 ? image(t, right) : trial_quantized_weights(t, right, !transposed);
-    return finish(t,
-                  APPLY("MatMul", NNC_INPUTS(a, b, some_bias(t, columns)),
-                        NNC_ATTRS(NNC_INTS("transB", transposed))),
-                  sqrt((double)depth));
+    const nnc_tensor *y = APPLY("MatMul", NNC_INPUTS(a, b, some_bias(t, columns)),
+                                NNC_ATTRS(NNC_INTS("transB", transposed)));
+    const double spread = sqrt((double)depth);
+    return follow(t, finish(t, y, spread), kind ? NNC_SHAPE(rows, columns) : (nnc_shape){0},
+                  spread);
 }
 
 TEST(quantized_matrix_products) {

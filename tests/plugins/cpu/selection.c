@@ -88,6 +88,39 @@ TEST(running_sums_match_the_reference) {
     run_rounds(&(rounds){70, running_sum, .kernel = "scan"});
 }
 
+static const nnc_tensor *product(trial *t) {
+    const nnc_shape shape = random_shape(t, pick(t, 1, 4), 4000);
+    const nnc_tensor *x =
+        APPLY(t, "Exp", APPLY(t, "Mul", strided_input(t, shape), scalar(t, 0.1F)));
+    x = nnc_graph_apply(t->graph, "ReduceProd", NNC_INPUTS(x),
+                        NNC_ATTRS(NNC_INTS("axes", pick(t, 0, shape.rank - 1))));
+    return delivered(t, x, shape.rank);
+}
+
+TEST(products_match_the_reference) {
+    run_rounds(&(rounds){50, product, 1e-4, .kernel = "reduce", .allows_reference = true});
+}
+
+/* Lengths have every kind of factor, and may cut the signal short or pad it. */
+static const nnc_tensor *fourier(trial *t) {
+    const int64_t inverse = pick(t, 0, 1), one_sided = pick(t, 0, 1);
+    nnc_shape shape = random_shape(t, pick(t, 2, 4), 24);
+    const int64_t axis = pick(t, 0, shape.rank - 2);
+    const int64_t length =
+        pick(t, 0, 1) ? pick(t, 1, 120) : PICK_FROM(t, int64_t, 2, 64, 400, 512, 257);
+    shape.dims[axis] = pick(t, 0, 1) ? length : pick(t, 1, 2 * length);
+    shape.dims[shape.rank - 1] = one_sided ? 1 + inverse : pick(t, 1, 2);
+    const nnc_tensor *x = strided_input(t, shape);
+    return nnc_graph_apply(t->graph, "DFT", NNC_INPUTS(x),
+                           NNC_ATTRS(NNC_INTS("axis", axis), NNC_INTS("dft_length", length),
+                                     NNC_INTS("inverse", inverse),
+                                     NNC_INTS("onesided", one_sided)));
+}
+
+TEST(fourier_transforms_match_the_reference) {
+    run_rounds(&(rounds){80, fourier, 2e-6, .kernel = "fourier"});
+}
+
 /* Index i is for an axis of size sizes[i % length]. */
 static const nnc_tensor *random_indices(trial *t, nnc_shape shape, const int64_t *sizes,
                                         int64_t length, bool may_narrow) {

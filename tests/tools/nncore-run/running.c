@@ -164,6 +164,23 @@ TEST(inspect_describes_a_model_that_waits_for_its_shapes) {
     CU_ASSERT(refuses(RUN("inspect", wrong, "--shape", "1x5x8x8"), 1, "(Conv)"));
 }
 
+TEST(what_is_left_on_the_reference_is_shown) {
+    const char *model = write_model_text(
+        "left.onnx",
+        "in x:float32:4,4 c:bool:; n = NonZero x; y = If c then_branch={ a = Det x; "
+        "out a; } else_branch={ b = Det x; d = Neg b; out d; }; z = If c then_branch={ "
+        "e = Neg n; out e; } else_branch={ f = Abs n; out f; }; out y z;");
+    const outcome described = RUN("inspect", model);
+    CU_ASSERT(prints(described, "Left on the reference backend") &&
+              !text_contains(described.out, "unused"));
+    const cJSON *timed = json_of(RUN("bench", model, "--json"));
+    CU_ASSERT(json_at(timed, "reference_time_share")->valuedouble > 0);
+    const double share = json_at(timed, "reference_work_share")->valuedouble;
+    CU_ASSERT(share > 0 && share < 1);
+    const cJSON *plain = json_of(RUN("inspect", model, "--json", "--target", "reference"));
+    CU_ASSERT(json_at(plain, "reference_work_share")->valuedouble == 1);
+}
+
 TEST(inspect_shows_layouts_and_quantization) {
     const char *model = SOURCE_DIR "/tests/plugins/format_tflite/cases/quantized/model.tflite";
     CU_ASSERT(

@@ -14,7 +14,7 @@
 
 #include <stdlib.h>
 
-enum { DEFAULT_REPEAT = 20, MOST_OBSERVED_RUNS = 100 };
+enum { DEFAULT_REPEAT = 20, FEW_OBSERVED_RUNS = 3, MOST_OBSERVED_RUNS = 100 };
 
 typedef struct measurement {
     size_t repeat;
@@ -84,10 +84,10 @@ static nnc_status measure(const options *given, nnc_graph *graph, measurement *r
     NNC_TRY(time_runs(given, graph, result));
     result->peak_rss_bytes = peak_rss_bytes();
     NNC_TRY(nnc_report_create(graph, &result->report));
-    if (!given->profile && !given->trace)
-        return NNC_OK;
-    const size_t observed =
-        result->repeat < MOST_OBSERVED_RUNS ? result->repeat : MOST_OBSERVED_RUNS;
+    const size_t most = given->profile || given->trace             ? MOST_OBSERVED_RUNS
+                        : reference_work_share(result->report) > 0 ? FEW_OBSERVED_RUNS
+                                                                   : 0;
+    const size_t observed = result->repeat < most ? result->repeat : most;
     return profile_runs(context, observed, given->trace, &result->tasks);
 }
 
@@ -99,6 +99,8 @@ static void print_text(const options *given, const measurement *result) {
     if (given->ranges.count)
         printf("stream        mean %.3f ms, of which %.3f ms went into new shapes\n",
                result->mean_ms, result->reshape_ms);
+    printf("reference     %.3g%% of the time, %.3g%% of the work\n",
+           100 * reference_time_share(&result->tasks), 100 * reference_work_share(result->report));
     printf("arena         %s (%s with no reuse)\n", size_text(result->report->arena_bytes).text,
            size_text(result->report->naive_bytes).text);
     printf("peak resident %s\n", size_text(result->peak_rss_bytes).text);
@@ -118,6 +120,8 @@ static void print_json(const options *given, const measurement *result) {
     json_add_number(out, "mean_ms", result->mean_ms);
     if (given->ranges.count)
         json_add_number(out, "reshape_ms", result->reshape_ms);
+    json_add_number(out, "reference_time_share", reference_time_share(&result->tasks));
+    json_add_number(out, "reference_work_share", reference_work_share(result->report));
     json_add_unsigned(out, "peak_rss_bytes", result->peak_rss_bytes);
     json_add_unsigned(out, "arena_bytes", result->report->arena_bytes);
     json_add_unsigned(out, "naive_bytes", result->report->naive_bytes);

@@ -2,6 +2,7 @@
 #include "cli/describe.h"
 #include "cli/session.h"
 #include "commands/commands.h"
+#include "commands/profile.h"
 #include "support/allocate.h"
 #include "support/text.h"
 
@@ -137,6 +138,11 @@ static void show_placement(json_object *out, const nnc_report *report) {
     json_object *counts = begin_counts(out, "nodes_by_target", "Nodes by target");
     for (uint32_t i = 0; i < report->target_count; i++)
         show_count(counts, report->targets[i]->target, report->targets[i]->node_count);
+    const double share = reference_work_share(report);
+    if (out)
+        json_add_number(out, "reference_work_share", share);
+    else
+        printf("Left on the reference backend: %.3g%% of the work\n", 100 * share);
 }
 
 /* Whether finalizing takes some dimension as 1, for want of a --shape. */

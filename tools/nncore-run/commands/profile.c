@@ -6,8 +6,6 @@
 #include "support/files.h"
 #include "support/text.h"
 
-#include <nncore/report.h>
-
 #include <stdlib.h>
 
 /* The texts are copies, since the tasks of a stage may be gone by the end. */
@@ -129,6 +127,26 @@ static task_figures figures_of(const profile *result, const task_times *task, ui
         .share = (double)task->total_ns / (double)whole_ns,
         .gflops = task->least_ns ? (double)task->flops / (double)task->least_ns : 0,
     };
+}
+
+static bool is_reference(const char *target) {
+    return strcmp(target, "reference") == 0;
+}
+
+double reference_work_share(const nnc_report *report) {
+    double left = 0, all = 0;
+    for (uint32_t i = 0; i < report->task_count; i++) {
+        all += (double)report->tasks[i]->work;
+        left += is_reference(report->tasks[i]->target) ? (double)report->tasks[i]->work : 0;
+    }
+    return left > 0 ? left / all : 0;
+}
+
+double reference_time_share(const profile *result) {
+    uint64_t left = 0;
+    for (size_t i = 0; i < result->task_count; i++)
+        left += is_reference(result->tasks[i].target) ? result->tasks[i].total_ns : 0;
+    return (double)left / (double)total_ns(result);
 }
 
 void profile_print(const profile *result) {

@@ -5,6 +5,8 @@
 #include "support/failure.h"
 #include "support/json.h"
 
+#include <nncore/report.h>
+
 typedef struct task_times task_times;
 
 typedef struct profile {
@@ -25,5 +27,10 @@ void profile_release(profile *result);
 
 void profile_print(const profile *result);
 void profile_json(json_object *parent, const profile *result);
+
+/* What is left on the reference backend, from 0 to 1. Work counts a loop's body once, and both
+ * branches of an If. */
+double reference_work_share(const nnc_report *report);
+double reference_time_share(const profile *result);
 
 #endif

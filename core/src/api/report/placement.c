@@ -26,9 +26,9 @@ static void need(placement *p, const nnc_tensor *tensor) {
         p->needed[tensor->producer->index] = true;
 }
 
-/* A body counts if something in it runs. */
-static void need_body(placement *p, const nnc_graph *body) {
-    bool runs = false;
+/* Of an If that is decided beforehand, only the branch in which something runs counts. */
+static void need_body(placement *p, const nnc_node *node, const nnc_graph *body) {
+    bool runs = !nnc_node_is(node, "If") || !node->input_count || !is_folded(p, node->inputs[0]);
     for (size_t n = 0; n < body->nodes.count; n++)
         runs = runs || p->reports[body->nodes.items[n]->index].target;
     for (size_t i = 0; runs && i < body->outputs.count; i++)
@@ -57,7 +57,7 @@ static void find_folded_and_needed(placement *p) {
             need(p, node->captures.items[i]);
         for (uint32_t i = 0; i < node->view.attr_count; i++)
             if (node->view.attrs[i].kind == NNC_ATTR_GRAPH)
-                need_body(p, node->view.attrs[i].graph);
+                need_body(p, &node->view, node->view.attrs[i].graph);
     }
 }
 

@@ -220,6 +220,7 @@ static nnc_status add_task(nnc_program *program, const nnc_task_spec *given) {
         .target = program->target->table->target,
         .kernel = pool_format(s->pool, "%s", t.spec.kernel ? t.spec.kernel : ""),
         .flops = t.spec.flops,
+        .work = t.spec.flops,
     };
     if (!t.spec.uses || !t.report.kernel)
         return NNC_ERROR_NO_MEMORY;
@@ -230,6 +231,8 @@ static nnc_status add_task(nnc_program *program, const nnc_task_spec *given) {
             return error_set(NNC_ERROR_PLUGIN, "task %s uses an unknown buffer", t.report.name);
         if (unshared && use->access & NNC_WRITE)
             buffer_at(s, use->buffer)->unshared = true;
+        if (use->buffer && !(buffer_at(s, use->buffer)->flags & NNC_BUFFER_WORKSPACE))
+            t.report.work += buffer_at(s, use->buffer)->size / sizeof(float);
         NNC_TRY(fill_from_source(s, use->buffer));
     }
     return LIST_PUSH(s->pool, &s->tasks, t);

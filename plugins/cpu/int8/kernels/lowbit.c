@@ -1,4 +1,4 @@
-/* Rows of bytes times codes in blocks. Besides what product.c takes from it, PRODUCT_HEADER has:
+/* Rows of bytes times codes in blocks. Besides what product.h lists, PRODUCT_HEADER has:
  *
  *   DOT_ROWS, RUN_UNITS      the rows of a tile, and the units of depth that its sums can hold
  *   WHOLE_BYTES              whether add_dots() takes 8-bit codes; if so less BYTE_OFFSET, as int8
@@ -14,12 +14,9 @@
  * The rows lie in the room tile by tile, in the order in which they are read: for each run, each
  * row's factors, then [unit][row][LOWBIT_UNIT]. Masking a line gives every second or fourth code of
  * each column, so a unit's bytes are shuffled to match. */
-#include "cpu/int8/kernels.h"
-#include "cpu/kernels/unroll.h"
+#include "cpu/int8/kernels/product.h"
 
 #include <math.h>
-
-#include PRODUCT_HEADER
 
 _Static_assert(LOWBIT_MOST_ROWS % DOT_ROWS == 0, "threads must get whole tiles");
 
@@ -30,8 +27,6 @@ typedef struct factors {
 typedef uint32_t words __attribute__((vector_size(sizeof(ivec))));
 typedef float loose_fvec __attribute__((vector_size(sizeof(fvec)), aligned(4), may_alias));
 typedef int8_t unit_bytes __attribute__((vector_size(LOWBIT_UNIT)));
-
-void ISA(fill_lowbit)(lowbit_kernels *kernels);
 
 /* Blocks of 32 four-bit codes are so common that they get loops of constant length. */
 static bool is_common(const lowbit_layout *l) {
@@ -81,7 +76,7 @@ INLINE words round_unit(int8_t *to, const float *from, int64_t count, float gain
         rounded[v] = round_ivec(unit[v % LOWBIT_VECTORS] * gain);
     UNROLLED_FOR (int v = 0; v < LOWBIT_VECTORS; v++)
         sums += (words)rounded[v];
-    store_quarters((uint8_t *)&x, narrow(rounded, &how), 0, LOWBIT_VECTORS);
+    store_quarters((uint8_t *)&x, narrow(rounded, &how), 0, LOWBIT_VECTORS, LOWBIT_UNIT);
     if (bits == 4)
         x = __builtin_shufflevector(x, x, 0, 2, 4, 6, 1, 3, 5, 7, 8, 10, 12, 14, 9, 11, 13, 15);
     if (bits == 2)
@@ -134,7 +129,7 @@ static void quantize(const lowbit_job *job) {
 
 INLINE fvec load_floats(const uint8_t *row, nnc_type type, int vector) {
     if (type == NNC_FLOAT32)
-        return ((const fvec *)row)[vector];
+        return ((const loose_fvec *)row)[vector];
     const uint16_t *from = (const uint16_t *)row + vector * LANES;
     return type == NNC_FLOAT16 ? load_halves(from) : load_bfloats(from);
 }
@@ -241,8 +236,8 @@ INLINE void multiply_tile(const lowbit_job *job, int64_t row, int64_t column, in
                 if (l.zero_type)
                     offsets -= load_floats(header + l.zeros_at, l.zero_type, v);
                 UNROLLED_FOR (int r = 0; r < rows; r++) {
-                    const fvec centred = multiply_add(offsets, splat(of[r].sum),
-                                                      __builtin_convertvector(sums[r][v], fvec));
+                    const fvec centred =
+                        multiply_add(offsets, splat(of[r].sum), to_floats(sums[r][v]));
                     totals[r][v] = multiply_add(centred, scales * of[r].scale, totals[r][v]);
                 }
             }

@@ -1,56 +1,10 @@
-/* The product of staged rows and panels of weights, compiled once for each instruction set.
- * PRODUCT_HEADER supplies all that differs:
- *
- *   ISA(name), ISA_NAME, RATE, WIDENS, UNSIGNED_INPUT, STEP_DEPTH   as in product_kernels
- *   LANES, TILE_ROWS, TILE_VECTORS    the sums in a vector, and the most that fit in registers
- *   ivec, fvec                        vectors of int32 and float, with C's operators
- *   accumulate()                      adds the products of one run to a tile
- *   round_ivec(), limit_fvec()        to nearest even; a clamp that passes a NaN on
- *   narrow(), store_quarters()        four vectors of rounded sums as bytes; and storing some
- *   stage_block()                     stages BLOCK bytes */
-#include "cpu/int8/kernels.h"
-#include "cpu/kernels/unroll.h"
+/* The product of staged rows and panels of weights. */
+#include "cpu/int8/kernels/product.h"
 
-#include PRODUCT_HEADER
+#define TILE_ROWS(vectors)                                                                         \
+    (TILE_SUMS / (vectors) < MOST_TILE_ROWS ? TILE_SUMS / (vectors) : MOST_TILE_ROWS)
 
-enum { ELEMENT = WIDENS ? 2 : 1 };
-
-void ISA(fill_product)(product_kernels *kernels);
-void ISA(fill_lowbit)(lowbit_kernels *kernels);
-
-/* ---- Staging ---- */
-
-INLINE void stage_one(uint8_t *to, uint8_t byte) {
-    const int16_t wide = (int16_t)byte_value(NNC_INT8, byte);
-    memcpy(to, &wide, ELEMENT);
-}
-
-INLINE void stage_run(uint8_t *to, const uint8_t *from, int64_t count, uint8_t flip) {
-    if (count >= BLOCK) {
-        for (int64_t i = 0; i < count - BLOCK; i += BLOCK)
-            stage_block(to + i * ELEMENT, from + i, flip);
-        stage_block(to + (count - BLOCK) * ELEMENT, from + count - BLOCK, flip);
-    } else {
-        for (int64_t i = 0; i < count; i++)
-            stage_one(to + i * ELEMENT, from[i] ^ flip);
-    }
-}
-
-static void stage(const stage_job *job) {
-    const stage_job j = *job;
-    if (j.channel_stride != 1) {
-        for (int64_t c = 0; c < j.channels; c++)
-            for (int64_t p = 0; p < j.pixels; p++)
-                stage_one(j.to + (p * j.channels + c) * ELEMENT,
-                          j.from[p * j.pixel_stride + c * j.channel_stride] ^ j.flip);
-    } else if (j.pixel_stride == j.channels) {
-        stage_run(j.to, j.from, j.pixels * j.channels, j.flip);
-    } else {
-        for (int64_t p = 0; p < j.pixels; p++)
-            stage_run(j.to + p * j.channels * ELEMENT, j.from + p * j.pixel_stride, j.channels,
-                      j.flip);
-    }
-}
+typedef ivec tile[MOST_TILE_ROWS][TILE_VECTORS];
 
 /* ---- Finishing a tile ---- */
 
@@ -60,66 +14,59 @@ typedef struct panel {
     const ivec *header;
     int64_t columns; /* that exist */
     uint8_t *out;    /* the first row's */
+    const narrowing *how;
 } panel;
-
-INLINE fvec to_floats(ivec sums) {
-    return __builtin_convertvector(sums, fvec);
-}
 
 /* Sums wrap. */
 INLINE ivec less_product(ivec sums, ivec factors, int32_t factor) {
     return (ivec)((uvec)sums - (uvec)factors * (uint32_t)factor);
 }
 
-static void store_wide(const product_job *job, const panel *p, int vectors, int64_t row,
-                       const ivec *sums) {
-    const wide_result *wide = job->wide;
-    uint8_t *out = p->out + row * job->out_stride;
+static __attribute__((noinline)) void store_wide(const product_job *job, const panel *p,
+                                                 int vectors, int64_t first, int rows,
+                                                 const ivec *sums) {
+    const wide_result wide = *job->wide;
+    const int64_t stride = job->out_stride;
     for (int v = 0; v < vectors && v * LANES < p->columns; v++) {
-        ivec result =
-            less_product(sums[v], p->header[PANEL_START * vectors + v], wide->zero_points[row]);
-        if (wide->scales) {
-            const fvec steps = (fvec)p->header[PANEL_FACTOR * vectors + v] * wide->scales[row];
-            const fvec real = to_floats(result) * steps;
-            result = (ivec)limit_fvec(real + (fvec)p->header[PANEL_BIAS * vectors + v], wide->min,
-                                      wide->max);
+        const ivec weight_sums = p->header[PANEL_START * vectors + v];
+        const fvec factors = (fvec)p->header[PANEL_FACTOR * vectors + v];
+        const fvec bias = (fvec)p->header[PANEL_BIAS * vectors + v];
+        const int64_t left = p->columns - v * LANES;
+        uint8_t *out = p->out + first * stride + v * sizeof(ivec);
+        for (int r = 0; r < rows; r++, out += stride) {
+            ivec result =
+                less_product(sums[r * vectors + v], weight_sums, wide.zero_points[first + r]);
+            if (wide.scales) {
+                const fvec real = to_floats(result) * (factors * wide.scales[first + r]);
+                result = (ivec)limit_fvec(real + bias, wide.min, wide.max);
+            }
+            if (left >= LANES)
+                memcpy(out, &result, sizeof result);
+            else
+                memcpy(out, &(ivec[]){result}, (size_t)left * sizeof(int32_t));
         }
-        if (p->columns - v * LANES >= LANES)
-            memcpy(out + v * sizeof result, &result, sizeof result);
-        else
-            memcpy(out + v * sizeof result, &result,
-                   (size_t)(p->columns - v * LANES) * sizeof(int32_t));
     }
 }
 
-static void store_bytes(const product_job *job, const panel *p, int vectors, int64_t row,
-                        const ivec *sums) {
-    ivec rounded[4] = {0};
-    uint8_t bytes[4 * LANES];
-    for (int v = 0; v < vectors; v++)
-        rounded[v] =
-            round_ivec(limit_fvec(to_floats(sums[v]) * (fvec)p->header[PANEL_FACTOR * vectors + v],
-                                  -(float)SATURATING_STEPS, (float)SATURATING_STEPS));
-    const narrowing how = narrowing_for(job->range);
-    store_quarters(bytes, narrow(rounded, &how), 0, 4);
-    memcpy(p->out + row * job->out_stride, bytes, (size_t)p->columns);
-}
-
-/* For all but the common case. */
-static __attribute__((noinline)) void finish_rows(const product_job *job, const panel *p,
+static __attribute__((noinline)) void store_bytes(const product_job *job, const panel *p,
                                                   int vectors, int64_t first, int rows,
                                                   const ivec *sums) {
+    const fvec *factors = (const fvec *)p->header + PANEL_FACTOR * vectors;
     for (int r = 0; r < rows; r++) {
-        if (job->wide)
-            store_wide(job, p, vectors, first + r, sums + r * vectors);
-        else
-            store_bytes(job, p, vectors, first + r, sums + r * vectors);
+        ivec rounded[4];
+        uint8_t bytes[4 * LANES];
+        UNROLLED_FOR (int i = 0; i < 4; i++) {
+            const int v = i & (vectors - 1);
+            rounded[i] = round_any(to_floats(sums[r * vectors + v]) * factors[v]);
+        }
+        store_quarters(bytes, narrow(rounded, p->how), 0, 4, 4 * LANES);
+        memcpy(p->out + (first + r) * job->out_stride, bytes, (size_t)p->columns);
     }
 }
 
-INLINE void finish_tile(ivec sums[TILE_ROWS][TILE_VECTORS], const int rows, const int vectors,
-                        const ivec *factors, const narrowing *how, uint8_t *out,
-                        int64_t out_stride) {
+/* The common case. */
+INLINE void finish_tile(tile sums, const int rows, const int vectors, const ivec *factors,
+                        const narrowing *how, uint8_t *out, int64_t out_stride, int64_t columns) {
     const int together = 4 / vectors;
     UNROLLED_FOR (int first = 0; first < rows; first += together) {
         ivec rounded[4];
@@ -130,17 +77,19 @@ INLINE void finish_tile(ivec sums[TILE_ROWS][TILE_VECTORS], const int rows, cons
         }
         const byte_vector bytes = narrow(rounded, how);
         UNROLLED_FOR (int i = 0; i < together; i++)
-            if (first + i < rows)
-                store_quarters(out + (first + i) * out_stride, bytes, i * vectors, vectors);
+            if (first + i < rows) {
+                store_quarters(out, bytes, i * vectors, vectors, columns);
+                out += out_stride;
+                OPAQUE(out);
+            }
     }
 }
 
 /* ---- Tiles ---- */
 
-INLINE void sum_runs(const product_job *job, ivec sums[TILE_ROWS][TILE_VECTORS], const int rows,
-                     const int vectors, int64_t first, const uint8_t *weights,
-                     const ivec *zero_points) {
-    const uint8_t *starts[TILE_ROWS];
+INLINE void sum_runs(const product_job *job, tile sums, const int rows, const int vectors,
+                     int64_t first, const uint8_t *weights, const ivec *zero_points) {
+    const uint8_t *starts[MOST_TILE_ROWS];
     const int64_t steps = job->run_steps;
     UNROLLED_FOR (int r = 0; r < rows; r++)
         starts[r] = job->starts[first + r];
@@ -154,32 +103,38 @@ INLINE void sum_runs(const product_job *job, ivec sums[TILE_ROWS][TILE_VECTORS],
 
 /* Tiles of `rows` rows, from `first` up to `end`. */
 INLINE void multiply_tiles(const product_job *job, const panel *p, int64_t first, int64_t end,
-                           const int rows, const int vectors, const bool offset) {
+                           const int rows, const int vectors) {
     const ivec *header = p->header;
     const ivec *zero_points = header + PANEL_ZERO_POINT * vectors;
+    const uint8_t *weights = (const uint8_t *)(header + PANEL_HEADERS * vectors);
     static const ivec nothing[TILE_VECTORS];
     const ivec *starts = job->wide ? nothing : header + PANEL_START * vectors;
-    const bool common = !job->wide && !job->large_factors && p->columns == vectors * LANES;
-    const narrowing how = narrowing_for(job->range);
+    const bool common =
+        !job->wide && !job->large_factors && (MASKS_BYTES || p->columns == vectors * LANES);
     for (; first < end; first += rows) {
-        ivec sums[TILE_ROWS][TILE_VECTORS];
-        UNROLLED_FOR (int r = 0; r < rows; r++)
-            UNROLLED_FOR (int v = 0; v < vectors; v++)
-                sums[r][v] = offset && !WIDENS ? less_product(starts[v], zero_points[v] >> 16,
-                                                              job->row_sums[first + r])
-                                               : starts[v];
-        sum_runs(job, sums, rows, vectors, first,
-                 (const uint8_t *)(header + PANEL_HEADERS * vectors),
-                 offset && WIDENS ? zero_points : NULL);
+        tile sums;
+        UNROLLED_FOR (int i = 0; i < rows * vectors; i++)
+            sums[i / vectors][i % vectors] = starts[i % vectors];
+        if (job->offset_weights && !WIDENS)
+            UNROLLED_FOR (int i = 0; i < rows * vectors; i++)
+                sums[i / vectors][i % vectors] =
+                    less_product(starts[i % vectors], zero_points[i % vectors] >> 16,
+                                 job->row_sums[first + i / vectors]);
+        if (job->offset_weights && WIDENS)
+            sum_runs(job, sums, rows, vectors, first, weights, zero_points);
+        else
+            sum_runs(job, sums, rows, vectors, first, weights, NULL);
+
         if (common) {
+            const narrowing how = *p->how;
             finish_tile(sums, rows, vectors, header + PANEL_FACTOR * vectors, &how,
-                        p->out + first * job->out_stride, job->out_stride);
+                        p->out + first * job->out_stride, job->out_stride, p->columns);
             continue;
         }
-        ivec spilled[TILE_ROWS * TILE_VECTORS];
+        ivec spilled[TILE_SUMS];
         UNROLLED_FOR (int i = 0; i < rows * vectors; i++)
             spilled[i] = sums[i / vectors][i % vectors];
-        finish_rows(job, p, vectors, first, rows, spilled);
+        (job->wide ? store_wide : store_bytes)(job, p, vectors, first, rows, spilled);
     }
 }
 
@@ -187,46 +142,40 @@ typedef void tile_function(const product_job *job, const panel *p, int64_t first
 
 #define TILES(name, rows, vectors)                                                                 \
     static void name(const product_job *job, const panel *p, int64_t first, int64_t end) {         \
-        if (job->offset_weights)                                                                   \
-            multiply_tiles(job, p, first, end, rows, vectors, true);                               \
-        else                                                                                       \
-            multiply_tiles(job, p, first, end, rows, vectors, false);                              \
+        multiply_tiles(job, p, first, end, rows, vectors);                                         \
     }
 
 #define TILES_OF_WIDTH(name, vectors)                                                              \
-    TILES(name##_full, TILE_ROWS, vectors)                                                         \
+    TILES(name##_full, TILE_ROWS(vectors), vectors)                                                \
     TILES(name##_4, 4, vectors)                                                                    \
     TILES(name##_2, 2, vectors)                                                                    \
     TILES(name##_1, 1, vectors)                                                                    \
-    static tile_function *const name[] = {name##_full, TILE_ROWS > 4 ? name##_4 : NULL, name##_2,  \
-                                          name##_1};
+    static tile_function *const name[] = {name##_full, TILE_ROWS(vectors) > 4 ? name##_4 : NULL,   \
+                                          name##_2, name##_1};
 
 TILES_OF_WIDTH(one_wide, 1)
 TILES_OF_WIDTH(two_wide, 2)
 #if TILE_VECTORS == 4
 TILES_OF_WIDTH(four_wide, 4)
-static tile_function *const *const tiles_by_width[] = {one_wide, two_wide, four_wide};
-#else
-static tile_function *const *const tiles_by_width[] = {one_wide, two_wide};
 #endif
 
-static void multiply_panel(const product_job *job, const panel *p, int64_t vectors) {
-    static const int heights[] = {TILE_ROWS, 4, 2, 1};
-    tile_function *const *tiles = tiles_by_width[vectors / 2];
-    int64_t row = job->rows / TILE_ROWS * TILE_ROWS;
+INLINE void multiply_panel(const product_job *job, const panel *p, tile_function *const *tiles,
+                           const int tallest) {
+    int64_t row = (int64_t)((size_t)job->rows / (size_t)tallest) * tallest;
     if (row > 0)
         tiles[0](job, p, 0, row);
-    for (size_t i = 1; i < NNC_COUNT(heights); i++) {
-        if (job->rows - row >= heights[i]) {
-            tiles[i](job, p, row, row + heights[i]);
-            row += heights[i];
+    UNROLLED_FOR (int i = 1; i < 4; i++) {
+        const int height = 8 >> i;
+        if (height < tallest && job->rows - row >= height) {
+            tiles[i](job, p, row, row + height);
+            row += height;
         }
     }
 }
 
 INLINE int64_t sum_rows(const product_job *job, int64_t first, const int rows) {
     for (; first + rows <= job->rows; first += rows) {
-        ivec sums[TILE_ROWS][TILE_VECTORS] = {0};
+        tile sums = {0};
         sum_runs(job, sums, rows, 1, first, job->ones, NULL);
         UNROLLED_FOR (int r = 0; r < rows; r++)
             job->row_sums[first + r] = sums[r][0][0];
@@ -236,21 +185,31 @@ INLINE int64_t sum_rows(const product_job *job, int64_t first, const int rows) {
 
 static void multiply(const product_job *job) {
     const int64_t column_bytes = COLUMN_HEADER_BYTES + job->run_count * job->run_steps * STEP_DEPTH;
+    const narrowing how = narrowing_for(job->range);
     if (!WIDENS && job->offset_weights)
-        sum_rows(job, sum_rows(job, 0, TILE_ROWS), 1);
+        sum_rows(job, sum_rows(job, 0, TILE_ROWS(1)), 1);
     for (int64_t column = 0; column < job->columns;) {
         const int64_t left = job->columns - column;
         const int64_t width = next_panel_width(LANES, TILE_VECTORS * LANES, left);
-        const panel p = {(const ivec *)(job->panels + column * column_bytes),
-                         left < width ? left : width, job->out + column * (job->wide ? 4 : 1)};
-        multiply_panel(job, &p, width / LANES);
+        const panel p = {(const ivec *)(job->panels + column * column_bytes), lesser(left, width),
+                         job->out + column * (job->wide ? 4 : 1), &how};
+        if (width == LANES)
+            multiply_panel(job, &p, one_wide, TILE_ROWS(1));
+        else if (width == 2 * LANES)
+            multiply_panel(job, &p, two_wide, TILE_ROWS(2));
+#if TILE_VECTORS == 4
+        else
+            multiply_panel(job, &p, four_wide, TILE_ROWS(4));
+#endif
         column += width;
     }
 }
 
 void ISA(fill_product)(product_kernels *kernels) {
-    *kernels = (product_kernels){ISA_NAME,   LANES,   TILE_VECTORS * LANES, TILE_ROWS,
-                                 STEP_DEPTH, WIDENS,  UNSIGNED_INPUT,       RATE,
-                                 stage,      multiply};
+    *kernels = (product_kernels){
+        ISA_NAME,       LANES, TILE_VECTORS * LANES, TILE_ROWS(TILE_VECTORS), STEP_DEPTH, WIDENS,
+        UNSIGNED_INPUT, RATE,  .multiply = multiply};
+    ISA(fill_staging)(kernels);
     ISA(fill_lowbit)(&kernels->lowbit);
+    ISA(fill_depthwise)(&kernels->depthwise);
 }

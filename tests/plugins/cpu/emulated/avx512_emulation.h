@@ -23,7 +23,27 @@
 #define _mm512_cvtps_epi32 emulated_rounding
 #undef _mm256_dpbusd_avx_epi32
 #define _mm256_dpbusd_avx_epi32 simde_mm256_dpbusd_epi32
+#undef _mm512_cvtepu8_epi16
+#define _mm512_cvtepu8_epi16(x)                                                                    \
+    simde_mm512_and_si512(simde_mm512_cvtepi8_epi16(x), simde_mm512_set1_epi16(0xff))
+#undef _mm512_madd_epi16
+#define _mm512_madd_epi16 simde_mm512_madd_epi16
+#define _mm512_maskz_loadu_epi8(mask, from) LOAD_BYTES(simde__m512i, mask, from)
+#define _mm256_maskz_loadu_epi8(mask, from) LOAD_BYTES(simde__m256i, mask, from)
+#define _mm512_mask_storeu_epi8(to, mask, x) copy_masked(to, mask, (simde__m512i[]){x})
+#define _mm256_mask_storeu_epi8(to, mask, x) copy_masked(to, mask, (simde__m256i[]){x})
+#define _mm_mask_storeu_epi8(to, mask, x) copy_masked(to, mask, (simde__m128i[]){x})
 /* NOLINTEND(bugprone-reserved-identifier) */
+
+#define LOAD_BYTES(type, mask, from) (*(type *)copy_masked(&(type){0}, mask, from))
+
+__attribute__((noinline, unused)) static void *copy_masked(void *to, uint64_t mask,
+                                                           const void *from) {
+    for (int i = 0; mask; i++, mask >>= 1)
+        if (mask & 1)
+            ((char *)to)[i] = ((const char *)from)[i];
+    return to;
+}
 
 __attribute__((noinline, unused)) static simde__m512 emulated_masked_load(simde__mmask16 mask,
                                                                           const float *from) {
