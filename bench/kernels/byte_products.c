@@ -46,10 +46,13 @@ static float factor_of(const workbench *w, const int64_t *sizes, int64_t column)
 static void pack_column(const workbench *w, const int64_t *sizes, int64_t column, int64_t i,
                         int64_t width, uint8_t *panel) {
     const int64_t step = w->kernels->int8.product.step_depth;
+    int64_t lowest = 0;
+    for (int64_t k = 0; k < sizes[2]; k++)
+        lowest += w->key[column * sizes[2] + k] == SIGN_BIT;
     ((int32_t *)panel)[PANEL_START * width + i] = start_of(column);
     ((float *)panel)[PANEL_FACTOR * width + i] = factor_of(w, sizes, column);
-    ((uint32_t *)panel)[PANEL_ZERO_POINT * width + i] =
-        (uint16_t)weight_zero_point(sizes, column) * 0x10001U;
+    ((uint32_t *)panel)[PANEL_ZERO_POINT * width + i] = panel_zero_point(
+        w->kernels->int8.product.widens, weight_zero_point(sizes, column), lowest > 1);
     ((float *)panel)[PANEL_BIAS * width + i] = w->b[column];
     for (int64_t k = 0; k < sizes[2]; k++)
         panel[COLUMN_HEADER_BYTES * width + (k / step * width + i) * step + k % step] =

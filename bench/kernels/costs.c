@@ -200,7 +200,9 @@ bool print_costs(const workbench *w) {
     for (int64_t i = 0; i < MEMORY_FLOATS; i++)
         memory[i] = w->b[i % ARRAY_FLOATS];
     const double frequency = ADDITIONS / cycles_of(w, 1, 1, (probe){add_serially, ADDITIONS});
-    const cpu_costs *used = cpu_costs_for(cpu_core_kind(), w->kernels);
+    core_list cores;
+    cpu_list_cores(&cores);
+    const cpu_costs *used = cpu_costs_for(cores.kinds[cores.big], w->kernels);
     cpu_costs costs = *used;
     measure_products(w, frequency, memory, &costs);
     measure_the_rest(w, frequency, memory, &costs);
@@ -209,7 +211,7 @@ bool print_costs(const workbench *w) {
     printf("/* Measured with the %s kernels at %.2f GHz. Beside each is the figure in use, from "
            "the row \"%s\". */\n",
            w->kernels->name, frequency * 1e-9, used->name);
-    printf(".core = %#x,\n.lanes = %d,\n", cpu_core_kind(), (int)w->kernels->lanes);
+    printf(".core = %#x,\n.lanes = %d,\n", cores.kinds[cores.big], (int)w->kernels->lanes);
 #define PRINT(name) printf("." #name " = %.3g, /* %.3g */\n", fmax(costs.name, 0), used->name);
     EACH_CPU_COST(PRINT)
     return true;

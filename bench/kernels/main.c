@@ -137,6 +137,19 @@ static int try_level(workbench *w, const char *name, const cpu_kernels *below, c
     return failures;
 }
 
+static int try_schedules(workbench w, const cpu_level *level, const char *text) {
+    static const char *const cores[] = {[SCHEDULE_A53] = "a53", [SCHEDULE_A55] = "a55"};
+    const cpu_kernels *plain = w.kernels;
+    int failures = 0;
+    for (int schedule = SCHEDULE_A53; schedule < SCHEDULE_COUNT; schedule++) {
+        cpu_kernels kernels = *plain;
+        level->reschedule((core_schedule)schedule, &kernels);
+        w.kernels = &kernels;
+        failures += try_level(&w, cores[schedule], plain, text);
+    }
+    return failures;
+}
+
 static int run(workbench w, const char *argument) {
     const bool costs = strcmp(argument, "--costs") == 0;
     const char *text = strcmp(argument, "--check") == 0 ? NULL : argument;
@@ -154,6 +167,7 @@ static int run(workbench w, const char *argument) {
         memset(&kernels, 0, sizeof kernels);
         cpu_fill_kernels(level, levels, &kernels);
         failures += costs ? 0 : try_level(&w, level->name, &below, text);
+        failures += costs || !level->reschedule ? 0 : try_schedules(w, level, text);
     }
     if (!kernels.name)
         return EXIT_SKIPPED;

@@ -14,6 +14,7 @@ COMMANDS = [
     "generate",
     "logits",
     "opencl",
+    "arm",
     "export",
 ]
 

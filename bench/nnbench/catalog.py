@@ -43,14 +43,14 @@ EXPORTED = [name for names in EXPORTED_SETS.values() for name in names]
 PUBLISHED_SETS = {"published": "onnx_*/*", "tflite": "tflite/*"}
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: argparse.ArgumentParser, default: str = "eleven") -> None:
     sets = ", ".join([*EXPORTED_SETS, *PUBLISHED_SETS])
     parser.add_argument(
         "models",
         nargs="*",
-        default=["eleven"],
+        default=[default],
         metavar="MODEL",
-        help=f"a set ({sets}), one model of a set, or a test-data folder (default: eleven)",
+        help=f"a set ({sets}), one model of a set, or a test-data folder (default: {default})",
     )
     parser.add_argument(
         "--models-dir",

@@ -1,14 +1,14 @@
-/* Vectors of four floats, on AArch64. cpu/kernels/simd.h gives the contract. */
+/* Vectors of four floats, on AArch64 and ARMv7. cpu/kernels/simd.h gives the contract. */
 #ifndef BACKEND_NEON_NEON_H
 #define BACKEND_NEON_NEON_H
 
-#include <arm_neon.h>
+#include "backend_neon/intrinsics.h"
 
-#define ISA(name) name##_neon
+#define ISA(name) SCHEDULED(name##_neon)
 #define FMA_BY_LANE 1
 #define ISA_NAME "neon"
 
-enum { LANES = 4, REGISTERS = 32 };
+enum { LANES = 4, REGISTERS = VECTOR_REGISTERS };
 
 typedef float32x4_t vec;
 
@@ -26,6 +26,7 @@ typedef float32x4_t vec;
 #define vec_zip_low vzip1q_f32
 #define vec_zip_high vzip2q_f32
 #define vec_accumulate vec_fma
+#define vec_load_halves widen_halves
 
 INLINE vec vec_load(const void *from) {
     vec value;
@@ -35,10 +36,6 @@ INLINE vec vec_load(const void *from) {
 
 INLINE void vec_store(void *to, vec value) {
     memcpy(to, &value, sizeof value);
-}
-
-INLINE vec vec_load_halves(const void *from) {
-    return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from)));
 }
 
 INLINE vec vec_load_bfloats(const void *from) {
@@ -60,11 +57,12 @@ INLINE void vec_store_part(float *to, vec value, int count) {
         vst1q_lane_f32(to + 2, value, 2);
 }
 
-/* Fixes where a value is loaded, which the compiler would put off until its first use. */
 INLINE vec vec_keep(vec value) {
-    __asm__ volatile("" : "+w"(value));
+    KEEP(value);
     return value;
 }
+
+#ifdef __aarch64__
 
 INLINE vec vec_fma(vec a, vec b, vec sum) {
     return vfmaq_f32(sum, a, b);
@@ -90,6 +88,38 @@ INLINE vec vec_fma_lane(vec a, vec b, const int lane, vec sum) {
     return sum;
 }
 
+#else
+
+/* These round twice, since not every ARMv7 can fuse them. */
+INLINE vec vec_fma(vec a, vec b, vec sum) {
+    return vmlaq_f32(sum, a, b);
+}
+
+INLINE vec vec_fnma(vec a, vec b, vec sum) {
+    return vmlsq_f32(sum, a, b);
+}
+
+/* A product of floats is exact in double precision. */
+#define vec_cancel vec_cancel
+INLINE vec vec_cancel(vec a, vec b, vec sum) {
+    UNROLLED_FOR (int i = 0; i < LANES; i++)
+        sum[i] = (float)((double)a[i] * b[i] + sum[i]);
+    return sum;
+}
+
+INLINE vec vec_fma_lane(vec a, vec b, const int lane, vec sum) {
+    const float32x2_t half = lane < 2 ? vget_low_f32(b) : vget_high_f32(b);
+    return vec_keep(lane % 2 ? vmlaq_lane_f32(sum, a, half, 1) : vmlaq_lane_f32(sum, a, half, 0));
+}
+
+#endif
+
+#ifdef IN_ORDER
+typedef vec operand;
+#define multiply_lane(sum, columns, row, lane) vec_fma_lane(columns, row, lane, sum)
+#include "backend_neon/in_order.h"
+#endif
+
 INLINE vec vec_if_less(vec a, vec b, vec then, vec otherwise) {
     return vbslq_f32(vcltq_f32(a, b), then, otherwise);
 }
@@ -103,7 +133,7 @@ INLINE vec vec_low_bits_as_exponent(vec x) {
 }
 
 INLINE bool vec_any_less(vec a, vec b) {
-    return vmaxvq_u32(vcltq_f32(a, b)) != 0;
+    return vaddvq_s32(vreinterpretq_s32_u32(vcltq_f32(a, b))) != 0;
 }
 
 INLINE vec vec_biased_exponent(vec x) {

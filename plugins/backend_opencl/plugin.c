@@ -34,6 +34,7 @@ static void describe(backend *b) {
              : device->has_exact_halves ? "fp16"
                                         : "fp16 storage");
     b->info = (nnc_backend_info){.struct_size = sizeof b->info,
+                                 .precisions = 1U << NNC_FLOAT16,
                                  .device_kind = is_gpu   ? NNC_DEVICE_GPU
                                                 : is_cpu ? NNC_DEVICE_CPU
                                                          : NNC_DEVICE_OTHER,

@@ -1,5 +1,5 @@
 # What the CPU backends share: all but the vector types and the choice of instruction set.
-file(GLOB sources CONFIGURE_DEPENDS *.c compile/*.c gemm/*.c ops/*.c int8/*.c lowbit/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c compile/*.c gemm/*.c ops/*.c halves/*.c int8/*.c lowbit/*.c)
 add_library(plugin_cpu STATIC EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(plugin_cpu PUBLIC plugin_common)
 list(FILTER sources INCLUDE REGEX "compile/(autotune|compile|fuse|overwrite|place|view|weights)\\.c$")
@@ -28,12 +28,23 @@ function(nncore_add_cpu_kernels name header)
   nncore_add_kernel_library(${name} "${sources}" SIMD ${header} ${ARGN})
 endfunction()
 
-# The 8-bit kernels: `kind` is PRODUCT, for those that multiply bytes, or BLOCKS, for the rest.
+# Those of them that also compute in halves.
+function(nncore_add_half_kernels name header)
+  set(sources kernels/gemm.c kernels/window.c kernels/elementwise.c kernels/transpose.c kernels/resample.c
+              halves/kernels/floats.c)
+  list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/plugins/cpu/)
+  nncore_add_kernel_library(${name} "${sources}" SIMD ${header} ${ARGN})
+endfunction()
+
+# The 8-bit kernels: `kind` is PRODUCT, for those that multiply bytes; MULTIPLY, for their GEMM and depthwise layers alone; or
+# BLOCKS, for the rest.
 function(nncore_add_int8_kernels name kind header)
   set(PRODUCT stage.c product.c lowbit.c depthwise.c)
+  set(MULTIPLY product.c depthwise.c)
   set(BLOCKS maps.c windows.c)
   list(TRANSFORM ${kind} PREPEND ${PROJECT_SOURCE_DIR}/plugins/cpu/int8/kernels/ OUTPUT_VARIABLE sources)
+  string(REPLACE MULTIPLY PRODUCT macro ${kind})
   # A fused multiply-add would round otherwise than the reference. By coalescing variables, GCC keeps
   # two copies of each sum, and spills.
-  nncore_add_kernel_library(${name} "${sources}" ${kind} ${header} -ffp-contract=off $<$<C_COMPILER_ID:GNU>:-fno-tree-coalesce-vars> ${ARGN})
+  nncore_add_kernel_library(${name} "${sources}" ${macro} ${header} -ffp-contract=off $<$<C_COMPILER_ID:GNU>:-fno-tree-coalesce-vars> ${ARGN})
 endfunction()

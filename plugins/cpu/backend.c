@@ -2,10 +2,13 @@
 #include "cpu/backend.h"
 
 #include "common/ascii.h"
-#include "cpu/processor.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+
+/* Threads take parts as they become free. With this many for each, a big core ends up with as many
+ * more than a little one as it is faster. */
+enum { BIG_OVER_LITTLE = 3 };
 
 const char *const cpu_options[] = {"isa", "methods", NULL};
 
@@ -48,14 +51,27 @@ nnc_status cpu_open(const nnc_host *host, void **backend, const nnc_backend_info
         return NNC_ERROR_NO_MEMORY;
     cpu->host = host;
     cpu->measures = measures;
-    cpu_fill_kernels(level, levels, &cpu->kernels);
-    cpu->costs = cpu_costs_for(cpu_core_kind(), &cpu->kernels);
-    cpu->l1_bytes = cpu_cache_bytes(1, 32 << 10);
-    cpu->l2_bytes = cpu_cache_bytes(2, 512 << 10);
+    for (int schedule = 0; schedule < SCHEDULE_COUNT; schedule++) {
+        cpu_fill_kernels(level, levels, &cpu->kernels[schedule]);
+        if (schedule != SCHEDULE_OUT_OF_ORDER && level->reschedule)
+            level->reschedule((core_schedule)schedule, &cpu->kernels[schedule]);
+    }
+    if (level->fill_halves)
+        level->fill_halves(&cpu->halves);
+    cpu->halves.floats = cpu->kernels;
+    cpu_list_cores(&cpu->cores);
+    const core_list *cores = &cpu->cores;
+    const bool mixed =
+        cores->big_count < cores->count && (int)host->thread_count > cores->big_count;
+    cpu->parts_per_thread = mixed ? BIG_OVER_LITTLE : 1;
+    cpu->costs = cpu_costs_for(cores->kinds[cores->big], cpu->kernels);
+    cpu->l1_bytes = cpu_cache_bytes(cores->big, 1, 32 << 10);
+    cpu->l2_bytes = cpu_cache_bytes(cores->big, 2, 512 << 10);
     snprintf(cpu->description, sizeof cpu->description,
-             "%s, L1 %" PRId64 " KiB, L2 %" PRId64 " KiB", level->name, cpu->l1_bytes >> 10,
-             cpu->l2_bytes >> 10);
-    cpu->info = (nnc_backend_info){sizeof cpu->info, NNC_DEVICE_CPU, cpu->description};
+             "%s%s, L1 %" PRId64 " KiB, L2 %" PRId64 " KiB", level->name,
+             level->fill_halves ? ", halves" : "", cpu->l1_bytes >> 10, cpu->l2_bytes >> 10);
+    cpu->info = (nnc_backend_info){sizeof cpu->info, NNC_DEVICE_CPU, cpu->description,
+                                   .precisions = level->fill_halves ? 1U << NNC_FLOAT16 : 0};
     *backend = cpu;
     *info = &cpu->info;
     return NNC_OK;

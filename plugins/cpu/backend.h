@@ -3,6 +3,7 @@
 #define CPU_BACKEND_H
 
 #include "cpu/costs.h"
+#include "cpu/processor.h"
 
 #include <nncore/backend.h>
 
@@ -13,6 +14,10 @@ typedef struct cpu_level {
     void (*fill)(cpu_kernels *kernels);
     void (*fill_blocks)(int8_kernels *kernels);
     void (*fill_product)(product_kernels *kernels);
+    /* Optional. Replaces some kernels by those for an in-order core, which give the same results
+     * from the same packed weights. */
+    void (*reschedule)(core_schedule schedule, cpu_kernels *kernels);
+    void (*fill_halves)(cpu_kernels *kernels); /* NULL if the processor cannot compute in those */
 } cpu_level;
 
 enum { CPU_MOST_LEVELS = 4 };
@@ -32,13 +37,20 @@ static inline void cpu_fill_kernels(const cpu_level *level, const cpu_level *pla
 
 typedef struct cpu_backend {
     const nnc_host *host;
-    cpu_kernels kernels;
+    cpu_kernels kernels[SCHEDULE_COUNT];
+    cpu_kernels halves; /* without a name if there are none */
+    core_list cores;
+    int64_t parts_per_thread; /* more than one where threads run on cores of unequal speed */
     const cpu_costs *costs;
     int64_t l1_bytes, l2_bytes; /* of data, for one core */
     bool measures;              /* methods are timed, not only modelled */
     nnc_backend_info info;
     char description[64];
 } cpu_backend;
+
+static inline const cpu_kernels *kernels_of_core(const cpu_backend *cpu, int core) {
+    return &cpu->kernels[cpu_schedule_of(cpu->cores.kinds[clamped(core, 0, cpu->cores.count - 1)])];
+}
 
 /* Takes the highest level that is available, up to the one that the `isa` option names. */
 nnc_status cpu_open(const nnc_host *host, void **backend, const nnc_backend_info **info);

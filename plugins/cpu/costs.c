@@ -3,7 +3,8 @@
  * with warmer caches than they meet there. */
 #include "cpu/costs.h"
 
-/* The first row also serves the cores that have none. */
+#include "cpu/processor.h"
+
 static const cpu_costs table[] = {
     /* Fitted to the times of whole networks, on one and two cores of an EPYC. With the measured row
      * instead, they take 1 to 2% longer in the mean. */
@@ -30,6 +31,7 @@ static const cpu_costs table[] = {
      .shared_byte = 0.08,
      .chain_tile = 150,
      .barrier = 2500},
+    /* Measured, with the costs of memory raised for the colder caches of whole networks. */
     {"Zen 5",
      .core = 0x4101a,
      .lanes = 16,
@@ -53,9 +55,83 @@ static const cpu_costs table[] = {
      .shared_byte = 0.04,
      .chain_tile = 150,
      .barrier = 2500},
+    /* These three are not measured. Arithmetic follows the cycles that `bench/run arm` models, and
+     * memory is an estimate for a board: 4 bytes a cycle for a big core, and 2 for a little one. */
+    {"Cortex-A76",
+     .core = 0x41d0b,
+     .lanes = 4,
+     .fma = 0.53,
+     .gemm_call = 60,
+     .gemm_sum = 2.5,
+     .cold_float = 1,
+     .unhidden_share = 0.3,
+     .dots_tap = 4,
+     .dots_result = 4,
+     .cheap_function = 0.7,
+     .costly_function = 2.8,
+     .winograd_point = 3,
+     .winograd_input = 3.2,
+     .winograd_output = 2.7,
+     .winograd_live_weight = 2.4,
+     .winograd_stored_weight = 0.3,
+     .near_weight_byte = 1.0 / 128,
+     .distant_weight_byte = 1.0 / 8,
+     .distant_byte = 1.0 / 8,
+     .shared_byte = 0.1,
+     .chain_tile = 180,
+     .barrier = 2500},
+    {"Cortex-A55",
+     .core = 0x41d05,
+     .lanes = 4,
+     .fma = 1.05,
+     .gemm_call = 100,
+     .gemm_sum = 4,
+     .cold_float = 2,
+     .unhidden_share = 0.6,
+     .dots_tap = 4,
+     .dots_result = 4,
+     .cheap_function = 1.8,
+     .costly_function = 4.8,
+     .winograd_point = 6,
+     .winograd_input = 7.2,
+     .winograd_output = 6.2,
+     .winograd_live_weight = 5.5,
+     .winograd_stored_weight = 0.5,
+     .near_weight_byte = 1.0 / 32,
+     .distant_weight_byte = 1.0 / 3,
+     .distant_byte = 1.0 / 3,
+     .shared_byte = 0.2,
+     .chain_tile = 300,
+     .barrier = 2500},
+    {"Cortex-A53",
+     .core = 0x41d03,
+     .lanes = 4,
+     .fma = 1.28,
+     .gemm_call = 100,
+     .gemm_sum = 4,
+     .cold_float = 2,
+     .unhidden_share = 0.6,
+     .dots_tap = 4,
+     .dots_result = 4,
+     .cheap_function = 1.8,
+     .costly_function = 4.8,
+     .winograd_point = 6,
+     .winograd_input = 7.2,
+     .winograd_output = 6.2,
+     .winograd_live_weight = 5.5,
+     .winograd_stored_weight = 0.5,
+     .near_weight_byte = 1.0 / 32,
+     .distant_weight_byte = 1.0 / 3,
+     .distant_byte = 1.0 / 3,
+     .shared_byte = 0.2,
+     .chain_tile = 300,
+     .barrier = 2500},
 };
 
 const cpu_costs *cpu_costs_for(uint32_t core, const cpu_kernels *kernels) {
+    static const uint32_t arm_cores[SCHEDULE_COUNT] = {0x41d0b, 0x41d03, 0x41d05};
+    if (kernels->lanes == 4)
+        core = arm_cores[cpu_schedule_of(core)];
     for (size_t i = 0; i < NNC_COUNT(table); i++)
         if (table[i].core == core && table[i].lanes == kernels->lanes)
             return &table[i];

@@ -31,14 +31,15 @@
 
 typedef struct cpu_costs {
     const char *name;
-    uint32_t core; /* as from cpu_core_kind() */
+    uint32_t core; /* its kind, as in core_list */
     int64_t lanes; /* of the kernels */
 #define DECLARE_COST(name) double name;
     EACH_CPU_COST(DECLARE_COST)
 #undef DECLARE_COST
 } cpu_costs;
 
-/* The row for these kernels on a kind of core, or else the first. */
+/* The row for these kernels on a kind of core, or else the first. An Arm core takes that of its
+ * schedule. */
 const cpu_costs *cpu_costs_for(uint32_t core, const cpu_kernels *kernels);
 
 /* What an activation's function costs for each element. */

@@ -291,6 +291,11 @@ typedef struct cpu_kernels {
     const char *name;
     int8_kernels int8;
     int64_t lanes;        /* floats in a vector */
+    int64_t element_size; /* of a float, or in a table for halves of one of those */
+    /* Only in such a table, which has some of the kernels: see halves/halves.h. */
+    const struct cpu_kernels *floats;
+    void (*widen)(const void *from, float *to, int64_t count);
+    void (*narrow)(const float *from, void *to, int64_t count);
     int64_t panel_width;  /* columns of an ordinary GEMM panel */
     int64_t widest_panel; /* the last may be this wide */
     int64_t gemm_rows;    /* of a full tile on an ordinary panel */
@@ -305,10 +310,10 @@ typedef struct cpu_kernels {
     void (*window[WINDOW_COUNT])(const window_job *job);
     void (*unary[UNARY_COUNT])(const map_job *job);
     void (*binary[BINARY_COUNT])(const map_job *job);
-    /* out[column][row] = in[row][column], for elements of four bytes at any alignment. */
+    /* out[column][row] = in[row][column], for elements at any alignment. */
     void (*transpose)(const void *in, int64_t in_stride, int64_t rows, int64_t columns, void *out,
                       int64_t out_stride);
-    /* out[column] = scale * the sum of that column. */
+    /* out[column] = scale * the sum of that column. The sums and `out` are always floats. */
     void (*sum_rows)(const float *in, int64_t stride, int64_t rows, int64_t columns, float scale,
                      float *out);
     void (*along[LINE_COUNT])(const line_job *job);
@@ -362,12 +367,26 @@ static inline int64_t gemm_panel_start(const cpu_kernels *kernels, int64_t colum
     return panel < gemm_panel_count(kernels, columns) ? panel * kernels->panel_width : columns;
 }
 
+/* So many of the table's elements further on. */
+static inline float *real_at(const cpu_kernels *kernels, const void *data, int64_t count) {
+    return (float *)((const char *)data + count * kernels->element_size);
+}
+
+/* For the functions that a table for halves lacks: halves/halves.c. */
+void activate_as_floats(const cpu_kernels *halves, const map_job *job);
+
+static inline void apply_function(const cpu_kernels *kernels, const map_job *job) {
+    if (kernels->unary[job->then->op])
+        kernels->unary[job->then->op](job);
+    else
+        activate_as_floats(kernels, job);
+}
+
 /* Applies an activation's function, if it has one, in place. */
 static inline void activate_rows(const cpu_kernels *kernels, const activation *then, float *data,
                                  int64_t stride, int64_t rows, int64_t columns) {
     if (then->op != UNARY_NONE)
-        kernels->unary[then->op](
-            &(map_job){rows, columns, data, stride, {{data, stride, 1}}, then});
+        apply_function(kernels, &(map_job){rows, columns, data, stride, {{data, stride, 1}}, then});
 }
 
 #endif

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #ifdef __x86_64__
@@ -31,19 +32,9 @@ static int64_t cache_property(int cpu, int index, const char *name) {
     return core_property(cpu, path);
 }
 
-/* A big core, where there are two kinds: Linux numbers those last on Arm, and first on x86. */
-static int big_core(void) {
-#ifdef __aarch64__
-    return (int)greater(sysconf(_SC_NPROCESSORS_ONLN) - 1, 0);
-#else
-    return 0;
-#endif
-}
-
 /* Linux lists a level's data cache before its instruction cache, and gives sizes in KiB. */
-int64_t cpu_cache_bytes(int level, int64_t fallback) {
+int64_t cpu_cache_bytes(int cpu, int level, int64_t fallback) {
     enum { LEAST_KIB = 8, MOST_KIB = 64 << 10 }; /* anything else is not believed */
-    const int cpu = big_core();
     for (int index = 0; index < 3; index++)
         if (cache_property(cpu, index, "level") == level) {
             const int64_t kib = cache_property(cpu, index, "size");
@@ -52,14 +43,68 @@ int64_t cpu_cache_bytes(int level, int64_t fallback) {
     return fallback;
 }
 
-uint32_t cpu_core_kind(void) {
+core_schedule cpu_schedule_of(uint32_t kind) {
+    switch (kind) {
+    case 0x41d03: /* Cortex-A53, A35, and Qualcomm's cores that are made from the first */
+    case 0x41d04:
+    case 0x51801:
+        return SCHEDULE_A53;
+    case 0x41d05: /* Cortex-A55, and Qualcomm's */
+    case 0x51803:
+    case 0x51805:
+        return SCHEDULE_A55;
+    default:
+        return SCHEDULE_OUT_OF_ORDER;
+    }
+}
+
+/* Linux mostly numbers the biggest cores last. */
+static void find_big_cores(core_list *cores) {
+    cores->big = cores->count - 1;
+    for (int core = 0; core < cores->count; core++)
+        if (cpu_schedule_of(cores->kinds[core]) == SCHEDULE_OUT_OF_ORDER) {
+            cores->big = core;
+            cores->big_count++;
+        }
+    if (cores->big_count == 0)
+        cores->big_count = cores->count;
+}
+
+void cpu_read_cores(FILE *cpuinfo, core_list *cores) {
+    char line[256];
+    uint32_t maker = 0;
+    int core = 0;
+    *cores = (core_list){.count = 1};
+    while (cpuinfo && fgets(line, sizeof line, cpuinfo)) {
+        const char *colon = strchr(line, ':');
+        const long value = colon ? strtol(colon + 1, NULL, 0) : 0;
+        if (strncmp(line, "processor", strlen("processor")) == 0)
+            core = (int)clamped(value, 0, MOST_CORES - 1);
+        if (strncmp(line, "CPU implementer", strlen("CPU implementer")) == 0)
+            maker = (uint32_t)value;
+        if (strncmp(line, "CPU part", strlen("CPU part")) != 0)
+            continue;
+        /* A core that is offline is left out, and is most likely like the next. */
+        for (int i = core; i >= 0 && !cores->kinds[i]; i--)
+            cores->kinds[i] = maker << 12 | (uint32_t)value;
+        cores->count = (int)greater(cores->count, core + 1);
+    }
+    find_big_cores(cores);
+}
+
+void cpu_list_cores(core_list *cores) {
 #ifdef __x86_64__
     unsigned vendor = 0, signature = 0, unused[3];
     __cpuid(0, unused[0], vendor, unused[1], unused[2]);
     __cpuid(1, signature, unused[0], unused[1], unused[2]);
-    return (vendor & 0xff) << 12 | ((signature >> 8 & 0xf) + (signature >> 20 & 0xff));
+    *cores =
+        (core_list){{(vendor & 0xff) << 12 | ((signature >> 8 & 0xf) + (signature >> 20 & 0xff))},
+                    .big_count = 1,
+                    .count = 1};
 #else
-    const uint32_t midr = (uint32_t)core_property(big_core(), "regs/identification/midr_el1");
-    return midr >> 24 << 12 | (midr >> 4 & 0xfff);
+    FILE *cpuinfo = fopen("/proc/cpuinfo", "re");
+    cpu_read_cores(cpuinfo, cores);
+    if (cpuinfo)
+        fclose(cpuinfo);
 #endif
 }

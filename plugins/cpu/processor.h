@@ -1,14 +1,35 @@
-/* What the system tells of the processor. Where it has two kinds of core, this is of the bigger. */
+/* What the CPU backends know of the processor. */
 #ifndef CPU_PROCESSOR_H
 #define CPU_PROCESSOR_H
 
 #include <stdint.h>
+#include <stdio.h>
 
-/* One core's data cache at a level, or `fallback` if that is not known. */
-int64_t cpu_cache_bytes(int level, int64_t fallback);
+/* The orders of instructions that kernels come in. */
+typedef enum core_schedule {
+    SCHEDULE_OUT_OF_ORDER,
+    SCHEDULE_A53,
+    SCHEDULE_A55,
+    SCHEDULE_COUNT
+} core_schedule;
 
-/* The design of the core, or zero. On x86 it is the vendor's first letter and the family, as in
- * 0x41019 for AMD's family 0x19; on Arm, the implementer and the part, as in 0x41d05. */
-uint32_t cpu_core_kind(void);
+enum { MOST_CORES = 64 }; /* any others are taken to be like the last */
+
+/* A kind is the maker and the design: on Arm the MIDR's implementer and part, on x86 the vendor's
+ * first letter and the family. Zero if it is not known. */
+typedef struct core_list {
+    uint32_t kinds[MOST_CORES];
+    int big;       /* the number of one of the fastest cores */
+    int big_count; /* of the cores that are out of order, if any are; else of all */
+    int count;
+} core_list;
+
+void cpu_list_cores(core_list *cores);
+/* From the text of an Arm machine's /proc/cpuinfo. */
+void cpu_read_cores(FILE *cpuinfo, core_list *cores);
+core_schedule cpu_schedule_of(uint32_t kind);
+
+/* A core's data cache at that level, or the fallback if the system does not tell. */
+int64_t cpu_cache_bytes(int core, int level, int64_t fallback);
 
 #endif

@@ -2,6 +2,8 @@
  * borrowed. */
 #include "reader.h"
 
+#include <inttypes.h>
+
 enum { LOCATION_EXTERNAL = 1 };
 
 static nnc_status add_dim(const scope *s, nnc_shape *shape, int64_t dim) {
@@ -12,7 +14,7 @@ static nnc_status add_dim(const scope *s, nnc_shape *shape, int64_t dim) {
     return NNC_OK;
 }
 
-static bool parse_size(span text, size_t *size) {
+static bool parse_size(span text, uint64_t *size) {
     *size = 0;
     for (size_t i = 0; i < text.size; i++) {
         const unsigned digit = (unsigned)text.data[i] - '0';
@@ -27,8 +29,8 @@ static nnc_status borrow_external(const scope *s, span message, size_t bytes,
                                   nnc_tensor_spec *spec) {
     const reader *r = s->reader;
     const char *location = "";
-    size_t offset = 0;
-    size_t length = bytes;
+    uint64_t offset = 0;
+    uint64_t length = bytes;
     for (span entry; pb_next_bytes(&message, TENSOR_EXTERNAL, &entry);) {
         pb_field fields[ENTRY_FIELDS];
         NNC_TRY(read_fields(s, entry, fields, ENTRY_FIELDS));
@@ -46,11 +48,13 @@ static nnc_status borrow_external(const scope *s, span message, size_t bytes,
     const void *file = NULL;
     size_t size = 0;
     NNC_TRY(r->source->map_sibling(r->source, location, &file, &size));
-    spec->data_size = length ? length : bytes;
-    if (offset > size || spec->data_size > size - offset)
+    length = length ? length : bytes;
+    if (offset > size || length > size - offset)
         return r->host->fail(NNC_ERROR_MODEL,
-                             "%s is truncated: it has %zu bytes, but %zu are wanted from byte %zu",
-                             location, size, spec->data_size, offset);
+                             "%s is truncated: it has %zu bytes, but %" PRIu64
+                             " are wanted from byte %" PRIu64,
+                             location, size, length, offset);
+    spec->data_size = (size_t)length;
     spec->data = size ? (const char *)file + offset : NULL;
     return NNC_OK;
 }

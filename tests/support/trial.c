@@ -74,6 +74,12 @@ static void apply_settings(trial *t, const char *const *settings) {
     }
 }
 
+static void adjust_input(trial *t, test_random *random, const nnc_shape *shape, float *values) {
+    t->adjust(random, shape, values);
+    for (int64_t i = 0; i < nnc_shape_count(shape); i++)
+        values[i] = fabsf(values[i]) < FLUSHED_BELOW ? 0 : values[i];
+}
+
 static nnc_context *run(trial *t) {
     nnc_status status = nnc_graph_finalize(t->graph);
     nnc_context *context = nnc_graph_context(t->graph);
@@ -82,7 +88,7 @@ static nnc_context *run(trial *t) {
         const nnc_tensor *input = nnc_graph_input(t->graph, i);
         fill(&random, input, nnc_context_input(context, i));
         if (t->adjust && input->type == NNC_FLOAT32)
-            t->adjust(&random, &input->shape, nnc_context_input(context, i));
+            adjust_input(t, &random, &input->shape, nnc_context_input(context, i));
     }
     if (status == NNC_OK)
         status = nnc_context_run(context);
@@ -123,7 +129,8 @@ static int64_t first_difference(const trial *t, const nnc_tensor *tensor, const 
         if (!floats)
             return i;
         const double magnitude = isfinite(wanted[i]) ? fmax(largest, fabsf(wanted[i])) : 0;
-        if (!is_close(wanted[i], got[i], tolerance * magnitude + (allowances ? allowances[i] : 0)))
+        if (!is_close(wanted[i], got[i],
+                      tolerance * magnitude + FLUSHED_BELOW + (allowances ? allowances[i] : 0)))
             return i;
     }
     return -1;

@@ -5,6 +5,13 @@
 
 #include "support/test.h"
 
+/* The NEON of ARMv7 flushes denormals to zero, in intermediate results too. */
+#ifdef __arm__
+#define FLUSHED_BELOW 0x1p-118F
+#else
+#define FLUSHED_BELOW 0.0F
+#endif
+
 typedef struct trial {
     nnc_graph *graph;
     test_random random;

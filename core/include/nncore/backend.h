@@ -207,6 +207,8 @@ typedef struct nnc_backend_info {
     /* Since ABI 1.1. 1 << NNC_FLOAT16, 1 << NNC_BFLOAT16 or both. Where the model computes in such
      * a type, claim() gets the node in that type first, and in float32 only if it refuses. */
     uint64_t narrow_floats;
+    /* 1 << NNC_FLOAT16 if it computes a float32 node in halves where the `precision` hint asks. */
+    uint64_t precisions;
 } nnc_backend_info;
 
 /* One target. Between open() and close(), calls may come from several threads at once. */

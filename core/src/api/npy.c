@@ -188,7 +188,9 @@ static nnc_status fill_from(int descriptor, const char *path, const nnc_tensor *
         return file_error(path, "read");
     if (!S_ISREG(facts.st_mode))
         return error_set(NNC_ERROR_IO, "%s: it is not a regular file", path);
-    const size_t size = (size_t)facts.st_size;
+    size_t size;
+    if (__builtin_add_overflow(facts.st_size, 0, &size))
+        return error_set(NNC_ERROR_LIMIT, "%s: it is too large for this machine's addresses", path);
     void *bytes = mmap(NULL, size ? size : 1, PROT_READ, MAP_PRIVATE, descriptor, 0);
     if (bytes == MAP_FAILED)
         return file_error(path, "map");

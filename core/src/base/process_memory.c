@@ -20,7 +20,7 @@ uint64_t process_memory_capacity(void) {
     const uint64_t installed =
         sysinfo(&machine) == 0 ? ((uint64_t)machine.totalram + machine.totalswap) * machine.mem_unit
                                : UINT64_MAX;
-    const uint64_t capacity = smaller_of(installed, cgroup_memory_limit(""));
+    const uint64_t capacity = smaller_of(smaller_of(installed, SIZE_MAX), cgroup_memory_limit(""));
     return capacity - capacity / KERNEL_SHARE;
 }
 
@@ -32,7 +32,7 @@ static uint64_t left_of(uint64_t limit, uint64_t used_pages) {
 static uint64_t resource_limit(int resource) {
     struct rlimit limit;
     return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY ? limit.rlim_cur
-                                                                               : SIZE_MAX;
+                                                                               : UINT64_MAX;
 }
 
 uint64_t process_memory_headroom(uint64_t capacity) {

@@ -19,6 +19,7 @@ static const key_rule rules[] = {
     {"graph.target", VALUE_NAME, "cpu"},
     {"graph.fallback", VALUE_SWITCH, "on"},
     {"graph.optimize", VALUE_CHOICE, "speed", "speed, memory"},
+    {"graph.precision", VALUE_CHOICE, "fp32", "fp32, fp16"},
     {"graph.rewrites", VALUE_SWITCH, "on"},
     {"graph.disable_passes", VALUE_TEXT},
     {"graph.state", VALUE_TEXT},

@@ -9,6 +9,7 @@
 #include <nncore/util.h>
 
 #include <dirent.h>
+#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 
@@ -140,13 +141,16 @@ static int compare_names(const void *a, const void *b) {
 
 static nnc_status list_libraries(nnc_pool *pool, DIR *listing, const char *folder,
                                  name_list *paths) {
-    for (const struct dirent *file; (file = readdir(listing));) {
+    for (const struct dirent *file; errno = 0, (file = readdir(listing));) {
         const char *extension = strrchr(file->d_name, '.');
         if (file->d_name[0] == '.' || !extension || strcmp(extension, ".so") != 0)
             continue;
         const char *path = pool_format(pool, "%s/%s", folder, file->d_name);
         NNC_TRY(path ? LIST_PUSH(pool, paths, path) : NNC_ERROR_NO_MEMORY);
     }
+    if (errno)
+        return error_set(NNC_ERROR_IO, "cannot list the plugins in %s: %s", folder,
+                         format_errno().text);
     if (paths->count)
         qsort(paths->items, paths->count, sizeof *paths->items, compare_names);
     return NNC_OK;

@@ -58,5 +58,9 @@ const char *graph_node_hint(const nnc_node *node, const char *key) {
     const settings *layer = state->graph->model->settings;
     const nnc_node *origin = state->origin ? state->origin : node;
     const char *hint = settings_hint(layer, origin->name, origin->op, key);
-    return hint || origin == node ? hint : settings_hint(layer, origin->name, node->op, key);
+    if (!hint && origin != node)
+        hint = settings_hint(layer, origin->name, node->op, key);
+    const setting *whole =
+        !hint && strcmp(key, "precision") == 0 ? settings_find(layer, "graph.precision") : NULL;
+    return whole ? whole->value : hint;
 }

@@ -1,6 +1,7 @@
 /* A model's life and settings. */
 #include "ir/model.h"
 
+#include "base/numbers.h"
 #include "ir/files.h"
 
 #include <nncore/util.h>
@@ -11,7 +12,7 @@ static void read_limits(model_state *model) {
         .nodes = settings_number(layer, "limits.nodes"),
         .rank = settings_number(layer, "limits.rank"),
         .nesting = settings_number(layer, "limits.nesting"),
-        .tensor_bytes = settings_number(layer, "limits.tensor_bytes"),
+        .tensor_bytes = smaller_of(settings_number(layer, "limits.tensor_bytes"), PTRDIFF_MAX),
         .folding = settings_number(layer, "limits.folding_bytes"),
         .total = settings_number(layer, "limits.total_bytes"),
     };

@@ -9,7 +9,7 @@ enum { CLOCK_LIMIT = 1 << 26 };
 
 typedef struct schedule {
     const uint32_t *streams;
-    size_t stream_count;
+    uint64_t stream_count;
     uint32_t *clocks;   /* for each task and stream: the latest task there that is done before it */
     uint32_t *horizons; /* for each task: the last one that need not wait for it */
 } schedule;
@@ -119,7 +119,8 @@ nnc_status streams_order_units(plan_problem *problem) {
         return NNC_OK;
     if (tasks.stream_count > CLOCK_LIMIT / ((uint64_t)given->task_count + problem->unit_count) ||
         given->dependency_count > CLOCK_LIMIT)
-        return error_set(NNC_ERROR_LIMIT, "%zu streams of %" PRIu32 " tasks are too many to order",
+        return error_set(NNC_ERROR_LIMIT,
+                         "%" PRIu64 " streams of %" PRIu32 " tasks are too many to order",
                          tasks.stream_count, given->task_count);
     problem->stream_count = (uint32_t)tasks.stream_count;
     tasks.clocks = POOL_NEW(problem->pool, uint32_t, tasks.stream_count * given->task_count);

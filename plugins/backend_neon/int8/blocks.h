@@ -1,11 +1,10 @@
 /* Blocks of channels with NEON. */
 #define ISA(name) name##_neon
-#define WIDENS 1
-#define INTERLEAVES_TAPS false
-#define PLACES                                                                                     \
-    { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15 }
+#define QUICK_LOOKUPS false
 
 #include "backend_neon/int8/vectors.h"
+
+enum { BLOCK = 16 };
 
 typedef int8_t bytes __attribute__((vector_size(BLOCK)));
 typedef struct words {
@@ -30,9 +29,10 @@ INLINE words same_words(int32_t number) {
     return (words){{vdupq_n_s16((int16_t)number), vdupq_n_s16((int16_t)number)}};
 }
 
-INLINE words words_less(words x, int32_t number) {
-    const int16x8_t all = vdupq_n_s16((int16_t)number);
-    return (words){{vsubq_s16(x.half[0], all), vsubq_s16(x.half[1], all)}};
+INLINE words widen_less(bytes x, int32_t number) {
+    const int8x16_t all = vdupq_n_s8((int8_t)number);
+    return (words){
+        {vsubl_s8(vget_low_s8((int8x16_t)x), vget_low_s8(all)), vsubl_high_s8((int8x16_t)x, all)}};
 }
 
 INLINE sums add_products(sums total, words a, words b) {
@@ -45,32 +45,29 @@ INLINE sums add_products(sums total, words a, words b) {
     return total;
 }
 
-INLINE words load_words(const int16_t *from) {
-    return (words){{vld1q_s16(from), vld1q_s16(from + HALF_BLOCK)}};
-}
-
-INLINE sums add_pair(sums total, words a, words b, const int16_t *weights) {
-    return add_products(add_products(total, a, load_words(weights)), b,
-                        load_words(weights + BLOCK));
-}
-
-INLINE sums add_single(sums total, words a, const int16_t *weights) {
-    return add_products(total, a, load_words(weights));
-}
-
 INLINE sums add_weighted(sums total, words a, words b, int32_t a_weight, int32_t b_weight) {
     return add_products(add_products(total, a, same_words(a_weight)), b, same_words(b_weight));
 }
 
 INLINE sums multiply_words(words a, words b) {
-    return add_products((sums){0}, a, b);
+    sums total;
+    UNROLLED_FOR (int i = 0; i < 2; i++) {
+        total.part[2 * i] = (ivec)vmull_s16(vget_low_s16(a.half[i]), vget_low_s16(b.half[i]));
+        total.part[2 * i + 1] = (ivec)vmull_high_s16(a.half[i], b.half[i]);
+    }
+    return total;
+}
+
+INLINE sums weigh(words a, words b, int32_t a_weight, int32_t b_weight) {
+    return add_products(multiply_words(a, same_words(a_weight)), b, same_words(b_weight));
 }
 
 INLINE bytes narrow_block(sums rounded, const narrowing *how) {
-    return (bytes)narrow(rounded.part, how);
+    return (bytes)confine(narrow(rounded.part, how), how);
 }
 
-INLINE sums reorder(sums x) {
+#define into_channels into_sums
+INLINE sums into_sums(sums x) {
     return x;
 }
 
@@ -83,7 +80,7 @@ INLINE fvec smaller_fvec(fvec a, fvec b) {
     return (fvec)vbslq_f32((uint32x4_t)(a < b), (float32x4_t)a, (float32x4_t)b);
 }
 
-#define LOOKUP_WIDTH 16
+#ifdef __aarch64__
 
 typedef struct lookup_table {
     uint8x16x4_t quarters[4];
@@ -94,12 +91,31 @@ INLINE void prepare_lookup(lookup_table *table, const uint8_t *entries) {
         table->quarters[i] = vld1q_u8_x4(entries + 64 * i);
 }
 
-INLINE void look_up(uint8_t *to, const uint8_t *from, const lookup_table *table) {
-    uint8x16_t index = vld1q_u8(from);
+INLINE byte_vector look_up(byte_vector x, const lookup_table *table) {
+    uint8x16_t index = (uint8x16_t)x;
     uint8x16_t found = vqtbl4q_u8(table->quarters[0], index);
     UNROLLED_FOR (int i = 1; i < 4; i++) {
         index = vsubq_u8(index, vdupq_n_u8(64));
         found = vqtbx4q_u8(found, table->quarters[i], index);
     }
-    vst1q_u8(to, found);
+    return (byte_vector)found;
 }
+
+#else
+
+/* ARMv7's registers cannot hold a table. */
+typedef const uint8_t *lookup_table;
+
+INLINE void prepare_lookup(lookup_table *table, const uint8_t *entries) {
+    *table = entries;
+}
+
+INLINE byte_vector look_up(byte_vector x, const lookup_table *table) {
+    uint8_t each[sizeof x];
+    memcpy(each, &x, sizeof x);
+    UNROLLED_FOR (size_t i = 0; i < sizeof x; i++)
+        each[i] = (*table)[each[i]];
+    return vld1q_s8((const int8_t *)each);
+}
+
+#endif

@@ -1,17 +1,16 @@
 /* Products with smmla, which multiplies two rows by two columns, eight signed bytes deep. */
 #define ISA(name) name##_i8mm
 #define ISA_NAME "i8mm"
-#define WIDENS 0
 #define STEP_DEPTH 8
 #define RATE 48
 
 #include "backend_neon/int8/dots.h"
 
-INLINE void accumulate(ivec sums[TILE_ROWS][TILE_VECTORS], const int rows, const int vectors,
+INLINE void accumulate(ivec sums[][TILE_VECTORS], const int rows, const int vectors,
                        const uint8_t *const *starts, int64_t offset, const int8_t *weights,
-                       int64_t steps, const ivec *zero_points) {
+                       int64_t steps, const ivec *care) {
     const int pairs = (rows + 1) / 2;
-    (void)zero_points;
+    (void)care;
     UNROLLED_FOR (int i = 0; i < pairs * vectors; i++) {
         const int r = i / vectors * 2, v = i % vectors;
         if (rows == 1)
@@ -19,7 +18,7 @@ INLINE void accumulate(ivec sums[TILE_ROWS][TILE_VECTORS], const int rows, const
         exchange_halves(&sums[r][v], &sums[r + 1][v]);
     }
     do {
-        int8x16_t both[TILE_ROWS / 2];
+        int8x16_t both[MOST_TILE_ROWS / 2];
         UNROLLED_FOR (int p = 0; p < pairs; p++)
             both[p] = vcombine_s8(vld1_s8((const int8_t *)starts[2 * p] + offset),
                                   vld1_s8((const int8_t *)starts[2 * p + (rows > 1)] + offset));

@@ -15,6 +15,8 @@
 #define WHOLE_BYTES 0
 #define STAGE_BLOCK 16
 
+#define needs_care(job, zero_points, vectors) ((job)->offset_weights)
+
 INLINE void stage_block(uint8_t *to, const uint8_t *from, uint8_t flip, int64_t count) {
     (void)count;
     const __m128i bytes =

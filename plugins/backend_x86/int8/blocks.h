@@ -14,8 +14,8 @@ INLINE words widen(bytes x, const bool is_unsigned) {
     return is_unsigned ? MM(cvtepu8_epi16)((half_vector)x) : MM(cvtepi8_epi16)((half_vector)x);
 }
 
-INLINE words words_less(words x, int32_t number) {
-    return MM(sub_epi16)(x, MM(set1_epi16)((int16_t)number));
+INLINE words widen_less(bytes x, int32_t number) {
+    return MM(sub_epi16)(widen(x, false), MM(set1_epi16)((int16_t)number));
 }
 
 INLINE sums add_weighted(sums total, words a, words b, int32_t a_weight, int32_t b_weight) {
@@ -24,6 +24,10 @@ INLINE sums add_weighted(sums total, words a, words b, int32_t a_weight, int32_t
     const words high = MM(madd_epi16)(MM(unpackhi_epi16)(a, b), weights);
     return (sums){{(ivec)MM(add_epi32)((words)total.part[0], low),
                    (ivec)MM(add_epi32)((words)total.part[1], high)}};
+}
+
+INLINE sums weigh(words a, words b, int32_t a_weight, int32_t b_weight) {
+    return add_weighted((sums){0}, a, b, a_weight, b_weight);
 }
 
 INLINE sums multiply_words(words a, words b) {

@@ -10,8 +10,8 @@ INLINE bytes larger_bytes(bytes a, bytes b) {
 
 INLINE bytes narrow_block(sums rounded, const narrowing *how) {
     const __m256i all = narrow_to_words(rounded.part[0], rounded.part[1], how);
-    return (bytes)_mm256_castsi256_si128(
-        narrow_to_bytes(all, _mm256_castsi128_si256(_mm256_extracti128_si256(all, 1)), how));
+    return (bytes)_mm256_castsi256_si128(confine(
+        _mm256_packs_epi16(all, _mm256_castsi128_si256(_mm256_extracti128_si256(all, 1))), how));
 }
 
 /* From the channels' order to that of sums, and back. */

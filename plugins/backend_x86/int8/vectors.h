@@ -81,28 +81,39 @@ INLINE ivec round_any(fvec x) {
     return round_ivec((fvec)MM(min_ps)((native_floats)x, MM(set1_ps)(SATURATING_STEPS)));
 }
 
+INLINE fvec divide_fvec(fvec x, float divisor) {
+    return x / divisor;
+}
+
 INLINE fvec limit_fvec(fvec x, float low, float high) {
     return (fvec)MM(min_ps)(MM(set1_ps)(high), MM(max_ps)(MM(set1_ps)(low), (native_floats)x));
 }
 
-/* These two pack within each 128 bits. */
+/* It packs within each 128 bits. */
 INLINE byte_vector narrow_to_words(ivec a, ivec b, const narrowing *how) {
     return MM(adds_epi16)(MM(packs_epi32)((byte_vector)a, (byte_vector)b), how->zero_point);
 }
 
-INLINE byte_vector narrow_to_bytes(byte_vector a, byte_vector b, const narrowing *how) {
-    return MM(min_epi8)(MM(max_epi8)(MM(packs_epi16)(a, b), how->low), how->high) ^ how->flip;
+INLINE byte_vector confine(byte_vector x, const narrowing *how) {
+    return MM(min_epi8)(MM(max_epi8)(x, how->low), how->high) ^ how->flip;
 }
 
 INLINE byte_vector narrow(const ivec rounded[4], const narrowing *how) {
-    const byte_vector bytes = narrow_to_bytes(narrow_to_words(rounded[0], rounded[1], how),
-                                              narrow_to_words(rounded[2], rounded[3], how), how);
+    const byte_vector bytes = MM(packs_epi16)(narrow_to_words(rounded[0], rounded[1], how),
+                                              narrow_to_words(rounded[2], rounded[3], how));
 #if VECTOR_BITS == 256
     return _mm256_permutevar8x32_epi32(bytes, (byte_vector)(ivec){0, 4, 1, 5, 2, 6, 3, 7});
 #else
     const ivec order = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
     return _mm512_permutexvar_epi32((byte_vector)order, bytes);
 #endif
+}
+
+INLINE byte_vector narrow_floats(const fvec steps[4], const narrowing *how, const bool large) {
+    ivec rounded[4];
+    UNROLLED_FOR (int i = 0; i < 4; i++)
+        rounded[i] = large ? round_any(steps[i]) : round_ivec(steps[i]);
+    return narrow(rounded, how);
 }
 
 /* store_quarters() stores `count` quarters of a vector, from the quarter `first` on: one, an

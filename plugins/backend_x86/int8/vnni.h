@@ -12,6 +12,7 @@
 #define DOT_ROWS (8 / LOWBIT_VECTORS)
 #define RUN_UNITS 16
 #define WHOLE_BYTES 1
+#define needs_care(...) false
 #define STAGE_BLOCK (MASKS_BYTES ? 64 : 16)
 #define DEPTHWISE_STRIP 8
 #define DEPTHWISE_ROWS 4

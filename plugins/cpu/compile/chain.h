@@ -42,7 +42,7 @@ static inline bool escapes(const storage *s, int64_t writer, int64_t last) {
 
 /* Bands for each image, of a chain that ends with this step. */
 static inline int64_t band_count_for(const compiler *c, const step *last) {
-    return lesser(divide_up(c->threads, last->operands[0].shape.dims[AXIS_N]),
+    return lesser(divide_up(even_shares(c), last->operands[0].shape.dims[AXIS_N]),
                   divide_up(step_height(last), last->row_multiple));
 }
 

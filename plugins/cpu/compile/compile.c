@@ -1,5 +1,6 @@
 /* Lowers a partition's nodes to steps, then hands those on to be made into tasks. */
 #include "cpu/compile/chain.h"
+#include "cpu/halves/halves.h"
 
 void *compiler_allocate(compiler *c, size_t count, size_t size) {
     void *memory = c->status == NNC_OK ? c->host->pool_allocate(c->pool, count, size) : NULL;
@@ -55,7 +56,9 @@ int64_t parts_for(const compiler *c, double cycles, int64_t most) {
     const int64_t rounds = cycles > 4 * threads * fine_part   ? 4
                            : cycles > 2 * threads * fine_part ? 2
                                                               : 1;
-    return lesser(most, c->threads * clamped(most / c->threads, 1, rounds));
+    const int64_t least_rounds =
+        lesser(c->cpu->parts_per_thread, (int64_t)(cycles / threads / least_part));
+    return lesser(most, c->threads * clamped(most / c->threads, 1, greater(rounds, least_rounds)));
 }
 
 void add_step(compiler *c, const step *s) {
@@ -108,8 +111,13 @@ static void lower_nodes(compiler *c) {
         const char *refusal = NULL;
         if (info_of(c, c->node->outputs[0])->fused)
             continue;
-        rule_for(c->node, &refusal)->lower(c, c->node);
+        const cpu_rule *rule = rule_for(c->node, &refusal);
+        const cpu_kernels *floats = c->kernels;
+        if (rule->takes_halves && may_use_halves(c, c->node) && rule->takes_halves(c, c->node))
+            c->kernels = &c->cpu->halves;
+        rule->lower(c, c->node);
         finish_outputs(c);
+        c->kernels = floats;
     }
 }
 
@@ -117,7 +125,7 @@ nnc_status cpu_compile(void *backend, const nnc_partition *partition, nnc_progra
     const cpu_backend *cpu = backend;
     const nnc_host *host = cpu->host;
     compiler c = {.cpu = cpu,
-                  .kernels = &cpu->kernels,
+                  .kernels = kernels_of_core(cpu, cpu->cores.big),
                   .costs = cpu->costs,
                   .host = host,
                   .partition = partition,

@@ -12,6 +12,7 @@ typedef struct tensor_info {
     const nnc_tensor *tensor;
     view view;                 /* where it is, or will be; no storage until that is decided */
     view converted;            /* its latest copy in another layout */
+    view retyped;              /* its copy in halves if it is in floats, or the reverse */
     view delivered;            /* the core's buffer for it, if it leaves */
     bool pending;              /* steps that are still to be added compute it */
     bool leaves;               /* it is an output of the partition */
@@ -47,6 +48,11 @@ typedef struct compiler {
     tensor_info spare_info;
     storage spare_storage;
 } compiler;
+
+/* The type of the views that float32 tensors get, for the node being lowered. */
+static inline nnc_type real_type(const compiler *c) {
+    return c->kernels->floats ? NNC_FLOAT16 : NNC_FLOAT32;
+}
 
 /* Zeroed memory for as long as the program lives, or NULL after a failure. */
 void *compiler_allocate(compiler *c, size_t count, size_t size);
@@ -89,9 +95,13 @@ void finish_outputs(compiler *c);
 
 /* Copies the step, its operands and its parameters. */
 void add_step(compiler *c, const step *s);
+/* The fewest parts that keep every thread busy to the end. */
+static inline int64_t even_shares(const compiler *c) {
+    return c->threads * c->cpu->parts_per_thread;
+}
 /* How many parts, up to `most`, work of this many cycles is worth. */
 int64_t parts_for(const compiler *c, double cycles, int64_t most);
-/* Copies between views of one shape and type: ops/copy.c. */
+/* Copies between views of one shape: ops/copy.c. */
 void add_copy(compiler *c, view to, view from);
 
 /* ---- Timing steps before choosing them: autotune.c ---- */
@@ -115,7 +125,8 @@ struct packing {
     const void *params; /* all else that decides the bytes, with no pointers and no padding */
     size_t params_size;
     int64_t bytes;
-    /* Filled in by add_weights(). */
+    /* Filled in by add_real_weights() and add_weights(). */
+    nnc_status (*pack_floats)(const packing *p, const char *const *data, void *destination);
     const nnc_host *host;
     const cpu_kernels *kernels;
 };
@@ -169,6 +180,8 @@ typedef struct cpu_rule {
     bool keeps_axes;   /* its inputs are best laid out as its output is */
     /* Optional. Before anything is lowered, may absorb the nodes that lead up to this one. */
     void (*recognize)(compiler *c, const nnc_node *node);
+    /* Optional. Whether it computes this node in halves, if that is allowed: halves/halves.h. */
+    bool (*takes_halves)(compiler *c, const nnc_node *node);
 } cpu_rule;
 
 /* The rule that claims a node, or NULL and the reason. */

@@ -1,11 +1,13 @@
 /* Finds the nodes that a layer can compute on its way. */
-#include "cpu/compile/compiler.h"
+#include "cpu/halves/halves.h"
 
 #include <math.h>
 
 const nnc_node *sole_reader(compiler *c, const nnc_tensor *tensor) {
     const tensor_info *known = info_of(c, tensor);
     if (tensor->reader_count != 1 || known->leaves || !known->reader)
+        return NULL;
+    if (real_type(c) == NNC_FLOAT16 && !may_use_halves(c, known->reader))
         return NULL;
     return info_of(c, known->reader->outputs[0])->fused ? NULL : known->reader;
 }

@@ -1,5 +1,5 @@
 /* Decides where each tensor lies. */
-#include "cpu/compile/compiler.h"
+#include "cpu/halves/halves.h"
 
 enum {
     LEAST_PADDED_VECTORS = 3,                   /* padding fewer would waste too much */
@@ -18,10 +18,10 @@ static storage *new_storage(compiler *c, const char *name, int64_t bytes) {
  * the rows of a GEMM's tile in the same few cache sets, so it gets one line more. */
 static int64_t padded_run(const compiler *c, int64_t count, int64_t element) {
     const int64_t unit = c->kernels->lanes;
-    if (element != sizeof(float) || count < LEAST_PADDED_VECTORS * unit)
+    if (element != c->kernels->element_size || count < LEAST_PADDED_VECTORS * unit)
         return count;
     count = round_up(count, unit);
-    return count * element % CONFLICTING_STRIDE == 0 ? count + CACHE_LINE_FLOATS : count;
+    return count * element % CONFLICTING_STRIDE == 0 ? count + CACHE_LINE_BYTES / element : count;
 }
 
 /* Whether the order is channels-last, but for axes of size one, and pixels may be padded. */
@@ -57,6 +57,10 @@ static view allocate(compiler *c, const char *name, nnc_type type, const nnc_sha
     return v;
 }
 
+static nnc_type view_type(const compiler *c, const nnc_tensor *tensor) {
+    return tensor->type == NNC_FLOAT32 ? real_type(c) : tensor->type;
+}
+
 view temporary(compiler *c, nnc_type type, nnc_shape shape, layout wanted) {
     return allocate(c, c->node->name, type, &shape, &wanted);
 }
@@ -78,7 +82,15 @@ view input_view(compiler *c, const nnc_tensor *tensor) {
     tensor_info *known = info_of(c, tensor);
     if (!known->view.storage)
         known->view = dense_view(c, tensor);
-    return known->view;
+    if (known->view.type == view_type(c, tensor))
+        return known->view;
+    if (!known->retyped.storage && nnc_tensor_is_constant(tensor)) {
+        known->retyped = add_halved_constant(c, tensor);
+    } else if (!known->retyped.storage) {
+        known->retyped = temporary(c, real_type(c), tensor->shape, layout_of(&known->view));
+        add_copy(c, known->retyped, known->view);
+    }
+    return known->retyped;
 }
 
 view conformed(compiler *c, view v, layout wanted) {
@@ -94,7 +106,7 @@ view input_in(compiler *c, const nnc_tensor *tensor, layout wanted) {
     if (!tensor || view_conforms(&v, &wanted))
         return v;
     tensor_info *known = info_of(c, tensor);
-    if (!known->converted.storage || !view_conforms(&known->converted, &wanted))
+    if (known->converted.type != v.type || !view_conforms(&known->converted, &wanted))
         known->converted = conformed(c, v, wanted);
     return known->converted;
 }
@@ -154,8 +166,9 @@ static bool destination(compiler *c, const nnc_tensor *tensor, const layout *wan
             const layout own = at->wants_pixels ? layout_pixels(shape->rank)
                                : first_moved    ? layout_rows(shape->rank)
                                                 : *wanted;
-            at->view = place.storage ? place
-                                     : allocate(c, at->tensor->name, at->tensor->type, shape, &own);
+            at->view = place.storage
+                           ? place
+                           : allocate(c, at->tensor->name, view_type(c, at->tensor), shape, &own);
             place =
                 view_slice(&at->view, axis, inner->home_start, inner->tensor->shape.dims[axis], 1);
         } else if (place.storage && nnc_node_is(inner->home, "Transpose")) {
@@ -179,8 +192,9 @@ void set_output(compiler *c, const nnc_tensor *tensor, view v) {
 
 view output_in(compiler *c, const nnc_tensor *tensor, layout wanted) {
     view v = info_of(c, tensor)->view;
-    if (!(v.storage || destination(c, tensor, &wanted, &v)) || !view_conforms(&v, &wanted))
-        v = allocate(c, tensor->name, tensor->type, &tensor->shape, &wanted);
+    if (!(v.storage || destination(c, tensor, &wanted, &v)) || v.type != view_type(c, tensor) ||
+        !view_conforms(&v, &wanted))
+        v = allocate(c, tensor->name, view_type(c, tensor), &tensor->shape, &wanted);
     set_output(c, tensor, v);
     return v;
 }

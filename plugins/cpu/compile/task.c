@@ -3,6 +3,7 @@
 
 #include "common/cancel.h"
 
+#include <sched.h>
 #include <stdio.h>
 
 /* Where an operand is, among the task's buffers. Use 0 is the workspace. */
@@ -18,6 +19,7 @@ typedef struct member {
 } member;
 
 typedef struct task_data {
+    const cpu_backend *mixed; /* if its cores want different kernels */
     int64_t parts;
     int64_t share_bytes; /* of the workspace: scratch, then rings */
     bool share_per_part; /* rather than per thread, since there are fewer parts */
@@ -41,6 +43,15 @@ static void fill_frame(const nnc_call *call, const member *m, int64_t share, fra
     f->host = call->host;
 }
 
+/* The step, or in `copy` the same with the kernels for the core that this thread is on. */
+static const step *for_this_core(const task_data *t, const step *s, step *copy) {
+    if (!t->mixed || s->kernels != kernels_of_core(t->mixed, t->mixed->cores.big))
+        return s;
+    *copy = *s;
+    copy->kernels = kernels_of_core(t->mixed, sched_getcpu());
+    return copy;
+}
+
 static void run_band(const nnc_call *call, int64_t part, int64_t share) {
     const task_data *t = call->data;
     frame frames[LONGEST_CHAIN];
@@ -51,7 +62,8 @@ static void run_band(const nnc_call *call, int64_t part, int64_t share) {
     const band *b = &t->bands[part % t->band_count];
     for (const chain_tile *next = b->tiles;
          next != b->tiles + b->count && !is_cancelled(call->host); next++) {
-        const step *s = t->members[next->step].step;
+        step copy;
+        const step *s = for_this_core(t, t->members[next->step].step, &copy);
         s->kind->run_rows(s, &frames[next->step], (row_range){next->begin, next->end});
     }
 }
@@ -84,7 +96,8 @@ static void run_part(void *context, size_t index, uint32_t thread) {
     }
     frame f;
     fill_frame(call, &t->members[0], share, &f);
-    run_step_part(t->members[0].step, &f, part);
+    step copy;
+    run_step_part(for_this_core(t, t->members[0].step, &copy), &f, part);
 }
 
 static nnc_status run(const nnc_call *call) {
@@ -173,6 +186,7 @@ void add_task(compiler *c, int64_t first, int64_t length) {
         tile_chain(c, first, length, &b.tiling);
     else
         b.tiling.overwritable = overwritable_input(c, first, first);
+    t->mixed = c->cpu->cores.big_count < c->cpu->cores.count ? c->cpu : NULL;
     t->length = length;
     t->bands = b.tiling.bands;
     t->band_count = b.tiling.band_count;

@@ -20,6 +20,7 @@ static nnc_status pack(const nnc_host *host, const void *recipe, void *destinati
 static uint64_t key_of(const compiler *c, const packing *p) {
     uint64_t key = nnc_hash(NNC_HASH_SEED, p->name, strlen(p->name) + 1);
     key = nnc_hash(key, c->cpu->description, strlen(c->cpu->description) + 1);
+    key = nnc_hash(key, &c->kernels->element_size, sizeof c->kernels->element_size);
     for (int i = 0; i < PACK_SOURCES; i++) {
         const uint64_t identity = p->sources[i] ? p->sources[i]->identity : 0;
         key = nnc_hash(key, &identity, sizeof identity);

@@ -54,7 +54,7 @@ void add_byte_product(compiler *c, const conv_layer *layer) {
     const product_kernels *k = &c->kernels->int8.product;
     add_gemm(c,
              &(gemm_type){"int8_gemm", "int8_gemm", &byte_feed, k->tile_rows, k->panel_width,
-                          k->panel_width, .kernel.bytes = k->multiply, .pack = pack,
+                          k->panel_width, KERNEL(int8.product.multiply), .pack = pack,
                           .cycles = cycles},
              layer);
 }

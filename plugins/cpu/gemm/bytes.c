@@ -173,7 +173,7 @@ static void multiply_and_add(const step *s, const frame *f, const gemm_call *cal
     for (int64_t done = 0; done < call->columns; done += job.columns) {
         job.out_stride = job.columns = lesser(call->columns - done, own->held_columns);
         job.panels = (const uint8_t *)call->panels + done * p->weights.column_bytes;
-        p->type.kernel.bytes(&job);
+        kernel_of(s).bytes(&job);
         finish_bytes(s->kernels, &own->then,
                      (byte_map_job){job.rows,
                                     job.columns,
@@ -203,7 +203,7 @@ static void multiply(const step *s, const frame *f, const gemm_call *call) {
     if (call->addend)
         multiply_and_add(s, f, call, job);
     else
-        p->type.kernel.bytes(&job);
+        kernel_of(s).bytes(&job);
 }
 
 static void finish_block(const step *s, const frame *f, const gemm_call *all) {

@@ -3,8 +3,7 @@
 
 #include <math.h>
 
-static gemm_weights in_bytes(filter_layout at, const filter_shape *f) {
-    const int64_t size = sizeof(float);
+static gemm_weights in_bytes(filter_layout at, const filter_shape *f, int64_t size) {
     return (gemm_weights){at.biases * size,
                           at.bias_size * size,
                           at.panels * size,
@@ -15,12 +14,13 @@ static gemm_weights in_bytes(filter_layout at, const filter_shape *f) {
 
 static view pack_panels(compiler *c, const conv_layer *layer, gemm_plan *p) {
     const filter_shape *f = &layer->filter;
-    p->weights = in_bytes(filter_layout_of(c->kernels, f), f);
+    p->weights = in_bytes(filter_layout_of(c->kernels, f), f, c->kernels->element_size);
     return add_packed_filter(c, layer);
 }
 
 static view pack_dots(compiler *c, const conv_layer *layer, gemm_plan *p) {
-    p->weights = in_bytes(dots_layout_of(c->kernels, &layer->filter), &layer->filter);
+    p->weights =
+        in_bytes(dots_layout_of(c->kernels, &layer->filter), &layer->filter, sizeof(float));
     return add_packed_dots_filter(c, layer);
 }
 
@@ -49,7 +49,7 @@ static double panel_cycles(const compiler *c, const conv_layer *layer) {
 
 /* A network's last layer, typically: one with outputs for half a vector at most. */
 static bool suits_dots(const cpu_kernels *kernels, const filter_shape *f) {
-    return f->groups == 1 && f->merged <= 1 && !filter_is_narrow(f) &&
+    return kernels->dots && f->groups == 1 && f->merged <= 1 && !filter_is_narrow(f) &&
            f->inputs >= kernels->lanes &&
            f->outputs <= lesser(kernels->lanes / 2, DOTS_MOST_COLUMNS);
 }
@@ -61,13 +61,16 @@ static gemm_type float_type(const cpu_kernels *k, const filter_shape *f) {
                       k->gemm_rows,
                       k->panel_width,
                       k->widest_panel,
-                      .kernel.floats = k->gemm,
+                      KERNEL(gemm),
                       .prefetches = true,
                       .pack = pack_panels,
                       .cycles = panel_cycles};
-    if (suits_dots(k, f)) {
+    if (k->floats) {
+        type.name = "fp16_gemm";
+        type.indirect_name = "fp16_conv_gemm";
+    } else if (suits_dots(k, f)) {
         type.name = type.indirect_name = "dots";
-        type.kernel.floats = k->dots;
+        type.kernel = KERNEL(dots);
         type.prefetches = false;
         type.pack = pack_dots;
         type.cycles = dots_cycles;
@@ -81,7 +84,7 @@ double gemm_convolution_cycles(const compiler *c, const conv_layer *layer) {
 
 void add_gemm_convolution(compiler *c, const conv_layer *given) {
     gemm_type type = float_type(c->kernels, &given->filter);
-    if (!suits_dots(c->kernels, &given->filter))
+    if (type.kernel == KERNEL(gemm) && real_type(c) == NNC_FLOAT32)
         narrow_if_exact(c, given, &type);
     add_gemm(c, &type, given);
 }

@@ -33,14 +33,14 @@ static row_range cells_inside(const window_axis *axis, int64_t first, int64_t co
 static void list_tap(const step *s, const float *row, int64_t first, int64_t count,
                      const float *zeros, const float **entries) {
     const gemm_plan *p = s->params;
-    const int64_t pixel = s->operands[CONV_IN].strides[AXIS_X];
+    const int64_t pixel = s->operands[CONV_IN].strides[AXIS_X] * s->kernels->element_size;
     const int64_t spacing = p->x.stride * pixel;
     const row_range inside = row ? cells_inside(&p->x, first, count) : (row_range){0};
     int64_t i = 0;
     for (; i < inside.begin; i++)
         entries[i] = zeros;
     PARTLY_UNROLLED_FOR (; i < inside.end; i++)
-        entries[i] = row + (first * pixel + i * spacing);
+        entries[i] = (const float *)((const char *)row + (first * pixel + i * spacing));
     for (; i < count; i++)
         entries[i] = zeros;
 }
@@ -76,26 +76,27 @@ static inline gemm_job job_for(const step *s, const frame *f, const gemm_call *c
                       .columns = call->columns,
                       .taps = p->y.kernel * own->taps_x,
                       .depth = own->depth,
-                      .a = call->in ? (const float *)call->in + input : NULL,
+                      .a = call->in ? real_at(s->kernels, call->in, input) : NULL,
                       .a_stride = call->in_stride,
                       .indirection = call->in ? NULL : f->scratch,
                       .a_offset = input,
                       .b = panels,
-                      .bias = (const float *)biases + call->column,
+                      .bias = real_at(s->kernels, biases, call->column),
                       .addend = (const float *)call->addend,
                       .addend_stride = call->addend_stride,
                       .c = (float *)call->out,
                       .c_stride = call->out_stride,
                       .min = p->then.min,
                       .max = p->then.max,
-                      .ahead = own->ahead_floats ? panels + own->ahead_floats : NULL,
+                      .ahead =
+                          own->ahead_floats ? real_at(s->kernels, panels, own->ahead_floats) : NULL,
                       .ahead_floats = own->ahead_floats,
                       .room = f->scratch};
 }
 
 static void multiply(const step *s, const frame *f, const gemm_call *call) {
     const gemm_job job = job_for(s, f, call);
-    ((const gemm_plan *)s->params)->type.kernel.floats(&job);
+    kernel_of(s).floats(&job);
 }
 
 /* Between merged groups the weights are zeros, which make a NaN of a neighbour's NaN or infinity
@@ -123,7 +124,7 @@ static void check_merged_groups(const step *s, const frame *f, const gemm_call *
 static int64_t block_pixels(const compiler *c, const gemm_plan *p, const float_plan *own) {
     const int64_t taps = p->y.kernel * own->taps_x;
     const int64_t reach = lesser(taps, 2 * p->y.stride * p->x.stride);
-    const int64_t pixel_bytes = reach * p->filter.groups * own->depth * (int64_t)sizeof(float);
+    const int64_t pixel_bytes = reach * p->filter.groups * own->depth * c->kernels->element_size;
     int64_t pixels = p->weights.bytes < c->cpu->l2_bytes / 4
                          ? clamped(c->cpu->l1_bytes / 2 / pixel_bytes, LEAST_IN_L1, MOST_IN_L1)
                          : clamped(c->cpu->l2_bytes / 2 / pixel_bytes, LEAST_IN_L2, MOST_IN_L2);
@@ -148,8 +149,8 @@ static void plan(compiler *c, conv_layer *layer, gemm_plan *p, step *s, view *op
     *own = (float_plan){narrow ? 1 : f->width, f->inputs * (narrow ? f->width : 1)};
     const int64_t columns = round_up(f->outputs, c->kernels->lanes);
     if (p->type.prefetches && p->weights.bytes > c->cpu->l1_bytes)
-        own->ahead_floats =
-            p->weights.column_bytes * lesser(p->type.panel_width, columns) / (int64_t)sizeof(float);
+        own->ahead_floats = p->weights.column_bytes * lesser(p->type.panel_width, columns) /
+                            c->kernels->element_size;
     p->feed = own;
     p->x = layer->x;
     p->strided_input = is_pointwise(p);

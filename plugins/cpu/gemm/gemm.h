@@ -49,16 +49,21 @@ typedef struct gemm_weights {
     int64_t bytes;
 } gemm_weights;
 
+/* A kernel is known by its place in the table, since each kind of core may have its own. */
+#define KERNEL(member) offsetof(cpu_kernels, member)
+
+typedef union gemm_kernel {
+    void (*floats)(const gemm_job *job);
+    void (*bytes)(const product_job *job);
+    void (*lowbit)(const lowbit_job *job);
+} gemm_kernel;
+
 typedef struct gemm_type {
     const char *name, *indirect_name; /* in profiles; the second for windows of several pixels */
     const gemm_feed *feed;
     int64_t tile_rows, panel_width, widest_panel; /* as in cpu_kernels */
-    /* The feed's kind of kernel. It adds the bias and the addend, and rounds or clamps. */
-    union {
-        void (*floats)(const gemm_job *job);
-        void (*bytes)(const product_job *job);
-        void (*lowbit)(const lowbit_job *job);
-    } kernel;
+    /* The KERNEL() of the feed's kind. It adds the bias and the addend, and rounds or clamps. */
+    size_t kernel;
     bool prefetches;     /* the kernel can fetch the next panel while it uses one */
     bool widens_panels;  /* it needs the job's room */
     const void *weights; /* what the type has found out about them; only until add_gemm() returns */
@@ -87,6 +92,13 @@ struct gemm_plan {
     int64_t pixel_parts, unit_parts;
     int64_t image_bytes[GEMM_OPERANDS]; /* from one image of the batch to the next */
 };
+
+static inline gemm_kernel kernel_of(const step *s) {
+    gemm_kernel kernel;
+    memcpy(&kernel, (const char *)s->kernels + ((const gemm_plan *)s->params)->type.kernel,
+           sizeof kernel);
+    return kernel;
+}
 
 /* Adds the step for a layer: nest.c. */
 void add_gemm(compiler *c, const gemm_type *type, const conv_layer *given);

@@ -30,7 +30,7 @@ static void quantize(const step *s, const frame *f, const gemm_call *block) {
 
 static void multiply(const step *s, const frame *f, const gemm_call *call) {
     const lowbit_job job = job_for(s, f, call);
-    ((const gemm_plan *)s->params)->type.kernel.lowbit(&job);
+    kernel_of(s).lowbit(&job);
 }
 
 static nnc_status pack_bias(const packing *p, const char *const *data, void *destination) {
@@ -96,23 +96,17 @@ bool add_lowbit_product(compiler *c, const conv_layer *layer, bool transposed) {
     lowbit_weights w;
     if (!find_lowbit_weights(c, layer->weights, transposed, &w))
         return false;
-    const gemm_type floats = {"lowbit_gemm",
-                              NULL,
-                              &as_floats,
-                              k->gemm_rows,
-                              k->panel_width,
-                              k->panel_width,
-                              .kernel.lowbit = k->lowbit_gemm,
-                              .weights = &w,
-                              .pack = pack,
-                              .cycles = float_cycles};
+    const int64_t width = round_up(k->panel_width, LOWBIT_COLUMNS);
+    const gemm_type floats = {
+        "lowbit_gemm",       NULL,          &as_floats,   k->gemm_rows,          width, width,
+        KERNEL(lowbit_gemm), .weights = &w, .pack = pack, .cycles = float_cycles};
     const gemm_type bytes = {"lowbit_int8_gemm",
                              NULL,
                              &as_bytes,
                              LOWBIT_MOST_ROWS,
                              LOWBIT_COLUMNS,
                              LOWBIT_COLUMNS,
-                             .kernel.lowbit = k->int8.product.lowbit.multiply,
+                             KERNEL(int8.product.lowbit.multiply),
                              .weights = &w,
                              .pack = pack,
                              .cycles = byte_cycles};

@@ -107,7 +107,7 @@ static nnc_status pack_narrow(const packing *p, const char *const *data, void *d
 
 static view pack(compiler *c, const conv_layer *layer, gemm_plan *p) {
     const nnc_type kept =
-        p->type.kernel.floats == c->kernels->narrow_gemm[NARROW_HALF] ? NNC_FLOAT16 : NNC_BFLOAT16;
+        p->type.kernel == KERNEL(narrow_gemm[NARROW_HALF]) ? NNC_FLOAT16 : NNC_BFLOAT16;
     const nnc_node *cast = layer->weights->producer;
     const nnc_tensor *source = nnc_node_is(cast, "Cast") && cast->inputs[0]->type == kept
                                    ? cast->inputs[0]
@@ -126,8 +126,8 @@ void narrow_if_exact(compiler *c, const conv_layer *layer, gemm_type *type) {
     if (!compiler_ok(c, matrix_type(c->host, layer->weights, &kept)) || kept == NNC_FLOAT32)
         return;
     type->name = kept == NNC_FLOAT16 ? "half_gemm" : "bfloat_gemm";
-    type->kernel.floats =
-        c->kernels->narrow_gemm[kept == NNC_FLOAT16 ? NARROW_HALF : NARROW_BFLOAT];
+    type->kernel =
+        kept == NNC_FLOAT16 ? KERNEL(narrow_gemm[NARROW_HALF]) : KERNEL(narrow_gemm[NARROW_BFLOAT]);
     type->widens_panels = true;
     type->pack = pack;
 }

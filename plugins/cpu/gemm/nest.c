@@ -148,8 +148,8 @@ static int64_t split_work(const compiler *c, gemm_plan *p, const step *s) {
         divide_up(parts_for(c, s->cycles, images * divide_up(pixels, least) * p->units), images);
     int64_t most = greater(pixels / least, 1);
     if (!p->type.feed->copies_input)
-        most =
-            greater(lesser(most, c->threads), pixels / p->block_pixels / c->threads * c->threads);
+        most = greater(lesser(most, even_shares(c)),
+                       pixels / p->block_pixels / c->threads * c->threads);
     else if (p->units >= 2 * wanted && (most < wanted || pixels < p->filter.outputs))
         most = 1;
     p->pixel_parts = lesser(wanted, most);

@@ -1,5 +1,6 @@
 /* Lays a narrow input out with its side padding. */
 #include "cpu/gemm/gemm.h"
+#include "cpu/ops/walk.h"
 
 static void widen_rows(const step *s, const frame *f, row_range rows) {
     const int64_t pad = *(const int64_t *)s->params;
@@ -7,19 +8,21 @@ static void widen_rows(const step *s, const frame *f, row_range rows) {
     const int64_t channels = in->shape.dims[AXIS_C];
     const int64_t width = in->shape.dims[AXIS_X];
     const int64_t after = s->operands[0].shape.dims[AXIS_X] - pad - width;
+    const int64_t size = s->kernels->element_size, pixel = channels * size;
     for (int64_t y = rows.begin; y < rows.end; y++) {
-        const float *from = frame_row(s, f, 1, y);
-        float *to = memset(frame_row(s, f, 0, y), 0, (size_t)(pad * channels) * sizeof *to);
-        to += pad * channels;
-        memset(to + width * channels, 0, (size_t)(after * channels) * sizeof *to);
+        char *from = frame_row(s, f, 1, y);
+        char *to = memset(frame_row(s, f, 0, y), 0, (size_t)(pad * pixel));
+        to += pad * pixel;
+        memset(to + width * pixel, 0, (size_t)(after * pixel));
         if (in->strides[AXIS_X] == channels && (channels == 1 || in->strides[AXIS_C] == 1))
-            memcpy(to, from, (size_t)(width * channels) * sizeof *to);
-        else if (in->strides[AXIS_X] == 1)
-            s->kernels->transpose(from, in->strides[AXIS_C], channels, width, to, channels);
+            memcpy(to, from, (size_t)(width * pixel));
         else
-            for (int64_t i = 0; i < width * channels; i++)
-                to[i] =
-                    from[i / channels * in->strides[AXIS_X] + i % channels * in->strides[AXIS_C]];
+            copy_plane(s->kernels, size,
+                       &(plane){width,
+                                channels,
+                                {to, from},
+                                {channels, in->strides[AXIS_X]},
+                                {1, in->strides[AXIS_C]}});
     }
 }
 
@@ -32,7 +35,7 @@ void widen_input(compiler *c, conv_layer *layer) {
     if (shape.dims[AXIS_X] == x->input && in.strides[AXIS_X] == shape.dims[AXIS_C] &&
         in.strides[AXIS_C] == 1)
         return;
-    layer->in = temporary(c, NNC_FLOAT32, shape, layout_pixels(4));
+    layer->in = temporary(c, in.type, shape, layout_pixels(4));
     add_step(c, &(step){&kind, "widen", PARAMS(x->pad_begin), OPERANDS(layer->in, in),
                         .row_operands = IMAGE_TO_IMAGE, .cycles = (double)nnc_shape_count(&shape)});
     x->input = shape.dims[AXIS_X];

@@ -90,10 +90,18 @@ static inline int64_t depthwise_weight_at(const depthwise_kernels *k, int64_t wi
 enum {
     PANEL_START,      /* int32: what sums start from; for wide results, the sum of the weights */
     PANEL_FACTOR,     /* float: for wide results, the weights' scale */
-    PANEL_ZERO_POINT, /* the weights', as two equal int16 */
+    PANEL_ZERO_POINT, /* the weights', in the high int16; and see panel_zero_point() */
     PANEL_BIAS,       /* float, for wide results */
     PANEL_HEADERS
 };
+
+enum { TWICE_LOWEST = 1 };
+
+/* For kernels that widen, the low int16 is the same. For others it is TWICE_LOWEST if two of the
+ * column's weights are -128, or else zero. */
+static inline uint32_t panel_zero_point(bool widens, int32_t zero_point, bool twice_lowest) {
+    return (uint32_t)zero_point << 16 | (widens ? (uint16_t)zero_point : twice_lowest);
+}
 
 enum { COLUMN_HEADER_BYTES = PANEL_HEADERS * sizeof(int32_t) };
 

@@ -148,6 +148,16 @@ static int64_t pack_column(const product_kernels *kernels, const byte_filter *f,
     }
 }
 
+/* Of a packed column. It matters only to kernels that add two products in 16 bits. */
+static bool is_twice_lowest(const product_kernels *kernels, const byte_filter *f, column c) {
+    const int64_t steps =
+        kernels->step_depth == 2 && !kernels->widens ? f->run_count * f->run_steps : 0;
+    int64_t count = 0;
+    for (int64_t i = 0; i < steps; i++, c.to += c.step_bytes)
+        count += (c.to[0] == SIGN_BIT) + (c.to[1] == SIGN_BIT);
+    return count > 1;
+}
+
 typedef struct panel_source {
     const nnc_tensor *weights;
     const uint8_t *elements; /* of the first column */
@@ -171,7 +181,8 @@ static void pack_panel(const product_kernels *kernels, const byte_filter *f,
         ((int32_t *)panel)[PANEL_START * width + i] =
             wide ? (int32_t)(uint32_t)sum : start_of(f, from->bias, channel, sum);
         ((float *)panel)[PANEL_FACTOR * width + i] = channel_factor(f, from->weights, channel);
-        ((uint32_t *)panel)[PANEL_ZERO_POINT * width + i] = (uint16_t)zero_point * 0x10001U;
+        ((uint32_t *)panel)[PANEL_ZERO_POINT * width + i] =
+            panel_zero_point(kernels->widens, zero_point, is_twice_lowest(kernels, f, c));
         ((float *)panel)[PANEL_BIAS * width + i] =
             wide && from->bias ? packing_float(from->bias, channel) : 0;
     }

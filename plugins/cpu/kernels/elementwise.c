@@ -1,5 +1,8 @@
 /* Unary functions and binary operators on rows of floats. */
-#include "cpu/kernels/functions.h"
+#include "cpu/kernels/simd.h"
+
+/* Narrow vectors are taken several at a time, to repay the loop and hide their latency. */
+enum { GROUP = sizeof(vec) == 16 ? 4 : 1 };
 
 INLINE vec hard_sigmoid(vec x, vec alpha, vec beta) {
     return vec_clamp(vec_fma(x, alpha, beta), vec_splat(0), vec_splat(1));
@@ -9,15 +12,34 @@ INLINE vec leaky_relu(vec x, vec slope) {
     return vec_if_less(x, vec_splat(0), vec_mul(x, slope), x);
 }
 
+#define EACH_PIECEWISE(X)                                                                          \
+    X(UNARY_LEAKY_RELU, leaky_relu(x, alpha))                                                      \
+    X(UNARY_HARD_SIGMOID, hard_sigmoid(x, alpha, beta))                                            \
+    X(UNARY_HARD_SWISH, vec_mul(x, hard_sigmoid(x, vec_splat(1.0F / 6), vec_splat(0.5F))))
+
+#define EACH_PLAIN_BINARY(X)                                                                       \
+    X(BINARY_ADD, vec_add(a, b))                                                                   \
+    X(BINARY_SUB, vec_sub(a, b))                                                                   \
+    X(BINARY_MUL, vec_mul(a, b))                                                                   \
+    X(BINARY_MAX, vec_max_or_nan(a, b))                                                            \
+    X(BINARY_MIN, vec_min_or_nan(a, b))                                                            \
+    X(BINARY_PRELU, leaky_relu(a, b))                                                              \
+    X(BINARY_MUL_ADD, vec_fma(a, b, c))                                                            \
+    X(BINARY_FIRST, a)
+
+#ifdef HALVES
+#define EACH_UNARY EACH_PIECEWISE
+#define EACH_BINARY EACH_PLAIN_BINARY
+#else
+#include "cpu/kernels/functions.h"
+
 INLINE vec shrink(vec x, vec bias, vec limit) {
     return vec_if_less(x, vec_negate(limit), vec_add(x, bias),
                        vec_if_less(limit, x, vec_sub(x, bias), vec_splat(0)));
 }
 
 #define EACH_UNARY(X)                                                                              \
-    X(UNARY_LEAKY_RELU, leaky_relu(x, alpha))                                                      \
-    X(UNARY_HARD_SIGMOID, hard_sigmoid(x, alpha, beta))                                            \
-    X(UNARY_HARD_SWISH, vec_mul(x, hard_sigmoid(x, vec_splat(1.0F / 6), vec_splat(0.5F))))         \
+    EACH_PIECEWISE(X)                                                                              \
     X(UNARY_SIGMOID, vec_sigmoid(x))                                                               \
     X(UNARY_SWISH, logistic(x, vec_mul(x, vec_mul(alpha, vec_splat(-LOG2_E)))))                    \
     X(UNARY_TANH, vec_tanh(x))                                                                     \
@@ -58,16 +80,10 @@ INLINE vec shrink(vec x, vec bias, vec limit) {
     X(UNARY_POWER, vec_power(x, alpha))
 
 #define EACH_BINARY(X)                                                                             \
-    X(BINARY_ADD, vec_add(a, b))                                                                   \
-    X(BINARY_SUB, vec_sub(a, b))                                                                   \
-    X(BINARY_MUL, vec_mul(a, b))                                                                   \
+    EACH_PLAIN_BINARY(X)                                                                           \
     X(BINARY_DIV, vec_div(a, b))                                                                   \
-    X(BINARY_MAX, vec_max_or_nan(a, b))                                                            \
-    X(BINARY_MIN, vec_min_or_nan(a, b))                                                            \
-    X(BINARY_POW, vec_power(a, b))                                                                 \
-    X(BINARY_PRELU, leaky_relu(a, b))                                                              \
-    X(BINARY_MUL_ADD, vec_fma(a, b, c))                                                            \
-    X(BINARY_FIRST, a)
+    X(BINARY_POW, vec_power(a, b))
+#endif
 
 #define RETURN_IF(name, formula)                                                                   \
     if (op == (name))                                                                              \
@@ -90,8 +106,8 @@ INLINE void map_unary(const map_job *job, const unary_op op) {
     const int64_t rows = one_run ? 1 : job->rows;
     const int64_t columns = one_run ? job->rows * job->columns : job->columns;
     for (int64_t row = 0; row < rows; row++) {
-        const float *in = job->in[0].data + row * job->in[0].stride;
-        float *out = job->out + row * job->out_stride;
+        const element *in = elements(job->in[0].data) + row * job->in[0].stride;
+        element *out = elements(job->out) + row * job->out_stride;
         int64_t i = 0;
         /* Two vectors a round, since these functions are long chains of dependent steps. The
          * rare ones are not worth the code. */
@@ -112,22 +128,40 @@ INLINE void map_unary(const map_job *job, const unary_op op) {
 INLINE void map_binary(const map_job *shared, const binary_op op) {
     const map_job job = *shared; /* a copy that stores cannot alias */
     const int inputs = op == BINARY_MUL_ADD ? 3 : 2;
-    const vec low = vec_splat(job.then->min);
-    const vec high = vec_splat(job.then->max);
+    const activation then = *job.then;
+    const vec low = vec_splat(then.min);
+    const vec high = vec_splat(then.max);
     for (int64_t row = 0; row < job.rows; row++) {
-        float repeated[3][LANES];
-        const float *in[3];
+        element repeated[3][GROUP * LANES];
+        const element *in[3];
         vec value[3] = {low, low, low};
         UNROLLED_FOR (int k = 0; k < inputs; k++) {
-            in[k] = job.in[k].data + row * job.in[k].stride;
+            in[k] = elements(job.in[k].data) + row * job.in[k].stride;
             if (job.in[k].step == 0) {
-                vec_store(repeated[k], vec_splat(*in[k]));
+                UNROLLED_FOR (int v = 0; v < GROUP; v++)
+                    vec_store(repeated[k] + v * LANES, vec_splat(*in[k]));
                 in[k] = repeated[k];
             }
         }
-        float *out = job.out + row * job.out_stride;
+        element *out = elements(job.out) + row * job.out_stride;
         int64_t left = job.columns;
+        for (; GROUP > 1 && op != BINARY_POW && left >= GROUP * LANES;
+             left -= GROUP * LANES, out += GROUP * LANES) {
+            vec results[GROUP];
+            OPAQUE(left);
+            UNROLLED_FOR (int v = 0; v < GROUP; v++) {
+                UNROLLED_FOR (int k = 0; k < inputs; k++)
+                    value[k] = vec_load(in[k] + v * LANES);
+                results[v] = apply_binary(value[0], value[1], value[2], op);
+            }
+            clamp_all(results, GROUP, then.min, then.max);
+            UNROLLED_FOR (int v = 0; v < GROUP; v++)
+                vec_store(out + v * LANES, results[v]);
+            UNROLLED_FOR (int k = 0; k < inputs; k++)
+                in[k] += job.in[k].step * GROUP * LANES;
+        }
         for (; left >= LANES; left -= LANES, out += LANES) {
+            OPAQUE(left);
             UNROLLED_FOR (int k = 0; k < inputs; in[k] += job.in[k].step * LANES, k++)
                 value[k] = vec_load(in[k]);
             vec_store(out, vec_clamp(apply_binary(value[0], value[1], value[2], op), low, high));

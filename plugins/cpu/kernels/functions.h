@@ -42,6 +42,10 @@ INLINE vec polynomial(vec x, const float *c, const int count) {
     return sum;
 }
 
+#ifndef vec_cancel
+#define vec_cancel vec_fma
+#endif
+
 /* 2^x, for x in [-1/2, 1/2]. */
 INLINE vec exp2_fraction(vec x) {
     static const float c[] = {
@@ -70,7 +74,8 @@ INLINE vec vec_exp(vec x) {
     const vec rounder = vec_if_less(x, zero, vec_splat(ROUNDER + 64), vec_splat(ROUNDER - 1));
     const vec rounded = vec_fma(x, vec_splat(LOG2_E), rounder);
     const vec whole = vec_sub(rounder, rounded);
-    const vec fraction = vec_fma(x, vec_splat(1.925963e-8F), vec_fma(x, vec_splat(LOG2_E), whole));
+    const vec fraction =
+        vec_fma(x, vec_splat(1.925963e-8F), vec_cancel(x, vec_splat(LOG2_E), whole));
     return vec_mul(vec_mul(exp2_fraction(fraction), vec_low_bits_as_exponent(rounded)),
                    vec_if_less(x, zero, vec_splat(0x1p-64F), vec_splat(2)));
 #endif
@@ -277,7 +282,7 @@ INLINE vec vec_sine(vec x, const bool cosine) {
     const vec shift = vec_splat(cosine ? 0.5F : 0);
     const vec turns = vec_round(vec_fma(x, vec_splat(0.318309886F), shift));
     UNROLLED_FOR (int i = 0; i < 3; i++)
-        x = vec_fnma(vec_sub(turns, shift), vec_splat(pi[i]), x);
+        x = vec_cancel(vec_sub(turns, shift), vec_splat(-pi[i]), x);
     const vec half = vec_mul(turns, vec_splat(0.5F));
     const vec sign = vec_fnma(vec_abs(vec_sub(half, vec_round(half))), vec_splat(4), vec_splat(1));
     return vec_mul(vec_mul(x, sign), polynomial(vec_mul(x, x), c, NNC_COUNT(c)));

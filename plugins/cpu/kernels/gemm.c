@@ -32,7 +32,8 @@ INLINE row_split split_rows(int64_t rows, const int most) {
     return (row_split){count, (int)rows / (int)count, (int)rows % (int)count};
 }
 
-INLINE void multiply_panel(const gemm_job *job, const float *b, int64_t column, const int vectors) {
+INLINE void multiply_panel(const gemm_job *job, const element *b, int64_t column,
+                           const int vectors) {
     const row_split split = split_rows(job->rows, TILE_ROWS(vectors));
     panel p = begin_panel(job, b, column, vectors, split.tiles);
     if (split.taller)
@@ -43,7 +44,7 @@ INLINE void multiply_panel(const gemm_job *job, const float *b, int64_t column, 
 }
 
 void ISA(gemm)(const gemm_job *job) {
-    const float *b = job->b;
+    const element *b = elements(job->b);
     int64_t column = 0;
     for (; job->columns - column > MOST_VECTORS * LANES; column += PANEL_VECTORS * LANES) {
         multiply_panel(job, b, column, PANEL_VECTORS);

@@ -36,12 +36,12 @@ INLINE vec weights_in(const header *h, const code_vec *line, int vector, int64_t
                    h->scales[vector]);
 }
 
-/* The weights at each depth multiply a row, or else `vectors` of them are stored. */
+/* The weights at each depth multiply a row, or else `vectors` of them, from `first`, are stored. */
 typedef struct consumer {
     vec sums[SETS][VECTORS]; /* several sets, to hide the latency of the additions */
     const float *a;
     float *to;
-    int64_t to_stride, vectors;
+    int64_t to_stride, first, vectors;
 } consumer;
 
 INLINE void consume(consumer *c, const header *h, const code_vec *line, int64_t field,
@@ -50,8 +50,8 @@ INLINE void consume(consumer *c, const header *h, const code_vec *line, int64_t 
         const vec weights = weights_in(h, line, v, field, bits);
         if (!stores)
             c->sums[set][v] = vec_accumulate(vec_splat(*c->a), weights, c->sums[set][v]);
-        else if (v < c->vectors)
-            vec_store(c->to + v * LANES, weights);
+        else if (v >= c->first && v < c->first + c->vectors)
+            vec_store(c->to + (v - c->first) * LANES, weights);
     }
     if (stores)
         c->to += c->to_stride;
@@ -98,11 +98,13 @@ INLINE void multiply_widened(const lowbit_job *job, const int bits) {
         const int64_t count = lesser(job->columns - column, GEMM_WIDTH);
         const int64_t width = round_up(count, LANES);
         for (int64_t at = 0; at < count; at += LOWBIT_COLUMNS)
-            consume_panel(&(consumer){.to = (float *)job->room + at,
-                                      .to_stride = width,
-                                      .vectors = (width - at) / LANES},
-                          l, job->panels + (column + at) / LOWBIT_COLUMNS * l->panel_bytes, true,
-                          bits);
+            consume_panel(
+                &(consumer){.to = (float *)job->room + at,
+                            .to_stride = width,
+                            .first =
+                                GEMM_WIDTH < VECTORS * LANES ? column % LOWBIT_COLUMNS / LANES : 0,
+                            .vectors = (width - at) / LANES},
+                l, job->panels + (column + at) / LOWBIT_COLUMNS * l->panel_bytes, true, bits);
         ISA(gemm)
         (&(gemm_job){job->rows, count, 1, l->depth, job->a, job->a_stride, .b = job->room,
                      .bias = job->bias ? job->bias + column : NULL,

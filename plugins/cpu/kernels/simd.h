@@ -17,11 +17,16 @@
  *   vec_fma(), vec_fnma()                sum + a b, and sum - a b
  *   vec_accumulate(), vec_keep()         vec_fma() and nothing, but the value stays in its register
  *   vec_accumulate_three()               optional, with HAS_ACCUMULATE_THREE: see gemm.c
+ *   vec_cancel()                         if vec_fma() rounds twice: a macro that rounds once
  *   vec_scale(), vec_fms()               optional macros: a 2^b, for a whole b; and a b - c
  *   vec_if_less(), vec_if_nan(), vec_any_less()
  *   vec_zip_low(), vec_zip_high()        the lower or upper halves of two vectors, interleaved
  *   vec_biased_exponent()                a positive float's exponent bits, as a float
- *   vec_low_bits_as_exponent()           the float whose exponent bits are the operand's lowest */
+ *   vec_low_bits_as_exponent()           the float whose exponent bits are the operand's lowest
+ *
+ * A header of halves defines HALVES and `element`, and only what its kernels use (halves/kernels),
+ * with vec_load_quad(), which loads four elements; and wide_vec, vec_widen(), vec_narrow() and
+ * wide_add(), for as many floats. */
 #ifndef CPU_KERNELS_SIMD_H
 #define CPU_KERNELS_SIMD_H
 
@@ -30,12 +35,25 @@
 
 #include SIMD_HEADER
 
+#ifndef HALVES
+typedef float element;
+#endif
+
+#ifndef vec_load_quad
+#define vec_load_quad(from) vec_keep(vec_load(from))
+#endif
+
+/* What a job's pointer leads to. */
+INLINE element *elements(const float *data) {
+    return (element *)data;
+}
+
 /* The first `count` lanes, where `count` may exceed a vector. The others load as zero. */
-INLINE vec vec_load_upto(const float *from, int64_t count) {
+INLINE vec vec_load_upto(const element *from, int64_t count) {
     return count >= LANES ? vec_load(from) : vec_load_part(from, (int)count);
 }
 
-INLINE void vec_store_upto(float *to, vec value, int64_t count) {
+INLINE void vec_store_upto(element *to, vec value, int64_t count) {
     if (count >= LANES)
         vec_store(to, value);
     else

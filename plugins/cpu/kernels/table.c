@@ -4,6 +4,7 @@
 void ISA(fill_kernels)(cpu_kernels *kernels) {
     kernels->name = ISA_NAME;
     kernels->lanes = LANES;
+    kernels->element_size = sizeof(element);
     ISA(fill_gemm)(kernels);
     ISA(fill_narrow_gemm)(kernels);
     ISA(fill_lowbit_gemm)(kernels);

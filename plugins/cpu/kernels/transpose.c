@@ -1,7 +1,7 @@
 /* Transposition, as rounds of interleaving. */
 #include "cpu/kernels/simd.h"
 
-enum { ELEMENT = sizeof(float) };
+enum { ELEMENT = sizeof(element) };
 
 /* Afterwards the `count` vectors, read in order, hold their first lanes, then their second... */
 INLINE void interleave(vec *rows, const int count) {
@@ -84,9 +84,9 @@ static void transpose(const void *from, int64_t in_stride, int64_t rows, int64_t
 static void zip(const map_job *shared) {
     const map_job job = *shared; /* a copy that stores cannot alias */
     for (int64_t row = 0; row < job.rows; row++) {
-        const float *a = job.in[0].data + row * job.in[0].stride;
-        const float *b = job.in[1].data + row * job.in[1].stride;
-        float *out = job.out + row * job.out_stride;
+        const element *a = elements(job.in[0].data) + row * job.in[0].stride;
+        const element *b = elements(job.in[1].data) + row * job.in[1].stride;
+        element *out = elements(job.out) + row * job.out_stride;
         for (int64_t i = 0; job.columns < LANES && i < job.columns; i++) {
             out[2 * i] = a[i];
             out[2 * i + 1] = b[i];
@@ -104,8 +104,8 @@ static void zip(const map_job *shared) {
 static void unzip(const map_job *shared) {
     const map_job job = *shared;
     for (int64_t row = 0; row < job.rows; row++) {
-        const float *in = job.in[0].data + row * job.in[0].stride;
-        float *out = job.out + row * job.out_stride;
+        const element *in = elements(job.in[0].data) + row * job.in[0].stride;
+        element *out = elements(job.out) + row * job.out_stride;
         for (int64_t i = 0; job.columns < LANES && i < job.columns; i++)
             out[i] = in[2 * i];
         for (int64_t start = 0; job.columns >= LANES && start < job.columns; start += LANES) {

@@ -56,7 +56,7 @@ INLINE uint32_t middle_columns(const strip_form f) {
 
 /* Adds the taps of one kernel row, whose columns lie `step` bytes apart from `at` on. That is a
  * number rather than a pointer because it may be outside the image. */
-INLINE void add_taps(vec *sum, uintptr_t at, int64_t step, uint32_t inside, const float *weights,
+INLINE void add_taps(vec *sum, uintptr_t at, int64_t step, uint32_t inside, const element *weights,
                      int64_t lanes, const strip_form f) {
     const bool roomy = REGISTERS > 16;
     vec weight[WIDEST];
@@ -71,8 +71,8 @@ INLINE void add_taps(vec *sum, uintptr_t at, int64_t step, uint32_t inside, cons
         if ((f.ragged || !(middle_columns(f) >> column & 1)) &&
             __builtin_expect(!(inside >> column & 1), 0))
             continue;
-        value[column] =
-            vec_keep(vec_load_upto((const float *)at, lanes)); // NOLINT(performance-no-int-to-ptr)
+        value[column] = vec_keep(
+            vec_load_upto((const element *)at, lanes)); // NOLINT(performance-no-int-to-ptr)
         UNROLLED_FOR (int x = 0; x < (roomy ? 0 : f.outputs); x++)
             if (column >= x * f.stride && column < x * f.stride + f.width)
                 sum[x] = combine(sum[x], value[column], weight[column - x * f.stride], f.op);
@@ -84,18 +84,19 @@ INLINE void add_taps(vec *sum, uintptr_t at, int64_t step, uint32_t inside, cons
 }
 
 INLINE void compute_vector(const window_job *job, const strip *s, int64_t channel,
-                           const float *weights, const strip_form f) {
+                           const element *weights, const strip_form f) {
     const int64_t lanes = f.width ? LANES : job->channels;
     vec sum[STRIP];
     UNROLLED_FOR (int i = 0; i < f.outputs; i++)
-        sum[i] = f.op == WINDOW_WEIGHTED ? vec_load(job->bias + channel) : neutral(f.op);
+        sum[i] = f.op == WINDOW_WEIGHTED ? vec_load(elements(job->bias) + channel) : neutral(f.op);
 
     const int64_t first = s->x * job->stride - job->pad;
-    const int64_t pixel = job->in_stride * (int64_t)sizeof(float);
+    const int64_t pixel = job->in_stride * (int64_t)sizeof(element);
     for (int64_t y = 0; y < job->kernel_rows; y++) {
         for (int64_t tap = 0; tap < (f.width ? 1 : job->kernel_width); tap++) {
             const int64_t column = first + tap * job->dilation;
-            const uintptr_t at = (uintptr_t)(job->in[y] + channel) + (uintptr_t)(column * pixel);
+            const uintptr_t at =
+                (uintptr_t)(elements(job->in[y]) + channel) + (uintptr_t)(column * pixel);
             if (f.width)
                 add_taps(sum, at, s->spacing * pixel, s->inside, weights, lanes, f);
             else
@@ -109,7 +110,7 @@ INLINE void compute_vector(const window_job *job, const strip *s, int64_t channe
 
     clamp_all(sum, f.outputs, job->min, job->max);
     const int64_t out_step = s->spacing * job->out_stride;
-    float *out = job->out + s->x * job->out_stride + channel;
+    element *out = elements(job->out) + s->x * job->out_stride + channel;
     UNROLLED_FOR (int i = 0; i < f.outputs; i++) {
         OPAQUE(out);
         vec_store_upto(out, sum[i], lanes);
@@ -120,7 +121,7 @@ INLINE void compute_vector(const window_job *job, const strip *s, int64_t channe
 }
 
 INLINE void compute_strip(const window_job *job, const strip *s, const strip_form f) {
-    const float *weights = job->weights;
+    const element *weights = elements(job->weights);
     for (int64_t channel = 0; channel < job->channels; channel += LANES) {
         compute_vector(job, s, block_start(channel, job->channels, LANES), weights, f);
         if (f.op == WINDOW_WEIGHTED)

@@ -168,6 +168,20 @@ static void lower_conv_transpose(compiler *c, const nnc_node *node) {
     }
 }
 
-const cpu_rule conv_rule = {conv_refusal, lower_conv, .reads_pixels = true};
+/* Groups narrower than a vector would be merged, and a depthwise sum has no total in floats. */
+static bool convolves_halves(compiler *c, const nnc_node *node) {
+    enum { MOST_DEPTHWISE_TAPS = 192 };
+    const int64_t groups = nnc_attr_int(node, "group", 1);
+    const int64_t outputs = node->outputs[0]->shape.dims[AXIS_C] / groups;
+    const bool depthwise = outputs == 1 && node->inputs[0]->shape.dims[AXIS_C] == groups &&
+                           tap_count(node) <= MOST_DEPTHWISE_TAPS &&
+                           image_axis(node, AXIS_Y).kernel <= WINDOW_MOST_ROWS;
+    return !unless_float(node) && are_constant(node->inputs[1], nnc_node_input(node, 2)) &&
+           node->inputs[0]->shape.rank < 5 &&
+           (groups == 1 || depthwise || 2 * outputs > c->cpu->halves.lanes);
+}
+
+const cpu_rule conv_rule = {conv_refusal, lower_conv, .reads_pixels = true,
+                            .takes_halves = convolves_halves};
 const cpu_rule conv_transpose_rule = {conv_transpose_refusal, lower_conv_transpose,
-                                      .reads_pixels = true};
+                                      .reads_pixels = true, .takes_halves = convolves_halves};

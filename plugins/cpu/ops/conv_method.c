@@ -94,8 +94,8 @@ static size_t measured_method(compiler *c, const conv_layer *layer, size_t favou
 }
 
 static size_t choose_method(compiler *c, const conv_layer *layer) {
-    /* Winograd's packing is too slow to repeat in every run. */
-    if (!are_constant(layer->weights, layer->bias))
+    /* Winograd's packing is too slow to repeat in every run, and halves are too coarse for it. */
+    if (!are_constant(layer->weights, layer->bias) || real_type(c) == NNC_FLOAT16)
         return METHOD_GEMM;
     const char *hint = c->host->node_hint(c->node, "convolution");
     if (hint && strcmp(hint, "winograd") == 0)

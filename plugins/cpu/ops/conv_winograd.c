@@ -335,7 +335,7 @@ void add_winograd_convolution(compiler *c, const conv_layer *given, size_t varia
     const int64_t tiles = tile_count(p, p->y.output);
     const int64_t panels = column_units(c->kernels, p->groups, p->outputs);
     const int64_t threads =
-        divide_up(lesser(parts_for(c, cycles, images * tiles * panels), c->threads), images);
+        divide_up(lesser(parts_for(c, cycles, images * tiles * panels), even_shares(c)), images);
     /* Threads that split the columns each transform all the inputs. */
     const bool by_columns = tiles < threads * 3 * c->kernels->gemm_rows && panels >= 2 * threads;
     p->tile_parts = by_columns ? 1 : lesser(threads, divide_up(tiles, c->kernels->gemm_rows));

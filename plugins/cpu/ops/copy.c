@@ -1,4 +1,5 @@
 /* Copying between any two views. */
+#include "cpu/halves/halves.h"
 #include "cpu/kernels/unroll.h"
 #include "cpu/ops/walk.h"
 
@@ -18,35 +19,43 @@ static inline void copy_elements(const plane *p, const int64_t size) {
     }
 }
 
+static void copy_rows(char *to, int64_t to_step, const char *from, int64_t from_step, int64_t rows,
+                      int64_t bytes) {
+    for (int64_t row = 0; row < rows; row++)
+        memcpy(to + row * to_step, from + row * from_step, (size_t)bytes);
+}
+
 /* Each row repeats one element, which is doubled until it fills the row. */
 static void fill_rows(const plane *p, int64_t size) {
-    const int64_t bytes = p->columns * size;
-    for (int64_t row = 0; row < p->rows; row++) {
-        char *to = p->data[0] + row * p->row_strides[0] * size;
-        int64_t done = row > 0 && p->row_strides[1] == 0 ? bytes : size;
-        memcpy(to, done > size ? p->data[0] : p->data[1] + row * p->row_strides[1] * size,
-               (size_t)done);
-        for (; done < bytes; done *= 2)
+    const int64_t bytes = p->columns * size, pitch = p->row_strides[0] * size;
+    const int64_t distinct = p->row_strides[1] == 0 ? 1 : p->rows;
+    for (int64_t row = 0; row < distinct; row++) {
+        char *to = memcpy(p->data[0] + row * pitch, p->data[1] + row * p->row_strides[1] * size,
+                          (size_t)size);
+        for (int64_t done = size; done < bytes; done *= 2)
             memcpy(to + done, to, (size_t)lesser(done, bytes - done));
     }
+    if (distinct < p->rows)
+        copy_rows(p->data[0] + pitch, pitch, p->data[0], 0, p->rows - 1, bytes);
 }
 
 void copy_plane(const cpu_kernels *kernels, int64_t size, const plane *p) {
+    kernels = kernels->floats && size == sizeof(float) ? kernels->floats : kernels;
+    const bool real = size == kernels->element_size;
     if (p->column_strides[0] == 1 && p->column_strides[1] == 1 && p->columns * size >= 16)
-        for (int64_t row = 0; row < p->rows; row++)
-            memcpy(p->data[0] + row * p->row_strides[0] * size,
-                   p->data[1] + row * p->row_strides[1] * size, (size_t)(p->columns * size));
+        copy_rows(p->data[0], p->row_strides[0] * size, p->data[1], p->row_strides[1] * size,
+                  p->rows, p->columns * size);
     else if (p->column_strides[0] == 1 && p->column_strides[1] == 0 &&
              p->columns >= (p->row_strides[1] == 0 ? 4 : 64))
         fill_rows(p, size);
-    else if (size == 4 && p->column_strides[0] == 1 && p->column_strides[1] == 2 &&
+    else if (real && p->column_strides[0] == 1 && p->column_strides[1] == 2 &&
              p->row_strides[1] != 1)
         kernels->unzip(&(map_job){p->rows,
                                   p->columns,
                                   (float *)p->data[0],
                                   p->row_strides[0],
                                   {{(const float *)p->data[1], p->row_strides[1]}}});
-    else if (size == 4 && p->column_strides[0] == 1 && p->row_strides[1] == 1)
+    else if (real && p->column_strides[0] == 1 && p->row_strides[1] == 1)
         kernels->transpose(p->data[1], p->column_strides[1], p->columns, p->rows, p->data[0],
                            p->row_strides[0]);
     else if (size == 1)
@@ -64,6 +73,10 @@ static void visit_copy(const step *s, const plane *p) {
 }
 
 void add_copy(compiler *c, view to, view from) {
+    if (to.type != from.type) {
+        add_conversion(c, to, from);
+        return;
+    }
     walk w = {visit_copy, .transposes = true};
     const layout order = layout_of(&to);
     const bool runs = view_conforms(&from, &order);

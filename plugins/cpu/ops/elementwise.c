@@ -1,10 +1,11 @@
 /* Unary and binary operators on floats, with the activations that follow them. */
+#include "cpu/halves/halves.h"
 #include "cpu/ops/walk.h"
 
 typedef struct map_params {
     walk walk;
-    void (*kernel)(const map_job *job);
     bool binary;
+    binary_op op;
     activation then;
 } map_params;
 
@@ -13,9 +14,12 @@ static void map_plane(const step *s, const plane *p) {
     map_job job = {p->rows, p->columns, (float *)p->data[0], p->row_strides[0], .then = &map->then};
     for (int k = 1; k < s->operand_count; k++)
         job.in[k - 1] = (map_input){(float *)p->data[k], p->row_strides[k], p->column_strides[k]};
-    map->kernel(&job);
-    if (map->binary)
-        activate_rows(s->kernels, &map->then, job.out, job.out_stride, job.rows, job.columns);
+    if (!map->binary) {
+        apply_function(s->kernels, &job);
+        return;
+    }
+    s->kernels->binary[map->op](&job);
+    activate_rows(s->kernels, &map->then, job.out, job.out_stride, job.rows, job.columns);
 }
 
 static void map_run(const step *s, char *const *data, int64_t count) {
@@ -107,13 +111,12 @@ static void add_map(compiler *c, const nnc_tensor *result, const nnc_tensor *con
 
 /* A clamp belongs to the binary kernels, so it takes its one input twice. */
 static void lower_unary(compiler *c, const nnc_node *node) {
-    map_params map = {.then = NO_ACTIVATION};
+    map_params map = {.op = BINARY_FIRST, .then = NO_ACTIVATION};
     append_activation(&map.then, node);
     map.binary = map.then.op == UNARY_NONE;
     const nnc_tensor *result = node->outputs[0];
     while (map.binary && append_activation(&map.then, sole_reader(c, result)))
         result = absorb(c, sole_reader(c, result));
-    map.kernel = map.binary ? c->kernels->binary[BINARY_FIRST] : c->kernels->unary[map.then.op];
     add_map(c, result, NNC_LIST(const nnc_tensor *, node->inputs[0], node->inputs[0]),
             1 + map.binary, &map);
 }
@@ -134,7 +137,7 @@ static void lower_binary(compiler *c, const nnc_node *node) {
         result = absorb(c, next);
     }
     const epilogue e = absorb_epilogue(c, result, false);
-    map_params map = {.kernel = c->kernels->binary[op], .binary = true, .then = e.then};
+    map_params map = {.binary = true, .op = op, .then = e.then};
     add_map(c, e.result, inputs, op == BINARY_MUL_ADD ? 3 : 2, &map);
 }
 
@@ -149,10 +152,16 @@ static void lower_power(compiler *c, const nnc_node *node) {
     map_params map = {.then = NO_ACTIVATION};
     map.then.alpha = scalar_value(c, node->inputs[1]);
     map.then.op = map.then.alpha == 3 ? UNARY_CUBE : UNARY_POWER;
-    map.kernel = c->kernels->unary[map.then.op];
     add_map(c, node->outputs[0], node->inputs, 1, &map);
 }
 
+/* Halves have no kernel for quotients and powers, whose results often exceed their range. */
+static bool maps_halves(compiler *c, const nnc_node *node) {
+    return follows_halves(c, node) && !nnc_node_is(node, "Div") && !nnc_node_is(node, "Pow");
+}
+
 const cpu_rule power_rule = {power_refusal, lower_power, .keeps_axes = true};
-const cpu_rule unary_rule = {unless_float, lower_unary, .keeps_axes = true};
-const cpu_rule binary_rule = {unless_float, lower_binary, .keeps_axes = true};
+const cpu_rule unary_rule = {unless_float, lower_unary, .keeps_axes = true,
+                             .takes_halves = maps_halves};
+const cpu_rule binary_rule = {unless_float, lower_binary, .keeps_axes = true,
+                              .takes_halves = maps_halves};

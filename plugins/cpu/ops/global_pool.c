@@ -1,6 +1,6 @@
 /* Sums and means over an image's pixels. Each row is summed by itself first, so that a chain can do
  * that while the row is in cache, and so that threads give the same result as one. */
-#include "cpu/compile/compiler.h"
+#include "cpu/halves/halves.h"
 
 static const char *global_pool_refusal(const nnc_node *node) {
     const nnc_attr *axes = nnc_node_attr(node, "axes", NNC_ATTR_INTS);
@@ -35,10 +35,12 @@ static void lower_global_pool(compiler *c, const nnc_node *node) {
         c, NNC_FLOAT32, NNC_SHAPE(dims[AXIS_N], dims[AXIS_C], dims[AXIS_Y], 1), layout_pixels(4));
     add_step(c, &(step){&by_row, "row_sums", OPERANDS(sums, in), .row_operands = IMAGE_TO_IMAGE,
                         .cycles = 0.15 * (double)nnc_shape_count(&in.shape)});
+    c->kernels = c->kernels->floats ? c->kernels->floats : c->kernels; /* the sums are floats */
     add_step(c,
              &(step){&by_image, "global_pool", PARAMS(scale),
                      OPERANDS(output_in(c, node->outputs[0], layout_pixels(4)), sums),
                      .parts = dims[AXIS_N], .cycles = 0.15 * (double)nnc_shape_count(&sums.shape)});
 }
 
-const cpu_rule global_pool_rule = {global_pool_refusal, lower_global_pool, .reads_pixels = true};
+const cpu_rule global_pool_rule = {global_pool_refusal, lower_global_pool, .reads_pixels = true,
+                                   .takes_halves = follows_halves};

@@ -1,4 +1,5 @@
 /* MatMul with constant weights: a pointwise convolution whose pixels are the rows. */
+#include "cpu/lowbit/weights.h"
 #include "cpu/ops/matrix.h"
 
 static const int64_t channels_second[] = {0, 3, 1, 2};
@@ -37,7 +38,7 @@ view input_pixels(compiler *c, const nnc_tensor *tensor) {
 view new_pixels(compiler *c, const nnc_shape *shape, view *rows) {
     const nnc_shape own = pixels_shape(shape);
     const view image = temporary(
-        c, NNC_FLOAT32, NNC_SHAPE(1, own.dims[3], own.dims[1], own.dims[2]), layout_pixels(4));
+        c, real_type(c), NNC_SHAPE(1, own.dims[3], own.dims[1], own.dims[2]), layout_pixels(4));
     *rows = view_unpermute(&image, channels_second);
     view_reshape(rows, shape, rows);
     return image;
@@ -136,4 +137,9 @@ static void lower_matmul(compiler *c, const nnc_node *node) {
         add_gemm_convolution(c, &layer);
 }
 
-const cpu_rule matmul_rule = {matmul_refusal, lower_matmul};
+static bool multiplies_halves(compiler *c, const nnc_node *node) {
+    lowbit_weights in_blocks;
+    return !find_lowbit_weights(c, node->inputs[1], nnc_attr_int(node, "transB", 0), &in_blocks);
+}
+
+const cpu_rule matmul_rule = {matmul_refusal, lower_matmul, .takes_halves = multiplies_halves};

@@ -1,4 +1,5 @@
 /* Operators that only move elements, and mostly need not. */
+#include "cpu/halves/halves.h"
 #include "cpu/ops/shuffle.h"
 
 static const char *unless_bytes_keep_meaning(const nnc_node *node) {
@@ -26,6 +27,12 @@ static void lower_reshape(compiler *c, const nnc_node *node) {
         view_reshape(&out, &in.shape, &seen);
     }
     add_copy(c, seen, in);
+}
+
+/* A shuffle's steps start from the tensors before it. */
+static bool reshapes_halves(compiler *c, const nnc_node *node) {
+    return (info_of(c, node->outputs[0])->pattern && node->outputs[0]->type == NNC_FLOAT32) ||
+           moves_halves(c, node);
 }
 
 static void lower_transpose(compiler *c, const nnc_node *node) {
@@ -80,8 +87,12 @@ static void lower_concat(compiler *c, const nnc_node *node) {
 }
 
 const cpu_rule reshape_rule = {unless_bytes_keep_meaning, lower_reshape,
-                               .recognize = recognize_shuffle};
-const cpu_rule transpose_rule = {unless_bytes_keep_meaning, lower_transpose};
-const cpu_rule slice_rule = {unless_bytes_keep_meaning, lower_slice, .keeps_axes = true};
-const cpu_rule expand_rule = {unless_bytes_keep_meaning, lower_expand};
-const cpu_rule concat_rule = {unless_bytes_keep_meaning, lower_concat, .keeps_axes = true};
+                               .recognize = recognize_shuffle, .takes_halves = reshapes_halves};
+const cpu_rule transpose_rule = {unless_bytes_keep_meaning, lower_transpose,
+                                 .takes_halves = moves_halves};
+const cpu_rule slice_rule = {unless_bytes_keep_meaning, lower_slice, .keeps_axes = true,
+                             .takes_halves = moves_halves};
+const cpu_rule expand_rule = {unless_bytes_keep_meaning, lower_expand,
+                              .takes_halves = moves_halves};
+const cpu_rule concat_rule = {unless_bytes_keep_meaning, lower_concat, .keeps_axes = true,
+                              .takes_halves = moves_halves};

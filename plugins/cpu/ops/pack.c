@@ -1,4 +1,5 @@
 /* Packs filters in the order in which kernels read them. */
+#include "cpu/halves/halves.h"
 #include "cpu/ops/conv.h"
 
 filter_layout filter_layout_of(const cpu_kernels *kernels, const filter_shape *f) {
@@ -117,11 +118,11 @@ static nnc_status pack_filter(const packing *p, const char *const *data, void *d
 
 view add_packed_filter(compiler *c, const conv_layer *layer) {
     const int64_t floats = filter_layout_of(c->kernels, &layer->filter).end;
-    return add_weights(c, &(packing){"filter",
-                                     pack_filter,
-                                     {layer->weights, layer->bias},
-                                     PARAMS(layer->filter),
-                                     .bytes = floats * (int64_t)sizeof(float)});
+    return add_real_weights(c, &(packing){"filter",
+                                          pack_filter,
+                                          {layer->weights, layer->bias},
+                                          PARAMS(layer->filter),
+                                          .bytes = floats * (int64_t)sizeof(float)});
 }
 
 filter_layout dots_layout_of(const cpu_kernels *kernels, const filter_shape *f) {
@@ -174,9 +175,9 @@ static nnc_status pack_depthwise(const packing *p, const char *const *data, void
 view add_packed_depthwise_filter(compiler *c, const conv_layer *layer) {
     const filter_shape *f = &layer->filter;
     const int64_t floats = round_up(f->groups, c->kernels->lanes) * (1 + f->height * f->width);
-    return add_weights(c, &(packing){"depthwise",
-                                     pack_depthwise,
-                                     {layer->weights, layer->bias},
-                                     PARAMS(*f),
-                                     .bytes = floats * (int64_t)sizeof(float)});
+    return add_real_weights(c, &(packing){"depthwise",
+                                          pack_depthwise,
+                                          {layer->weights, layer->bias},
+                                          PARAMS(*f),
+                                          .bytes = floats * (int64_t)sizeof(float)});
 }

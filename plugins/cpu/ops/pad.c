@@ -1,5 +1,5 @@
 /* Pad, of any type: copies of the input, or of the value, into boxes of the output. */
-#include "cpu/compile/compiler.h"
+#include "cpu/halves/halves.h"
 
 enum { MOST_MIRRORED_AXES = 3 }; /* each triples the boxes */
 
@@ -75,4 +75,5 @@ static void lower_pad(compiler *c, const nnc_node *node) {
     pad_from(c, node, output_in(c, result, following_layout(c, result, &in)), in, 0);
 }
 
-const cpu_rule pad_rule = {pad_refusal, lower_pad, .keeps_axes = true};
+const cpu_rule pad_rule = {pad_refusal, lower_pad, .keeps_axes = true,
+                           .takes_halves = moves_halves};

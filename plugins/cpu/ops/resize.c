@@ -1,7 +1,7 @@
 /* Resize along one or two axes, which become an image's rows and columns. */
 #include "common/resize.h"
 #include "common/cancel.h"
-#include "cpu/compile/compiler.h"
+#include "cpu/halves/halves.h"
 #include "cpu/kernels/unroll.h"
 
 enum { OUT, IN, ROW_TAPS, COLUMN_TAPS };
@@ -274,7 +274,8 @@ static void lower_resize(compiler *c, const nnc_node *node) {
     view out = {0};
     const double cycles = (double)nnc_shape_count(&result->shape) *
                           (0.2 + 0.05 * (double)(r.y.tap_count * r.x.tap_count));
-    if (floats && place_floats(c, result, axes, &in, &out)) {
+    const bool halves = real_type(c) == NNC_FLOAT16;
+    if (floats && !halves && place_floats(c, result, axes, &in, &out)) {
         const int64_t kept = r.y.tap_count * round_up(out.shape.dims[AXIS_X], c->kernels->lanes);
         add_step(c, &(step){&by_planes, "resize", PARAMS(r), OPERANDS(out, in, down, across),
                             .parts = parts_for(c, cycles, nnc_shape_span(&out.shape, 0, AXIS_X)),
@@ -287,7 +288,7 @@ static void lower_resize(compiler *c, const nnc_node *node) {
                             .row_operands = IMAGE_TO_IMAGE, .cycles = 25 * cycles});
         return;
     }
-    if (!floats) {
+    if (!floats || halves) {
         layout order = image_layout(axes, false);
         order.demand = axes[AXIS_C] < 0 ? LAYOUT_ANY : LAYOUT_RUNS;
         out = as_image(output_in(c, result, order), axes);
@@ -298,4 +299,14 @@ static void lower_resize(compiler *c, const nnc_node *node) {
                         .cycles = cycles});
 }
 
-const cpu_rule resize_rule = {resize_refusal, lower_resize, .keeps_axes = true};
+/* Only between the layers of an image: planar results are computed in floats. */
+static bool resizes_halves(compiler *c, const nnc_node *node) {
+    const tensor_info *result = info_of(c, node->outputs[0]);
+    int64_t axes[4];
+    return moves_halves(c, node) && result->wants_pixels && image_axes(node, axes) &&
+           axes[AXIS_C] == AXIS_C && node->inputs[0]->shape.rank == 4 &&
+           node->inputs[0]->shape.dims[AXIS_C] > 1;
+}
+
+const cpu_rule resize_rule = {resize_refusal, lower_resize, .keeps_axes = true,
+                              .takes_halves = resizes_halves};

@@ -92,8 +92,9 @@ bool try_shuffle(compiler *c, const nnc_node *reshape) {
     order.demand = LAYOUT_ANY;
     const view out = output_in(c, result, order);
     const bool bytes = nnc_type_size(out.type) == 1;
-    if (groups == 2 && size > 1 && (bytes || out.type == NNC_FLOAT32) && out.strides[AXIS_C] == 1 &&
-        parts[0].strides[AXIS_C] == 1 && parts[1].strides[AXIS_C] == 1) {
+    if (groups == 2 && size > 1 && (bytes || result->type == NNC_FLOAT32) &&
+        out.strides[AXIS_C] == 1 && parts[0].strides[AXIS_C] == 1 &&
+        parts[1].strides[AXIS_C] == 1) {
         walk w = {bytes ? zip_bytes : zip_plane};
         step s = {.kernel = "shuffle",
                   PARAMS(w),

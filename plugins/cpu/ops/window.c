@@ -1,4 +1,5 @@
 /* Depthwise convolution and pooling: layers whose channels do not mix. */
+#include "cpu/halves/halves.h"
 #include "cpu/ops/conv.h"
 
 #include <math.h>
@@ -58,8 +59,9 @@ static void run_rows(const step *s, const frame *f, row_range rows) {
         for (int64_t ky = taps.first; ky < taps.end; ky++)
             in[ky - taps.first] = frame_row(s, f, CONV_IN, tap_position(&p->y, y, ky));
         if (job.bias)
-            job.weights = job.bias + round_up(job.channels, lanes) +
-                          lesser(taps.first, p->y.kernel) * p->x.kernel * lanes;
+            job.weights = real_at(s->kernels, job.bias,
+                                  round_up(job.channels, lanes) +
+                                      lesser(taps.first, p->y.kernel) * p->x.kernel * lanes);
         job.out = frame_row(s, f, CONV_OUT, y);
         s->kernels->window[p->op](&job);
         if (p->op == WINDOW_SUM)
@@ -151,4 +153,10 @@ static void lower_pool(compiler *c, const nnc_node *node) {
         add_volume_pool(c, &p, window_axis_of(node, 0), out, in);
 }
 
-const cpu_rule pool_rule = {pool_refusal, lower_pool, .reads_pixels = true};
+static bool pools_halves(compiler *c, const nnc_node *node) {
+    return nnc_node_is(node, "MaxPool") && node->inputs[0]->shape.rank < 5 &&
+           follows_halves(c, node);
+}
+
+const cpu_rule pool_rule = {pool_refusal, lower_pool, .reads_pixels = true,
+                            .takes_halves = pools_halves};

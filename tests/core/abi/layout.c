@@ -24,7 +24,11 @@ typedef struct pin {
 #define CONSTANT(name, value) {#name, name, value},
 
 static const pin pins[] = {
+#if SIZE_MAX > UINT32_MAX
 #include "pinned.inc"
+#else
+#include "pinned32.inc"
+#endif
 };
 
 TEST(offsets_and_constants_are_as_recorded) {
@@ -38,11 +42,15 @@ TEST(offsets_and_constants_are_as_recorded) {
 
 /* These carry neither a size nor a stride. */
 TEST(frozen_structs_keep_their_sizes) {
-    CU_ASSERT(sizeof(nnc_shape) == 72 && sizeof(nnc_quantization) == 32 && sizeof(nnc_attr) == 24);
-    CU_ASSERT(sizeof(nnc_allocator) == 24 && sizeof(nnc_table) == 16 && sizeof(nnc_use) == 12);
-    CU_ASSERT(sizeof(nnc_weights) == 16 && sizeof(nnc_window) == 64);
-    CU_ASSERT(sizeof(nnc_arena) == 64 && sizeof(nnc_placement) == 16 &&
-              sizeof(nnc_plan_dependency) == 8);
+    static const char *const frozen[] = {"shape", "quantization", "attr",           "allocator",
+                                         "table", "use",          "weights",        "window",
+                                         "arena", "placement",    "plan_dependency"};
+    size_t found = 0;
+    for (const pin *p = pins; p < pins + NNC_COUNT(pins); p++)
+        for (size_t i = 0; p->may_grow && i < NNC_COUNT(frozen); i++)
+            found += strcmp(p->name + strlen("the size of nnc_"), frozen[i]) == 0 &&
+                     p->now == p->recorded;
+    CU_ASSERT_EQUAL(found, NNC_COUNT(frozen));
 }
 
 #define ENDS_WITH(type, field) (sizeof(type) == offsetof(type, field) + sizeof(((type *)0)->field))

@@ -48,6 +48,8 @@ TEST(folded_weights_have_no_denormals) {
 }
 
 TEST(a_layer_that_is_tiny_all_over_keeps_its_results) {
+    if (FLUSHED_BELOW > 0)
+        test_skip("this processor flushes denormals to zero");
     check_gives("a = Mul m 1.0e-30; b = Mul a 1.0e-10; c = Greater b 0; y = Cast c to=1;",
                 "1,2:2,1", "1,2:1,1");
 }

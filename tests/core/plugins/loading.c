@@ -71,7 +71,8 @@ TEST(each_bad_plugin_gets_one_message_and_stops_no_other) {
     static const char *const faults[][2] = {
         {"future", "built for ABI 2.1, and this host has 1.1"},
         {"stunted", "lacks the required slot 'compile'"},
-        {"tiny", "struct_size, 24, is too small"},
+        {"tiny",
+         sizeof(void *) == 8 ? "struct_size, 24, is too small" : "struct_size, 16, is too small"},
         {"nameless", "its descriptor lacks 'name'"},
         {"idle", "neither 'plan_offsets' nor 'plan_objects'"},
         {"aloof", "does not support this host's ABI"},

@@ -3,6 +3,7 @@
  *   NNCORE_RANDOM_COUNT    how many graphs
  *   NNCORE_RANDOM_SEED     the first one's seed
  *   NNCORE_RANDOM_TARGET   this target alone
+ *   NNCORE_RANDOM_HALVES   if set, with graph.precision = fp16, to within 2%
  *   NNCORE_RANDOM_SETTING  one more key=value for the runtime */
 #include "allowances.h"
 #include "generator.h"
@@ -78,8 +79,13 @@ static bool matches(trial *t, const char *target, const char *mode) {
     snprintf(settings[1], sizeof *settings, "graph.optimize=%s", mode);
     snprintf(settings[2], sizeof *settings, "op.Conv.convolution=%s",
              methods[t->seed % NNC_COUNT(methods)]);
-    if (trial_matches_reference(t, SETTINGS(settings[0], settings[1], settings[2]),
-                                t->elementwise ? 2e-5 : 1e-4))
+    const bool halves = getenv("NNCORE_RANDOM_HALVES");
+    if (trial_matches_reference(
+            t,
+            SETTINGS(settings[0], settings[1], settings[2], halves ? "graph.precision=fp16" : NULL),
+            halves           ? 2e-2
+            : t->elementwise ? 2e-5
+                             : 1e-4))
         return true;
     printf("    with %s %s %s\n", settings[0], settings[1], settings[2]);
     return false;

@@ -207,19 +207,22 @@ TEST(a_change_at_any_moment_gives_the_old_result_or_an_error) {
 
 static volatile sig_atomic_t own_faults;
 
+static char *volatile own_page, *volatile reported_page;
+
 static void on_own_fault(int number, siginfo_t *info, void *context) {
     (void)number;
     (void)context;
-    own_faults += mmap(info->si_addr, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
-                       0) != MAP_FAILED;
+    reported_page = info->si_addr;
+    own_faults +=
+        mmap(own_page, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED;
 }
 
 static void fault_elsewhere(const char *empty_file) {
     const int file = open(empty_file, O_RDONLY);
-    char *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, file, 0);
-    REQUIRE(page != MAP_FAILED);
-    CU_ASSERT_EQUAL(*(volatile char *)page, 0);
-    munmap(page, 1);
+    own_page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, file, 0);
+    REQUIRE(own_page != MAP_FAILED);
+    CU_ASSERT_EQUAL(*(volatile char *)own_page, 0);
+    munmap(own_page, 1);
     close(file);
 }
 
@@ -228,6 +231,12 @@ TEST(the_applications_handler_gets_its_own_faults_and_stays) {
     struct sigaction saved;
     REQUIRE(sigaction(SIGBUS, &own, &saved) == 0);
     ambush trap = {0, fault_elsewhere, scratch_text("empty", "")};
+    fault_elsewhere(trap.path);
+    own_faults = 0;
+    if (reported_page != own_page) {
+        sigaction(SIGBUS, &saved, NULL);
+        test_skip("this emulator misreports the addresses of faults");
+    }
     nnc_runtime *runtime = runtime_with(&trap);
     const char *path = save(MODEL);
     int strikes = 0;

@@ -1,6 +1,19 @@
 find_package(Threads REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-nncore_add_test(cpu SOURCES ${sources} LIBRARIES Threads::Threads)
+nncore_add_test(cpu SOURCES ${sources} LIBRARIES Threads::Threads plugin_cpu)
+
+# Under QEMU, the tests also run on processors with more instructions, and on big and little cores
+# together, which programs learn from the cpuinfo in the folder that -L names.
+if(CMAKE_CROSSCOMPILING_EMULATOR MATCHES qemu-aarch64)
+  file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/mixed/proc/cpuinfo
+       "processor : 0\nCPU implementer : 0x41\nCPU part : 0xd05\n"
+       "processor : 1\nCPU implementer : 0x41\nCPU part : 0xd0b\n")
+  set(mixed qemu-aarch64 -cpu cortex-a76 -L ${CMAKE_CURRENT_BINARY_DIR}/mixed $<TARGET_FILE:test_cpu>)
+  add_test(NAME cpu_halves COMMAND ${mixed} halves)
+  add_test(NAME cpu_mixed_chains COMMAND ${mixed} chain)
+  add_test(NAME cpu_mixed_quantized COMMAND ${mixed} quantized)
+  add_test(NAME cpu_i8mm COMMAND qemu-aarch64 -cpu max $<TARGET_FILE:test_cpu> quantized)
+endif()
 
 if(NOT TARGET backend_x86)
   return()

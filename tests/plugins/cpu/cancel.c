@@ -153,7 +153,8 @@ TEST(a_cancel_stops_a_pool) {
 /* It reads one row again and again. */
 static const nnc_tensor *reduction(trial *t) {
     const nnc_tensor *x = trial_input(t, NNC_SHAPE(1, 100000));
-    x = APPLY(t, "Expand", x, integers(t, 2, NNC_LIST(int64_t, 40000, 100000)));
+    x = APPLY(t, "Expand", x,
+              integers(t, 2, NNC_LIST(int64_t, sizeof(size_t) == 8 ? 40000 : 4000, 100000)));
     return nnc_graph_apply(t->graph, "ArgMax", NNC_INPUTS(x), NNC_ATTRS(NNC_INTS("axis", 1)));
 }
 

@@ -34,6 +34,7 @@ static void fill_samples(float *x) {
         const int exponent =
             i < SAMPLES / 2 ? i * 20 / (SAMPLES / 2) - 3 : (int)random_int(&random, -140, 127);
         x[i] = ldexpf(random_float(&random, -1, 1), exponent);
+        x[i] = fabsf(x[i]) < FLUSHED_BELOW ? 0 : x[i];
     }
     memcpy(x + SAMPLES - NNC_COUNT(special), special, sizeof special);
 }

@@ -5,7 +5,7 @@
 
 #include <ftw.h>
 
-#ifdef __aarch64__
+#ifndef __x86_64__
 #define PLUGIN "plugin.neon"
 #else
 #define PLUGIN "plugin.x86"

@@ -162,6 +162,12 @@ TEST(tensors_share_external_files) {
 TEST(files_may_be_larger_than_4_gib) {
     nnc_runtime *runtime = test_runtime(NULL);
     write_at("model/w.bin", FAR_OFFSET, NNC_LIST(float, 3, 4), 8);
+    if (sizeof(size_t) < sizeof(int64_t)) {
+        CHECK_FAILS(try_external(runtime, "w.bin", "5000000001"), NNC_ERROR_LIMIT,
+                    "too large for this machine's addresses");
+        nnc_runtime_destroy(runtime);
+        return;
+    }
     REQUIRE_OK(try_external(runtime, "w.bin", "5000000001"));
 
     /* A doc_string of that length, ahead of the graph. */

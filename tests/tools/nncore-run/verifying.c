@@ -1,7 +1,7 @@
 /* nncore-run verify-plugin, on sound and on faulty plugins. */
 #include "invoke.h"
 
-#ifdef __aarch64__
+#ifndef __x86_64__
 #define CPU_BACKEND "backend_neon"
 #else
 #define CPU_BACKEND "backend_x86"

@@ -21,10 +21,9 @@ typedef struct output {
 
 /* Of the real values, NaN left out. */
 typedef struct summary {
-    long double least;
-    long double most;
-    long double mean;
+    size_t least_at;
     size_t most_at;
+    double mean;
     size_t nan_count;
 } summary;
 
@@ -35,61 +34,74 @@ static output output_at(nnc_graph *graph, size_t index) {
     return result;
 }
 
-static long double value_at(const output *from, size_t index) {
+static double value_at(const output *from, size_t index) {
     return element_real(from->tensor, from->data, index);
 }
 
+static bool is_less(const output *from, size_t i, size_t j) {
+    const array stored = {from->tensor->type, .data = (void *)from->data};
+    return nnc_tensor_is_quantized(from->tensor) ? value_at(from, i) < value_at(from, j)
+                                                 : element_difference(&stored, i, &stored, j) < 0;
+}
+
 static summary summarize(const output *from) {
-    summary result = {.least = NAN, .most = NAN};
-    long double sum = 0;
+    summary result = {0};
+    double sum = 0;
     for (size_t i = 0; i < from->count; i++) {
-        const long double value = value_at(from, i);
-        if (isnan(value)) {
+        const bool is_first = i == result.nan_count;
+        if (isnan(value_at(from, i))) {
             result.nan_count++;
             continue;
         }
-        sum += value;
-        if (isnan(result.least) || value < result.least)
-            result.least = value;
-        if (isnan(result.most) || value > result.most) {
-            result.most = value;
+        sum += value_at(from, i);
+        if (is_first || is_less(from, i, result.least_at))
+            result.least_at = i;
+        if (is_first || is_less(from, result.most_at, i))
             result.most_at = i;
-        }
     }
     const size_t number_count = from->count - result.nan_count;
-    result.mean = number_count ? sum / number_count : NAN;
+    result.mean = number_count ? sum / (double)number_count : NAN;
     return result;
 }
 
+static short_text text_at(const output *from, size_t index) {
+    return element_text(from->tensor, from->data, index, 6);
+}
+
 static void print_summary(const output *from) {
-    enum { REAL_DIGITS = 6, INTEGER_DIGITS = 20 };
-    const bool holds_integers =
-        !nnc_type_is_float(from->tensor->type) && !nnc_tensor_is_quantized(from->tensor);
-    const int digits = holds_integers ? INTEGER_DIGITS : REAL_DIGITS;
     print_tensor(from->tensor);
     if (from->count > 1) {
         const summary facts = summarize(from);
-        printf("\n  min %.*Lg, max %.*Lg at %zu, mean %Lg", digits, facts.least, digits, facts.most,
-               facts.most_at, facts.mean);
+        printf("\n  min %s, max %s at %zu, mean %g", text_at(from, facts.least_at).text,
+               text_at(from, facts.most_at).text, facts.most_at, facts.mean);
         if (facts.nan_count)
             printf(", %zu NaN", facts.nan_count);
     }
     for (size_t i = 0; i < from->count && i < VALUES_SHOWN; i++)
-        printf("%s%.*Lg", i ? " " : "\n  ", digits, value_at(from, i));
+        printf("%s%s", i ? " " : "\n  ", text_at(from, i).text);
     puts(from->count > VALUES_SHOWN ? " ..." : "");
+}
+
+static void json_add_element(json_object *parent, const char *key, const output *from,
+                             size_t index) {
+    if (index < from->count)
+        json_add_digits(parent, key, value_at(from, index),
+                        element_text(from->tensor, from->data, index, 9).text);
+    else
+        json_add_number(parent, key, NAN);
 }
 
 static void json_summary(json_object *list, const output *from) {
     const summary facts = summarize(from);
     json_object *out = json_add_tensor(list, from->tensor);
-    json_add_number(out, "min", facts.least);
-    json_add_number(out, "max", facts.most);
+    json_add_element(out, "min", from, facts.least_at);
+    json_add_element(out, "max", from, facts.most_at);
     json_add_number(out, "mean", facts.mean);
-    json_add_number(out, "argmax", isnan(facts.most) ? NAN : (long double)facts.most_at);
+    json_add_number(out, "argmax", facts.nan_count == from->count ? NAN : (double)facts.most_at);
     json_add_unsigned(out, "nan_count", facts.nan_count);
     json_object *values = json_add_array(out, "first_values");
     for (size_t i = 0; i < from->count && i < VALUES_SHOWN; i++)
-        json_add_number(values, NULL, value_at(from, i));
+        json_add_element(values, NULL, from, i);
 }
 
 /* The first axis is the batch, unless it is the only one that is longer than 1. */
@@ -135,7 +147,7 @@ typedef struct ranking {
     size_t count;
     struct {
         size_t class_index;
-        long double score;
+        double score;
     } places[TOP_COUNT + 1]; /* the last is for the one that drops out */
 } ranking;
 
@@ -143,7 +155,7 @@ typedef struct ranking {
 static ranking rank_classes(const output *scores, size_t item, size_t classes) {
     ranking top = {0};
     for (size_t candidate = 0; candidate < classes; candidate++) {
-        const long double score = value_at(scores, item * classes + candidate);
+        const double score = value_at(scores, item * classes + candidate);
         if (isnan(score))
             continue;
         size_t place = top.count;
@@ -166,7 +178,7 @@ static void print_top(const output *scores, const labels *names) {
             puts("Every score is NaN.");
         for (size_t i = 0; i < top.count; i++) {
             const size_t index = top.places[i].class_index;
-            printf("%zu. %9.4Lf  %s (class %zu)\n", i + 1, top.places[i].score,
+            printf("%zu. %9.4f  %s (class %zu)\n", i + 1, top.places[i].score,
                    printable(names->names[index]).text, index);
         }
     }

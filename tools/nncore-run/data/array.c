@@ -3,9 +3,10 @@
 
 #include "support/files.h"
 #include "support/random.h"
-#include "support/text.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 nnc_status array_allocate(array *values) {
@@ -32,8 +33,16 @@ static size_t spare_bits(nnc_type type) {
     return (64 - 8 * nnc_type_size(type)) % 64;
 }
 
-/* Integers of every width go through their low bytes, as the hosts are little-endian. */
-long double element_get(nnc_type type, const void *data, size_t index) {
+/* Sign-extended. Integers of every width go through their low bytes, as hosts are little-endian. */
+static uint64_t integer_bits(nnc_type type, const void *data, size_t index) {
+    const size_t size = nnc_type_size(type);
+    const size_t spare = spare_bits(type);
+    uint64_t bits = 0;
+    memcpy(&bits, (const char *)data + index * size, size);
+    return is_signed(type) ? (uint64_t)((int64_t)(bits << spare) >> spare) : bits;
+}
+
+double element_get(nnc_type type, const void *data, size_t index) {
     switch (type) {
     case NNC_FLOAT32:
         return ((const float *)data)[index];
@@ -44,27 +53,32 @@ long double element_get(nnc_type type, const void *data, size_t index) {
     case NNC_BFLOAT16:
         return nnc_bfloat_to_float(((const uint16_t *)data)[index]);
     default: {
-        const size_t size = nnc_type_size(type);
-        const size_t spare = spare_bits(type);
-        uint64_t bits = 0;
-        memcpy(&bits, (const char *)data + index * size, size);
-        return is_signed(type) ? (long double)((int64_t)(bits << spare) >> spare) : bits;
+        const uint64_t bits = integer_bits(type, data, index);
+        return is_signed(type) ? (double)(int64_t)bits : (double)bits;
     }
     }
 }
 
-static bool set_integer(nnc_type type, void *data, size_t index, long double value) {
+double element_difference(const array *a, size_t i, const array *b, size_t j) {
+    const double rough = element_get(a->type, a->data, i) - element_get(b->type, b->data, j);
+    if (nnc_type_is_float(a->type) || nnc_type_is_float(b->type) || fabs(rough) > 0x1p62)
+        return rough;
+    return (double)(int64_t)(integer_bits(a->type, a->data, i) - integer_bits(b->type, b->data, j));
+}
+
+static bool set_integer(nnc_type type, void *data, size_t index, double value) {
     const size_t size = nnc_type_size(type);
     const uint64_t most = type == NNC_BOOL ? 1 : UINT64_MAX >> (spare_bits(type) + is_signed(type));
-    const long double least = is_signed(type) ? -(long double)most - 1 : 0;
-    const long double rounded = isnan(value) ? 0 : rintl(value);
-    const long double held = rounded < least ? least : rounded > most ? most : rounded;
-    const uint64_t bits = held < 0 ? (uint64_t)(int64_t)held : (uint64_t)held;
+    const double past = (double)most + 1; /* a power of two, so exact */
+    const double rounded = isnan(value) ? 0 : fmax(rint(value), is_signed(type) ? -past : 0);
+    const uint64_t bits = rounded >= past ? most
+                          : rounded < 0   ? (uint64_t)(int64_t)rounded
+                                          : (uint64_t)rounded;
     memcpy((char *)data + index * size, &bits, size);
-    return held == value;
+    return rounded == value && rounded < past;
 }
 
-bool element_set(nnc_type type, void *data, size_t index, long double value) {
+bool element_set(nnc_type type, void *data, size_t index, double value) {
     if (type == NNC_FLOAT32)
         ((float *)data)[index] = (float)value;
     else if (type == NNC_FLOAT64)
@@ -95,9 +109,21 @@ static affine quantization_at(const nnc_tensor *tensor, size_t index) {
     return (affine){rule->scales[channel], rule->zero_points ? rule->zero_points[channel] : 0};
 }
 
-long double element_real(const nnc_tensor *tensor, const void *data, size_t index) {
+double element_real(const nnc_tensor *tensor, const void *data, size_t index) {
     const affine rule = quantization_at(tensor, index);
     return rule.scale * (element_get(tensor->type, data, index) - rule.zero_point);
+}
+
+short_text element_text(const nnc_tensor *tensor, const void *data, size_t index, int digits) {
+    short_text out;
+    if (nnc_type_is_float(tensor->type) || nnc_tensor_is_quantized(tensor))
+        snprintf(out.text, sizeof out.text, "%.*g", digits, element_real(tensor, data, index));
+    else if (is_signed(tensor->type))
+        snprintf(out.text, sizeof out.text, "%" PRId64,
+                 (int64_t)integer_bits(tensor->type, data, index));
+    else
+        snprintf(out.text, sizeof out.text, "%" PRIu64, integer_bits(tensor->type, data, index));
+    return out;
 }
 
 void element_set_real(const nnc_tensor *tensor, void *data, size_t index, double real) {
@@ -117,6 +143,15 @@ void fill_seeded(nnc_type type, size_t count, void *data, uint64_t *seed) {
             element_set(type, data, i, nnc_type_is_float(type) ? random_signed(seed) : 1);
 }
 
+/* False if an integer type does not hold the value exactly. */
+static bool convert_element(const array *from, nnc_type type, void *data, size_t index) {
+    const double value = element_get(from->type, from->data, index);
+    if (nnc_type_is_float(from->type) || nnc_type_size(type) < 8 || nnc_type_is_float(type))
+        return element_set(type, data, index, value);
+    ((uint64_t *)data)[index] = integer_bits(from->type, from->data, index);
+    return element_difference(from, index, &(array){type, .data = data}, index) == 0;
+}
+
 nnc_status array_convert(const array *values, const nnc_tensor *tensor, void *data) {
     if (values->type == tensor->type) {
         memcpy(data, values->data, nnc_tensor_bytes(tensor));
@@ -125,11 +160,11 @@ nnc_status array_convert(const array *values, const nnc_tensor *tensor, void *da
     const bool quantizes = nnc_type_is_float(values->type) && nnc_tensor_is_quantized(tensor);
     const size_t count = (size_t)nnc_shape_count(&tensor->shape);
     for (size_t i = 0; i < count; i++) {
-        const long double value = element_get(values->type, values->data, i);
+        const double value = element_get(values->type, values->data, i);
         if (quantizes)
-            element_set_real(tensor, data, i, (double)value);
-        else if (!element_set(tensor->type, data, i, value))
-            return fail("it holds %s, and element %zu, %Lg, does not fit input '%s', which is %s",
+            element_set_real(tensor, data, i, value);
+        else if (!convert_element(values, tensor->type, data, i))
+            return fail("it holds %s, and element %zu, %g, does not fit input '%s', which is %s",
                         nnc_type_name(values->type), i, value, printable(tensor->name).text,
                         nnc_type_name(tensor->type));
     }

@@ -3,6 +3,7 @@
 #define NNCORE_RUN_DATA_ARRAY_H
 
 #include "support/failure.h"
+#include "support/text.h"
 
 /* Dense, in the host's byte order, last axis fastest. All zeros is an empty slot. */
 typedef struct array {
@@ -16,14 +17,17 @@ typedef struct array {
 nnc_status array_allocate(array *values);
 void array_release(array *values);
 
-/* A long double holds every 64-bit integer exactly. */
-long double element_get(nnc_type type, const void *data, size_t index);
+double element_get(nnc_type type, const void *data, size_t index);
+/* a[i] - b[j]. Unlike element_get(), it tells all 64-bit integers apart. */
+double element_difference(const array *a, size_t i, const array *b, size_t j);
 /* Rounds and saturates. False if an integer type does not hold the value exactly. */
-bool element_set(nnc_type type, void *data, size_t index, long double value);
+bool element_set(nnc_type type, void *data, size_t index, double value);
 
 /* What a stored element of this tensor stands for, and the other way round. */
-long double element_real(const nnc_tensor *tensor, const void *data, size_t index);
+double element_real(const nnc_tensor *tensor, const void *data, size_t index);
 void element_set_real(const nnc_tensor *tensor, void *data, size_t index, double real);
+/* The same as text: a real number to so many digits, and an integer in full. */
+short_text element_text(const nnc_tensor *tensor, const void *data, size_t index, int digits);
 
 /* Floats from [-1, 1), 8-bit integers from their whole range, and ones for other integers, which
  * suit masks and indices alike. */

@@ -3,16 +3,21 @@
 
 #include "support/text.h"
 
+#include <float.h>
 #include <math.h>
 
-/* How far past the tolerance; zero or less if within it. Never NaN, which would pass: the
- * differences and products of doubles do not overflow a long double. */
-static long double excess(long double actual, long double expected, tolerance allowed) {
-    if (actual == expected || (isnan(actual) && isnan(expected)))
-        return 0;
+/* Half of how far past the tolerance, so that nothing overflows; zero or less if within it. Never
+ * NaN, which would pass. */
+static double excess(const array *result, const array *wanted, size_t i, tolerance allowed) {
+    const double actual = element_get(result->type, result->data, i);
+    const double expected = element_get(wanted->type, wanted->data, i);
     if (!isfinite(actual) || !isfinite(expected))
-        return INFINITY;
-    return fabsl(actual - expected) - (allowed.absolute + allowed.relative * fabsl(expected));
+        return actual == expected || (isnan(actual) && isnan(expected)) ? 0 : INFINITY;
+    const double gap = fabs(element_difference(result, i, wanted, i));
+    const double room = allowed.absolute / 2 + allowed.relative * (fabs(expected) / 2);
+    if (isinf(gap))
+        return fabs(actual / 2 - expected / 2) - room;
+    return gap > 2 * room ? fmax(gap / 2 - room, DBL_TRUE_MIN) : 0;
 }
 
 nnc_status compare_elements(const nnc_tensor *tensor, const void *data, const array *expected,
@@ -23,12 +28,12 @@ nnc_status compare_elements(const nnc_tensor *tensor, const void *data, const ar
     if (tensor->type == NNC_BOOL)
         allowed = (tolerance){0, 0};
     const size_t count = (size_t)nnc_shape_count(&tensor->shape);
+    const array result = {tensor->type, .data = (void *)data};
     size_t wrong_count = 0;
     size_t worst_at = 0;
-    long double worst = 0;
+    double worst = 0;
     for (size_t i = 0; i < count; i++) {
-        const long double over = excess(element_get(tensor->type, data, i),
-                                        element_get(expected->type, expected->data, i), allowed);
+        const double over = excess(&result, expected, i, allowed);
         wrong_count += over > 0;
         if (over > worst) {
             worst = over;
@@ -37,7 +42,7 @@ nnc_status compare_elements(const nnc_tensor *tensor, const void *data, const ar
     }
     if (wrong_count == 0)
         return NNC_OK;
-    return fail("%zu of %zu elements differ; the worst, at %zu, is %.9Lg, but %.9Lg was expected "
+    return fail("%zu of %zu elements differ; the worst, at %zu, is %.9g, but %.9g was expected "
                 "(rtol %g, atol %g)",
                 wrong_count, count, worst_at, element_get(tensor->type, data, worst_at),
                 element_get(expected->type, expected->data, worst_at), allowed.relative,

@@ -42,12 +42,15 @@ void json_add_unsigned(json_object *parent, const char *key, uint64_t value) {
     add(parent, key, or_exit(json_object_new_uint64(value)));
 }
 
-void json_add_number(json_object *parent, const char *key, long double value) {
-    const bool is_whole = value == truncl(value) && fabsl(value) <= (long double)UINT64_MAX;
+void json_add_digits(json_object *parent, const char *key, double value, const char *digits) {
+    add(parent, key, isfinite(value) ? or_exit(json_object_new_double_s(value, digits)) : NULL);
+}
+
+void json_add_number(json_object *parent, const char *key, double value) {
+    const bool is_whole = value == trunc(value) && fabs(value) <= 0x1p64;
     char digits[32];
-    snprintf(digits, sizeof digits, is_whole ? "%.0Lf" : "%.9Lg", value);
-    add(parent, key,
-        isfinite(value) ? or_exit(json_object_new_double_s((double)value, digits)) : NULL);
+    snprintf(digits, sizeof digits, is_whole ? "%.0f" : "%.9g", value);
+    json_add_digits(parent, key, value, digits);
 }
 
 void json_add_bool(json_object *parent, const char *key, bool value) {
@@ -57,7 +60,7 @@ void json_add_bool(json_object *parent, const char *key, bool value) {
 void json_add_shape(json_object *parent, const char *key, const nnc_shape *shape) {
     json_object *dims = shape->rank < 0 ? add(parent, key, NULL) : json_add_array(parent, key);
     for (int64_t axis = 0; axis < shape->rank; axis++)
-        json_add_number(dims, NULL, shape->dims[axis] < 0 ? NAN : (long double)shape->dims[axis]);
+        json_add_number(dims, NULL, shape->dims[axis] < 0 ? NAN : (double)shape->dims[axis]);
 }
 
 /* json-c passes on bytes that are not UTF-8, and the controls above ASCII's, which steer terminals

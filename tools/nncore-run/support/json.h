@@ -21,7 +21,9 @@ void json_add_integer(json_object *parent, const char *key, int64_t value);
 void json_add_unsigned(json_object *parent, const char *key, uint64_t value);
 /* Whole numbers of up to 64 bits are exact, and others have nine digits. Infinities and NaN become
  * null. */
-void json_add_number(json_object *parent, const char *key, long double value);
+void json_add_number(json_object *parent, const char *key, double value);
+/* The same, written as `digits`. */
+void json_add_digits(json_object *parent, const char *key, double value, const char *digits);
 void json_add_bool(json_object *parent, const char *key, bool value);
 /* An array with null for unknown dimensions, or null for an unknown rank. */
 void json_add_shape(json_object *parent, const char *key, const nnc_shape *shape);

@@ -111,6 +111,25 @@ static void note_targets(placement *p, const nnc_graph *working) {
     }
 }
 
+/* Says so where a node that computes floats was asked for halves, and its target has none. */
+static nnc_status note_precision(placement *p, nnc_pool *pool, const nnc_graph *working) {
+    for (size_t n = 0; n < working->nodes.count; n++) {
+        const node_state *state = node_state_of(working->nodes.items[n]);
+        nnc_node_report *entry = state->origin ? &p->reports[state->origin->index] : NULL;
+        if (!entry || !state->target || entry->reason != state->reason ||
+            state->view.outputs[0]->type != NNC_FLOAT32 ||
+            state->target->info.precisions & 1U << NNC_FLOAT16)
+            continue;
+        const char *hint = graph_node_hint(&state->view, "precision");
+        if (hint && strcmp(hint, "fp16") == 0 &&
+            !(entry->reason =
+                  pool_format(pool, "%s; precision fp16 is not followed: %s has no halves here",
+                              entry->reason, entry->target)))
+            return NNC_ERROR_NO_MEMORY;
+    }
+    return NNC_OK;
+}
+
 static const char *reason_without_a_task(const placement *p, const nnc_node *node) {
     if (p->folded[node->index])
         return "folded";
@@ -130,8 +149,10 @@ nnc_status describe_placement(nnc_pool *pool, const nnc_graph *source, const sta
     if (!p.reports || !p.folded || !p.needed || !nodes)
         return NNC_ERROR_NO_MEMORY;
     NNC_TRY(graph_list_nodes(source, pool, &p.nodes));
-    for (size_t i = 0; i < parts->count; i++)
+    for (size_t i = 0; i < parts->count; i++) {
         note_targets(&p, executable_graph(parts->executables[i]));
+        NNC_TRY(note_precision(&p, pool, executable_graph(parts->executables[i])));
+    }
     find_folded_and_needed(&p);
     join_neighbours(&p);
     for (size_t n = 0; n < p.nodes.count; n++) {

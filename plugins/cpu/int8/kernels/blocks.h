@@ -2,8 +2,9 @@
  * width of vector, over a BLOCKS_HEADER that supplies ISA() and the vectors of product.h, and:
  *
  *   BLOCK, bytes, words, sums   a block of channels as int8, int16 and int32, the last in any order
- *   widen(), words_less(), multiply_words(), larger_bytes(), larger_fvec(), smaller_fvec()
- *   add_weighted()              adds two blocks' products with a number each
+ *   widen(), widen_less(), multiply_words(), larger_bytes(), larger_fvec(), smaller_fvec()
+ *   divide_fvec()               correctly rounded, which no product with a reciprocal is
+ *   weigh(), add_weighted()     the sum of two blocks' products with a number each; adding that
  *   narrow_block()              from sums to bytes
  *   into_sums(), into_channels()   between the order of sums and the channels' own
  *   load_part(), store_part()   with MASKS_BYTES: the start of a byte_vector

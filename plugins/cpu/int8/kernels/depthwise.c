@@ -64,22 +64,24 @@ INLINE void add_columns(strip_sums sums, const depthwise_job *j, const form is, 
 INLINE void store_strip(strip_sums sums, const depthwise_job *j, const strip *s,
                         const block_header *header, const narrowing *how) {
     enum { TOGETHER = 4 / DEPTHWISE_VECTORS };
-    uint8_t *out = j->out + s->x * j->out_stride + s->channel;
-    UNROLLED_FOR (int first = 0; first < DEPTHWISE_STRIP; first += TOGETHER) {
-        ivec rounded[4];
+    byte_vector bytes[DEPTHWISE_STRIP / TOGETHER];
+    UNROLLED_FOR (int k = 0; k < DEPTHWISE_STRIP / TOGETHER; k++) {
+        fvec steps[4];
         UNROLLED_FOR (int i = 0; i < 4; i++) {
             const int v = i % DEPTHWISE_VECTORS;
-            rounded[i] =
-                round_any(to_floats(sums[first + i / DEPTHWISE_VECTORS][v]) * header->factors[v]);
+            steps[i] =
+                to_floats(sums[k * TOGETHER + i / DEPTHWISE_VECTORS][v]) * header->factors[v];
         }
-        const byte_vector bytes = narrow(rounded, how);
-        UNROLLED_FOR (int i = 0; i < TOGETHER; i++) {
-            store_quarters(out, bytes, i * DEPTHWISE_VECTORS, DEPTHWISE_VECTORS, s->channels);
-            if (first + i + 1 == s->count)
-                return;
-            out += s->spacing * j->out_stride;
-            OPAQUE(out);
-        }
+        bytes[k] = narrow_floats(steps, how, true);
+    }
+    confine_all(bytes, DEPTHWISE_STRIP / TOGETHER, j->range, how);
+    uint8_t *out = j->out + s->x * j->out_stride + s->channel;
+    UNROLLED_FOR (int i = 0; i < DEPTHWISE_STRIP; i++, out += s->spacing * j->out_stride) {
+        OPAQUE(out);
+        store_quarters(out, bytes[i / TOGETHER], i % TOGETHER * DEPTHWISE_VECTORS,
+                       DEPTHWISE_VECTORS, s->channels);
+        if (i + 1 == s->count)
+            return;
     }
 }
 

@@ -76,7 +76,8 @@ INLINE words round_unit(int8_t *to, const float *from, int64_t count, float gain
         rounded[v] = round_ivec(unit[v % LOWBIT_VECTORS] * gain);
     UNROLLED_FOR (int v = 0; v < LOWBIT_VECTORS; v++)
         sums += (words)rounded[v];
-    store_quarters((uint8_t *)&x, narrow(rounded, &how), 0, LOWBIT_VECTORS, LOWBIT_UNIT);
+    store_quarters((uint8_t *)&x, confine(narrow(rounded, &how), &how), 0, LOWBIT_VECTORS,
+                   LOWBIT_UNIT);
     if (bits == 4)
         x = __builtin_shufflevector(x, x, 0, 2, 4, 6, 1, 3, 5, 7, 8, 10, 12, 14, 9, 11, 13, 15);
     if (bits == 2)

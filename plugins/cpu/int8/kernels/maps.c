@@ -7,20 +7,14 @@ enum { VECTOR = sizeof(byte_vector) };
 
 INLINE bytes combine(const byte_map op, const map_encoding *e, bytes first, bytes second,
                      const narrowing *how) {
-    const words a = widen(first ^ (int8_t)e->flips[0], false),
-                b = widen(second ^ (int8_t)e->flips[1], false);
-    if (op == MAP_ADD) {
-        const sums start =
-            same_sums(-e->zero_points[0] * e->weights[0] - e->zero_points[1] * e->weights[1]);
-        return round_block(add_weighted(start, a, b, e->weights[0], e->weights[1]), e->factor, how);
-    }
-    const bytes product = round_block(
-        multiply_words(words_less(a, e->zero_points[0]), words_less(b, e->zero_points[1])),
-        e->factor, how);
+    const words a = widen_less(first ^ (int8_t)e->flips[0], e->zero_points[0]),
+                b = widen_less(second ^ (int8_t)e->flips[1], e->zero_points[1]);
+    if (op == MAP_ADD)
+        return round_block(weigh(a, b, e->weights[0], e->weights[1]), e->factor, how);
+    const bytes product = round_block(multiply_words(a, b), e->factor, how);
     if (op == MAP_MUL)
         return product;
-    const bytes kept = round_block(add_weighted(same_sums(-e->zero_points[0]), a, a, 1, 0),
-                                   e->positive_factor, how);
+    const bytes kept = round_block(weigh(a, a, 1, 0), e->positive_factor, how);
     const bytes negative = (bytes)((first ^ (int8_t)e->flips[0]) < (int8_t)e->zero_points[0]);
     return (product & negative) | (kept & ~negative);
 }
@@ -52,6 +46,12 @@ INLINE void map_pairs(const byte_map_job *job, const byte_map op) {
     byte_map_job j = *job;
     do {
         int64_t at = 0;
+        for (; op == MAP_ADD && !j.repeats[0] && !j.repeats[1] && at + BLOCK <= j.count;
+             at += BLOCK)
+            store_bytes(j.out + at,
+                        combine(op, &e, load_bytes(j.in[0] + at, BLOCK),
+                                load_bytes(j.in[1] + at, BLOCK), &how),
+                        BLOCK);
         for (; at + BLOCK <= j.count; at += BLOCK)
             map_block(&j, op, &e, &how, at, BLOCK);
         if (is_half_block(j.count - at))
@@ -129,7 +129,7 @@ INLINE fvec load_floats(const void *from, int part) {
 INLINE bytes quantize_block(const void *in, float scale, const narrowing *how) {
     sums steps;
     UNROLLED_FOR (int i = 0; i < PARTS; i++) {
-        const fvec quotient = load_floats(in, i) / scale;
+        const fvec quotient = divide_fvec(load_floats(in, i), scale);
         steps.part[i] = round_any(larger_fvec(quotient, splat(-(float)SATURATING_STEPS)));
     }
     return narrow_block(into_sums(steps), how);
@@ -240,7 +240,7 @@ INLINE int64_t weigh_row(const uint8_t *in, int64_t count, uint8_t largest,
             }
             UNROLLED_FOR (int b = 0; b < BLOCKS; b++) {
                 const words high = widen(planes[2][b], true);
-                sums own = add_weighted(same_sums(0), high, high, 1, 0);
+                sums own = weigh(high, high, 1, 0);
                 UNROLLED_FOR (int i = 0; i < PARTS; i++)
                     own.part[i] <<= 16;
                 own = add_weighted(own, widen(planes[0][b], true), widen(planes[1][b], true), 1,

@@ -53,50 +53,51 @@ static __attribute__((noinline)) void store_bytes(const product_job *job, const 
                                                   const ivec *sums) {
     const fvec *factors = (const fvec *)p->header + PANEL_FACTOR * vectors;
     for (int r = 0; r < rows; r++) {
-        ivec rounded[4];
+        fvec steps[4];
         uint8_t bytes[4 * LANES];
         UNROLLED_FOR (int i = 0; i < 4; i++) {
             const int v = i & (vectors - 1);
-            rounded[i] = round_any(to_floats(sums[r * vectors + v]) * factors[v]);
+            steps[i] = to_floats(sums[r * vectors + v]) * factors[v];
         }
-        store_quarters(bytes, narrow(rounded, p->how), 0, 4, 4 * LANES);
+        store_quarters(bytes, confine(narrow_floats(steps, p->how, true), p->how), 0, 4, 4 * LANES);
         memcpy(p->out + (first + r) * job->out_stride, bytes, (size_t)p->columns);
     }
 }
 
 /* The common case. */
-INLINE void finish_tile(tile sums, const int rows, const int vectors, const ivec *factors,
-                        const narrowing *how, uint8_t *out, int64_t out_stride, int64_t columns) {
-    const int together = 4 / vectors;
-    UNROLLED_FOR (int first = 0; first < rows; first += together) {
-        ivec rounded[4];
+INLINE void finish_tile(const product_job *job, const panel *p, tile sums, int64_t first,
+                        const int rows, const int vectors) {
+    const int together = 4 / vectors, count = (rows + together - 1) / together;
+    const fvec *factors = (const fvec *)p->header + PANEL_FACTOR * vectors;
+    byte_vector bytes[MOST_TILE_ROWS];
+    UNROLLED_FOR (int k = 0; k < count; k++) {
+        fvec steps[4];
         UNROLLED_FOR (int i = 0; i < 4; i++) {
-            const int r = first + i / vectors, v = i % vectors;
-            rounded[i] =
-                r < rows ? round_ivec(to_floats(sums[r][v]) * (fvec)factors[v]) : rounded[0];
+            const int r = k * together + i / vectors, v = i % vectors;
+            steps[i] = to_floats(sums[r < rows ? r : rows - 1][v]) * factors[v];
         }
-        const byte_vector bytes = narrow(rounded, how);
-        UNROLLED_FOR (int i = 0; i < together; i++)
-            if (first + i < rows) {
-                store_quarters(out, bytes, i * vectors, vectors, columns);
-                out += out_stride;
-                OPAQUE(out);
-            }
+        bytes[k] = narrow_floats(steps, p->how, false);
+    }
+    confine_all(bytes, count, job->range, p->how);
+    const int64_t stride = job->out_stride, columns = p->columns;
+    uint8_t *out = p->out + first * stride;
+    UNROLLED_FOR (int r = 0; r < rows; r++, out += stride) {
+        OPAQUE(out);
+        store_quarters(out, bytes[r / together], r % together * vectors, vectors, columns);
     }
 }
 
 /* ---- Tiles ---- */
 
 INLINE void sum_runs(const product_job *job, tile sums, const int rows, const int vectors,
-                     int64_t first, const uint8_t *weights, const ivec *zero_points) {
+                     int64_t first, const uint8_t *weights, const ivec *care) {
     const uint8_t *starts[MOST_TILE_ROWS];
     const int64_t steps = job->run_steps;
     UNROLLED_FOR (int r = 0; r < rows; r++)
         starts[r] = job->starts[first + r];
     const int64_t *offset = job->run_offsets, *end = offset + job->run_count;
     do {
-        accumulate(sums, rows, vectors, starts, *offset, (const int8_t *)weights, steps,
-                   zero_points);
+        accumulate(sums, rows, vectors, starts, *offset, (const int8_t *)weights, steps, care);
         weights += steps * vectors * LANES * STEP_DEPTH;
     } while (++offset < end);
 }
@@ -111,6 +112,7 @@ INLINE void multiply_tiles(const product_job *job, const panel *p, int64_t first
     const ivec *starts = job->wide ? nothing : header + PANEL_START * vectors;
     const bool common =
         !job->wide && !job->large_factors && (MASKS_BYTES || p->columns == vectors * LANES);
+    const bool careful = needs_care(job, zero_points, vectors);
     for (; first < end; first += rows) {
         tile sums;
         UNROLLED_FOR (int i = 0; i < rows * vectors; i++)
@@ -120,15 +122,13 @@ INLINE void multiply_tiles(const product_job *job, const panel *p, int64_t first
                 sums[i / vectors][i % vectors] =
                     less_product(starts[i % vectors], zero_points[i % vectors] >> 16,
                                  job->row_sums[first + i / vectors]);
-        if (job->offset_weights && WIDENS)
+        if (careful)
             sum_runs(job, sums, rows, vectors, first, weights, zero_points);
         else
             sum_runs(job, sums, rows, vectors, first, weights, NULL);
 
         if (common) {
-            const narrowing how = *p->how;
-            finish_tile(sums, rows, vectors, header + PANEL_FACTOR * vectors, &how,
-                        p->out + first * job->out_stride, job->out_stride, p->columns);
+            finish_tile(job, p, sums, first, rows, vectors);
             continue;
         }
         ivec spilled[TILE_SUMS];
@@ -205,11 +205,8 @@ static void multiply(const product_job *job) {
     }
 }
 
-void ISA(fill_product)(product_kernels *kernels) {
-    *kernels = (product_kernels){
-        ISA_NAME,       LANES, TILE_VECTORS * LANES, TILE_ROWS(TILE_VECTORS), STEP_DEPTH, WIDENS,
-        UNSIGNED_INPUT, RATE,  .multiply = multiply};
-    ISA(fill_staging)(kernels);
-    ISA(fill_lowbit)(&kernels->lowbit);
+void ISA(fill_multiply)(product_kernels *kernels) {
     ISA(fill_depthwise)(&kernels->depthwise);
+    kernels->tile_rows = TILE_ROWS(TILE_VECTORS);
+    kernels->multiply = multiply;
 }

@@ -71,6 +71,10 @@ static void stage(const stage_job *job) {
     }
 }
 
-void ISA(fill_staging)(product_kernels *kernels) {
-    kernels->stage = stage;
+void ISA(fill_product)(product_kernels *kernels) {
+    *kernels = (product_kernels){
+        ISA_NAME, LANES, TILE_VECTORS * LANES, .step_depth = STEP_DEPTH, WIDENS, UNSIGNED_INPUT,
+        RATE,     stage};
+    ISA(fill_multiply)(kernels);
+    ISA(fill_lowbit)(&kernels->lowbit);
 }
