@@ -11,6 +11,10 @@ endfunction()
 add_example(mixed_targets)
 add_example(streaming)
 
+# It needs a published model, so tests/tools/models runs it.
+add_executable(detect_frames detect_frames.c)
+target_link_libraries(detect_frames PRIVATE nncore::nncore m)
+
 find_library(STB_LIBRARY stb)
 if(STB_LIBRARY)
   add_example(classify ${demo}/fashion.onnx ${demo}/sample.png)

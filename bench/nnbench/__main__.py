@@ -11,6 +11,7 @@ COMMANDS = [
     "memory",
     "scaling",
     "streams",
+    "frames",
     "generate",
     "logits",
     "opencl",

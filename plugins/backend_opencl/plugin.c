@@ -35,6 +35,7 @@ static void describe(backend *b) {
                                         : "fp16 storage");
     b->info = (nnc_backend_info){.struct_size = sizeof b->info,
                                  .precisions = 1U << NNC_FLOAT16,
+                                 .significand_bits = chosen->half ? 11 : 0,
                                  .device_kind = is_gpu   ? NNC_DEVICE_GPU
                                                 : is_cpu ? NNC_DEVICE_CPU
                                                          : NNC_DEVICE_OTHER,

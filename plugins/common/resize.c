@@ -21,6 +21,15 @@ static uint8_t choice(const nnc_node *node, const char *name, const char *const 
     return 0;
 }
 
+static resize_axis with_taps(resize_axis r, bool antialias) {
+    r.crops = r.transform == TF_CROP && (r.roi_start != 0 || r.roi_end != 1);
+    r.unchanged = r.scale == 1 && r.input_size == r.output_size && !r.crops;
+    r.stretch = antialias && r.scale < 1 && r.output_size > 0 ? 1 / r.scale : 1;
+    const float radius = r.stretch * (r.mode == RESIZE_CUBIC ? 2.0F : 1.0F);
+    r.tap_count = r.unchanged || r.mode == RESIZE_NEAREST ? 1 : 2 * (int64_t)ceilf(radius);
+    return r;
+}
+
 resize_axis resize_axis_of(const nnc_node *node, int64_t axis) {
     const nnc_shape *input = &node->inputs[0]->shape;
     const float *roi = nnc_attr_floats(node, "roi");
@@ -34,16 +43,16 @@ resize_axis resize_axis_of(const nnc_node *node, int64_t axis) {
         .roi_start = roi[axis],
         .roi_end = roi[input->rank + axis],
         .cubic_a = nnc_attr_float(node, "cubic_coeff_a", 0),
-        .stretch = 1,
         .exclude_outside = nnc_attr_int(node, "exclude_outside", 0) != 0,
     };
-    r.crops = r.transform == TF_CROP && (r.roi_start != 0 || r.roi_end != 1);
-    r.unchanged = r.scale == 1 && r.input_size == r.output_size && !r.crops;
-    if (nnc_attr_int(node, "antialias", 0) && r.scale < 1 && r.output_size > 0)
-        r.stretch = 1 / r.scale;
-    const float radius = r.stretch * (r.mode == RESIZE_CUBIC ? 2.0F : 1.0F);
-    r.tap_count = r.unchanged || r.mode == RESIZE_NEAREST ? 1 : 2 * (int64_t)ceilf(radius);
-    return r;
+    return with_taps(r, nnc_attr_int(node, "antialias", 0));
+}
+
+resize_axis linear_resize_axis(int64_t input_size, int64_t output_size, bool antialias) {
+    return with_taps((resize_axis){input_size, output_size, .mode = RESIZE_LINEAR,
+                                   .scale = (float)output_size / (float)input_size,
+                                   .exclude_outside = true},
+                     antialias);
 }
 
 /* Far along an axis, floats are too coarse to tell cells apart. */

@@ -30,6 +30,9 @@ typedef struct resize_axis {
 /* One axis of a canonical Resize node. */
 resize_axis resize_axis_of(const nnc_node *node, int64_t axis);
 
+/* As a linear Resize to a size with half-pixel centres and `exclude_outside`. */
+resize_axis linear_resize_axis(int64_t input_size, int64_t output_size, bool antialias);
+
 /* The input cells within reach of an output cell: at most tap_count, inside the input. Unless the
  * axis crops, neither end ever moves back from one output cell to the next. */
 typedef struct resize_span {

@@ -2,12 +2,14 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c compile/*.c gemm/*.c ops/*.c halves/*.c int8/*.c lowbit/*.c)
 add_library(plugin_cpu STATIC EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(plugin_cpu PUBLIC plugin_common)
-list(FILTER sources INCLUDE REGEX "compile/(autotune|compile|fuse|overwrite|place|view|weights)\\.c$")
+list(FILTER sources INCLUDE REGEX "(compile/(autotune|compile|fuse|overwrite|place|view|weights)|ops/(conv|matmul|movement|volumes|shuffle)|int8/(conv|matmul|encodings)|gemm/(byte|float)_types|cpu/(backend|processor))\\.c$")
 nncore_optimize_for_size(${sources})
 # Operators' plain loops run only once a level is open, and every level of x86 has AVX2.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set_property(SOURCE ops/fourier.c ops/ranking.c ops/scan.c ops/typed.c APPEND PROPERTY COMPILE_OPTIONS -mavx2)
+  set_property(SOURCE ops/fourier.c ops/frame.c ops/ranking.c ops/scan.c ops/typed.c APPEND PROPERTY COMPILE_OPTIONS -mavx2)
+  set_property(SOURCE ops/frame.c APPEND PROPERTY COMPILE_OPTIONS -mfma)
 endif()
+set_property(SOURCE ops/frame.c APPEND PROPERTY COMPILE_OPTIONS -ffp-contract=fast)
 
 # A library of the kernels in `sources`, which include `header` as the macro `kind`_HEADER. Only
 # they get the flags that follow.

@@ -2,6 +2,7 @@
  * lowered to canonical ones. */
 #include "ops_onnx/attention.h"
 #include "ops_onnx/families.h"
+#include "ops_onnx/frame.h"
 #include "ops_onnx/sequences.h"
 #include "ops_onnx/whole.h"
 
@@ -68,6 +69,7 @@ static const nnc_table tables[] = {{NNC_TABLE_OPERATOR, &standard},
                                    {NNC_TABLE_OPERATOR, &microsoft},
                                    {NNC_TABLE_OPERATOR, &features},
                                    {NNC_TABLE_OPERATOR, &blocked},
+                                   {NNC_TABLE_OPERATOR, &frame_operator},
                                    {NULL, NULL}};
 
 NNC_PLUGIN(.name = "ops_onnx", .version = NNCORE_VERSION, .tables = tables)

@@ -31,12 +31,17 @@ static const command commands[] = {
      "Pictures are resized to the input. Give every input; --input NAME=zeros fills one with "
      "zeros.\n"
      "With no --input at all, every input holds zeros."},
-    {"check", "DIR...", SETTINGS_OPTIONS | OPTIONS_CHECK, command_check,
+    {"check", "DIR...", SETTINGS_OPTIONS | OPTIONS_CHECK | OPTIONS_TOLERANCE, command_check,
      "Run test-data folders, and compare with their expected outputs",
      "A folder holds model.onnx or model.tflite, and test_data_set_N/input_K and output_K\n"
      "as .pb or .npy. rtol and atol come from data.json, else are 1e-3 and 1e-5.\n"
      "The sets run in order, on one context, so that state carries over.\n"
      "A model that is refused as unsupported counts as skipped."},
+    {"compare", "MODEL", MODEL_OPTIONS | OPTIONS_INPUT | OPTIONS_TOLERANCE | OPTIONS_COMPARE,
+     command_compare, "Run a model in two ways, and name the first tensor that differs",
+     "One run has the options as given, and the other has those of --against over them.\n"
+     "An error is the largest difference, as a share of the other run's largest value.\n"
+     "Up to 0.001 is allowed by default. An input that is not given holds seeded random values."},
     {"bench", "MODEL", MODEL_OPTIONS | OPTIONS_INPUT | OPTIONS_BENCH, command_bench, "Time a model",
      "An input that is not given holds seeded random values."},
     {"generate", "FOLDER", SETTINGS_OPTIONS | OPTIONS_GENERATE, command_generate,
@@ -54,10 +59,11 @@ static const command commands[] = {
      "List the plugins, devices and strategies that loaded, and why any did not", NULL},
     {"settings", NULL, SETTINGS_OPTIONS, command_settings,
      "List the settings in force, and where each came from", NULL},
-    {"verify-plugin", "FILE.so", OPTIONS_COMMON | OPTIONS_TIME_LIMIT, command_verify_plugin,
+    {"verify-plugin", "FILE.so", OPTIONS_COMMON | OPTIONS_TIME_LIMIT | OPTIONS_VERIFY, command_verify_plugin,
      "Run the conformance suite on a plugin",
      "Checks the ABI, planners on random problems, and backends against the reference for each\n"
-     "operator that they list. The plugin is loaded in other processes, so it may crash or hang.",
+     "operator that they list. One that runs in no sample fails.\n"
+     "The plugin is loaded in other processes, so it may crash or hang.",
      .without_runtime = true},
 };
 

@@ -209,6 +209,9 @@ typedef struct nnc_backend_info {
     uint64_t narrow_floats;
     /* 1 << NNC_FLOAT16 if it computes a float32 node in halves where the `precision` hint asks. */
     uint64_t precisions;
+    /* Of the floats in which it computes float32 nodes unasked, such as 11 for halves; zero for
+     * float32's own 24. `nncore-run verify-plugin` allows for them. */
+    int64_t significand_bits;
 } nnc_backend_info;
 
 /* One target. Between open() and close(), calls may come from several threads at once. */

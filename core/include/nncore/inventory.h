@@ -38,6 +38,7 @@ typedef struct nnc_target_info {
     const char *device_kind; /* "cpu", "gpu" or "other" */
     const char *description; /* of the device and instruction set */
     const char *family;      /* of a GPU, such as "mali-bifrost"; may be NULL */
+    int64_t significand_bits; /* since ABI 1.1: as in nnc_backend_info, but never zero */
 } nnc_target_info;
 
 /* Opens the target of this exact name, which may start a driver. NNC_ERROR_UNSUPPORTED means that

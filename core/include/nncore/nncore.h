@@ -87,6 +87,12 @@ NNC_API nnc_status nnc_graph_add_output(nnc_graph *graph, const nnc_tensor *tens
                                         const char *name);
 /* Later outputs move up, and what only this one needed is no longer computed. */
 NNC_API nnc_status nnc_graph_remove_output(nnc_graph *graph, size_t index);
+/* The input, or else the last result of a node, that has this name; NULL if there is none. Nodes
+ * may be added after it, and it may be made an output. */
+NNC_API const nnc_tensor *nnc_graph_find_tensor(const nnc_graph *graph, const char *name);
+/* Puts nodes before an input: it takes the value of `source`, converted to its own type and
+ * quantization. It leaves the graph's inputs, and those after it move up. */
+NNC_API nnc_status nnc_graph_feed_input(nnc_graph *graph, size_t index, const nnc_tensor *source);
 /* Feeds an input from the previous run. It leaves the graph's inputs, and those after it move up.
  * The setting graph.state does the same by name, for an input and an output. */
 NNC_API nnc_status nnc_graph_add_state(nnc_graph *graph, const nnc_state_spec *spec);

@@ -38,6 +38,7 @@ static nnc_status open_backend(nnc_runtime *runtime, offer_entry *entry) {
         .device_kind = device_kind_name(opened.info.device_kind),
         .description = opened.info.description,
         .family = opened.info.family,
+        .significand_bits = opened.info.significand_bits > 0 ? opened.info.significand_bits : 24,
     };
     entry->opened = true;
     if (opened.info.device)

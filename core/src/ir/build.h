@@ -10,6 +10,9 @@ nnc_status graph_stick(nnc_graph *graph, nnc_status status);
 /* Starts every builder call: fails if a failure has stuck, or the graph can change no more. */
 nnc_status graph_begin_change(nnc_graph *graph);
 
+/* Starts a call that puts nodes before one of a main graph's inputs. */
+nnc_status graph_check_feedable(nnc_graph *graph, size_t index);
+
 /* Whether the tensor belongs to the graph, or to one that encloses it. */
 bool graph_can_read(const nnc_graph *graph, const nnc_tensor *tensor);
 

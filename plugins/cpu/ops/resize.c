@@ -1,8 +1,8 @@
 /* Resize along one or two axes, which become an image's rows and columns. */
-#include "common/resize.h"
 #include "common/cancel.h"
 #include "cpu/halves/halves.h"
 #include "cpu/kernels/unroll.h"
+#include "cpu/ops/taps.h"
 
 enum { OUT, IN, ROW_TAPS, COLUMN_TAPS };
 
@@ -68,30 +68,6 @@ static layout image_layout(const int64_t *axes, bool planar) {
         if (axes[image.order[k]] >= 0)
             own.order[count++] = axes[image.order[k]];
     return own;
-}
-
-/* ---- Taps: an axis's table is a packed weight, of all its indices and then their weights ---- */
-
-static tap_table table_at(const resize_axis *axis, const void *packed) {
-    const int64_t *indices = packed;
-    return (tap_table){axis->tap_count, indices,
-                       (const float *)(indices + axis->output_size * axis->tap_count)};
-}
-
-static nnc_status pack_taps(const packing *p, const char *const *data, void *destination) {
-    const resize_axis *axis = p->params;
-    const tap_table table = table_at(axis, destination);
-    (void)data;
-    for (int64_t cell = 0; cell < axis->output_size; cell++)
-        resize_taps(axis, cell, (int64_t *)table.indices + cell * table.taps,
-                    (float *)table.weights + cell * table.taps);
-    return NNC_OK;
-}
-
-static view add_taps(compiler *c, const resize_axis *axis) {
-    const int64_t tap_bytes = sizeof(int64_t) + sizeof(float);
-    return add_weights(c, &(packing){"taps", pack_taps, PARAMS(*axis),
-                                     .bytes = axis->output_size * axis->tap_count * tap_bytes});
 }
 
 /* ---- Channels-last ---- */

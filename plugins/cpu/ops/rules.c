@@ -47,6 +47,7 @@
     X("GRU", recurrent_rule)                                                                       \
     X("RNN", recurrent_rule)                                                                       \
     X("Resize", resize_rule)                                                                       \
+    X("nncore.Frame", frame_rule) \
     X("Gather", gather_rule)                                                                       \
     X("TensorScatter", cache_append_rule)                                                          \
     X("GridSample", grid_sample_rule)                                                              \
@@ -182,6 +183,15 @@ bool same_encoding(const nnc_tensor *a, const nnc_tensor *b) {
            (p->count == 0 || (*p->scales == *q->scales && *p->zero_points == *q->zero_points));
 }
 
+/* `name` is "Op" or "domain.Op". */
+static bool is_named(const nnc_node *node, const char *name) {
+    if (!node->domain[0])
+        return name[0] == node->op[0] && strcmp(node->op, name) == 0;
+    const size_t length = strlen(node->domain);
+    return strncmp(name, node->domain, length) == 0 && name[length] == '.' &&
+           strcmp(name + length + 1, node->op) == 0;
+}
+
 const cpu_rule *rule_for(const nnc_node *node, const char **refusal) {
     if (any_tensor(node, is_empty)) {
         *refusal = "it has an empty tensor";
@@ -189,7 +199,7 @@ const cpu_rule *rule_for(const nnc_node *node, const char **refusal) {
     }
     *refusal = "there is no tuned kernel for it";
     for (size_t i = 0; i < NNC_COUNT(rules); i++) {
-        if (!nnc_node_is(node, cpu_operators[i]))
+        if (!is_named(node, cpu_operators[i]))
             continue;
         *refusal = rules[i]->refusal ? rules[i]->refusal(node) : NULL;
         if (!*refusal)

@@ -22,9 +22,10 @@ function(add_script_test name labels script)
 endfunction()
 
 # Checks each folder on the tuned CPU backend, and on the reference one, which counts as slow.
-# Under QEMU, QUANTIZED models also run on cores with the dot-product and matrix extensions.
+# Under QEMU, QUANTIZED models also run on cores with the dot-product and matrix extensions,
+# and HALVES ones in fp16.
 function(check_models pattern)
-  cmake_parse_arguments(ARG "QUANTIZED;SLOW" "" "" ${ARGN})
+  cmake_parse_arguments(ARG "QUANTIZED;HALVES;SLOW" "" "" ${ARGN})
   if(ARG_SLOW)
     set(labels slow)
   endif()
@@ -44,10 +45,19 @@ function(check_models pattern)
                         qemu-aarch64 -cpu ${core} $<TARGET_FILE:nncore-run>)
       endforeach()
     endif()
+    if(cpu_target AND ARG_HALVES AND CMAKE_CROSSCOMPILING_EMULATOR MATCHES qemu-aarch64)
+      set(share 0.02)
+      if(DEFINED shortfall_${folder})
+        set(share ${shortfall_${folder}})
+      endif()
+      add_script_test(models/${folder}/halves_within_${share} "${labels}" ${check} ${cpu_target}
+                      qemu-aarch64 -cpu cortex-a76 $<TARGET_FILE:nncore-run>)
+      set_property(TEST models/${folder}/halves_within_${share} APPEND PROPERTY ENVIRONMENT HALVES=${share})
+    endif()
   endforeach()
 endfunction()
 
-# Small models that once gave wrong results, each of which stands for a kind of fault.
+# Small models that once gave wrong results or were refused, each of which stands for a kind of fault.
 function(check_regressions parent)
   file(GLOB folders RELATIVE ${NNCORE_SHARED_DIR} CONFIGURE_DEPENDS ${NNCORE_SHARED_DIR}/${parent}/*)
   if(NOT folders)

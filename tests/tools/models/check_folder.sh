@@ -1,6 +1,7 @@
 #!/bin/sh
 # Usage: check_folder.sh FOLDER TARGET NNCORE_RUN...
 # Passes if the folder does on that target. A model that is refused as unsupported fails.
+# With HALVES set, it runs in fp16, and may be off by that share of each output's largest value.
 folder=$1
 target=$2
 shift 2
@@ -20,4 +21,4 @@ if ! "$@" plugins | grep -w "^  target $target" | grep -qv 'not available'; then
     exit 1
 fi
 
-exec "$@" check "$folder" --target "$target" --strict
+exec "$@" check "$folder" --target "$target" --strict ${HALVES:+--set graph.precision=fp16 --tolerance "$HALVES"}

@@ -147,7 +147,9 @@ static nnc_status read_values(const pixel_format *pixels, const nnc_tensor *inpu
     size_t size = 0;
     NNC_TRY(read_file(path, &bytes, &size));
     nnc_status status = NNC_OK;
-    switch (kind_of(path, bytes, size)) {
+    const file_kind kind = kind_of(path, bytes, size);
+    const bool is_frame = index == 0 && pixels->frame.width && !has_extension(path, ".npy");
+    switch (is_frame ? FILE_RAW : kind) {
     case FILE_NPY:
         status = npy_parse(bytes, size, values);
         break;
@@ -186,7 +188,8 @@ static nnc_status read_input(const options *given, const nnc_graph *graph, size_
     }
     slot->path = format_text("%s", path);
     nnc_tensor input = *declared;
-    NNC_TRY(wanted_shape(given, graph, index, &input.shape));
+    if (index > 0 || !given->pixels.frame.width) /* else --shape was for what the frame feeds */
+        NNC_TRY(wanted_shape(given, graph, index, &input.shape));
     NNC_TRY(read_values(&given->pixels, &input, index, inputs));
     const nnc_shape *found = &slot->values.shape;
     const bool fixed_by_option = !nnc_shape_equal(&input.shape, &declared->shape);
@@ -218,10 +221,13 @@ static nnc_status read_inputs(const options *given, const nnc_graph *graph, inpu
     return NNC_OK;
 }
 
-/* Two mistakes that would otherwise show only as wrong results. */
+/* Mistakes that would otherwise show only as wrong results. */
 static void warn_of_pixel_options(const pixel_format *pixels, bool has_picture) {
-    if (!has_picture && (pixels->mean.count || pixels->std.count || pixels->bgr))
+    const bool has_pixels = has_picture || pixels->frame.width;
+    if (!has_pixels && (pixels->mean.count || pixels->std.count || pixels->bgr))
         print_message("warning: --mean, --std and --bgr apply to pictures, and no --input is one");
+    else if (!has_pixels && (pixels->letterbox || pixels->frame.crop_width))
+        print_message("warning: --crop and --letterbox apply to pictures, and no --input is one");
     else if (pixels->std.count && fabs(pixels->std.values[0]) < 1)
         print_message("warning: pixels run from 0 to 255 here; if --mean and --std are for pixels "
                       "from 0 to 1, multiply both by 255");

@@ -6,10 +6,12 @@
 
 #include <nncore/text.h>
 
+#include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
 #include <math.h>
 #include <stdlib.h>
+#include <strings.h>
 
 /* Stores an option's value in its field. A failure's message says what was expected. */
 typedef nnc_status (*value_reader)(const char *text, void *field);
@@ -101,6 +103,55 @@ static nnc_status read_divisors(const char *text, void *field) {
     return NNC_OK;
 }
 
+static nnc_status read_level(const char *text, void *field) {
+    char *end = NULL;
+    const double level = *(double *)field = strtod(text, &end);
+    return end > text && !*end && level >= 0 && level <= 255
+               ? NNC_OK
+               : fail_usage("expected a number from 0 to 255");
+}
+
+/* Numbers that follow `separators`, one each, up to the end of the text. Returns how many. */
+static size_t read_numbers(const char *text, const char *separators, int32_t *const *numbers) {
+    for (size_t count = 0; isdigit((unsigned char)*text); text++) {
+        char *end = NULL;
+        const long long number = strtoll(text, &end, 10);
+        if (number > INT32_MAX)
+            break;
+        *numbers[count] = (int32_t)number;
+        text = end;
+        if (!*text)
+            return count + 1;
+        if (tolower((unsigned char)*text) != separators[count++])
+            break;
+    }
+    return 0;
+}
+
+static nnc_status read_frame(const char *text, void *field) {
+    static const char *const formats[] = {"rgb:",  "bgr:",  "rgba:", "bgra:", "grey:",
+                                          "nv12:", "nv21:", "i420:", "yuyv:", "uyvy:"};
+    nnc_frame_spec *frame = field;
+    int32_t *const numbers[] = {&frame->width, &frame->height, &frame->stride};
+    for (frame->format = 0; frame->format < (int32_t)NNC_COUNT(formats); frame->format++) {
+        const size_t length = strlen(formats[frame->format]);
+        if (strncasecmp(text, formats[frame->format], length) == 0 &&
+            read_numbers(text + length, "x:", numbers) >= 2 && frame->width > 0)
+            return NNC_OK;
+    }
+    return fail_usage("expected rgb, bgr, rgba, bgra, grey, nv12, nv21, i420, yuyv or uyvy, a size "
+                      "and perhaps a stride, as in nv12:1280x720:1344");
+}
+
+static nnc_status read_crop(const char *text, void *field) {
+    nnc_frame_spec *frame = field;
+    int32_t *const numbers[] = {&frame->crop_width, &frame->crop_height, &frame->crop_x,
+                                &frame->crop_y};
+    return read_numbers(text, "x++", numbers) == 4 && frame->crop_width && frame->crop_height
+               ? NNC_OK
+               : fail_usage("expected a size and a corner, as in 720x720+280+0");
+}
+
 typedef struct option_rule {
     const char *name;
     const char *value; /* NULL for a flag */
@@ -120,11 +171,31 @@ static const option_rule rules[] = {
     {"std", "S[,S,S]", OPTIONS_INPUT, read_divisors, FIELD(pixels.std),
      "then divide by; both go in the model's channel order"},
     {"bgr", NULL, OPTIONS_INPUT, NULL, FIELD(pixels.bgr), "feed pictures as blue, green, red"},
+    {"frame", "nv12:WxH[:STRIDE]", OPTIONS_INPUT, read_frame, FIELD(pixels.frame),
+     "the first input takes raw frames of this format and size"},
+    {"crop", "WxH+X+Y", OPTIONS_INPUT, read_crop, FIELD(pixels.frame),
+     "use this part of a picture or a frame"},
+    {"letterbox", NULL, OPTIONS_INPUT, NULL, FIELD(pixels.letterbox),
+     "keep its proportions, between borders"},
+    {"border", "LEVEL", OPTIONS_INPUT, read_level, FIELD(pixels.border),
+     "the grey of those, from 0 (the default) to 255"},
+    {"antialias", NULL, OPTIONS_INPUT, NULL, FIELD(pixels.antialias),
+     "shrink frames as pictures are, so that every pixel counts"},
+    {"full-range", NULL, OPTIONS_INPUT, NULL, FIELD(pixels.full_range),
+     "a frame's Y runs from 0 to 255, not from 16 to 235"},
+    {"bt709", NULL, OPTIONS_INPUT, NULL, FIELD(pixels.bt709),
+     "a frame has the colours of BT.709, not BT.601"},
     {"labels", "FILE", OPTIONS_RUN, read_word, FIELD(labels),
      "print the top five classes; one label a line"},
     {"output-dir", "DIR", OPTIONS_RUN, read_output_path, FIELD(output_dir),
      "write output_0.npy, output_1.npy, ..."},
     {"strict", NULL, OPTIONS_CHECK, NULL, FIELD(strict), "exit with 1 if any folder is skipped"},
+    {"tolerance", "SHARE", OPTIONS_TOLERANCE, read_share, FIELD(tolerance),
+     "allow errors up to this share of a tensor's largest value"},
+    {"against", "TARGET|KEY=VALUE", OPTIONS_COMPARE, append_word, FIELD(against),
+     "how the other run differs (default: reference)"},
+    {"model", "FILE", OPTIONS_VERIFY, append_word, FIELD(models),
+     "one more sample: a model of which the backend runs some nodes"},
     {"repeat", "N", OPTIONS_BENCH, read_count, FIELD(repeat),
      "time N runs after the first (default: 20)"},
     {"vary", "SYMBOL=8..128", OPTIONS_BENCH, append_word, FIELD(ranges),
@@ -161,6 +232,8 @@ static const option_rule rules[] = {
      "fix an input's open dimensions"},
     {"state", "INPUT=OUTPUT,...", OPTIONS_SHAPE, read_word, FIELD(state),
      "feed inputs from outputs of the run before"},
+    {"output", "NAME", OPTIONS_SHAPE, append_word, FIELD(outputs),
+     "give this tensor instead of the model's outputs"},
     {"target", "NAME", OPTIONS_MODEL, read_word, FIELD(target),
      "cpu, gpu, or one that `nncore-run plugins` lists"},
     {"planner", "NAME", OPTIONS_MODEL, read_word, FIELD(planner),

@@ -18,6 +18,9 @@ enum {
     OPTIONS_TIME_LIMIT = 1 << 7,
     OPTIONS_CHECK = 1 << 8,
     OPTIONS_GENERATE = 1 << 9,
+    OPTIONS_TOLERANCE = 1 << 10,
+    OPTIONS_COMPARE = 1 << 11,
+    OPTIONS_VERIFY = 1 << 12,
 };
 
 /* Ends with NULL, unless it is empty. */
@@ -54,6 +57,7 @@ typedef struct options {
     const char *threads;
     word_list shapes;
     const char *state;
+    word_list outputs;
 
     word_list inputs;
     pixel_format pixels;
@@ -61,6 +65,9 @@ typedef struct options {
     const char *output_dir;
 
     bool strict;
+    double tolerance;
+    word_list against;
+    word_list models;
 
     uint64_t repeat;
     word_list ranges;

@@ -14,28 +14,34 @@ static void log_line(void *user, int32_t level, const char *message) {
     print_message("%s%s", level == NNC_LOG_WARNING ? "warning: " : "", message);
 }
 
-nnc_status open_runtime(const options *given, nnc_runtime **runtime) {
-    return open_runtime_with(given, (const char *[]){NULL}, &(nnc_allocator){0}, runtime);
+static size_t append_all(char **settings, size_t count, const char *const *more) {
+    for (; more && *more; more++)
+        settings[count++] = format_text("%s", *more);
+    return count;
 }
 
-nnc_status open_runtime_with(const options *given, const char *const *defaults,
-                             const nnc_allocator *allocator, nnc_runtime **runtime) {
+static size_t length_of(const char *const *list) {
+    size_t count = 0;
+    while (list && list[count])
+        count++;
+    return count;
+}
+
+static nnc_status open_between(const options *given, const char *const *defaults,
+                               const char *const *overrides, const nnc_allocator *allocator,
+                               nnc_runtime **runtime) {
     const char *const flags[][2] = {{"graph.target", given->target},
                                     {"memory.planner", given->planner},
                                     {"run.threads", given->threads},
                                     {"log.level", given->verbose ? "info" : NULL}};
-    size_t count = 0;
-    while (defaults[count])
-        count++;
-    char **settings =
-        allocate(count + given->settings.count + NNC_COUNT(flags) + 1, sizeof *settings);
-    for (size_t i = 0; i < count; i++)
-        settings[i] = format_text("%s", defaults[i]);
-    for (size_t i = 0; i < given->settings.count; i++)
-        settings[count++] = format_text("%s", given->settings.words[i]);
+    char **settings = allocate(length_of(defaults) + given->settings.count + NNC_COUNT(flags) +
+                                   length_of(overrides) + 1,
+                               sizeof *settings);
+    size_t count = append_all(settings, append_all(settings, 0, defaults), given->settings.words);
     for (size_t i = 0; i < NNC_COUNT(flags); i++)
         if (flags[i][1])
             settings[count++] = format_text("%s=%s", flags[i][0], flags[i][1]);
+    count = append_all(settings, count, overrides);
     const nnc_runtime_options chosen = {
         .struct_size = sizeof chosen,
         .config_file = given->config,
@@ -51,6 +57,20 @@ nnc_status open_runtime_with(const options *given, const char *const *defaults,
     if (status == NNC_ERROR_CONFIG && starts_with(nnc_last_error(), COMMAND_LINE ":"))
         return fail_usage("%s", nnc_last_error());
     return status;
+}
+
+nnc_status open_runtime(const options *given, nnc_runtime **runtime) {
+    return open_runtime_under(given, NULL, runtime);
+}
+
+nnc_status open_runtime_under(const options *given, const char *const *overrides,
+                              nnc_runtime **runtime) {
+    return open_between(given, NULL, overrides, &(nnc_allocator){0}, runtime);
+}
+
+nnc_status open_runtime_with(const options *given, const char *const *defaults,
+                             const nnc_allocator *allocator, nnc_runtime **runtime) {
+    return open_between(given, defaults, NULL, allocator, runtime);
 }
 
 /* The longest name wins, since names may hold '=' themselves. */
@@ -139,7 +159,29 @@ static void warn_of_open_shapes(const nnc_graph *graph) {
     }
 }
 
-nnc_status open_model(const options *given, nnc_runtime *runtime, nnc_graph **graph) {
+nnc_status choose_outputs(nnc_graph *graph, const char *const *names, size_t count) {
+    while (nnc_graph_output_count(graph) > 0)
+        NNC_TRY(nnc_graph_remove_output(graph, nnc_graph_output_count(graph) - 1));
+    for (size_t i = 0; i < count; i++) {
+        const nnc_tensor *tensor = nnc_graph_find_tensor(graph, names[i]);
+        if (!tensor)
+            return fail("the model computes no tensor '%s'; `nncore-run compare` lists those that "
+                        "it does", printable(names[i]).text);
+        NNC_TRY(nnc_graph_add_output(graph, tensor, NULL));
+    }
+    return NNC_OK;
+}
+
+static nnc_status apply_frame_option(const options *given, nnc_graph *graph) {
+    nnc_frame_mapping to_frame;
+    NNC_TRY(explain(take_frames(graph, 0, &given->pixels, &to_frame), "--frame"));
+    if (given->verbose)
+        print_message("the input's point (x, y) is the frame's (%g x %+g, %g y %+g)",
+                      to_frame.scale_x, to_frame.offset_x, to_frame.scale_y, to_frame.offset_y);
+    return NNC_OK;
+}
+
+nnc_status load_model(const options *given, nnc_runtime *runtime, nnc_graph **graph) {
     NNC_TRY(nnc_graph_load(runtime, given->operands.words[0], graph));
     if (given->state)
         NNC_TRY(nnc_graph_set(*graph, "graph.state", given->state));
@@ -150,6 +192,13 @@ nnc_status open_model(const options *given, nnc_runtime *runtime, nnc_graph **gr
         NNC_TRY(read_shape_option(*graph, argument, &index, &shape));
         NNC_TRY(explain(nnc_graph_set_input_shape(*graph, index, &shape), "--shape %s", argument));
     }
+    if (given->outputs.count)
+        NNC_TRY(choose_outputs(*graph, given->outputs.words, given->outputs.count));
+    return given->pixels.frame.width ? apply_frame_option(given, *graph) : NNC_OK;
+}
+
+nnc_status open_model(const options *given, nnc_runtime *runtime, nnc_graph **graph) {
+    NNC_TRY(load_model(given, runtime, graph));
     if (!given->inputs.count && !given->shapes.count && !given->ranges.count)
         warn_of_open_shapes(*graph);
     return NNC_OK;

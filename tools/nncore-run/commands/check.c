@@ -44,7 +44,6 @@ static nnc_status read_bound(json_object *document, const char *key, double *num
 }
 
 static nnc_status read_tolerance(const char *folder, tolerance *allowed) {
-    *allowed = (tolerance){.relative = 1e-3, .absolute = 1e-5};
     char *path = find_file(folder, "data", ".json", NULL);
     if (!path)
         return NNC_OK;
@@ -153,8 +152,8 @@ static int is_data_set(const struct dirent *entry) {
 }
 
 /* The sets run in order on one context, so that state carries over. */
-static nnc_status check_sets(const char *folder, nnc_graph *graph) {
-    tolerance allowed;
+static nnc_status check_sets(const char *folder, nnc_graph *graph, double share) {
+    tolerance allowed = {.relative = 1e-3, .absolute = 1e-5, .of_largest = share};
     NNC_TRY(read_tolerance(folder, &allowed));
     if (nnc_graph_output_count(graph) == 0)
         return fail("the model has no output to compare");
@@ -175,7 +174,7 @@ static nnc_status check_sets(const char *folder, nnc_graph *graph) {
     return status;
 }
 
-static nnc_status check_folder(nnc_runtime *runtime, const char *folder) {
+static nnc_status check_folder(nnc_runtime *runtime, const char *folder, double share) {
     struct stat facts;
     if (stat(folder, &facts) != 0)
         return fail("there is no such folder");
@@ -187,7 +186,7 @@ static nnc_status check_folder(nnc_runtime *runtime, const char *folder) {
     nnc_graph *graph = NULL;
     nnc_status status = nnc_graph_load(runtime, model, &graph);
     if (status == NNC_OK)
-        status = check_sets(folder, graph);
+        status = check_sets(folder, graph, share);
     nnc_graph_destroy(graph);
     free(model);
     return status;
@@ -197,7 +196,7 @@ nnc_status command_check(const options *given, nnc_runtime *runtime) {
     verdict_list list = verdicts_begin(given->json);
     for (size_t i = 0; i < given->operands.count; i++) {
         const char *folder = given->operands.words[i];
-        const nnc_status status = check_folder(runtime, folder);
+        const nnc_status status = check_folder(runtime, folder, given->tolerance);
         if (status == NNC_OK)
             verdicts_add(&list, PASSED, folder, "");
         else

@@ -7,6 +7,7 @@
 
 nnc_status command_run(const options *given, nnc_runtime *runtime);
 nnc_status command_check(const options *given, nnc_runtime *runtime);
+nnc_status command_compare(const options *given, nnc_runtime *runtime);
 nnc_status command_bench(const options *given, nnc_runtime *runtime);
 nnc_status command_generate(const options *given, nnc_runtime *runtime);
 nnc_status command_plan(const options *given, nnc_runtime *runtime);

@@ -20,11 +20,22 @@ static double excess(const array *result, const array *wanted, size_t i, toleran
     return gap > 2 * room ? fmax(gap / 2 - room, DBL_TRUE_MIN) : 0;
 }
 
+double largest_magnitude(const array *values) {
+    double largest = 0;
+    for (size_t i = 0; i < (size_t)nnc_shape_count(&values->shape); i++) {
+        const double value = element_get(values->type, values->data, i);
+        largest = isfinite(value) ? fmax(largest, fabs(value)) : largest;
+    }
+    return largest;
+}
+
 nnc_status compare_elements(const nnc_tensor *tensor, const void *data, const array *expected,
                             tolerance allowed) {
     if (!nnc_shape_equal(&tensor->shape, &expected->shape))
         return fail("its shape is %s, but %s was expected", shape_text(&tensor->shape).text,
                     shape_text(&expected->shape).text);
+    if (allowed.of_largest > 0 && nnc_type_is_float(tensor->type))
+        allowed.absolute = fmax(allowed.absolute, allowed.of_largest * largest_magnitude(expected));
     if (tensor->type == NNC_BOOL)
         allowed = (tolerance){0, 0};
     const size_t count = (size_t)nnc_shape_count(&tensor->shape);

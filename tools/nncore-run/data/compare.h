@@ -9,7 +9,10 @@
 typedef struct tolerance {
     double relative;
     double absolute;
+    double of_largest; /* `absolute` is at least this share of the largest finite expected value */
 } tolerance;
+
+double largest_magnitude(const array *values);
 
 /* Fails, naming the worst element, unless the shapes are equal and every element passes. */
 nnc_status compare_elements(const nnc_tensor *tensor, const void *data, const array *expected,

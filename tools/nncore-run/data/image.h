@@ -4,6 +4,8 @@
 
 #include "data/array.h"
 
+#include <nncore/frames.h>
+
 enum { MOST_CHANNELS = 4 };
 
 /* No value, one for all channels, or one for each. */
@@ -17,13 +19,22 @@ typedef struct pixel_format {
     channel_values mean;
     channel_values std;
     bool bgr;
+    bool letterbox;
+    bool antialias;
+    bool full_range;
+    bool bt709;
+    double border;
+    nnc_frame_spec frame; /* the crop, and what --frame gives; else its width is zero */
 } pixel_format;
+
+/* As nnc_graph_take_frames(), for the frames that format->frame describes. */
+nnc_status take_frames(nnc_graph *graph, size_t index, const pixel_format *format,
+                       nnc_frame_mapping *mapping);
 
 /* By its first bytes, or else its name. */
 bool is_picture(const char *path, const void *bytes, size_t size);
 
-/* Decodes a picture, turns it upright, and gives it the input's shape, layout and type. Sides that
- * the shape leaves open are the picture's own, to the nearest multiple of 32. */
+/* Decodes a picture, turns it upright, and gives it the input's shape, layout and type. */
 nnc_status picture_to_array(const void *bytes, size_t size, const pixel_format *format,
                             const nnc_tensor *input, array *values);
 

@@ -4,6 +4,7 @@
 #include "support/random.h"
 #include "verify/samples.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -26,65 +27,89 @@ static numbers read_numbers(const char *text) {
     return list;
 }
 
-static nnc_quantization quantization_of(const float *scale, bool centred) {
-    static const int32_t zero_points[] = {3, 0};
-    return (nnc_quantization){.count = 1, .scales = scale, .zero_points = &zero_points[centred]};
+static nnc_quantization quantization_of(const float *scale, nnc_type type, bool centred) {
+    static const int32_t zero_points[][2] = {{3, 0}, {131, 128}};
+    return (nnc_quantization){.count = 1, .scales = scale, .zero_points = &zero_points[type == NNC_UINT8][centred]};
 }
 
-static nnc_type type_of(char letter) {
+static bool is_float_letter(char letter) {
+    return strchr("fpw", letter);
+}
+
+static nnc_type type_of(char letter, const variant *as) {
     static const char letters[] = "bilqkuj";
     static const nnc_type types[] = {NNC_BOOL, NNC_INT32, NNC_INT64, NNC_INT8,
                                      NNC_INT8, NNC_UINT8, NNC_INT8};
-    const char *found = strchr(letters, letter);
-    return found ? types[found - letters] : NNC_FLOAT32;
+    return is_float_letter(letter) ? as->type : types[strchr(letters, letter) - letters];
+}
+
+static double draw(const nnc_tensor *input, const variant *as, uint64_t *seed) {
+    const char letter = input->name[0];
+    const nnc_type type = input->type;
+    if (nnc_type_is_float(type)) {
+        const double value = random_signed(seed) + (letter == 'p' ? 2 : 0);
+        return as->coarse ? (floor(value * 32) + 0.5) / 32 : value;
+    }
+    if (letter == 'b' || letter == 'l')
+        return random_below(seed, 2);
+    if (letter == 'j' || (nnc_tensor_is_quantized(input) && letter != 'p'))
+        return random_below(seed, 256) - (type == NNC_INT8 ? 128.0 : 0);
+    const bool is_signed = type == NNC_INT8 || type == NNC_INT16 || type == NNC_INT32 || type == NNC_INT64;
+    const bool negative = is_signed && (letter == 'f' || letter == 'w') && random_below(seed, 2);
+    const double size = 1 + random_below(seed, 7);
+    return nnc_tensor_is_quantized(input) ? *input->quantization.zero_points + 16 * size
+           : negative                     ? -size
+                                          : size;
 }
 
 /* A tensor's name starts with its letter. */
-void sample_fill(const nnc_tensor *input, void *data, uint64_t *seed) {
-    const char letter = input->name[0];
-    const size_t count = (size_t)nnc_shape_count(&input->shape);
-    fill_seeded(input->type, count, data, seed);
-    for (size_t i = 0; i < count; i++)
-        if (letter == 'p')
-            ((float *)data)[i] += 2;
-        else if (strchr("bliu", letter))
-            element_set(input->type, data, i,
-                        strchr("bl", letter) ? random_below(seed, 2) : 1 + random_below(seed, 7));
+void sample_fill(const nnc_tensor *input, const variant *as, void *data, uint64_t *seed) {
+    for (size_t i = 0; i < (size_t)nnc_shape_count(&input->shape); i++)
+        element_set(input->type, data, i, draw(input, as, seed));
 }
 
-static int32_t fill_constant(void *user, const nnc_tensor *tensor, void *data) {
-    (void)user;
+static int32_t fill_constant(void *as, const nnc_tensor *tensor, void *data) {
     uint64_t seed = nnc_hash(NNC_HASH_SEED, tensor->name, strlen(tensor->name));
-    sample_fill(tensor, data, &seed);
+    sample_fill(tensor, as, data, &seed);
     return 1;
 }
 
-static const nnc_tensor *add_literal(nnc_graph *graph, const char *word, const numbers *list) {
+/* A float scalar is a value like the operands', and takes their type. */
+static const nnc_tensor *add_literal(nnc_graph *graph, const char *word, const numbers *list,
+                                     const variant *as) {
     nnc_tensor_spec spec = {sizeof spec, .type = word[0] == '[' ? NNC_INT64 : NNC_FLOAT32};
-    if (strchr(word, ','))
-        spec.shape = NNC_SHAPE(list->count);
+    uint64_t converted = 0;
     spec.data = spec.type == NNC_INT64 ? (const void *)list->ints : list->floats;
+    if (strchr(word, ',')) {
+        spec.shape = NNC_SHAPE(list->count);
+    } else if (spec.type == NNC_FLOAT32 && !as->quantized) {
+        spec.type = as->type;
+        spec.data = &converted;
+        element_set(as->type, &converted, 0, list->floats[0] * (nnc_type_is_float(as->type) ? 1.0 : 4));
+    }
     spec.data_size = list->count * nnc_type_size(spec.type);
     return nnc_graph_add_constant(graph, &spec);
 }
 
-static const nnc_tensor *add_operand(nnc_graph *graph, const char *word, uint32_t position) {
+static const nnc_tensor *add_operand(nnc_graph *graph, const char *word, uint32_t position,
+                                     const variant *as) {
     static const float scale = 1.0F / 128;
     const numbers list = read_numbers(word + 1);
     if (word[0] == '-')
         return NULL;
     if (word[0] == '[' || word[0] == '{')
-        return add_literal(graph, word, &list);
+        return add_literal(graph, word, &list, as);
     char name[64];
     snprintf(name, sizeof name, "%c%u", word[0], position);
-    nnc_tensor_spec spec = {sizeof spec, .name = name, .type = type_of(word[0]),
+    nnc_tensor_spec spec = {sizeof spec, .name = name, .type = type_of(word[0], as),
                             .shape.rank = list.count};
     memcpy(spec.shape.dims, list.ints, sizeof list.ints);
-    if (strchr("qk", word[0]))
-        spec.quantization = quantization_of(&scale, word[0] == 'k');
+    if (strchr("qk", word[0]) || (as->quantized && is_float_letter(word[0])))
+        spec.quantization = quantization_of(&scale, spec.type, strchr("kw", word[0]));
     if (!strchr("wkj", word[0]))
         return nnc_graph_add_input(graph, &spec);
     spec.fill = fill_constant;
+    spec.fill_user = (void *)as;
     return nnc_graph_add_constant(graph, &spec);
 }
 
@@ -102,11 +127,12 @@ static nnc_attr read_attr(char *word, attr_values *values) {
                              : NNC_INT_ARRAY(name, values->list.count, values->list.ints);
 }
 
-void sample_build(const sample *chosen, const char *form, nnc_graph *graph) {
+void sample_build(const sample *chosen, const variant *as, const char *form, nnc_graph *graph) {
     static const float output_scale = 1.0F / 16;
-    const nnc_tensor_spec quantized = {sizeof quantized, .type = NNC_INT8,
-                                       .quantization = quantization_of(&output_scale, false)};
-    const nnc_tensor_spec *output_specs[MOST_ITEMS] = {chosen->quantized_output ? &quantized
+    const nnc_type bytes = as->quantized ? as->type : NNC_INT8;
+    const nnc_tensor_spec quantized = {sizeof quantized, .type = bytes,
+                                       .quantization = quantization_of(&output_scale, bytes, false)};
+    const nnc_tensor_spec *output_specs[MOST_ITEMS] = {chosen->quantized_output || as->quantized ? &quantized
                                                                                 : NULL};
     const nnc_tensor *inputs[MOST_ITEMS];
     const nnc_tensor *outputs[MOST_ITEMS];
@@ -125,7 +151,7 @@ void sample_build(const sample *chosen, const char *form, nnc_graph *graph) {
                           .outputs = output_specs,
                           .attrs = attrs};
     for (char *rest = input_words, *word; (word = strsep(&rest, " ")); spec.input_count++)
-        inputs[spec.input_count] = add_operand(graph, word, spec.input_count);
+        inputs[spec.input_count] = add_operand(graph, word, spec.input_count, as);
     for (char *rest = attr_words, *word; (word = strsep(&rest, " ")) && *word; spec.attr_count++)
         attrs[spec.attr_count] = read_attr(word, &values[spec.attr_count]);
     nnc_graph_add_node(graph, &spec, outputs);

@@ -27,9 +27,17 @@ typedef struct sample {
 const sample *sample_for(const char *form, size_t index);
 bool sample_is_a_guess(const sample *chosen);
 
-/* Any failure sticks to the graph. */
-void sample_build(const sample *chosen, const char *form, nnc_graph *graph);
+/* A sample's floats may be of another type, which not every operator takes. Integers then run from
+ * -7 to 7 without zero, or from 1 to 7 where they must be positive. */
+typedef struct variant {
+    nnc_type type;
+    bool quantized;
+    bool coarse; /* floats have only as many digits as every narrow format holds */
+} variant;
+
+/* Any failure sticks to the graph, which borrows the variant. */
+void sample_build(const sample *chosen, const variant *as, const char *form, nnc_graph *graph);
 /* Fills an input of a graph that sample_build() made. */
-void sample_fill(const nnc_tensor *input, void *data, uint64_t *seed);
+void sample_fill(const nnc_tensor *input, const variant *as, void *data, uint64_t *seed);
 
 #endif
