@@ -15,6 +15,7 @@ COMMANDS = [
     "generate",
     "logits",
     "opencl",
+    "registers",
     "arm",
     "export",
 ]

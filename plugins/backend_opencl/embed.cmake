@@ -15,7 +15,7 @@ endfunction()
 
 set(source "#include \"driver/sources.h\"\n")
 file(GLOB prelude ${FOLDER}/prelude/*.cl)
-append_text("const char kernel_prelude" ${FOLDER}/params.h ${prelude})
+append_text("const char kernel_prelude" ${FOLDER}/params.h ${FOLDER}/rules.h ${prelude})
 
 file(GLOB kernels ${FOLDER}/*.cl)
 foreach(path IN LISTS kernels)

@@ -3,9 +3,6 @@
 
 #include <stdio.h>
 
-/* Up to here, a GEMM has too few rows for tiles. */
-enum { FEW_ROWS = 4 };
-
 bool has_half_math(const compiler *c) {
     return c->half && c->backend->device.has_half;
 }

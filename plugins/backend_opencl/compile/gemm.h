@@ -25,6 +25,9 @@ typedef struct gemm {
 
 enum { DEFINES_SIZE = 160 };
 
+/* Up to here, a GEMM has too few rows for tiles. */
+enum { FEW_ROWS = 4 };
+
 bool has_half_math(const compiler *c);
 window pointwise_window(int size);
 epilogue epilogue_of(const gemm_output *out);

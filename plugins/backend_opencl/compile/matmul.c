@@ -1,5 +1,6 @@
 /* MatMul, on the GEMM kernels. A row-major matrix is NC4HW4 with other strides, so an operand is
  * copied only if its rows are not whole, aligned vectors. */
+#include "compile/blocks.h"
 #include "compile/gemm.h"
 #include "compile/operators.h"
 #include "compile/weights.h"
@@ -59,7 +60,9 @@ static view with_batches(view v, const nnc_shape *result) {
 static void take_right_operand(compiler *c, gemm *p, int64_t depth, int64_t columns) {
     const nnc_tensor *b = c->node->inputs[1];
     const bool transposed = nnc_attr_int(c->node, "transB", 0);
-    if (nnc_tensor_is_constant(b) && p->matrices == 1) {
+    block_matrix blocks;
+    const bool is_packed = transposed && find_blocks(b, &blocks);
+    if (nnc_tensor_is_constant(b) && p->matrices == 1 && !is_packed) {
         const filter f = {b,
                           {.groups = 1,
                            .outputs = columns,
@@ -71,7 +74,9 @@ static void take_right_operand(compiler *c, gemm *p, int64_t depth, int64_t colu
         p->weights = gemm_weights(c, &f, &p->params);
         return;
     }
-    view v = view_of(c, b);
+    view v = is_packed ? new_view(c, NNC_FLOAT32, &b->shape) : view_of(c, b);
+    if (is_packed) /* for this product alone, so the arena holds one such matrix at a time */
+        emit_block_columns(c, &blocks, NULL, (index_list){0}, &v);
     int64_t order[NNC_MAX_RANK];
     for (int64_t axis = 0; axis < v.shape.rank; axis++)
         order[axis] = axis;
@@ -119,6 +124,12 @@ void compile_matmul(compiler *c) {
     const bool shared = nnc_shape_span(&b->shape, 0, b->shape.rank - 2) == 1;
     const int64_t matrices = shared ? 1 : nnc_shape_span(result, 0, result->rank - 2);
     const int64_t rows = nnc_shape_count(result) / columns / matrices;
+
+    block_matrix blocks;
+    if (rows <= FEW_ROWS && nnc_attr_int(c->node, "transB", 0) && find_blocks(b, &blocks)) {
+        emit_block_gemv(c, &blocks);
+        return;
+    }
 
     gemm p = {.x = operand_nc4hw4(c, with_batches(view_of(c, a), result),
                                   NNC_SHAPE(matrices, rows, depth)),

@@ -1,4 +1,5 @@
 /* Operators that only move data. Most just change strides, and leave any copy to the reader. */
+#include "compile/blocks.h"
 #include "compile/operators.h"
 
 static const char *defines_for(nnc_type type) {
@@ -179,10 +180,16 @@ void compile_gather(compiler *c) {
     const int64_t axis = nnc_attr_int(c->node, "axis", 0);
     const nnc_tensor *indices = c->node->inputs[1];
     const int64_t count = nnc_shape_count(&indices->shape);
-    view x = view_of(c, c->node->inputs[0]);
-    const index_list list = {c->node->name, indices->type, count, x.shape.dims[axis]};
+    const index_list list = {c->node, indices->type, count, c->node->inputs[0]->shape.dims[axis]};
     const bool computed = !nnc_tensor_is_constant(indices);
     const int64_t first = computed ? -1 : first_constant_index(c, indices, &list);
+    block_matrix table;
+    if (axis == 0 && find_blocks(c->node->inputs[0], &table)) {
+        const view picks = contiguous(c, view_of(c, indices)), y = result_view(c);
+        emit_block_columns(c, &table, &picks, list, &y);
+        return;
+    }
+    view x = view_of(c, c->node->inputs[0]);
     if (first >= 0 && count == 1) {
         x = view_sliced(x, axis, first, 1, 1);
         view_reshape(&x, &c->result->shape);

@@ -78,6 +78,14 @@ void compile_resize(compiler *c);
 const char *refuse_window(const nnc_node *node);
 const char *refuse_resize(const nnc_node *node);
 
+void compile_grid_sample(compiler *c);
+void compile_roi_align(compiler *c);
+const char *refuse_sampling(const nnc_node *node);
+
+void compile_attention(compiler *c);
+void compile_cache_append(compiler *c);
+const char *refuse_attention(const nnc_node *node);
+
 void compile_reduce(compiler *c);
 void compile_softmax(compiler *c);
 void compile_layer_normalization(compiler *c);

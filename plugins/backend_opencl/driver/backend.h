@@ -24,6 +24,7 @@ typedef struct options {
     const gpu_family *family; /* NULL: the device's own */
     storage_choice storage;
     bool half;
+    bool verify;
     bool tune;
     tune_mode tune_mode;
     const char *tuning_file;
@@ -70,6 +71,8 @@ typedef struct backend {
     tuning_table tuning;
     bool saves_tuning;
     unsigned tuned_count;
+    unsigned fault_count; /* times that a kernel did not build, launch or give known results */
+    bool has_warned;      /* of those */
 } backend;
 
 extern const char *const option_keys[];
@@ -90,11 +93,16 @@ nnc_status cl_check(const backend *b, cl_int code, const char *call);
     cl_check(b, ((const backend *)(b))->cl.function(__VA_ARGS__), #function)
 
 /* A new kernel object. Its program comes from memory, else the host's cache, else the source. The
- * caller holds the lock. */
+ * caller holds the lock. NNC_ERROR_UNSUPPORTED means that the compiler will not have it. */
 nnc_status kernel_create(backend *b, const char *name, const char *build_options,
                          cl_kernel *kernel);
-/* Whether kernel_create() has failed because the compiler will not have that program. */
-bool kernel_is_rejected(const backend *b, const char *name, const char *build_options);
+
+typedef enum verdict { VERDICT_NONE, VERDICT_RIGHT, VERDICT_WRONG } verdict;
+
+/* On a program that kernel_create() has built, in groups of one size: from memory, else the cache. */
+verdict verdict_recall(backend *b, const char *name, const char *build_options, const uint32_t group[2]);
+nnc_status verdict_keep(backend *b, const char *name, const char *build_options, const uint32_t group[2], verdict found);
+
 void programs_release(backend *b);
 
 #endif

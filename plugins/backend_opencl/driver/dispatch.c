@@ -2,6 +2,7 @@
 #include "driver/dispatch.h"
 
 #include "tuner/tuner.h"
+#include "verify/verify.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -35,7 +36,7 @@ void dispatch_basic_options(const dispatch *d, char text[BUILD_OPTIONS_SIZE]) {
         append(text, " -DUSES_IMAGES");
 }
 
-static void all_options(const dispatch *d, const launch *l, char text[BUILD_OPTIONS_SIZE]) {
+const char *dispatch_program(const dispatch *d, const launch *l, char text[BUILD_OPTIONS_SIZE]) {
     const device_facts *device = &d->backend->device;
     dispatch_basic_options(d, text);
     if (device->has_half && !device->has_exact_halves)
@@ -48,16 +49,12 @@ static void all_options(const dispatch *d, const launch *l, char text[BUILD_OPTI
         append(text, " -DTILE_M=%u -DTILE_N=%u", l->tile_m, l->tile_n);
     if (l->staged)
         append(text, " -DGROUP_X=%u -DGROUP_Y=%u", l->group[0], l->group[1]);
-}
-
-static const char *kernel_name(const dispatch *d, const launch *l) {
     return l->staged ? "gemm_staged" : d->kernel;
 }
 
 nnc_status dispatch_create_kernel(const dispatch *d, const launch *l, cl_kernel *kernel) {
     char build_options[BUILD_OPTIONS_SIZE];
-    all_options(d, l, build_options);
-    return kernel_create(d->backend, kernel_name(d, l), build_options, kernel);
+    return kernel_create(d->backend, dispatch_program(d, l, build_options), build_options, kernel);
 }
 
 nnc_status dispatch_largest_group(const dispatch *d, const launch *l, size_t *largest) {
@@ -105,26 +102,28 @@ nnc_status dispatch_enqueue(const dispatch *d, const launch *l, cl_kernel kernel
                    NULL, event);
 }
 
-/* Whether the failure is this launch's own, so that another may do. */
-static bool gives_way(const dispatch *d, nnc_status status) {
-    char build_options[BUILD_OPTIONS_SIZE];
-    if (status == NNC_OK)
-        return false;
-    all_options(d, &d->launch, build_options);
-    return status == NNC_ERROR_UNSUPPORTED ||
-           kernel_is_rejected(d->backend, kernel_name(d, &d->launch), build_options);
+static nnc_status try_launch(dispatch *d) {
+    NNC_TRY(dispatch_fit_group(d, &d->launch));
+    return verify_launch(d, &d->launch);
 }
 
-/* The tuner's choice or the likeliest candidate, or else the first that builds and fits. */
+/* The tuner's choice or the likeliest candidate, or else the first that builds, fits and is right.
+ * If there is none, NNC_ERROR_UNSUPPORTED gives the node to the CPU. */
 static nnc_status settle_launch(dispatch *d) {
+    backend *b = d->backend;
     launch candidates[MAX_TILES];
     const size_t count = launch_candidates(d, candidates);
     d->launch = candidates[0];
     NNC_TRY(tuner_improve(d));
-    nnc_status status = dispatch_fit_group(d, &d->launch);
-    for (size_t i = 0; i < count && gives_way(d, status); i++) {
+    const unsigned faults_before = b->fault_count;
+    nnc_status status = try_launch(d);
+    for (size_t i = 0; i < count && status == NNC_ERROR_UNSUPPORTED; i++) {
         d->launch = candidates[i];
-        status = dispatch_fit_group(d, &d->launch);
+        status = try_launch(d);
+    }
+    if (status == NNC_OK && b->fault_count > faults_before && !b->has_warned) {
+        b->host->log(b->host, NNC_LOG_WARNING, "the driver of %s fails on some builds of %s.cl, so others are used", b->device.name, d->kernel);
+        b->has_warned = true;
     }
     return status;
 }

@@ -42,7 +42,7 @@ typedef struct launch {
     uint32_t group[2];
 } launch;
 
-enum { MAX_ARGUMENTS = 5, INDICES_ARGUMENT = 1, BUILD_OPTIONS_SIZE = 512 };
+enum { MAX_ARGUMENTS = 7, INDICES_ARGUMENT = 1, BUILD_OPTIONS_SIZE = 512 };
 
 typedef struct dispatch {
     backend *backend;
@@ -94,6 +94,8 @@ void dispatch_callbacks(nnc_task_spec *task);
 /* The build options that say what is computed. Tuning files hold a hash of them, so they must not
  * change. */
 void dispatch_basic_options(const dispatch *d, char text[BUILD_OPTIONS_SIZE]);
+/* Returns the name of a launch's program, and gives all its build options. */
+const char *dispatch_program(const dispatch *d, const launch *l, char text[BUILD_OPTIONS_SIZE]);
 /* These three may build a program, and the caller holds the backend's lock. */
 nnc_status dispatch_create_kernel(const dispatch *d, const launch *l, cl_kernel *kernel);
 /* A kernel that needs many registers may allow a smaller group than the device does. */

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 const char *const option_keys[] = {"platform",  "device", "device_type", "family",      "storage",
-                                   "precision", "tune",   "tune_mode",   "tuning_file", NULL};
+                                   "precision", "tune",   "tune_mode",   "tuning_file", "verify", NULL};
 
 #define CHOICES(...) NNC_LIST(const char *, __VA_ARGS__, NULL)
 
@@ -35,16 +35,18 @@ static nnc_status choice_option(const nnc_host *host, const char *key, const cha
 nnc_status options_read(const nnc_host *host, options *chosen) {
     static const cl_device_type types[] = {CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_GPU,
                                            CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_ACCELERATOR};
+    /* The words for off and on alternate. */
+    static const char *const switches[] = {"off", "on", "false", "true", "no", "yes", "0", "1", NULL};
     const char *families[1 + FAMILY_COUNT + 1] = {"auto"};
     for (int i = 0; i < FAMILY_COUNT; i++)
         families[1 + i] = gpu_families[i].name;
-    int type = 0, family = 0, storage = STORAGE_AUTO, half = 0, tune = 0, mode = TUNE_NORMAL;
+    int type = 0, family = 0, storage = STORAGE_AUTO, half = 0, tune = 0, verify = 1, mode = TUNE_NORMAL;
     NNC_TRY(choice_option(host, "device_type", CHOICES("any", "gpu", "cpu", "accelerator"), &type));
     NNC_TRY(choice_option(host, "family", families, &family));
     NNC_TRY(choice_option(host, "storage", CHOICES("auto", "buffer", "image"), &storage));
     NNC_TRY(choice_option(host, "precision", CHOICES("fp32", "fp16"), &half));
-    NNC_TRY(choice_option(host, "tune",
-                          CHOICES("off", "on", "false", "true", "no", "yes", "0", "1"), &tune));
+    NNC_TRY(choice_option(host, "tune", switches, &tune));
+    NNC_TRY(choice_option(host, "verify", switches, &verify));
     NNC_TRY(choice_option(host, "tune_mode", CHOICES("rapid", "normal", "exhaustive"), &mode));
     *chosen = (options){.platform = text_option(host, "platform"),
                         .device = text_option(host, "device"),
@@ -52,7 +54,8 @@ nnc_status options_read(const nnc_host *host, options *chosen) {
                         .family = family ? &gpu_families[family - 1] : NULL,
                         .storage = (storage_choice)storage,
                         .half = half,
-                        .tune = tune % 2 == 1, /* the words for off and on alternate */
+                        .verify = verify % 2 == 1,
+                        .tune = tune % 2 == 1,
                         .tune_mode = (tune_mode)mode,
                         .tuning_file = text_option(host, "tuning_file")};
     if (chosen->tuning_file && strcmp(chosen->tuning_file, "none") == 0)

@@ -6,11 +6,17 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+typedef struct group_verdict {
+    uint32_t group[2], verdict;
+} group_verdict;
+
 struct built_program {
     built_program *next;
     cl_program program;
     bool rejected;      /* by the compiler, which is not asked again */
     char *compiler_log; /* of a failed build; may be NULL */
+    group_verdict *verdicts; /* as the cache holds them too */
+    size_t verdict_count;
     const kernel_source *source;
     char build_options[];
 };
@@ -29,6 +35,11 @@ static void cache_key(const backend *b, const built_program *entry, char key[NAM
     for (size_t i = 0; i < NNC_COUNT(parts); i++)
         hash = nnc_hash(hash, parts[i], strlen(parts[i]) + 1);
     snprintf(key, NAME_SIZE, "%s-%016" PRIx64, entry->source->name, hash);
+}
+
+static void verdicts_key(const backend *b, const built_program *entry, char key[NAME_SIZE]) {
+    cache_key(b, entry, key);
+    snprintf(key + strlen(key), NAME_SIZE - strlen(key), "-verdicts");
 }
 
 static nnc_status instantiate(const backend *b, const built_program *entry, cl_kernel *kernel) {
@@ -92,7 +103,7 @@ static nnc_status report_build_failure(const backend *b, const built_program *en
     const nnc_status status = log && *log
                                   ? b->host->fail(NNC_ERROR_DEVICE, "the compiler says: %s", log)
                                   : cl_check(b, code, "clBuildProgram");
-    return b->host->explain(status, "cannot build %s.cl with %s", entry->source->name,
+    return b->host->explain(entry->rejected ? NNC_ERROR_UNSUPPORTED : status, "cannot build %s.cl with %s", entry->source->name,
                             entry->build_options);
 }
 
@@ -108,7 +119,7 @@ static nnc_status build_source(const backend *b, built_program *entry, cl_kernel
     entry->compiler_log = read_compiler_log(b, entry);
     entry->rejected = code == CL_BUILD_PROGRAM_FAILURE;
     if (entry->rejected)
-        b->host->log(b->host, NNC_LOG_WARNING, "the driver cannot build %s.cl with %s",
+        b->host->log(b->host, NNC_LOG_INFO, "the driver cannot build %s.cl with %s",
                      entry->source->name, entry->build_options);
     return report_build_failure(b, entry, code);
 }
@@ -119,6 +130,10 @@ static nnc_status build(const backend *b, built_program *entry, cl_kernel *kerne
     cache_key(b, entry, key);
     if (load_binary(b, entry, key, kernel)) {
         host->log(host, NNC_LOG_INFO, "loaded program %s from the cache", key);
+        verdicts_key(b, entry, key);
+        size_t size = 0;
+        entry->verdicts = host->cache_load(host, key, &size);
+        entry->verdict_count = entry->verdicts ? size / sizeof *entry->verdicts : 0;
         return NNC_OK;
     }
     NNC_TRY(build_source(b, entry, kernel));
@@ -142,12 +157,14 @@ static built_program *find_program(const backend *b, const char *name, const cha
 static void release_entry(const backend *b, built_program *entry) {
     drop_program(b, entry);
     b->host->release(b->host, entry->compiler_log);
+    b->host->release(b->host, entry->verdicts);
     b->host->release(b->host, entry);
 }
 
 nnc_status kernel_create(backend *b, const char *name, const char *build_options,
                          cl_kernel *kernel) {
     built_program *entry = find_program(b, name, build_options);
+    b->fault_count += entry && entry->rejected;
     if (entry)
         return entry->rejected ? report_build_failure(b, entry, CL_BUILD_PROGRAM_FAILURE)
                                : instantiate(b, entry, kernel);
@@ -159,6 +176,7 @@ nnc_status kernel_create(backend *b, const char *name, const char *build_options
     entry->source = source_named(name);
     memcpy(entry->build_options, build_options, options_size);
     const nnc_status status = build(b, entry, kernel);
+    b->fault_count += entry->rejected;
     if (status == NNC_OK || entry->rejected) {
         entry->next = b->programs;
         b->programs = entry;
@@ -168,9 +186,29 @@ nnc_status kernel_create(backend *b, const char *name, const char *build_options
     return status;
 }
 
-bool kernel_is_rejected(const backend *b, const char *name, const char *build_options) {
+verdict verdict_recall(backend *b, const char *name, const char *build_options, const uint32_t group[2]) {
     const built_program *entry = find_program(b, name, build_options);
-    return entry && entry->rejected;
+    for (size_t i = 0; i < entry->verdict_count; i++)
+        if (memcmp(entry->verdicts[i].group, group, sizeof entry->verdicts->group) == 0)
+            return entry->verdicts[i].verdict == VERDICT_RIGHT ? VERDICT_RIGHT : VERDICT_WRONG;
+    return VERDICT_NONE;
+}
+
+/* If the cache cannot take it, the next start only checks again. */
+nnc_status verdict_keep(backend *b, const char *name, const char *build_options, const uint32_t group[2], verdict found) {
+    built_program *entry = find_program(b, name, build_options);
+    group_verdict *all = b->host->allocate(b->host, entry->verdict_count + 1, sizeof *all);
+    if (!all)
+        return NNC_ERROR_NO_MEMORY;
+    for (size_t i = 0; i < entry->verdict_count; i++)
+        all[i] = entry->verdicts[i];
+    all[entry->verdict_count++] = (group_verdict){{group[0], group[1]}, found};
+    b->host->release(b->host, entry->verdicts);
+    entry->verdicts = all;
+    char key[NAME_SIZE];
+    verdicts_key(b, entry, key);
+    b->host->cache_store(b->host, key, all, entry->verdict_count * sizeof *all);
+    return NNC_OK;
 }
 
 void programs_release(backend *b) {

@@ -24,6 +24,11 @@ nnc_status indices_check(const nnc_host *host, const index_list *list, const voi
                          nnc_status failure) {
     for (int64_t i = 0; i < list->count; i++) {
         const int64_t index = index_at(list, data, i);
+        if (list->span > 0 && (index < 0 || index > list->size - list->span))
+            return host->fail(failure,
+                              "%" PRId64 " entries from index %" PRId64
+                              " on are out of range for an axis of size %" PRId64,
+                              list->span, index, list->size);
         if (index < -list->size || index >= list->size)
             return host->fail(failure,
                               "index %" PRId64 " is out of range for an axis of size %" PRId64,
@@ -63,7 +68,7 @@ nnc_status queue_finish(const backend *b, queue *q) {
         if (status == NNC_OK)
             status = b->host->explain(
                 indices_check(b->host, check->list, check->data, NNC_ERROR_ARGUMENT),
-                "%s (Gather on opencl)", check->list->node);
+                "%s (%s on opencl)", check->list->node->name, check->list->node->op);
     }
     q->first_check = NULL;
     return status;

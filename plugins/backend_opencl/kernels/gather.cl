@@ -8,12 +8,10 @@ __kernel void gather(DENSE_INPUT(x), DENSE_INPUT(indices), DENSE_OUTPUT(y), cons
     if (position >= (uint)p.outer)
         return;
 
-    long index = p.index_type == AS_INT ? ((__global const int *)BASE(indices))[which]
-                                        : ((__global const long *)BASE(indices))[which];
-    index += index < 0 ? p.size : 0;
+    const int index = read_index(BASE(indices), p.index_type, which, p.size);
     number4 four = (number4)(0);
-    if (index >= 0 && index < p.size)
-        four = read_four(BASE(x), p.x_type, (position * p.size + (int)index) * p.inner + first, 1,
+    if (index >= 0)
+        four = read_four(BASE(x), p.x_type, (position * p.size + index) * p.inner + first, 1,
                          p.inner - first);
     write_four(BASE(y), p.y_type, to, 1, p.inner - first, four);
 }

@@ -1,18 +1,4 @@
 /* Pads a strided tensor. A work item takes four elements of the innermost axis. */
-
-/* The index that stands in for one outside the input; negative where the constant does. */
-HELPER int source_index(int mode, int index, int size) {
-    if (inside(index, size))
-        return index;
-    if (mode == PAD_CONSTANT)
-        return -1;
-    if (mode == PAD_EDGE || size == 1)
-        return clamp(index, 0, size - 1);
-    const int period = mode == PAD_WRAP ? size : 2 * size - 2;
-    const int phase = (index % period + period) % period;
-    return phase < size ? phase : period - phase;
-}
-
 __kernel void pad(DENSE_INPUT(x), DENSE_INPUT(filler), DENSE_OUTPUT(y), const pad_params p) {
     uint position = get_global_id(0);
     const int first = next_index(&position, vec4s_in(p.shape.dims[0])) * 4;

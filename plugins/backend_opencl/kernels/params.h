@@ -146,6 +146,41 @@ typedef struct gather_params {
     int x_type, index_type, y_type;
 } gather_params;
 
+/* `per_batch` of the outer indices share a start. */
+typedef struct append_params {
+    int outer, size, inner, count, per_batch;
+    int x_type, update_type, y_type;
+} append_params;
+
+enum { FILL_REPLACE, FILL_ADD, FILL_BEFORE_BIAS };
+
+/* Offsets and windows this large hide the same keys as any larger, and their sums do not overflow. */
+#define FAR_OFFSET (1L << 29)
+
+/* A bias or a mask that is left out has no type. `group` heads of queries share their keys. */
+typedef struct attention_params {
+    dense_layout q, k, v, bias, mask;
+    int y_type, batch, heads, group, queries, keys, depth, width;
+    int is_causal, causal_offset, has_offsets, window, fill_mode, nan_to_zero, hidden_to_zero;
+    float scale, softcap, fill;
+} attention_params;
+
+/* The codes of a column lie `pitch` from the last one's, and a byte holds 1 << codes_shift of them.
+ * `rows` are the result's. */
+typedef struct blocks_params {
+    int rows, columns, depth, block_depth, pitch, bits, codes_shift, sign, zero_point, has_zeros;
+    int x_type, bias_type, y_type;
+} blocks_params;
+
+/* For GridSample and RoiAlign, whose `corners` means that coordinates are not half-pixel ones. */
+typedef struct sample_params {
+    nchw_shape shape; /* of y */
+    nc4hw4_layout x, y;
+    int images, height, width; /* of x */
+    int points_type, index_type, corners, nearest, padding, ratio;
+    float scale;
+} sample_params;
+
 /* A contiguous tensor as [outer, length, inner], worked along its middle axis. */
 typedef struct rows_params {
     int outer, length, inner;

@@ -42,21 +42,12 @@ static nnc_status clear(const scratch *s, uint32_t index) {
 }
 
 /* Halves of either sign between one and two. Any two of them also make a float below two. */
-static nnc_status fill_seeded(const scratch *s, uint32_t index) {
+static void fill_seeded(uint16_t *halves, size_t count, uint32_t state) {
     enum { ONE = 0x3c00, SIGN_AND_FRACTION = 0x83ff };
-    const backend *b = s->dispatch->backend;
-    const region *r = &s->dispatch->arguments[index].region;
-    uint16_t *halves = host_copy(b, r);
-    if (!halves)
-        return NNC_ERROR_NO_MEMORY;
-    uint32_t state = index;
-    for (size_t i = 0; i < bytes_of(r) / sizeof *halves; i++) {
+    for (size_t i = 0; i < count; i++) {
         state = state * 1664525 + 1013904223;
         halves[i] = ONE | (state >> 16 & SIGN_AND_FRACTION);
     }
-    const nnc_status status = transfer(s, index, NNC_WRITE, halves);
-    b->host->release(b->host, halves);
-    return status;
 }
 
 nnc_status scratch_begin(scratch *s, const dispatch *d) {
@@ -71,21 +62,35 @@ nnc_status scratch_begin(scratch *s, const dispatch *d) {
         cl_mem memory = NULL;
         NNC_TRY(memory_create(b, a->region.memory_type, a->region.size, a->region.extent, &memory));
         s->memory[i] = memory;
-        NNC_TRY(a->access == NNC_READ && !a->holds_positions ? fill_seeded(s, i) : clear(s, i));
+        s->copies[i] = host_copy(b, &a->region);
+        if (!s->copies[i])
+            return NNC_ERROR_NO_MEMORY;
+        if (a->access == NNC_READ && !a->holds_positions)
+            fill_seeded(s->copies[i], bytes_of(&a->region) / sizeof(uint16_t), i);
     }
-    s->first_output = host_copy(b, &dispatch_output(d)->region);
-    s->latest_output = host_copy(b, &dispatch_output(d)->region);
-    return s->first_output && s->latest_output ? NNC_OK : NNC_ERROR_NO_MEMORY;
+    return NNC_OK;
+}
+
+nnc_status scratch_upload(const scratch *s) {
+    for (uint32_t i = 0; i + 1 < argument_count(s->dispatch); i++)
+        NNC_TRY(transfer(s, i, NNC_WRITE, s->copies[i]));
+    return scratch_clear_output(s);
+}
+
+nnc_status scratch_download(const scratch *s) {
+    const uint32_t output = argument_count(s->dispatch) - 1;
+    return transfer(s, output, NNC_READ, s->copies[output]);
 }
 
 void scratch_end(scratch *s) {
     const backend *b = s->dispatch->backend;
     if (s->queue)
         b->cl.clReleaseCommandQueue(s->queue);
-    for (uint32_t i = 0; i < MAX_ARGUMENTS && s->memory[i]; i++)
+    for (uint32_t i = 0; i < MAX_ARGUMENTS && s->memory[i]; i++) {
         b->cl.clReleaseMemObject(s->memory[i]);
+        b->host->release(b->host, s->copies[i]);
+    }
     b->host->release(b->host, s->first_output);
-    b->host->release(b->host, s->latest_output);
 }
 
 nnc_status scratch_clear_output(const scratch *s) {
@@ -115,9 +120,15 @@ static bool agree(const region *r, const void *first, const void *latest) {
 }
 
 nnc_status scratch_compare_output(scratch *s, bool *same) {
-    void *copy = s->has_first ? s->latest_output : s->first_output;
-    NNC_TRY(transfer(s, argument_count(s->dispatch) - 1, NNC_READ, copy));
-    *same = !s->has_first || agree(&dispatch_output(s->dispatch)->region, s->first_output, copy);
-    s->has_first = true;
+    const region *r = &dispatch_output(s->dispatch)->region;
+    const void *latest = s->copies[argument_count(s->dispatch) - 1];
+    NNC_TRY(scratch_download(s));
+    if (!s->first_output) {
+        s->first_output = host_copy(s->dispatch->backend, r);
+        if (!s->first_output)
+            return NNC_ERROR_NO_MEMORY;
+        memcpy(s->first_output, latest, bytes_of(r));
+    }
+    *same = agree(r, s->first_output, latest);
     return NNC_OK;
 }

@@ -1,8 +1,9 @@
 /* Finds the fastest tile and work-group size of a dispatch, among those that give the results
- * of the first that runs. */
+ * of the first that is right. */
 #include "tuner/timing.h"
 
 #include "tuner/scratch.h"
+#include "verify/verify.h"
 
 #include <inttypes.h>
 
@@ -122,7 +123,9 @@ static nnc_status consider_groups(session *s, launch usual) {
 }
 
 static nnc_status consider_tile(session *s, launch l) {
-    const nnc_status status = dispatch_fit_group(s->dispatch, &l);
+    nnc_status status = dispatch_fit_group(s->dispatch, &l);
+    if (status == NNC_OK)
+        status = verify_launch(s->dispatch, &l);
     if (status != NNC_OK)
         return rule_out(status);
     NNC_TRY(consider(s, &l));
@@ -135,6 +138,7 @@ static nnc_status search(session *s) {
     launch candidates[MAX_TILES];
     const size_t count = launch_candidates(s->dispatch, candidates);
     NNC_TRY(scratch_begin(&s->scratch, s->dispatch));
+    NNC_TRY(scratch_upload(&s->scratch));
     for (size_t i = 0; i < count && i < efforts[mode].tiles; i++)
         NNC_TRY(consider_tile(s, candidates[i]));
     const bool done = mode == TUNE_EXHAUSTIVE || s->best_unstaged_ns == UINT64_MAX;

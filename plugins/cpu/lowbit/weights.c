@@ -1,6 +1,7 @@
-/* Finds a matrix's codes, packs them into panels, and reads them back. */
+/* Packs a matrix's codes into panels, and reads them back. */
 #include "cpu/lowbit/weights.h"
 
+#include "common/blocks.h"
 #include "common/narrow.h"
 #include "cpu/ops/conv.h"
 
@@ -9,69 +10,16 @@ enum { CODES, SCALES, ZERO_POINTS };
 /* Shorter blocks would be mostly padding. */
 enum { LEAST_BLOCK_DEPTH = LOWBIT_UNIT / 2 };
 
-static const nnc_tensor *before_reshapes(const nnc_tensor *x) {
-    while (nnc_node_is(x->producer, "Reshape"))
-        x = x->producer->inputs[0];
-    return x;
-}
-
-/* Whether the node only drops the end of each row. */
-static bool drops_padding(const nnc_node *node) {
-    if (!nnc_node_is(node, "Slice"))
-        return false;
-    const nnc_shape *from = &node->inputs[0]->shape;
-    for (int64_t axis = 0; axis < from->rank; axis++)
-        if (nnc_attr_ints(node, "starts")[axis] != 0 || nnc_attr_ints(node, "steps")[axis] != 1 ||
-            (axis < from->rank - 1 && node->outputs[0]->shape.dims[axis] != from->dims[axis]))
-            return false;
-    return true;
-}
-
-static void find_codes(const nnc_tensor *x, lowbit_weights *w) {
-    lowbit_format *f = &w->format;
-    bool is_signed = x->type == NNC_INT8;
-    f->run = f->pitch = nnc_shape_count(&x->shape);
-    f->layout.bits = 8;
-    x = before_reshapes(x);
-    if (drops_padding(x->producer)) {
-        f->run = x->shape.dims[x->shape.rank - 1];
-        x = x->producer->inputs[0];
-        f->pitch = x->shape.dims[x->shape.rank - 1];
-        x = before_reshapes(x);
-    }
-    if (nnc_node_is(x->producer, "UnpackBits")) {
-        f->layout.bits = nnc_attr_int(x->producer, "bits", 0);
-        is_signed = nnc_attr_int(x->producer, "signed", 0);
-        x = before_reshapes(x->producer->inputs[0]);
-    }
-    f->sign = is_signed ? 1 << (f->layout.bits - 1) : 0;
-    w->codes = x;
-}
-
 bool find_lowbit_weights(compiler *c, const nnc_tensor *matrix, int64_t axis,
                          lowbit_weights *found) {
-    const nnc_node *node = matrix->producer;
-    if (!nnc_node_is(node, "DequantizeBlocks") || !nnc_tensor_is_constant(matrix) ||
-        matrix->shape.rank != 2 || nnc_attr_int(node, "axis", 0) != axis)
+    block_matrix m;
+    if (!find_block_matrix(matrix, axis, &m) || m.block_depth < LEAST_BLOCK_DEPTH)
         return false;
-    const int64_t depth = matrix->shape.dims[axis];
-    lowbit_layout *l = &found->format.layout;
-    *found = (lowbit_weights){
-        {{.depth = depth, .block_depth = lesser(nnc_attr_int(node, "block_size", 0), depth)},
-         matrix->shape.dims[1 - axis],
-         axis == 0},
-        .scales = node->inputs[SCALES],
-        .zero_points = nnc_node_input(node, ZERO_POINTS),
-        .byte_inputs = nnc_attr_int(node, "byte_inputs", 0)};
-    if (l->block_depth < LEAST_BLOCK_DEPTH)
-        return false;
-    find_codes(node->inputs[CODES], found);
-    compiler_ok(c, narrowest_type(c->host, found->scales, &l->scale_type));
-    if (found->zero_points)
-        compiler_ok(c, narrowest_type(c->host, found->zero_points, &l->zero_type));
-    l->zero_point =
-        found->format.sign + (found->zero_points ? 0 : nnc_attr_int(node, "zero_point", 0));
-    *l = lowbit_complete(*l);
+    lowbit_layout l = {.depth = m.depth, .block_depth = m.block_depth, .bits = m.bits, .zero_point = m.zero_point};
+    compiler_ok(c, narrowest_type(c->host, m.scales, &l.scale_type));
+    if (m.zero_points)
+        compiler_ok(c, narrowest_type(c->host, m.zero_points, &l.zero_type));
+    *found = (lowbit_weights){{lowbit_complete(l), m.columns, axis == 0, m.run, m.pitch, m.sign}, m.codes, m.scales, m.zero_points, m.byte_inputs};
     return true;
 }
 
@@ -150,7 +98,7 @@ view add_lowbit_panels(compiler *c, const lowbit_weights *w) {
     const int64_t panels = divide_up(w->format.columns, LOWBIT_COLUMNS);
     return add_weights(c, &(packing){"low-bit matrix",
                                      pack,
-                                     {w->codes, before_reshapes(w->scales), w->zero_points},
+                                     {w->codes, w->scales, w->zero_points},
                                      PARAMS(w->format),
                                      .bytes = panels * w->format.layout.panel_bytes});
 }

@@ -1,5 +1,4 @@
-/* Matrices that DequantizeBlocks makes. The core shows one as a float constant. Packing goes past
- * that to the model's codes, so the floats never exist. */
+/* Matrices in blocks (common/blocks.h), packed for the kernels. */
 #ifndef CPU_LOWBIT_WEIGHTS_H
 #define CPU_LOWBIT_WEIGHTS_H
 

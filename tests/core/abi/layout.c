@@ -5,6 +5,7 @@
 
 #include <nncore/backend.h>
 #include <nncore/format.h>
+#include <nncore/frames.h>
 #include <nncore/inventory.h>
 #include <nncore/net.h>
 #include <nncore/planner.h>

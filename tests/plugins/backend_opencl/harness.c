@@ -28,6 +28,10 @@ static void keep_line(void *user, int32_t level, const char *message) {
     (void)user;
     (void)level;
     pthread_mutex_lock(&log_lock);
+    if (!trusts_the_driver && strncmp(message, "element ", strlen("element ")) == 0) {
+        printf("\n    the backend's own check says: %s\n", message);
+        CU_FAIL("a kernel did not give its known results");
+    }
     const size_t used = strlen(log_text);
     snprintf(log_text + used, sizeof log_text - used, "%s\n", message);
     pthread_mutex_unlock(&log_lock);
@@ -44,10 +48,12 @@ int logged(const char *text) {
     return count;
 }
 
+bool trusts_the_driver;
+
 nnc_runtime *logging_runtime(const char *const *settings) {
-    const char *all[16] = {"cache.directory=none", "log.level=info", "run.threads=1"};
+    const char *all[16] = {"cache.directory=none", "log.level=info", "run.threads=1", trusts_the_driver ? OPTION("verify=off") : OPTION("verify=on")};
     for (size_t i = 0; settings && settings[i]; i++)
-        all[3 + i] = settings[i];
+        all[4 + i] = settings[i];
     const nnc_runtime_options options = {.struct_size = sizeof options,
                                          .config_file = BUILD_DIR "/etc/nncore.ini",
                                          .settings = all,
@@ -149,6 +155,27 @@ void build_small_network(trial *t) {
     expose(t, APPLY(t, "Softmax", APPLY(t, "MatMul", x, trial_weights(t, NNC_SHAPE(16, 10), 1))));
 }
 
+static const nnc_tensor *random_bytes(trial *t, nnc_shape shape) {
+    static uint8_t bytes[1 << 16];
+    for (int64_t i = 0; i < nnc_shape_count(&shape); i++)
+        bytes[i] = (uint8_t)pick(t, 0, UINT8_MAX);
+    return trial_constant(t, NNC_UINT8, shape, bytes);
+}
+
+const nnc_tensor *block_product(trial *t, int64_t rows, int64_t depth, int64_t columns) {
+    const int64_t bits = 2 << pick(t, 0, 2), block = 16 << pick(t, 0, 1), blocks = (depth + block - 1) / block;
+    const nnc_tensor *inputs[6] = {trial_input(t, NNC_SHAPE(rows, depth)), random_bytes(t, NNC_SHAPE(columns, blocks, block * bits / 8))};
+    inputs[2] = trial_weights(t, NNC_SHAPE(columns, blocks), 0.02F);
+    inputs[3] = pick(t, 0, 1) ? random_bytes(t, NNC_SHAPE(columns, (blocks * bits + 7) / 8)) : NULL;
+    inputs[5] = pick(t, 0, 1) ? trial_weights(t, NNC_SHAPE(columns), 1) : NULL;
+    const nnc_attr attrs[] = {NNC_INTS("K", depth), NNC_INTS("N", columns), NNC_INTS("bits", bits), NNC_INTS("block_size", block)};
+    const nnc_node_spec spec = {sizeof spec, .domain = "com.microsoft", .op = "MatMulNBits", .input_count = NNC_COUNT(inputs),
+                                .output_count = 1, .attr_count = NNC_COUNT(attrs), .inputs = inputs, .attrs = attrs};
+    const nnc_tensor *y = NULL;
+    REQUIRE_OK(nnc_graph_add_node(t->graph, &spec, &y));
+    return y;
+}
+
 void build_every_kernel(trial *t) {
     build_small_network(t);
     const nnc_tensor *x = nc4hw4_input(t, NNC_SHAPE(1, 32, 16, 16));
@@ -172,5 +199,12 @@ void build_every_kernel(trial *t) {
     expose(t, APPLY(t, "Pad", whole, INT64S(t, 1, 1, 1, 1)));
     expose(t, APPLY(t, "Transpose", rows));
     expose(t, APPLY(t, "ReduceSum", rows));
+    expose(t, APPLY(t, "GridSample", x, trial_input(t, NNC_SHAPE(1, 3, 3, 2))));
+    expose(t, APPLY(t, "RoiAlign", x, trial_input(t, NNC_SHAPE(1, 4)), INT64S(t, 0)));
+    const nnc_tensor *token = trial_input(t, NNC_SHAPE(1, 2, 1, 64));
+    const nnc_tensor *cache = APPLY(t, "TensorScatter", trial_input(t, NNC_SHAPE(1, 2, 9, 64)), token, INT64S(t, 3));
+    expose(t, APPLY(t, "Attention", token, cache, cache));
+    expose(t, block_product(t, 1, 32, 8));
+    expose(t, block_product(t, 8, 32, 8));
     expose(t, APPLY(t, "LayerNormalization", rows, trial_weights(t, NNC_SHAPE(8), 1)));
 }

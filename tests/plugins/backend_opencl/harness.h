@@ -15,6 +15,10 @@
 #define TUNING_FILE(name) scratch_format(OPTION("tuning_file=%s"), scratch_path(name))
 #define ALL_ON_OPENCL SETTINGS("graph.target=opencl", "graph.fallback=off")
 
+/* Set where the driver is the mock, whose kernels compute nothing, so that they are not checked
+ * unless the settings say so. */
+extern bool trusts_the_driver;
+
 /* A runtime with these settings, which logs into logged(). It caches nothing unless they say so. */
 nnc_runtime *logging_runtime(const char *const *settings);
 /* The same, but the test is skipped if there is no device. */
@@ -58,6 +62,8 @@ const nnc_tensor *same_conv(trial *t, const nnc_tensor *x, int64_t inputs, int64
 const nnc_tensor *nc4hw4_input(trial *t, nnc_shape shape);
 /* Two branches that join, then a classifier: convolutions, pools, a GEMM and a softmax. */
 void build_small_network(trial *t);
+/* An input times a MatMulNBits matrix of a random format. */
+const nnc_tensor *block_product(trial *t, int64_t rows, int64_t depth, int64_t columns);
 /* A use of each kernel, for the mock driver to build. */
 void build_every_kernel(trial *t);
 

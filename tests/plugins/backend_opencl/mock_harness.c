@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 __attribute__((constructor)) static void choose_the_mock(void) {
+    trusts_the_driver = true;
     setenv("OCL_ICD_VENDORS", MOCK_ICD, 1);
     setenv("OCL_ICD_PLATFORM_SORT", "none", 1);
     /* The loader makes calls of its own at first, which no test should count. */

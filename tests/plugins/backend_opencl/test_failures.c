@@ -115,7 +115,7 @@ TEST(every_call_with_the_cache_and_the_tuner) {
 TEST(a_failed_build_shows_the_compilers_log) {
     mock_reset();
     mock.build_log = "pack.cl:3: error: 100%s wrong";
-    CHECK_FAILS(start_small_network(NULL), NNC_ERROR_DEVICE, mock.build_log);
+    CHECK_FAILS(start_small_network(NULL), NNC_ERROR_UNSUPPORTED, mock.build_log);
     mock_reset();
 }
 
@@ -127,7 +127,7 @@ TEST(a_tile_that_does_not_build_gives_way_to_the_next) {
     CU_ASSERT(rejected > 0);
     CU_ASSERT_EQUAL(mock.source_builds, logged("built program") + rejected);
     mock.rejected_option = "-DTILE_N=";
-    CHECK_FAILS(start_small_network(NULL), NNC_ERROR_DEVICE, "cannot build gemm");
+    CHECK_FAILS(start_small_network(NULL), NNC_ERROR_UNSUPPORTED, "cannot build gemm");
     mock_reset();
 }
 
@@ -141,7 +141,7 @@ TEST(every_allocation) {
         const char *cache = CACHE_IN(scratch_format("allocations/%ld", allocation));
         const nnc_runtime_options options = {.struct_size = sizeof options,
                                              .config_file = BUILD_DIR "/etc/nncore.ini",
-                                             .settings = SETTINGS(tuning, cache, OPTION("tune=on"),
+                                             .settings = SETTINGS(tuning, cache, OPTION("tune=on"), OPTION("verify=off"),
                                                                   OPTION("tune_mode=rapid"),
                                                                   "run.threads=1"),
                                              .allocator = rationed_allocator(&memory)};
