@@ -35,7 +35,7 @@ PROGRAMS = [
     ("gemv", "", f"{STORAGE} -DPOINTWISE -DTILE_N=4"),
     ("winograd_input", "", "-Dx_storage=f32 -Dtiles_storage=f32"),
     ("winograd_output", "", "-Dtiles_storage=f32 -Dbias_storage=f32 -Dresidual_storage=f32 -Dy_storage=f32"),
-    ("attention", "heads of 64", "-DWIDTH=16"),
+    ("attention", "heads of 64", "-DWIDTH=64 -DV_TYPE=1"),
     ("block_gemv", "", ""),
 ]
 

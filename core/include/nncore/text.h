@@ -1,4 +1,4 @@
-/* Text files and sizes, read by the same rules in the library, its plugins and its tool. Nothing
+/* Text files, sizes and ranges, read by the same rules in the library, its plugins and its tool. Nothing
  * here depends on the locale or is part of the ABI. */
 #ifndef NNCORE_TEXT_H
 #define NNCORE_TEXT_H
@@ -119,6 +119,49 @@ static inline bool nnc_parse_size(const char *text, uint64_t *bytes) {
             return false;
     return scale > (has_point ? 1 : 0) && !__builtin_mul_overflow(whole, scale, bytes) &&
            !__builtin_add_overflow(*bytes, (uint64_t)(fraction * (double)scale + 0.5), bytes);
+}
+
+/* The sizes that a symbol of a model's inputs takes. */
+typedef struct nnc_range {
+    const char *symbol; /* not terminated */
+    size_t symbol_length;
+    int64_t low, high, step;
+} nnc_range;
+
+/* Reads SYMBOL=LOW..HIGH or SYMBOL=LOW..HIGH/STEP. The range borrows the text. */
+static inline bool nnc_parse_range(const char *text, nnc_range *range) {
+    const char *rest = strrchr(text, '=');
+    uint64_t low = 0, high = 0, step = 1;
+    if (!rest)
+        return false;
+    range->symbol = text;
+    range->symbol_length = (size_t)(rest - text);
+    while (range->symbol_length > 0 && text[range->symbol_length - 1] == ' ')
+        range->symbol_length--;
+    rest += 1 + strspn(rest + 1, " ");
+    if (!nnc_read_digits(&rest, &low) || strncmp(rest, "..", 2) != 0)
+        return false;
+    rest += 2;
+    if (!nnc_read_digits(&rest, &high))
+        return false;
+    const bool has_step = *rest == '/';
+    rest += has_step;
+    if ((has_step && !nnc_read_digits(&rest, &step)) || *rest || low > high || high > INT32_MAX || step < 1 || step > INT32_MAX)
+        return false;
+    range->low = (int64_t)low;
+    range->high = (int64_t)high;
+    range->step = (int64_t)step;
+    return true;
+}
+
+static inline uint64_t nnc_range_count(const nnc_range *range) {
+    return (uint64_t)((range->high - range->low) / range->step) + 1;
+}
+
+/* `symbol` may be NULL. */
+static inline bool nnc_range_is_of(const nnc_range *range, const char *symbol) {
+    return symbol && strlen(symbol) == range->symbol_length &&
+           memcmp(symbol, range->symbol, range->symbol_length) == 0;
 }
 
 #endif

@@ -1,13 +1,15 @@
 /* Finalizing, compiling to the cache and invalidating, as applications call them. */
 #include "api/graph.h"
+#include "api/ranges.h"
 #include "base/error.h"
 #include "compile/cache/model_entries.h"
 #include "compile/hints.h"
 #include "compile/specialize/specialize.h"
 #include "ir/state.h"
 
-/* `given` is NULL for the first. */
-static nnc_status add_profile(finalization *self, const shape_list *given, nnc_pool *scratch) {
+/* `given` is NULL for the first profile's shapes, which a combination of the ranges may then vary. */
+static nnc_status add_profile(finalization *self, const shape_list *given, const range_set *ranges,
+                              const size_t *combination, nnc_pool *scratch) {
     const nnc_graph *source = &self->owner->source.graph;
     nnc_shape *shapes = POOL_NEW(scratch, nnc_shape, source->inputs.count);
     if (!shapes)
@@ -18,21 +20,25 @@ static nnc_status add_profile(finalization *self, const shape_list *given, nnc_p
         if (!given && input->given_shape && i < graph_first_state_input(source))
             shapes[i] = *input->given_shape;
     }
+    if (!given)
+        ranges_apply(ranges, combination ? *combination : 0, !combination, source, shapes);
     NNC_TRY(settle_input_shapes(source, scratch, shapes));
     return profiles_add(&self->profiles, shapes);
 }
 
 static nnc_status add_profiles(finalization *self, nnc_pool *scratch) {
     main_graph *owner = self->owner;
-    NNC_TRY(profiles_begin(&self->profiles, &owner->compiler, owner->profiles.count + 1));
+    range_set ranges = {0};
+    self->profiles.compiler = &owner->compiler;
+    NNC_TRY(scratch ? ranges_read(&owner->source.graph, scratch, &ranges) : NNC_ERROR_NO_MEMORY);
+    NNC_TRY(profiles_begin(&self->profiles, &owner->compiler, 1 + owner->profiles.count + ranges.combinations));
     NNC_TRY(hints_warn_of_unmatched(&owner->compiler));
     NNC_TRY(survey_source(&owner->compiler));
-    if (!scratch)
-        return NNC_ERROR_NO_MEMORY;
-    NNC_TRY(add_profile(self, NULL, scratch));
+    NNC_TRY(add_profile(self, NULL, &ranges, NULL, scratch));
     for (size_t i = 0; i < owner->profiles.count; i++)
-        NNC_TRY(error_explain(add_profile(self, &owner->profiles.items[i], scratch), "profile %zu",
-                              i + 1));
+        NNC_TRY(error_explain(add_profile(self, &owner->profiles.items[i], &ranges, NULL, scratch), "profile %zu", i + 1));
+    for (size_t i = 0; i < ranges.combinations; i++)
+        NNC_TRY(error_explain(add_profile(self, NULL, &ranges, &i, scratch), "within graph.ranges"));
     return NNC_OK;
 }
 

@@ -161,7 +161,7 @@ static nnc_status prepare_tasks(executable *exe, bool *vetoed) {
         }
         if (status != NNC_ERROR_UNSUPPORTED || !settings_number(model->settings, "graph.fallback"))
             return status;
-        if (!*vetoed && exe->earlier_pools.count == 0 && !*vetoed)
+        if (!*vetoed && exe->earlier_pools.count == 0)
             runtime_log(model->runtime, NNC_LOG_WARNING, "%s; falling back", nnc_last_error());
         NNC_TRY(flow_veto(exe->working, t->spec.node, t->target, nnc_last_error()));
         *vetoed = true;

@@ -23,6 +23,7 @@ static const key_rule rules[] = {
     {"graph.rewrites", VALUE_SWITCH, "on"},
     {"graph.disable_passes", VALUE_TEXT},
     {"graph.state", VALUE_TEXT},
+    {"graph.ranges", VALUE_TEXT},
 
     /* [op.TYPE] takes the same keys. */
     {"node.*.target", VALUE_NAME},

@@ -34,8 +34,9 @@ static int near_int(const nnc_node *node, const char *name) {
 
 void compile_attention(compiler *c) {
     const nnc_node *node = c->node;
-    const view q = view_of(c, node->inputs[QUERIES]), k = view_of(c, node->inputs[KEYS]),
-               v = view_of(c, node->inputs[VALUES]);
+    const view q = view_of(c, node->inputs[QUERIES]), k = view_of(c, node->inputs[KEYS]);
+    view v = view_of(c, node->inputs[VALUES]);
+    v = v.strides[3] == 1 ? v : contiguous(c, v);
     const int64_t *dims = q.shape.dims, keys = k.shape.dims[2];
     const nnc_shape scores = NNC_SHAPE(dims[0], dims[1], dims[2], keys);
     const view bias = optional_view(c, BIAS, &q, &scores), mask = optional_view(c, MASK, &q, &scores);
@@ -53,8 +54,8 @@ void compile_attention(compiler *c) {
         .nan_to_zero = near_int(node, "nan_to_zero"), .hidden_to_zero = near_int(node, "hidden_to_zero"),
         .scale = nnc_attr_float(node, "scale", 1), .softcap = nnc_attr_float(node, "softcap", 0),
         .fill = nnc_attr_float(node, "fill", -INFINITY)};
-    char defines[32];
-    snprintf(defines, sizeof defines, " -DWIDTH=%d", (p.width + 3) / 4);
+    char defines[48];
+    snprintf(defines, sizeof defines, " -DWIDTH=%d -DV_TYPE=%d", p.width, v.type);
     emit(c, "attention", 2 * (uint64_t)nnc_shape_count(&scores) * (uint64_t)(p.depth + p.width),
          (dispatch){.kernel = "attention",
                     .defines = defines,

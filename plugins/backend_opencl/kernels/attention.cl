@@ -1,7 +1,9 @@
 /* Attention without a matrix of scores. A team takes one query. Each member takes every so-manyth
  * key through a running softmax, and their sums are then brought to one scale and added. The build
- * option WIDTH is the number of vec4s in a value, which keeps the sums in registers. */
+ * options WIDTH and V_TYPE describe a value, which is contiguous, so that the sums stay in
+ * registers. */
 
+#define VEC4S ((WIDTH + 3) / 4)
 #define ROW_OF(t, h, line) (p.t.strides[3] * batch + p.t.strides[2] * (h) + p.t.strides[1] * (line))
 
 __kernel void attention(DENSE_INPUT(q), DENSE_INPUT(offsets), DENSE_INPUT(k), DENSE_INPUT(v),
@@ -18,10 +20,10 @@ __kernel void attention(DENSE_INPUT(q), DENSE_INPUT(offsets), DENSE_INPUT(k), DE
     const bool skips = p.fill == -INFINITY && !p.bias.type;
     const int end = !exists ? 0 : skips || p.has_offsets ? clamp(last + 1, 0, p.keys) : p.keys;
 
-    float4 sums[WIDTH];
+    float4 sums[VEC4S];
     float top = -INFINITY, total = 0.0f;
     UNROLL
-    for (int i = 0; i < WIDTH; i++)
+    for (int i = 0; i < VEC4S; i++)
         sums[i] = (float4)(0.0f);
     for (int key = (skips ? max(earliest, 0) : 0) + get_local_id(0); key < end; key += get_local_size(0)) {
         float4 products = (float4)(0.0f);
@@ -38,23 +40,28 @@ __kernel void attention(DENSE_INPUT(q), DENSE_INPUT(offsets), DENSE_INPUT(k), DE
         if (score == -INFINITY)
             continue;
         const float higher = fmax(top, score), decay = exp(top - higher), weight = exp(score - higher);
+        const int values = ROW_OF(v, head / p.group, key);
         top = higher;
         total = total * decay + weight;
         UNROLL
-        for (int i = 0; i < WIDTH; i++)
-            sums[i] = sums[i] * decay + weight * read_four(BASE(v), p.v.type, ROW_OF(v, head / p.group, key) + 4 * i * p.v.strides[0],
-                                                           p.v.strides[0], p.width - 4 * i);
+        for (int i = 0; i < VEC4S; i++)
+            sums[i] = sums[i] * decay +
+                      weight * read_four(BASE(v), V_TYPE, values + 4 * i, 1, WIDTH - 4 * i);
     }
 
     const float highest = team_total(OP_MAX, (float4)(top), scratch);
     const float share = top == -INFINITY ? 0.0f : exp(top - highest);
     total = team_accumulate(OP_ADD, (float4)(total * share), scratch).x;
     const bool zeros = total == 0.0f ? p.hidden_to_zero || p.nan_to_zero : isnan(total) && p.nan_to_zero;
-    UNROLL
-    for (int i = 0; i < WIDTH; i++) {
-        const float4 sum = team_accumulate(OP_ADD, sums[i] * share, scratch);
+    /* The sums move up instead, since compilers choke on many barriers and spill what is indexed. */
+    _Pragma("nounroll")
+    for (int at = 0; at < WIDTH; at += 4) {
+        const float4 sum = team_accumulate(OP_ADD, sums[0] * share, scratch);
+        UNROLL
+        for (int i = 1; i < VEC4S; i++)
+            sums[i - 1] = sums[i];
         if (exists && get_local_id(0) == 0)
-            write_four(BASE(y), p.y_type, get_global_id(1) * p.width + 4 * i, 1, p.width - 4 * i,
+            write_four(BASE(y), p.y_type, get_global_id(1) * WIDTH + at, 1, WIDTH - at,
                        zeros ? (float4)(0.0f) : sum / total);
     }
 }

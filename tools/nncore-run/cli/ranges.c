@@ -1,42 +1,18 @@
-/* Reading SYMBOL=LOW..HIGH/STEP, and giving the symbol's dimensions a size. */
+/* Giving the dimensions that --vary names a size. */
 #include "cli/ranges.h"
 
 #include "cli/session.h"
 #include "support/random.h"
 #include "support/text.h"
 
-#include <stdlib.h>
-
-typedef struct size_range {
-    const char *symbol; /* not terminated */
-    size_t symbol_length;
-    int64_t low, high, step;
-} size_range;
-
-static bool parse_range(const char *text, size_range *range) {
-    const char *equals = strrchr(text, '=');
-    char *end = NULL;
-    *range = (size_range){text, equals ? (size_t)(equals - text) : 0, .step = 1};
-    if (!equals)
-        return false;
-    range->low = strtoll(equals + 1, &end, 10);
-    if (end == equals + 1 || !starts_with(end, ".."))
-        return false;
-    range->high = strtoll(end + 2, &end, 10);
-    if (*end == '/')
-        range->step = strtoll(end + 1, &end, 10);
-    return !*end && range->low >= 0 && range->high >= range->low && range->high <= INT32_MAX &&
-           range->step > 0;
-}
+#include <nncore/text.h>
 
 /* Returns whether the input has the symbol. */
-static bool give_size(const nnc_graph *graph, size_t index, const size_range *range, int64_t size,
+static bool give_size(const nnc_graph *graph, size_t index, const nnc_range *range, int64_t size,
                       nnc_shape *shape) {
     bool found = false;
     for (int64_t axis = 0; axis < shape->rank; axis++) {
-        const char *symbol = nnc_graph_input_symbol(graph, index, axis);
-        if (symbol && strlen(symbol) == range->symbol_length &&
-            starts_with(range->symbol, symbol)) {
+        if (nnc_range_is_of(range, nnc_graph_input_symbol(graph, index, axis))) {
             shape->dims[axis] = size;
             found = true;
         }
@@ -49,16 +25,16 @@ static nnc_status begin_input(const options *given, nnc_graph *graph, size_t ind
     bool varies = false;
     NNC_TRY(wanted_shape(given, graph, index, &shape));
     for (size_t i = 0; i < given->ranges.count; i++) {
-        size_range range;
-        parse_range(given->ranges.words[i], &range);
+        nnc_range range = {.step = 1};
+        nnc_parse_range(given->ranges.words[i], &range);
         varies |= give_size(graph, index, &range, range.low, &shape);
     }
     return varies ? nnc_graph_set_input_shape(graph, index, &shape) : NNC_OK;
 }
 
 static nnc_status check_range(const nnc_graph *graph, const char *text) {
-    size_range range;
-    if (!parse_range(text, &range))
+    nnc_range range;
+    if (!nnc_parse_range(text, &range))
         return fail_usage("--vary '%s': expected SYMBOL=8..128, or SYMBOL=32..640/32", text);
     for (size_t i = 0; i < nnc_graph_input_count(graph); i++) {
         nnc_shape shape = nnc_graph_input(graph, i)->shape;
@@ -82,9 +58,9 @@ void ranges_draw(const options *given, const nnc_graph *graph, uint64_t *seed, n
     for (size_t i = 0; i < nnc_graph_input_count(graph); i++)
         shapes[i] = nnc_graph_input(graph, i)->shape;
     for (size_t k = 0; k < given->ranges.count; k++) {
-        size_range range;
-        parse_range(given->ranges.words[k], &range);
-        const uint32_t choices = (uint32_t)((range.high - range.low) / range.step + 1);
+        nnc_range range = {.step = 1};
+        nnc_parse_range(given->ranges.words[k], &range);
+        const uint32_t choices = (uint32_t)nnc_range_count(&range);
         const int64_t size = range.low + range.step * random_below(seed, choices);
         for (size_t i = 0; i < nnc_graph_input_count(graph); i++)
             give_size(graph, i, &range, size, &shapes[i]);

@@ -20,19 +20,48 @@ static json_object *begin_list(json_object *out, const char *key, const char *he
     return NULL;
 }
 
-/* `declared` is an input's shape before finalizing; NULL for an output. */
-static void show_tensor(json_object *list, const nnc_tensor *tensor, const nnc_shape *declared) {
-    const bool was_open = declared && !nnc_shape_equal(declared, &tensor->shape);
+/* As " (declared as batch x 3 x ? x ?)", where an open dimension without a symbol is a question mark. */
+static void print_declared(const nnc_graph *graph, size_t index) {
+    const nnc_shape *declared = &nnc_graph_input(graph, index)->shape;
+    for (int64_t axis = 0; axis < declared->rank; axis++) {
+        const char *symbol = nnc_graph_input_symbol(graph, index, axis);
+        printf("%s", axis ? " x " : " (declared as ");
+        if (declared->dims[axis] >= 0)
+            printf("%" PRId64, declared->dims[axis]);
+        else
+            printf("%s", symbol ? printable(symbol).text : "?");
+    }
+    printf("%s", declared->rank > 0 ? ")" : "");
+}
+
+static void show_input(json_object *list, const nnc_graph *graph, size_t index, const nnc_tensor *tensor) {
+    const nnc_shape *declared = &nnc_graph_input(graph, index)->shape;
+    const bool is_open = !nnc_checked_bytes(NNC_UINT8, declared, &(size_t){0});
+    if (!list) {
+        printf("  ");
+        print_tensor(tensor);
+        if (is_open)
+            print_declared(graph, index);
+        puts("");
+        return;
+    }
+    json_object *out = json_add_tensor(list, tensor);
+    if (!nnc_shape_equal(declared, &tensor->shape))
+        json_add_shape(out, "declared_shape", declared);
+    json_object *symbols = is_open ? json_add_array(out, "symbols") : NULL;
+    for (int64_t axis = 0; symbols && axis < declared->rank; axis++) {
+        const char *symbol = nnc_graph_input_symbol(graph, index, axis);
+        json_add_string(symbols, NULL, symbol ? symbol : "");
+    }
+}
+
+static void show_output(json_object *list, const nnc_tensor *tensor) {
     if (list) {
-        json_object *out = json_add_tensor(list, tensor);
-        if (was_open)
-            json_add_shape(out, "declared_shape", declared);
+        json_add_tensor(list, tensor);
         return;
     }
     printf("  ");
     print_tensor(tensor);
-    if (was_open)
-        printf(" (declared as %s)", shape_text(declared).text);
     puts("");
 }
 
@@ -40,11 +69,10 @@ static void show_tensor(json_object *list, const nnc_tensor *tensor, const nnc_s
 static void show_interface(json_object *out, const nnc_graph *graph, const nnc_report *report) {
     json_object *inputs = begin_list(out, "inputs", "Inputs");
     for (size_t i = 0; i < nnc_graph_input_count(graph); i++)
-        show_tensor(inputs, report ? report->inputs[i] : nnc_graph_input(graph, i),
-                    &nnc_graph_input(graph, i)->shape);
+        show_input(inputs, graph, i, report ? report->inputs[i] : nnc_graph_input(graph, i));
     json_object *outputs = begin_list(out, "outputs", "Outputs");
     for (size_t i = 0; i < nnc_graph_output_count(graph); i++)
-        show_tensor(outputs, report ? report->outputs[i] : nnc_graph_output(graph, i), NULL);
+        show_output(outputs, report ? report->outputs[i] : nnc_graph_output(graph, i));
 }
 
 static char *operator_name(const nnc_node *node) {
