@@ -69,7 +69,9 @@ def report(title: str, rows: Sequence[Row]) -> str:
         Column("Model", lambda row: row.model),
         Column("nncore", lambda row: row.ours.total() / 1e3),
         Column("LiteRT", lambda row: row.theirs.total() / 1e3 if row.theirs else None),
-        Column("vs it", lambda row: row.theirs.total() / row.ours.total() if row.theirs else None, True),
+        Column(
+            "vs it", lambda row: row.theirs.total() / row.ours.total() if row.theirs else None, True
+        ),
     ]
     kernels = [
         f"- {row.model}, {name}: {kernel_list(cycles)}\n"

@@ -89,7 +89,9 @@ def read_blocks(counts: Path) -> Iterator[Block]:
         address, *words = (int(number, 16) for number in numbers)
         start, file = starts[bisect.bisect(starts, (address, "~")) - 1]
         index = bisect.bisect(functions(file), (address - start, "~"))
-        place = functions(file)[index - 1][1] if index else f"{Path(file).name}+{address - start:#x}"
+        place = (
+            functions(file)[index - 1][1] if index else f"{Path(file).name}+{address - start:#x}"
+        )
         if "python3" not in Path(file).name:
             yield Block(int(count), tuple(words), place)
 

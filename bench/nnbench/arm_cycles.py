@@ -32,7 +32,9 @@ def loaded_halves(instruction: str) -> list[int]:
     registers = re.findall(r"\b([vqdshb])\d+(\.\w+)?", operands.split("[")[0])
     whole = (".16b", ".8h", ".4s", ".2d")
     replicates = re.fullmatch(r"ld\dr", mnemonic)
-    return [2 if kind == "q" or (form in whole and not replicates) else 1 for kind, form in registers]
+    return [
+        2 if kind == "q" or (form in whole and not replicates) else 1 for kind, form in registers
+    ]
 
 
 def issue_slots(code: Code, half_loads_are_free: bool) -> float:

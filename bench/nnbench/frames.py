@@ -72,7 +72,9 @@ COLUMNS: list[Column[Result]] = [
 
 def save_identity(path: Path, side: int) -> None:
     helper = onnx.helper
-    x, y = (helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, [1, 3, side, side]) for n in "xy")
+    x, y = (
+        helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, [1, 3, side, side]) for n in "xy"
+    )
     graph = helper.make_graph([helper.make_node("Identity", ["x"], ["y"])], "identity", [x], [y])
     onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), path)
 
@@ -87,7 +89,9 @@ def measure(tool: str, job: Job, folder: Path) -> Result:
     levels = 255 * np.abs(np.load(folder / "output_0.npy") - job.with_opencv(frame)).mean()
     ours, theirs = [], []
     for _ in range(TURNS):
-        ours.append(json.loads(call([tool, "bench", *words, "--repeat", str(RUNS), "--json"]))["min_ms"])
+        ours.append(
+            json.loads(call([tool, "bench", *words, "--repeat", str(RUNS), "--json"]))["min_ms"]
+        )
         theirs += timeit.repeat(lambda: job.with_opencv(frame), number=1, repeat=RUNS)
     return Result(job, min(ours), min(theirs) * 1e3, float(levels))
 

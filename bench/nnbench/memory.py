@@ -19,11 +19,6 @@ MIB = 1 << 20
 THRIFTY = "graph.optimize=memory"
 DIRECT = "op.Conv.convolution=direct"
 
-# What a process may hold beyond the model file, arenas, inputs and outputs.
-RESIDENT_ALLOWANCE_MIB = 10
-# A start from a warm cache may take two steady runs and this.
-WARM_ALLOWANCE_MS = 5
-
 Figures = dict[str, float]
 
 
@@ -38,14 +33,12 @@ class Result:
 def measure_arenas(tool: Tool, _: argparse.Namespace) -> Figures:
     case = tool.case
     thrifty = tool.figures("plan", THRIFTY)["arena_bytes"]
-    tensors = sum(array.nbytes for array in (*case.inputs, *case.outputs))
-    accounted = (case.model.stat().st_size + thrifty + tensors) / MIB
     return {
         "bound_mib": layers.bound_bytes(case) / MIB,
         "default_arena_mib": tool.figures("plan")["arena_bytes"] / MIB,
         "memory_arena_mib": thrifty / MIB,
         "resident_mib": tool.peak_resident_bytes(THRIFTY) / MIB,
-        "resident_limit_mib": accounted + RESIDENT_ALLOWANCE_MIB,
+        "file_mib": case.model.stat().st_size / MIB,
     }
 
 
@@ -91,8 +84,6 @@ def measure(tool: Tool, group: str, args: argparse.Namespace) -> Result:
             result.figures |= PARTS[part](tool, args)
         except CannotRun as error:
             result.failures.append(f"{part}: {error}")
-    if steady := result.figures.get("default_ms"):
-        result.figures["warm_limit_ms"] = 2 * steady + WARM_ALLOWANCE_MS
     return result
 
 
@@ -125,16 +116,13 @@ TABLES = {
         plain("Direct path, ms", "direct_ms"),
         ratio("Of direct", "memory_ms", "direct_ms"),
         plain("Peak resident, MiB", "resident_mib"),
-        plain("Limit, MiB", "resident_limit_mib"),
-        ratio("Of limit", "resident_mib", "resident_limit_mib"),
+        plain("Model file, MiB", "file_mib"),
     ],
     "first result, ms": [
         plain("onnxruntime", "onnxruntime_start_ms"),
         plain("No cache", "cold_start_ms"),
         ratio("Of onnxruntime", "cold_start_ms", "onnxruntime_start_ms"),
         plain("Warm cache", "warm_start_ms"),
-        plain("Limit", "warm_limit_ms"),
-        ratio("Of limit", "warm_start_ms", "warm_limit_ms"),
     ],
 }
 

@@ -34,7 +34,11 @@ PROGRAMS = [
     ("direct", "6x4, depthwise", f"{tile(6, 4)} {WINDOW} -DSTRIDE=1 -DLANES=4 -DDEPTHWISE"),
     ("gemv", "", f"{STORAGE} -DPOINTWISE -DTILE_N=4"),
     ("winograd_input", "", "-Dx_storage=f32 -Dtiles_storage=f32"),
-    ("winograd_output", "", "-Dtiles_storage=f32 -Dbias_storage=f32 -Dresidual_storage=f32 -Dy_storage=f32"),
+    (
+        "winograd_output",
+        "",
+        "-Dtiles_storage=f32 -Dbias_storage=f32 -Dresidual_storage=f32 -Dy_storage=f32",
+    ),
     ("attention", "heads of 64", "-DWIDTH=64 -DV_TYPE=1"),
     ("block_gemv", "", ""),
 ]
@@ -57,7 +61,9 @@ def assembly(target: tuple[str, str, str], kernel: str, options: str) -> str:
     words = [f"--target={triple}", f"{'-march' if target == NVIDIA else '-mcpu'}={chip}"]
     words += ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", f"/usr/lib/clc/{library}"]
     command = [*CLANG, *words, *options.split()]
-    return subprocess.run(command, input=source, stdout=subprocess.PIPE, text=True, check=True).stdout
+    return subprocess.run(
+        command, input=source, stdout=subprocess.PIPE, text=True, check=True
+    ).stdout
 
 
 def number(pattern: str, text: str) -> int:
@@ -67,15 +73,21 @@ def number(pattern: str, text: str) -> int:
 def on_amd(kernel: str, options: str) -> Usage:
     text = assembly(AMD, kernel, options)
     waves = number(r"; Occupancy: (\d+)", text)
-    return Usage(number(r"; NumVgprs: (\d+)", text), number(r"; ScratchSize: (\d+)", text), waves / 10)
+    return Usage(
+        number(r"; NumVgprs: (\d+)", text), number(r"; ScratchSize: (\d+)", text), waves / 10
+    )
 
 
 def on_nvidia(kernel: str, options: str) -> Usage:
-    ptxas = importlib.metadata.distribution("nvidia-cuda-nvcc-cu12").locate_file("nvidia/cuda_nvcc/bin/ptxas")
+    ptxas = importlib.metadata.distribution("nvidia-cuda-nvcc-cu12").locate_file(
+        "nvidia/cuda_nvcc/bin/ptxas"
+    )
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "k.ptx").write_text(assembly(NVIDIA, kernel, options))
         command = [str(ptxas), "-v", f"-arch={NVIDIA[1]}", "k.ptx"]
-        text = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stderr
+        text = subprocess.run(
+            command, cwd=folder, capture_output=True, text=True, check=True
+        ).stderr
     registers = number(r"Used (\d+) registers", text)
     warps = min(32, 65536 // (32 * 8 * -(-registers // 8)))
     return Usage(registers, number(r"(\d+) bytes spill stores", text), warps / 32)
