@@ -27,29 +27,37 @@ static nnc_status keep_best_boxes(nnc_graph *graph) {
     const nnc_tensor_spec second = {sizeof second, .type = NNC_INT64, .shape = NNC_SHAPE(1),
                                     .data = &(int64_t){1}, .data_size = sizeof(int64_t)};
     const nnc_attr along[] = {NNC_INTS("axis", 1)};
-    scores = nnc_graph_apply(graph, "Transpose", NNC_INPUTS(scores), NNC_ATTRS(NNC_INTS("perm", 0, 2, 1)));
-    scores = nnc_graph_apply(graph, "Gather", NNC_INPUTS(scores, nnc_graph_add_constant(graph, &second)), 1, along);
+    scores = nnc_graph_apply(graph, "Transpose", NNC_INPUTS(scores),
+                             NNC_ATTRS(NNC_INTS("perm", 0, 2, 1)));
+    scores = nnc_graph_apply(graph, "Gather",
+                             NNC_INPUTS(scores, nnc_graph_add_constant(graph, &second)), 1, along);
     const nnc_tensor *most = number(graph, NNC_INT64, &(int64_t){64});
     const nnc_tensor *overlap = number(graph, NNC_FLOAT32, &(float){0.3F});
     const nnc_tensor *least_score = number(graph, NNC_FLOAT32, &(float){0.7F});
-    const nnc_tensor *kept = nnc_graph_apply(graph, "NonMaxSuppression", NNC_INPUTS(boxes, scores, most, overlap, least_score), NNC_NO_ATTRS);
-    kept = nnc_graph_apply(graph, "Gather", NNC_INPUTS(kept, number(graph, NNC_INT64, &(int64_t){2})), 1, along);
+    const nnc_tensor *kept =
+        nnc_graph_apply(graph, "NonMaxSuppression",
+                        NNC_INPUTS(boxes, scores, most, overlap, least_score), NNC_NO_ATTRS);
+    kept = nnc_graph_apply(graph, "Gather",
+                           NNC_INPUTS(kept, number(graph, NNC_INT64, &(int64_t){2})), 1, along);
     while (nnc_graph_output_count(graph) > 0)
         NNC_TRY(nnc_graph_remove_output(graph, 0));
-    return nnc_graph_add_output(graph, nnc_graph_apply(graph, "Gather", NNC_INPUTS(boxes, kept), 1, along), "faces");
+    return nnc_graph_add_output(
+        graph, nnc_graph_apply(graph, "Gather", NNC_INPUTS(boxes, kept), 1, along), "faces");
 }
 
 static size_t within(float place, int32_t size) {
     return (size_t)fmaxf(0, fminf(place, (float)size - 1));
 }
 
-static void draw_box(uint8_t *luma, const nnc_frame_spec *frame, const nnc_frame_mapping *m, const float *corners) {
+static void draw_box(uint8_t *luma, const nnc_frame_spec *frame, const nnc_frame_mapping *m,
+                     const float *corners) {
     enum { WHITE = 235 };
     const size_t stride = (size_t)frame->width;
     size_t x[2], y[2];
     for (size_t i = 0; i < 2; i++) {
         x[i] = within(corners[2 * i] * (float)m->width * m->scale_x + m->offset_x, frame->width);
-        y[i] = within(corners[2 * i + 1] * (float)m->height * m->scale_y + m->offset_y, frame->height);
+        y[i] =
+            within(corners[2 * i + 1] * (float)m->height * m->scale_y + m->offset_y, frame->height);
     }
     for (size_t column = x[0]; column <= x[1]; column++)
         luma[y[0] * stride + column] = luma[y[1] * stride + column] = WHITE;
@@ -59,8 +67,8 @@ static void draw_box(uint8_t *luma, const nnc_frame_spec *frame, const nnc_frame
 }
 
 static nnc_status detect(nnc_graph *graph, int32_t width, int32_t height) {
-    const nnc_frame_spec spec = {sizeof spec, NNC_FRAME_NV12, NNC_FRAME_LETTERBOX, width, height,
-                                 .mean = {127, 127, 127}, .std = {128, 128, 128}};
+    const nnc_frame_spec spec = {sizeof spec, NNC_FRAME_NV12,          NNC_FRAME_LETTERBOX,   width,
+                                 height,      .mean = {127, 127, 127}, .std = {128, 128, 128}};
     nnc_frame_mapping mapping = {sizeof mapping};
     NNC_TRY(nnc_graph_take_frames(graph, 0, &spec, &mapping));
     NNC_TRY(keep_best_boxes(graph));
@@ -87,8 +95,9 @@ int main(int argc, char **argv) {
     }
     nnc_runtime *runtime = NULL;
     nnc_graph *graph = NULL;
-    const bool failed = nnc_runtime_create(NULL, &runtime) || nnc_graph_load(runtime, argv[1], &graph) ||
-                        detect(graph, (int32_t)strtol(argv[2], NULL, 10), (int32_t)strtol(argv[3], NULL, 10));
+    const bool failed =
+        nnc_runtime_create(NULL, &runtime) || nnc_graph_load(runtime, argv[1], &graph) ||
+        detect(graph, (int32_t)strtol(argv[2], NULL, 10), (int32_t)strtol(argv[3], NULL, 10));
     if (failed)
         fprintf(stderr, "detect_frames: %s\n", nnc_last_error());
     nnc_graph_destroy(graph);

@@ -40,7 +40,7 @@ def cycles_by_kernel(core: str, blocks: Sequence[Block]) -> Counter[str]:
 
 
 def model_nncore(core: str, settings: Sequence[str], case: Case) -> Counter[str]:
-    words = [*settings, *tensor_files(case.model.parent, "input")]
+    words: list[str | Path] = [*settings, *tensor_files(case.model.parent, "input")]
     return cycles_by_kernel(core, arm_counts.count_nncore(CORES[core], case.model, words))
 
 

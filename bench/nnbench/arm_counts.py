@@ -31,9 +31,9 @@ class Block:
 
 def build_tools(build: Path) -> None:
     FOLDER.mkdir(parents=True, exist_ok=True)
-    plugin = ["cc", "-O2", "-shared", "-fPIC", "-o", FOLDER / "count_blocks.so"]
+    plugin = ["cc", "-O2", "-shared", "-fPIC", "-o", f"{FOLDER}/count_blocks.so"]
     subprocess.run([*plugin, SOURCES / "count_blocks.c"], check=True)
-    program = ["aarch64-linux-gnu-gcc", "-O2", f"-I{ROOT}/core/include", SOURCES / "run_marked.c"]
+    program = ["aarch64-linux-gnu-gcc", "-O2", f"-I{ROOT}/core/include", f"{SOURCES}/run_marked.c"]
     linking = [f"-L{build}/lib", f"-Wl,-rpath,{build}/lib", "-Wl,--allow-shlib-undefined"]
     subprocess.run([*program, *linking, "-lnncore", "-o", FOLDER / "run_marked"], check=True)
 

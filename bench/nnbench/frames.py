@@ -105,7 +105,8 @@ def main(args: argparse.Namespace) -> int:
     cv2.setNumThreads(1)
     with tempfile.TemporaryDirectory() as folder:
         results = [measure(tool, job, Path(folder)) for job in JOBS]
-    text = f"{machine.describe_cpu()}; OpenCV {cv2.__version__}.\n\n{tables.markdown(COLUMNS, results)}"
+    text = f"{machine.describe_cpu()}; OpenCV {cv2.__version__}.\n\n"
+    text += tables.markdown(COLUMNS, results)
     print(text)
     tables.save(args.output_dir, {"frames.md": text})
     return int(any(result.levels > 1 for result in results))

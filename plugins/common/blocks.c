@@ -54,6 +54,7 @@ bool find_block_matrix(const nnc_tensor *matrix, int64_t axis, block_matrix *fou
                             .block_depth = lesser(nnc_attr_int(node, "block_size", 0), depth),
                             .byte_inputs = nnc_attr_int(node, "byte_inputs", 0)};
     find_codes(node->inputs[0], found);
-    found->zero_point = found->sign + (found->zero_points ? 0 : nnc_attr_int(node, "zero_point", 0));
+    found->zero_point =
+        found->sign + (found->zero_points ? 0 : nnc_attr_int(node, "zero_point", 0));
     return true;
 }

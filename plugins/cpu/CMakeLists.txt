@@ -2,9 +2,8 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c compile/*.c gemm/*.c ops/*.c halves/*.c int8/*.c lowbit/*.c)
 add_library(plugin_cpu STATIC EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(plugin_cpu PUBLIC plugin_common)
-target_compile_options(plugin_cpu PRIVATE -falign-functions=1) # for room; its time goes into loops
 # The files that only compile a graph.
-list(FILTER sources INCLUDE REGEX "(compile/(autotune|compile|fuse|overwrite|place|view|weights)|ops/(conv|conv_method|elementwise|global_pool|matmul|movement|taps|volumes|shuffle)|int8/(conv|matmul|encodings|maps)|gemm/(byte|float)_types|cpu/(backend|processor)|halves/halves)\\.c$")
+list(FILTER sources INCLUDE REGEX "(compile/(autotune|compile|fuse|overwrite|place|view|weights)|ops/(cache_append|conv|conv_method|elementwise|global_pool|matmul|movement|taps|volumes|shuffle)|int8/(conv|matmul|encodings|maps)|gemm/(byte|float)_types|cpu/(backend|processor)|halves/halves)\\.c$")
 nncore_optimize_for_size(${sources})
 # Operators' plain loops run only once a level is open, and every level of x86 has AVX2.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -38,7 +38,8 @@ static nnc_status infer(const nnc_host *host, const nnc_node *node, nnc_type *ty
         (x->type != NNC_UINT8 && x->type != NNC_UINT16) || nnc_tensor_is_quantized(x))
         return host->fail(NNC_ERROR_MODEL, "it takes one vector of uint8 or uint16 samples");
     if (!planes_fit(node, planes))
-        return host->fail(NNC_ERROR_MODEL, "its planes are not within the first 2^31 samples of its input");
+        return host->fail(NNC_ERROR_MODEL,
+                          "its planes are not within the first 2^31 samples of its input");
     if (channels < 1 || channels > FRAME_MOST_CHANNELS || !has_counts(node, "sizes", 2, 1) ||
         !has_counts(node, "pads", 4, 0) || length_of(node, "biases", NNC_ATTR_FLOATS) != channels ||
         length_of(node, "colors", NNC_ATTR_FLOATS) != channels * (planes + 1))
@@ -80,7 +81,8 @@ static nnc_status decompose(const nnc_host *host, nnc_graph *graph, const nnc_no
     const nnc_tensor *planes[FRAME_MOST_CHANNELS];
     for (int64_t i = 0; i < count; i++)
         planes[i] = resized_plane(e, node, frame_plane_at(node, i));
-    const nnc_tensor *x = apply(e, "Concat", (uint32_t)count, planes, NNC_ATTRS(NNC_INTS("axis", 1)));
+    const nnc_tensor *x =
+        apply(e, "Concat", (uint32_t)count, planes, NNC_ATTRS(NNC_INTS("axis", 1)));
     const nnc_tensor *colors = constant(e, NNC_FLOAT32, NNC_SHAPE(channels, count + 1, 1, 1),
                                         nnc_attr_floats(node, "colors"));
     x = apply(e, "Conv",

@@ -65,11 +65,9 @@ static const nnc_operator features = {sizeof features, "ai.onnx.ml", "*", .cover
 static const nnc_operator blocked = {sizeof blocked, "com.microsoft.nchwc", "*",
                                      .covers = covers_all, .lower = refuse_blocked};
 
-static const nnc_table tables[] = {{NNC_TABLE_OPERATOR, &standard},
-                                   {NNC_TABLE_OPERATOR, &microsoft},
-                                   {NNC_TABLE_OPERATOR, &features},
-                                   {NNC_TABLE_OPERATOR, &blocked},
-                                   {NNC_TABLE_OPERATOR, &frame_operator},
-                                   {NULL, NULL}};
+static const nnc_table tables[] = {
+    {NNC_TABLE_OPERATOR, &standard},       {NNC_TABLE_OPERATOR, &microsoft},
+    {NNC_TABLE_OPERATOR, &features},       {NNC_TABLE_OPERATOR, &blocked},
+    {NNC_TABLE_OPERATOR, &frame_operator}, {NULL, NULL}};
 
 NNC_PLUGIN(.name = "ops_onnx", .version = NNCORE_VERSION, .tables = tables)

@@ -59,8 +59,8 @@ static const command commands[] = {
      "List the plugins, devices and strategies that loaded, and why any did not", NULL},
     {"settings", NULL, SETTINGS_OPTIONS, command_settings,
      "List the settings in force, and where each came from", NULL},
-    {"verify-plugin", "FILE.so", OPTIONS_COMMON | OPTIONS_TIME_LIMIT | OPTIONS_VERIFY, command_verify_plugin,
-     "Run the conformance suite on a plugin",
+    {"verify-plugin", "FILE.so", OPTIONS_COMMON | OPTIONS_TIME_LIMIT | OPTIONS_VERIFY,
+     command_verify_plugin, "Run the conformance suite on a plugin",
      "Checks the ABI, planners on random problems, and backends against the reference for each\n"
      "operator that they list. One that runs in no sample fails.\n"
      "The plugin is loaded in other processes, so it may crash or hang.",

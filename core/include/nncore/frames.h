@@ -20,9 +20,10 @@ enum {
 };
 
 enum {
-    NNC_FRAME_LETTERBOX = 1 << 0,  /* keep the proportions, between even borders */
-    NNC_FRAME_ANTIALIAS = 1 << 1,  /* when shrinking, every pixel counts, not just the nearest four */
-    NNC_FRAME_TO_BGR = 1 << 2,     /* the model takes blue first */
+    NNC_FRAME_LETTERBOX = 1 << 0, /* keep the proportions, between even borders */
+    NNC_FRAME_ANTIALIAS =
+        1 << 1,                /* when shrinking, every pixel counts, not just the nearest four */
+    NNC_FRAME_TO_BGR = 1 << 2, /* the model takes blue first */
     NNC_FRAME_FULL_RANGE = 1 << 3, /* Y runs from 0 to 255, as in JPEG, not from 16 to 235 */
     NNC_FRAME_BT709 = 1 << 4,      /* the colours of HD video, not BT.601's */
     NNC_FRAME_16_BITS = 1 << 5,    /* each sample is a uint16, from 0 to 65535 */

@@ -35,9 +35,9 @@ NNC_API const nnc_feature *nnc_runtime_feature(const nnc_runtime *runtime, size_
 
 typedef struct nnc_target_info {
     uint32_t struct_size;
-    const char *device_kind; /* "cpu", "gpu" or "other" */
-    const char *description; /* of the device and instruction set */
-    const char *family;      /* of a GPU, such as "mali-bifrost"; may be NULL */
+    const char *device_kind;  /* "cpu", "gpu" or "other" */
+    const char *description;  /* of the device and instruction set */
+    const char *family;       /* of a GPU, such as "mali-bifrost"; may be NULL */
     int64_t significand_bits; /* since ABI 1.1: as in nnc_backend_info, but never zero */
 } nnc_target_info;
 

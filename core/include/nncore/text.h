@@ -1,5 +1,5 @@
-/* Text files, sizes and ranges, read by the same rules in the library, its plugins and its tool. Nothing
- * here depends on the locale or is part of the ABI. */
+/* Text files, sizes and ranges, read by the same rules in the library, its plugins and its tool.
+ * Nothing here depends on the locale or is part of the ABI. */
 #ifndef NNCORE_TEXT_H
 #define NNCORE_TEXT_H
 
@@ -146,7 +146,8 @@ static inline bool nnc_parse_range(const char *text, nnc_range *range) {
         return false;
     const bool has_step = *rest == '/';
     rest += has_step;
-    if ((has_step && !nnc_read_digits(&rest, &step)) || *rest || low > high || high > INT32_MAX || step < 1 || step > INT32_MAX)
+    if ((has_step && !nnc_read_digits(&rest, &step)) || *rest || low > high || high > INT32_MAX ||
+        step < 1 || step > INT32_MAX)
         return false;
     range->low = (int64_t)low;
     range->high = (int64_t)high;

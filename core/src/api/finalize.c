@@ -7,7 +7,8 @@
 #include "compile/specialize/specialize.h"
 #include "ir/state.h"
 
-/* `given` is NULL for the first profile's shapes, which a combination of the ranges may then vary. */
+/* `given` is NULL for the first profile's shapes, which a combination of the ranges may then vary.
+ */
 static nnc_status add_profile(finalization *self, const shape_list *given, const range_set *ranges,
                               const size_t *combination, nnc_pool *scratch) {
     const nnc_graph *source = &self->owner->source.graph;
@@ -31,14 +32,17 @@ static nnc_status add_profiles(finalization *self, nnc_pool *scratch) {
     range_set ranges = {0};
     self->profiles.compiler = &owner->compiler;
     NNC_TRY(scratch ? ranges_read(&owner->source.graph, scratch, &ranges) : NNC_ERROR_NO_MEMORY);
-    NNC_TRY(profiles_begin(&self->profiles, &owner->compiler, 1 + owner->profiles.count + ranges.combinations));
+    NNC_TRY(profiles_begin(&self->profiles, &owner->compiler,
+                           1 + owner->profiles.count + ranges.combinations));
     NNC_TRY(hints_warn_of_unmatched(&owner->compiler));
     NNC_TRY(survey_source(&owner->compiler));
     NNC_TRY(add_profile(self, NULL, &ranges, NULL, scratch));
     for (size_t i = 0; i < owner->profiles.count; i++)
-        NNC_TRY(error_explain(add_profile(self, &owner->profiles.items[i], &ranges, NULL, scratch), "profile %zu", i + 1));
+        NNC_TRY(error_explain(add_profile(self, &owner->profiles.items[i], &ranges, NULL, scratch),
+                              "profile %zu", i + 1));
     for (size_t i = 0; i < ranges.combinations; i++)
-        NNC_TRY(error_explain(add_profile(self, NULL, &ranges, &i, scratch), "within graph.ranges"));
+        NNC_TRY(
+            error_explain(add_profile(self, NULL, &ranges, &i, scratch), "within graph.ranges"));
     return NNC_OK;
 }
 

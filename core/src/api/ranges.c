@@ -10,7 +10,8 @@
 enum { MOST_COMBINATIONS = 4096 };
 
 static bool names_axis(const nnc_range *range, const nnc_tensor *input, int64_t axis) {
-    return input->shape.dims[axis] < 0 && nnc_range_is_of(range, tensor_state_of(input)->dim_names[axis]);
+    return input->shape.dims[axis] < 0 &&
+           nnc_range_is_of(range, tensor_state_of(input)->dim_names[axis]);
 }
 
 static bool is_used(const nnc_range *range, const nnc_graph *source) {
@@ -21,15 +22,19 @@ static bool is_used(const nnc_range *range, const nnc_graph *source) {
     return false;
 }
 
-static nnc_status add_range(const nnc_graph *source, nnc_pool *pool, const char *text, range_set *set) {
+static nnc_status add_range(const nnc_graph *source, nnc_pool *pool, const char *text,
+                            range_set *set) {
     nnc_range range;
     if (!nnc_parse_range(text, &range))
-        return error_set(NNC_ERROR_CONFIG, "'%s' is not like length=1..128 or width=32..640/32", text);
+        return error_set(NNC_ERROR_CONFIG, "'%s' is not like length=1..128 or width=32..640/32",
+                         text);
     if (!is_used(&range, source))
         return error_set(NNC_ERROR_CONFIG, "'%s' names no open dimension of an input", text);
     const uint64_t count = nnc_range_count(&range) * (set->combinations ? set->combinations : 1);
     if (count > MOST_COMBINATIONS)
-        return error_set(NNC_ERROR_LIMIT, "with '%s' there are more than %d sets of shapes; give it a step", text, MOST_COMBINATIONS);
+        return error_set(NNC_ERROR_LIMIT,
+                         "with '%s' there are more than %d sets of shapes; give it a step", text,
+                         MOST_COMBINATIONS);
     set->combinations = (size_t)count;
     return LIST_PUSH(pool, &set->ranges, range);
 }
@@ -52,11 +57,13 @@ void ranges_apply(const range_set *set, size_t combination, bool only_open, cons
                   nnc_shape *shapes) {
     for (size_t k = 0; k < set->ranges.count; k++) {
         const nnc_range *range = &set->ranges.items[k];
-        const int64_t size = range->low + range->step * (int64_t)(combination % nnc_range_count(range));
+        const int64_t size =
+            range->low + range->step * (int64_t)(combination % nnc_range_count(range));
         combination /= (size_t)nnc_range_count(range);
         for (size_t i = 0; i < graph_first_state_input(source); i++)
             for (int64_t axis = 0; axis < source->inputs.items[i]->shape.rank; axis++)
-                if (names_axis(range, source->inputs.items[i], axis) && (!only_open || shapes[i].dims[axis] < 0))
+                if (names_axis(range, source->inputs.items[i], axis) &&
+                    (!only_open || shapes[i].dims[axis] < 0))
                     shapes[i].dims[axis] = size;
     }
 }

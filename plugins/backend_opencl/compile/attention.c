@@ -14,7 +14,8 @@ const char *refuse_attention(const nnc_node *node) {
     if (node->outputs[0]->type != NNC_FLOAT32 || y->dims[3] > WIDEST)
         return "its values are not up to 256 floats";
     const int64_t scores = nnc_shape_span(y, 0, 3) * node->inputs[KEYS]->shape.dims[2];
-    const bool pays = nnc_node_input(node, OFFSETS) || y->dims[2] <= FEW_QUERIES || scores > MOST_SCORES;
+    const bool pays =
+        nnc_node_input(node, OFFSETS) || y->dims[2] <= FEW_QUERIES || scores > MOST_SCORES;
     return pays ? NULL : "two products are faster";
 }
 
@@ -39,29 +40,46 @@ void compile_attention(compiler *c) {
     v = v.strides[3] == 1 ? v : contiguous(c, v);
     const int64_t *dims = q.shape.dims, keys = k.shape.dims[2];
     const nnc_shape scores = NNC_SHAPE(dims[0], dims[1], dims[2], keys);
-    const view bias = optional_view(c, BIAS, &q, &scores), mask = optional_view(c, MASK, &q, &scores);
+    const view bias = optional_view(c, BIAS, &q, &scores),
+               mask = optional_view(c, MASK, &q, &scores);
     const nnc_tensor *offsets = nnc_node_input(node, OFFSETS);
     const region starts = offsets ? contiguous(c, view_of(c, offsets)).region : q.region;
     const view y = result_view(c);
     const char *mode = nnc_attr_string(node, "fill_mode", "replace");
-    const attention_params p = {
-        layout_of(&q), layout_of(&k), layout_of(&v), layout_of(&bias), layout_of(&mask), y.type,
-        .batch = (int)dims[0], .heads = (int)dims[1], .group = (int)(dims[1] / k.shape.dims[1]),
-        .queries = (int)dims[2], .keys = (int)keys, .depth = (int)dims[3], .width = (int)v.shape.dims[3],
-        .is_causal = near_int(node, "is_causal"), .causal_offset = near_int(node, "causal_offset"),
-        .has_offsets = offsets != NULL, .window = near_int(node, "window"),
-        .fill_mode = strcmp(mode, "add") == 0 ? FILL_ADD : strcmp(mode, "replace") == 0 ? FILL_REPLACE : FILL_BEFORE_BIAS,
-        .nan_to_zero = near_int(node, "nan_to_zero"), .hidden_to_zero = near_int(node, "hidden_to_zero"),
-        .scale = nnc_attr_float(node, "scale", 1), .softcap = nnc_attr_float(node, "softcap", 0),
-        .fill = nnc_attr_float(node, "fill", -INFINITY)};
+    const attention_params p = {layout_of(&q),
+                                layout_of(&k),
+                                layout_of(&v),
+                                layout_of(&bias),
+                                layout_of(&mask),
+                                y.type,
+                                .batch = (int)dims[0],
+                                .heads = (int)dims[1],
+                                .group = (int)(dims[1] / k.shape.dims[1]),
+                                .queries = (int)dims[2],
+                                .keys = (int)keys,
+                                .depth = (int)dims[3],
+                                .width = (int)v.shape.dims[3],
+                                .is_causal = near_int(node, "is_causal"),
+                                .causal_offset = near_int(node, "causal_offset"),
+                                .has_offsets = offsets != NULL,
+                                .window = near_int(node, "window"),
+                                .fill_mode = strcmp(mode, "add") == 0       ? FILL_ADD
+                                             : strcmp(mode, "replace") == 0 ? FILL_REPLACE
+                                                                            : FILL_BEFORE_BIAS,
+                                .nan_to_zero = near_int(node, "nan_to_zero"),
+                                .hidden_to_zero = near_int(node, "hidden_to_zero"),
+                                .scale = nnc_attr_float(node, "scale", 1),
+                                .softcap = nnc_attr_float(node, "softcap", 0),
+                                .fill = nnc_attr_float(node, "fill", -INFINITY)};
     char defines[48];
     snprintf(defines, sizeof defines, " -DWIDTH=%d -DV_TYPE=%d", p.width, v.type);
     emit(c, "attention", 2 * (uint64_t)nnc_shape_count(&scores) * (uint64_t)(p.depth + p.width),
          (dispatch){.kernel = "attention",
                     .defines = defines,
-                    .arguments = {reads(NULL, q.region), reads_positions(starts), reads(NULL, k.region),
-                                  reads(NULL, v.region), reads(NULL, bias.region),
-                                  reads(NULL, mask.region), writes(NULL, y.region)},
+                    .arguments = {reads(NULL, q.region), reads_positions(starts),
+                                  reads(NULL, k.region), reads(NULL, v.region),
+                                  reads(NULL, bias.region), reads(NULL, mask.region),
+                                  writes(NULL, y.region)},
                     PARAMS(p),
                     .grid = GRID_TEAMS,
                     .work = {(uint64_t)keys, (uint64_t)nnc_shape_span(&scores, 0, 3)}});

@@ -2,7 +2,8 @@
 #include "compile/blocks.h"
 
 bool find_blocks(const nnc_tensor *matrix, block_matrix *found) {
-    return find_block_matrix(matrix, 1, found) && (found->block_depth % 4 == 0 || found->block_depth == found->depth) &&
+    return find_block_matrix(matrix, 1, found) &&
+           (found->block_depth % 4 == 0 || found->block_depth == found->depth) &&
            (found->run == found->pitch || found->run == found->depth) &&
            nnc_shape_count(&found->codes->shape) * 8 / found->bits <= INT32_MAX;
 }
@@ -23,11 +24,13 @@ static blocks_params params_for(const block_matrix *m, const view *y, int64_t ro
 
 /* The first four arguments of both kernels, but for the second. */
 static dispatch reading(compiler *c, const block_matrix *m, const char *kernel) {
-    return (dispatch){.kernel = kernel,
-                      .arguments = {reads(NULL, border_view(c, m->codes).region),
-                                    [2] = reads(NULL, border_view(c, m->scales).region),
-                                    reads(NULL, border_view(c, m->zero_points ? m->zero_points : m->scales).region)},
-                      .params_size = sizeof(blocks_params)};
+    return (dispatch){
+        .kernel = kernel,
+        .arguments = {reads(NULL, border_view(c, m->codes).region),
+                      [2] = reads(NULL, border_view(c, m->scales).region),
+                      reads(NULL,
+                            border_view(c, m->zero_points ? m->zero_points : m->scales).region)},
+        .params_size = sizeof(blocks_params)};
 }
 
 void emit_block_columns(compiler *c, const block_matrix *m, const view *picks, index_list check,

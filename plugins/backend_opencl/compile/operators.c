@@ -9,14 +9,14 @@ static const char *refuse_integers(const nnc_node *node) {
 }
 
 #define OTHERS(X)                                                                                  \
-    X(Attention, compile_attention, refuse_attention) \
+    X(Attention, compile_attention, refuse_attention)                                              \
     X(AveragePool, compile_pool, refuse_window)                                                    \
     X(Concat, compile_concat, NULL)                                                                \
     X(Conv, compile_conv, refuse_conv)                                                             \
     X(ConvTranspose, compile_conv_transpose, refuse_conv)                                          \
     X(Expand, compile_expand, NULL)                                                                \
     X(Gather, compile_gather, NULL)                                                                \
-    X(GridSample, compile_grid_sample, refuse_sampling) \
+    X(GridSample, compile_grid_sample, refuse_sampling)                                            \
     X(LayerNormalization, compile_layer_normalization, refuse_integers)                            \
     X(LogSoftmax, compile_softmax, refuse_integers)                                                \
     X(MatMul, compile_matmul, refuse_integers)                                                     \
@@ -29,10 +29,10 @@ static const char *refuse_integers(const nnc_node *node) {
     X(ReduceSum, compile_reduce, refuse_integers)                                                  \
     X(Reshape, compile_reshape, NULL)                                                              \
     X(Resize, compile_resize, refuse_resize)                                                       \
-    X(RoiAlign, compile_roi_align, refuse_sampling) \
+    X(RoiAlign, compile_roi_align, refuse_sampling)                                                \
     X(Slice, compile_slice, NULL)                                                                  \
     X(Softmax, compile_softmax, refuse_integers)                                                   \
-    X(TensorScatter, compile_cache_append, refuse_integers) \
+    X(TensorScatter, compile_cache_append, refuse_integers)                                        \
     X(Transpose, compile_transpose, NULL)
 
 #define NAME(name, ...) #name,

@@ -9,7 +9,8 @@ const char *refuse_sampling(const nnc_node *node) {
     const nnc_tensor *x = node->inputs[0];
     if (x->type != NNC_FLOAT32 || node->inputs[1]->type != NNC_FLOAT32 || x->shape.rank != 4)
         return "it samples only images of float32";
-    return attr_is(node, "mode", "cubic") || attr_is(node, "mode", "max") ? "it lacks this mode" : NULL;
+    return attr_is(node, "mode", "cubic") || attr_is(node, "mode", "max") ? "it lacks this mode"
+                                                                          : NULL;
 }
 
 static sample_params params_for(const nc4hw4 *x, const view *points, const nc4hw4 *y) {
@@ -30,7 +31,8 @@ void compile_grid_sample(compiler *c) {
                                                           : PAD_REFLECT;
     emit_per_vec4(c, y.shape,
                   (dispatch){.kernel = "grid_sample",
-                             .arguments = {reads("x", x.region), reads(NULL, grid.region), writes("y", y.region)},
+                             .arguments = {reads("x", x.region), reads(NULL, grid.region),
+                                           writes("y", y.region)},
                              PARAMS(p)});
 }
 

@@ -99,9 +99,12 @@ nnc_status kernel_create(backend *b, const char *name, const char *build_options
 
 typedef enum verdict { VERDICT_NONE, VERDICT_RIGHT, VERDICT_WRONG } verdict;
 
-/* On a program that kernel_create() has built, in groups of one size: from memory, else the cache. */
-verdict verdict_recall(backend *b, const char *name, const char *build_options, const uint32_t group[2]);
-nnc_status verdict_keep(backend *b, const char *name, const char *build_options, const uint32_t group[2], verdict found);
+/* On a program that kernel_create() has built, in groups of one size: from memory, else the cache.
+ */
+verdict verdict_recall(backend *b, const char *name, const char *build_options,
+                       const uint32_t group[2]);
+nnc_status verdict_keep(backend *b, const char *name, const char *build_options,
+                        const uint32_t group[2], verdict found);
 
 void programs_release(backend *b);
 

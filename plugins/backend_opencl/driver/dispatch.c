@@ -122,7 +122,9 @@ static nnc_status settle_launch(dispatch *d) {
         status = try_launch(d);
     }
     if (status == NNC_OK && b->fault_count > faults_before && !b->has_warned) {
-        b->host->log(b->host, NNC_LOG_WARNING, "the driver of %s fails on some builds of %s.cl, so others are used", b->device.name, d->kernel);
+        b->host->log(b->host, NNC_LOG_WARNING,
+                     "the driver of %s fails on some builds of %s.cl, so others are used",
+                     b->device.name, d->kernel);
         b->has_warned = true;
     }
     return status;

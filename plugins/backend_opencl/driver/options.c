@@ -4,8 +4,9 @@
 
 #include <stdio.h>
 
-const char *const option_keys[] = {"platform",  "device", "device_type", "family",      "storage",
-                                   "precision", "tune",   "tune_mode",   "tuning_file", "verify", NULL};
+const char *const option_keys[] = {"platform",    "device",    "device_type", "family",
+                                   "storage",     "precision", "tune",        "tune_mode",
+                                   "tuning_file", "verify",    NULL};
 
 #define CHOICES(...) NNC_LIST(const char *, __VA_ARGS__, NULL)
 
@@ -36,11 +37,13 @@ nnc_status options_read(const nnc_host *host, options *chosen) {
     static const cl_device_type types[] = {CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_GPU,
                                            CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_ACCELERATOR};
     /* The words for off and on alternate. */
-    static const char *const switches[] = {"off", "on", "false", "true", "no", "yes", "0", "1", NULL};
+    static const char *const switches[] = {"off", "on", "false", "true", "no",
+                                           "yes", "0",  "1",     NULL};
     const char *families[1 + FAMILY_COUNT + 1] = {"auto"};
     for (int i = 0; i < FAMILY_COUNT; i++)
         families[1 + i] = gpu_families[i].name;
-    int type = 0, family = 0, storage = STORAGE_AUTO, half = 0, tune = 0, verify = 1, mode = TUNE_NORMAL;
+    int type = 0, family = 0, storage = STORAGE_AUTO, half = 0, tune = 0, verify = 1,
+        mode = TUNE_NORMAL;
     NNC_TRY(choice_option(host, "device_type", CHOICES("any", "gpu", "cpu", "accelerator"), &type));
     NNC_TRY(choice_option(host, "family", families, &family));
     NNC_TRY(choice_option(host, "storage", CHOICES("auto", "buffer", "image"), &storage));

@@ -13,8 +13,8 @@ typedef struct group_verdict {
 struct built_program {
     built_program *next;
     cl_program program;
-    bool rejected;      /* by the compiler, which is not asked again */
-    char *compiler_log; /* of a failed build; may be NULL */
+    bool rejected;           /* by the compiler, which is not asked again */
+    char *compiler_log;      /* of a failed build; may be NULL */
     group_verdict *verdicts; /* as the cache holds them too */
     size_t verdict_count;
     const kernel_source *source;
@@ -103,7 +103,8 @@ static nnc_status report_build_failure(const backend *b, const built_program *en
     const nnc_status status = log && *log
                                   ? b->host->fail(NNC_ERROR_DEVICE, "the compiler says: %s", log)
                                   : cl_check(b, code, "clBuildProgram");
-    return b->host->explain(entry->rejected ? NNC_ERROR_UNSUPPORTED : status, "cannot build %s.cl with %s", entry->source->name,
+    return b->host->explain(entry->rejected ? NNC_ERROR_UNSUPPORTED : status,
+                            "cannot build %s.cl with %s", entry->source->name,
                             entry->build_options);
 }
 
@@ -186,7 +187,8 @@ nnc_status kernel_create(backend *b, const char *name, const char *build_options
     return status;
 }
 
-verdict verdict_recall(backend *b, const char *name, const char *build_options, const uint32_t group[2]) {
+verdict verdict_recall(backend *b, const char *name, const char *build_options,
+                       const uint32_t group[2]) {
     const built_program *entry = find_program(b, name, build_options);
     for (size_t i = 0; i < entry->verdict_count; i++)
         if (memcmp(entry->verdicts[i].group, group, sizeof entry->verdicts->group) == 0)
@@ -195,7 +197,8 @@ verdict verdict_recall(backend *b, const char *name, const char *build_options, 
 }
 
 /* If the cache cannot take it, the next start only checks again. */
-nnc_status verdict_keep(backend *b, const char *name, const char *build_options, const uint32_t group[2], verdict found) {
+nnc_status verdict_keep(backend *b, const char *name, const char *build_options,
+                        const uint32_t group[2], verdict found) {
     built_program *entry = find_program(b, name, build_options);
     group_verdict *all = b->host->allocate(b->host, entry->verdict_count + 1, sizeof *all);
     if (!all)

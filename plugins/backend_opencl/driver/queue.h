@@ -10,7 +10,7 @@
 /* Indices into one axis. */
 typedef struct index_list {
     const nnc_node *node; /* for the message */
-    nnc_type type;    /* NNC_INT32 or NNC_INT64 */
+    nnc_type type;        /* NNC_INT32 or NNC_INT64 */
     int64_t count;
     int64_t size; /* of the axis */
     int64_t span; /* above zero: each is the first of so many entries, and is not negative */

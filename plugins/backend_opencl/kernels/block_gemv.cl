@@ -1,6 +1,7 @@
 /* A few rows times a matrix in blocks. A team shares the depth of one element of the result. */
-__kernel void block_gemv(DENSE_INPUT(codes), DENSE_INPUT(x), DENSE_INPUT(scales), DENSE_INPUT(zeros),
-                         DENSE_INPUT(bias), DENSE_OUTPUT(y), const blocks_params p) {
+__kernel void block_gemv(DENSE_INPUT(codes), DENSE_INPUT(x), DENSE_INPUT(scales),
+                         DENSE_INPUT(zeros), DENSE_INPUT(bias), DENSE_OUTPUT(y),
+                         const blocks_params p) {
     __local float4 scratch[MAX_TEAM];
     const int column = get_global_id(1), line = get_global_id(2);
     const int depth = column < p.columns ? p.depth : 0;

@@ -154,7 +154,8 @@ typedef struct append_params {
 
 enum { FILL_REPLACE, FILL_ADD, FILL_BEFORE_BIAS };
 
-/* Offsets and windows this large hide the same keys as any larger, and their sums do not overflow. */
+/* Offsets and windows this large hide the same keys as any larger, and their sums do not overflow.
+ */
 #define FAR_OFFSET (1L << 29)
 
 /* A bias or a mask that is left out has no type. `group` heads of queries share their keys. */

@@ -12,13 +12,17 @@ __kernel void roi_align(INPUT(x), DENSE_INPUT(images), DENSE_INPUT(boxes), OUTPU
     const float shift = p.corners ? 0.0f : 0.5f;
     float4 sum = (float4)(0.0f);
     for (int i = 0; i < rows; i++) {
-        const float row_at = bin_coordinate(box.y - shift + (at.y + (i + 0.5f) / rows) * height, p.height);
+        const float row_at =
+            bin_coordinate(box.y - shift + (at.y + (i + 0.5f) / rows) * height, p.height);
         for (int j = 0; j < columns; j++) {
-            const float column_at = bin_coordinate(box.x - shift + (at.x + (j + 0.5f) / columns) * width, p.width);
+            const float column_at =
+                bin_coordinate(box.x - shift + (at.x + (j + 0.5f) / columns) * width, p.width);
             UNROLL
             for (int corner = 0; corner < 4; corner++) {
-                const float down = floor(row_at) + corner / 2, across = floor(column_at) + corner % 2;
-                const float weight = cell_weight(down, row_at, p.height) * cell_weight(across, column_at, p.width);
+                const float down = floor(row_at) + corner / 2,
+                            across = floor(column_at) + corner % 2;
+                const float weight =
+                    cell_weight(down, row_at, p.height) * cell_weight(across, column_at, p.width);
                 if (weight > 0.0f) {
                     const pixel input = {image, (int)down, (int)across};
                     const place from = locate(x, p.x, input);

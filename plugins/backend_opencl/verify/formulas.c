@@ -16,9 +16,9 @@ static double piecewise(const activation *f, double x) {
 
 double apply_activation(const activation *f, double x) {
     static double (*const plain[FN_COS + 1])(double) = {
-        [FN_SIGMOID] = sigmoid, [FN_TANH] = tanh, [FN_ERF] = erf, [FN_EXP] = exp, [FN_LOG] = log,
-        [FN_SQRT] = sqrt, [FN_SOFTPLUS] = softplus, [FN_FLOOR] = floor, [FN_CEIL] = ceil,
-        [FN_ROUND] = rint, [FN_SIN] = sin, [FN_COS] = cos};
+        [FN_SIGMOID] = sigmoid, [FN_TANH] = tanh,  [FN_ERF] = erf,           [FN_EXP] = exp,
+        [FN_LOG] = log,         [FN_SQRT] = sqrt,  [FN_SOFTPLUS] = softplus, [FN_FLOOR] = floor,
+        [FN_CEIL] = ceil,       [FN_ROUND] = rint, [FN_SIN] = sin,           [FN_COS] = cos};
     switch (f->function) {
     case FN_PIECEWISE:
         return piecewise(f, x);
@@ -48,11 +48,19 @@ double apply_operator(int op, double a, double b, bool on_integers) {
         return pow(a, b);
     if (op == OP_DIV)
         return !on_integers ? a / b : b == 0 ? 0 : trunc(a / b);
-    const double results[] = {[OP_NONE] = a, [OP_ADD] = a + b, [OP_SUB] = a - b, [OP_MUL] = a * b,
-                              [OP_MIN] = a < b || isnan(a) ? a : b, [OP_MAX] = a > b || isnan(a) ? a : b,
-                              [OP_PRELU] = a < 0 ? a * b : a, [OP_EQUAL] = a == b, [OP_LESS] = a < b,
-                              [OP_LESS_EQUAL] = a <= b, [OP_GREATER] = a > b, [OP_GREATER_EQUAL] = a >= b,
-                              [OP_AND] = a != 0 && b != 0, [OP_OR] = a != 0 || b != 0, [OP_XOR] = (a != 0) != (b != 0)};
+    const double results[] = {[OP_NONE] = a,
+                              [OP_ADD] = a + b,
+                              [OP_SUB] = a - b,
+                              [OP_MUL] = a * b,
+                              [OP_MIN] = a < b || isnan(a) ? a : b,
+                              [OP_MAX] = a > b || isnan(a) ? a : b,
+                              [OP_PRELU] = a < 0 ? a * b : a,
+                              [OP_EQUAL] = a == b,
+                              [OP_LESS] = a<b, [OP_LESS_EQUAL] = a <= b, [OP_GREATER] = a> b,
+                              [OP_GREATER_EQUAL] = a >= b,
+                              [OP_AND] = a != 0 && b != 0,
+                              [OP_OR] = a != 0 || b != 0,
+                              [OP_XOR] = (a != 0) != (b != 0)};
     return results[op];
 }
 
@@ -61,8 +69,9 @@ double neutral_for(int op) {
 }
 
 void apply_formula(probe *p, const formula *f, const double operands[3], bool on_integers) {
-    const double first = f->first == OP_WHERE ? operands[operands[0] != 0 ? 1 : 2]
-                                              : apply_operator(f->first, operands[0], operands[1], on_integers);
+    const double first = f->first == OP_WHERE
+                             ? operands[operands[0] != 0 ? 1 : 2]
+                             : apply_operator(f->first, operands[0], operands[1], on_integers);
     p->sum = apply_operator(f->second, first, operands[2], on_integers);
     p->squares = f->first == OP_NONE || on_integers ? 0 : first * first + p->sum * p->sum;
     p->then = on_integers ? NULL : &f->activation;

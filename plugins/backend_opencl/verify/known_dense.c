@@ -68,10 +68,13 @@ static void pad(probe *p) {
     bool is_filler = false;
     for (int axis = d->shape.rank - 1; axis >= 0; axis--) {
         to = to * d->shape.dims[axis] + at.indices[axis];
-        at.indices[axis] = source_index(d->mode, at.indices[axis] - d->before[axis], d->x_dims[axis]);
+        at.indices[axis] =
+            source_index(d->mode, at.indices[axis] - d->before[axis], d->x_dims[axis]);
         is_filler = is_filler || at.indices[axis] < 0;
     }
-    p->sum = !is_filler ? dense_at(p, 0, d->x.type, place_in(&d->x, &at)) : d->filler_type ? dense_at(p, 1, d->filler_type, 0) : 0;
+    p->sum = !is_filler       ? dense_at(p, 0, d->x.type, place_in(&d->x, &at))
+             : d->filler_type ? dense_at(p, 1, d->filler_type, 0)
+                              : 0;
     aim_at_dense(p, d->y_type, to);
 }
 
@@ -101,7 +104,8 @@ static void cache_append(probe *p) {
     const int64_t entry = greater(0, lesser(start + at.channel - 1, a->size - 1));
     const int64_t to = ((int64_t)at.batch * a->size + entry) * a->inner + at.y;
     p->sum = entry >= start && entry < start + a->count
-                 ? dense_at(p, 2, a->update_type, ((int64_t)at.batch * a->count + entry - start) * a->inner + at.y)
+                 ? dense_at(p, 2, a->update_type,
+                            ((int64_t)at.batch * a->count + entry - start) * a->inner + at.y)
                  : dense_at(p, 0, a->x_type, to);
     aim_at_dense(p, a->y_type, to);
 }
@@ -178,14 +182,17 @@ static double element_of(const probe *p, int which, const dense_layout *l, cell 
 static float score_of(const probe *p, cell at, int key) {
     const attention_params *a = p->params;
     const cell pair = {at.batch, at.channel, at.y, key};
-    const int last = at.y + a->causal_offset + (a->has_offsets ? (int)dense_at(p, OFFSETS, AS_LONG, at.batch) : 0);
-    const bool hidden = (a->is_causal && (key > last || (a->window > 0 && key <= last - a->window))) ||
-                        (a->mask.type && element_of(p, MASK, &a->mask, pair) == 0);
+    const int last = at.y + a->causal_offset +
+                     (a->has_offsets ? (int)dense_at(p, OFFSETS, AS_LONG, at.batch) : 0);
+    const bool hidden =
+        (a->is_causal && (key > last || (a->window > 0 && key <= last - a->window))) ||
+        (a->mask.type && element_of(p, MASK, &a->mask, pair) == 0);
     double product = 0;
     for (int d = 0; d < a->depth; d++)
         product += element_of(p, QUERIES, &a->q, (cell){at.batch, at.channel, at.y, d}) *
                    element_of(p, KEYS, &a->k, (cell){at.batch, at.channel / a->group, key, d});
-    return attention_score((float)product, (float)element_of(p, BIAS, &a->bias, pair), hidden, a->scale, a->softcap, a->fill, a->fill_mode);
+    return attention_score((float)product, (float)element_of(p, BIAS, &a->bias, pair), hidden,
+                           a->scale, a->softcap, a->fill, a->fill_mode);
 }
 
 static void attention(probe *p) {
@@ -197,13 +204,19 @@ static void attention(probe *p) {
         if (score == -INFINITY)
             continue;
         total = total * exp(top - higher) + exp(score - higher);
-        p->sum = p->sum * exp(top - higher) + exp(score - higher) * element_of(p, VALUES, &a->v, (cell){at.batch, at.channel / a->group, key, at.x});
+        p->sum =
+            p->sum * exp(top - higher) +
+            exp(score - higher) *
+                element_of(p, VALUES, &a->v, (cell){at.batch, at.channel / a->group, key, at.x});
         top = higher;
     }
     p->sum = total == 0 && (a->hidden_to_zero || a->nan_to_zero) ? 0 : p->sum / total;
     /* The weights are as exact as the scores' last bits. */
-    p->slack = total == 0 ? 0 : 1e-4 + 1e-5 * (fabs(top) + fabsf(a->scale) * sqrt((double)a->depth));
-    aim_at_dense(p, a->y_type, (((int64_t)at.batch * a->heads + at.channel) * a->queries + at.y) * a->width + at.x);
+    p->slack =
+        total == 0 ? 0 : 1e-4 + 1e-5 * (fabs(top) + fabsf(a->scale) * sqrt((double)a->depth));
+    aim_at_dense(p, a->y_type,
+                 (((int64_t)at.batch * a->heads + at.channel) * a->queries + at.y) * a->width +
+                     at.x);
 }
 
 /* ---- Matrices in blocks ---- */
@@ -212,8 +225,10 @@ static double block_weight(const probe *p, int64_t column, int k) {
     const blocks_params *b = p->params;
     const int64_t bit = (column * b->pitch + k) * b->bits;
     const int64_t block = column * divide_up(b->depth, b->block_depth) + k / b->block_depth;
-    const int code = ((int)dense_at(p, 0, AS_UCHAR, bit / 8) >> bit % 8 & ((1 << b->bits) - 1)) ^ b->sign;
-    return (code - b->zero_point - (b->has_zeros ? dense_at(p, 3, AS_FLOAT, block) : 0)) * dense_at(p, 2, AS_FLOAT, block);
+    const int code =
+        ((int)dense_at(p, 0, AS_UCHAR, bit / 8) >> bit % 8 & ((1 << b->bits) - 1)) ^ b->sign;
+    return (code - b->zero_point - (b->has_zeros ? dense_at(p, 3, AS_FLOAT, block) : 0)) *
+           dense_at(p, 2, AS_FLOAT, block);
 }
 
 static void arrange_picks(probe *p) {
@@ -224,7 +239,8 @@ static void arrange_picks(probe *p) {
 static void block_columns(probe *p) {
     const blocks_params *b = p->params;
     const cell at = draw_cell(p, (nchw_shape){b->rows, b->depth, 1, 1});
-    add_term(p, block_weight(p, b->x_type ? (int64_t)dense_at(p, 1, b->x_type, at.batch) : at.batch, at.channel));
+    add_term(p, block_weight(p, b->x_type ? (int64_t)dense_at(p, 1, b->x_type, at.batch) : at.batch,
+                             at.channel));
     p->slack = 1e-4;
     aim_at_dense(p, b->y_type, (int64_t)at.batch * b->depth + at.channel);
 }
@@ -233,7 +249,8 @@ static void block_gemv(probe *p) {
     const blocks_params *b = p->params;
     const cell at = draw_cell(p, (nchw_shape){b->rows, b->columns, 1, 1});
     for (int k = 0; k < b->depth; k++)
-        add_term(p, dense_at(p, 1, b->x_type, (int64_t)at.batch * b->depth + k) * block_weight(p, at.channel, k));
+        add_term(p, dense_at(p, 1, b->x_type, (int64_t)at.batch * b->depth + k) *
+                        block_weight(p, at.channel, k));
     add_term(p, b->bias_type ? dense_at(p, 4, b->bias_type, at.channel) : 0);
     aim_at_dense(p, b->y_type, (int64_t)at.batch * b->columns + at.channel);
 }

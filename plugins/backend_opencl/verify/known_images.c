@@ -27,7 +27,8 @@ static bool multiplies_halves(const dispatch *d) {
     return strstr(d->defines, "-DHALF_MATH") && d->backend->device.has_exact_halves;
 }
 
-/* A first layer's kernel leaves out the lanes past its last channel, unless it multiplies halves. */
+/* A first layer's kernel leaves out the lanes past its last channel, unless it multiplies halves.
+ */
 static int lanes_read(const dispatch *d) {
     const char *option = strstr(d->defines, "-DLANES=");
     return option && !multiplies_halves(d) ? option[strlen("-DLANES=")] - '0' : 4;
@@ -36,20 +37,32 @@ static int lanes_read(const dispatch *d) {
 static void convolve_at(probe *p, cell at, int matrix, bool own_group_only) {
     const dispatch *d = p->scratch->dispatch;
     const conv_params *c = p->params;
-    const int taps = c->down.taps * c->across.taps, type = storage_of(p, WEIGHTS), lanes = lanes_read(d);
+    const int taps = c->down.taps * c->across.taps, type = storage_of(p, WEIGHTS),
+              lanes = lanes_read(d);
     const bool depthwise = d->grid == GRID_DEPTHWISE;
-    const int first = depthwise ? 0 : 4 * first_slice(at.channel, c->group_inputs, c->group_outputs, c->last_first_slice);
-    const int64_t column = (int64_t)matrix * c->weights.matrix + (int64_t)(at.channel / WEIGHT_BLOCK) * c->weights.block + at.channel % WEIGHT_BLOCK;
+    const int first = depthwise ? 0
+                                : 4 * first_slice(at.channel, c->group_inputs, c->group_outputs,
+                                                  c->last_first_slice);
+    const int64_t column = (int64_t)matrix * c->weights.matrix +
+                           (int64_t)(at.channel / WEIGHT_BLOCK) * c->weights.block +
+                           at.channel % WEIGHT_BLOCK;
     for (int tap = 0; tap < taps; tap++) {
-        cell from = {at.batch, at.channel, input_of(c->down, at.y, tap / c->across.taps), input_of(c->across, at.x, tap % c->across.taps)};
+        cell from = {at.batch, at.channel, input_of(c->down, at.y, tap / c->across.taps),
+                     input_of(c->across, at.x, tap % c->across.taps)};
         if (!is_within(from.y, c->down.size) || !is_within(from.x, c->across.size))
             continue;
         if (depthwise)
-            add_term(p, cell_at(p, X, c->x, from) * dense_at(p, WEIGHTS, type, (at.channel / 4 * taps + tap) * 4 + at.channel % 4));
+            add_term(p, cell_at(p, X, c->x, from) *
+                            dense_at(p, WEIGHTS, type,
+                                     (at.channel / 4 * taps + tap) * 4 + at.channel % 4));
         for (int k = 0; !depthwise && k < 4 * c->slices; k++) {
             from.channel = first + k;
-            if (k % 4 < lanes && (!own_group_only || from.channel / c->group_inputs == at.channel / c->group_outputs))
-                add_term(p, cell_at(p, X, c->x, from) * dense_at(p, WEIGHTS, type, column + ((int64_t)tap * 4 * c->slices + k) * c->weights.step));
+            if (k % 4 < lanes && (!own_group_only ||
+                                  from.channel / c->group_inputs == at.channel / c->group_outputs))
+                add_term(
+                    p, cell_at(p, X, c->x, from) *
+                           dense_at(p, WEIGHTS, type,
+                                    column + ((int64_t)tap * 4 * c->slices + k) * c->weights.step));
         }
     }
     p->slack = multiplies_halves(d) ? 1e-2 * sqrt(p->squares) : 0;
@@ -72,31 +85,44 @@ static void add_nan(probe *p) {
 
 static void winograd_repair(probe *p) {
     const nchw_shape all = ((const conv_params *)p->params)->out.shape;
-    convolve_at(p, draw_cell(p, (nchw_shape){1, all.channels, (int)lesser(all.height, WINOGRAD_OUT), (int)lesser(all.width, WINOGRAD_OUT)}), 0, true);
+    convolve_at(p,
+                draw_cell(p, (nchw_shape){1, all.channels, (int)lesser(all.height, WINOGRAD_OUT),
+                                          (int)lesser(all.width, WINOGRAD_OUT)}),
+                0, true);
 }
 
 static void winograd_input(probe *p) {
-    static const int rows[WINOGRAD_IN][WINOGRAD_IN] = {{4, 0, -5, 0, 1, 0},  {0, -4, -4, 1, 1, 0}, {0, 4, -4, -1, 1, 0},
-                                                       {0, -2, -1, 2, 1, 0}, {0, 2, -1, -2, 1, 0}, {0, 4, 0, -5, 0, 1}};
+    static const int rows[WINOGRAD_IN][WINOGRAD_IN] = {{4, 0, -5, 0, 1, 0},  {0, -4, -4, 1, 1, 0},
+                                                       {0, 4, -4, -1, 1, 0}, {0, -2, -1, 2, 1, 0},
+                                                       {0, 2, -1, -2, 1, 0}, {0, 4, 0, -5, 0, 1}};
     const winograd_params *w = p->params;
-    const cell tile = draw_cell(p, (nchw_shape){w->x_shape.batch, w->x_shape.channels, w->tiles_down, w->tiles_across});
+    const cell tile = draw_cell(
+        p, (nchw_shape){w->x_shape.batch, w->x_shape.channels, w->tiles_down, w->tiles_across});
     const int own = draw(p, WINOGRAD_CELLS);
     for (int i = 0; i < WINOGRAD_CELLS; i++) {
-        const cell from = {tile.batch, tile.channel, tile.y * WINOGRAD_OUT - w->pad_top + i / WINOGRAD_IN,
+        const cell from = {tile.batch, tile.channel,
+                           tile.y * WINOGRAD_OUT - w->pad_top + i / WINOGRAD_IN,
                            tile.x * WINOGRAD_OUT - w->pad_left + i % WINOGRAD_IN};
         if (is_within(from.y, w->x_shape.height) && is_within(from.x, w->x_shape.width))
-            add_term(p, cell_at(p, X, w->x, from) * rows[own / WINOGRAD_IN][i / WINOGRAD_IN] * rows[own % WINOGRAD_IN][i % WINOGRAD_IN]);
+            add_term(p, cell_at(p, X, w->x, from) * rows[own / WINOGRAD_IN][i / WINOGRAD_IN] *
+                            rows[own % WINOGRAD_IN][i % WINOGRAD_IN]);
     }
-    aim_at_cell(p, w->tiles, (cell){own, tile.channel, 0, (tile.batch * w->tiles_down + tile.y) * w->tiles_across + tile.x});
+    aim_at_cell(p, w->tiles,
+                (cell){own, tile.channel, 0,
+                       (tile.batch * w->tiles_down + tile.y) * w->tiles_across + tile.x});
 }
 
 static void winograd_output(probe *p) {
-    static const int rows[WINOGRAD_OUT][WINOGRAD_IN] = {{1, 1, 1, 1, 1, 0}, {0, 1, -1, 2, -2, 0}, {0, 1, 1, 4, 4, 0}, {0, 1, -1, 8, -8, 1}};
+    static const int rows[WINOGRAD_OUT][WINOGRAD_IN] = {
+        {1, 1, 1, 1, 1, 0}, {0, 1, -1, 2, -2, 0}, {0, 1, 1, 4, 4, 0}, {0, 1, -1, 8, -8, 1}};
     const winograd_params *w = p->params;
     const cell at = draw_cell(p, w->out.shape);
-    const int tile = (at.batch * w->tiles_down + at.y / WINOGRAD_OUT) * w->tiles_across + at.x / WINOGRAD_OUT;
+    const int tile =
+        (at.batch * w->tiles_down + at.y / WINOGRAD_OUT) * w->tiles_across + at.x / WINOGRAD_OUT;
     for (int i = 0; i < WINOGRAD_CELLS; i++)
-        add_term(p, cell_at(p, X, w->tiles, (cell){i, at.channel, 0, tile}) * rows[at.y % WINOGRAD_OUT][i / WINOGRAD_IN] * rows[at.x % WINOGRAD_OUT][i % WINOGRAD_IN]);
+        add_term(p, cell_at(p, X, w->tiles, (cell){i, at.channel, 0, tile}) *
+                        rows[at.y % WINOGRAD_OUT][i / WINOGRAD_IN] *
+                        rows[at.x % WINOGRAD_OUT][i % WINOGRAD_IN]);
     finish(p, &w->out, at);
 }
 
@@ -127,12 +153,15 @@ static void pool(probe *p) {
     p->sum = neutral_for(w->op);
     for (int i = 0; i < w->down.taps; i++)
         for (int j = 0; j < w->across.taps; j++) {
-            const cell from = {at.batch, at.channel, input_of(w->down, at.y, i), input_of(w->across, at.x, j)};
+            const cell from = {at.batch, at.channel, input_of(w->down, at.y, i),
+                               input_of(w->across, at.x, j)};
             if (is_within(from.y, w->down.size) && is_within(from.x, w->across.size))
                 take_in(p, w->op, cell_at(p, X, w->x, from));
         }
     if (w->op == OP_ADD)
-        scale_by(p, 1 / fmax((double)counted_taps(w->down, at.y, w->counts_padding) * counted_taps(w->across, at.x, w->counts_padding), 1));
+        scale_by(p, 1 / fmax((double)counted_taps(w->down, at.y, w->counts_padding) *
+                                 counted_taps(w->across, at.x, w->counts_padding),
+                             1));
     aim_at_cell(p, w->y, at);
 }
 
@@ -141,8 +170,12 @@ static void pool_global(probe *p) {
     const cell at = draw_cell(p, w->shape);
     p->sum = neutral_for(w->op);
     for (int i = 0; i < w->down.size * w->across.size; i++)
-        take_in(p, w->op, cell_at(p, X, w->x, (cell){at.batch, at.channel, i / w->across.size, i % w->across.size}));
-    p->slack = w->op == OP_MUL && w->down.size * w->across.size > 16 ? INFINITY : 0; /* it may overflow on the way */
+        take_in(p, w->op,
+                cell_at(p, X, w->x,
+                        (cell){at.batch, at.channel, i / w->across.size, i % w->across.size}));
+    p->slack = w->op == OP_MUL && w->down.size * w->across.size > 16
+                   ? INFINITY
+                   : 0; /* it may overflow on the way */
     scale_by(p, w->factor);
     aim_at_cell(p, w->y, at);
 }
@@ -157,10 +190,13 @@ static void arrange_taps(probe *p) {
 static void resize(probe *p) {
     const resize_params *r = p->params;
     const cell at = draw_cell(p, r->shape);
-    const int64_t down = (int64_t)at.y * r->taps_down, across = (int64_t)r->shape.height * r->taps_down + (int64_t)at.x * r->taps_across;
+    const int64_t down = (int64_t)at.y * r->taps_down,
+                  across = (int64_t)r->shape.height * r->taps_down + (int64_t)at.x * r->taps_across;
     for (int i = 0; i < r->taps_down; i++)
         for (int j = 0; j < r->taps_across; j++)
-            add_term(p, cell_at(p, X, r->x, (cell){at.batch, at.channel}) * dense_at(p, 1, AS_FLOAT, 2 * (down + i) + 1) * dense_at(p, 1, AS_FLOAT, 2 * (across + j) + 1));
+            add_term(p, cell_at(p, X, r->x, (cell){at.batch, at.channel}) *
+                            dense_at(p, 1, AS_FLOAT, 2 * (down + i) + 1) *
+                            dense_at(p, 1, AS_FLOAT, 2 * (across + j) + 1));
     aim_at_cell(p, r->y, at);
 }
 
@@ -168,10 +204,14 @@ static void resize(probe *p) {
 static void add_sample(probe *p, cell from, float row, float column, double share) {
     const sample_params *s = p->params;
     for (int corner = 0; corner < 4; corner++) {
-        const float down = floorf(row) + (corner < 2 ? 0.0F : 1.0F), across = floorf(column) + (float)(corner % 2);
-        const float weight = cell_weight(down, row, s->height) * cell_weight(across, column, s->width);
+        const float down = floorf(row) + (corner < 2 ? 0.0F : 1.0F),
+                    across = floorf(column) + (float)(corner % 2);
+        const float weight =
+            cell_weight(down, row, s->height) * cell_weight(across, column, s->width);
         if (weight > 0)
-            add_term(p, share * weight * cell_at(p, X, s->x, (cell){from.batch, from.channel, (int)down, (int)across}));
+            add_term(p, share * weight *
+                            cell_at(p, X, s->x,
+                                    (cell){from.batch, from.channel, (int)down, (int)across}));
     }
     p->slack = 2e-6 * (s->height + s->width + 16);
 }
@@ -179,13 +219,15 @@ static void add_sample(probe *p, cell from, float row, float column, double shar
 static void grid_sample(probe *p) {
     const sample_params *s = p->params;
     const cell at = draw_cell(p, s->shape);
-    const int64_t point = 2 * (((int64_t)at.batch * s->shape.height + at.y) * s->shape.width + at.x);
+    const int64_t point =
+        2 * (((int64_t)at.batch * s->shape.height + at.y) * s->shape.width + at.x);
     float place[2];
     for (int axis = 0; axis < 2; axis++) {
         const float unit = (float)dense_at(p, 1, s->points_type, point + 1 - axis);
         const int size = axis ? s->width : s->height;
         place[axis] = grid_coordinate(unit, size, s->padding, s->corners, s->nearest);
-        if (s->nearest && fabsf(grid_coordinate(unit, size, s->padding, s->corners, false) - place[axis]) > 0.49F)
+        if (s->nearest &&
+            fabsf(grid_coordinate(unit, size, s->padding, s->corners, false) - place[axis]) > 0.49F)
             p->squares = INFINITY; /* a tie may fall either way */
     }
     add_sample(p, at, place[0], place[1], 1);
@@ -196,7 +238,8 @@ static void arrange_regions(probe *p) {
     const sample_params *s = p->params;
     fill_integers(p, 1, s->index_type, 0, s->images - 1);
     for (int64_t i = 0; i < 4 * (int64_t)s->shape.batch; i++) {
-        const double side = i % 2 ? s->height : s->width, place = (i % 4 < 2 ? 0.07 : 0.53) + draw(p, 37) * 0.0113;
+        const double side = i % 2 ? s->height : s->width,
+                     place = (i % 4 < 2 ? 0.07 : 0.53) + draw(p, 37) * 0.0113;
         set_dense(p, 2, s->points_type, i, s->scale != 0 ? place * side / s->scale : 0);
     }
 }
@@ -208,13 +251,20 @@ static void roi_align(probe *p) {
     float box[4];
     for (int i = 0; i < 4; i++)
         box[i] = (float)dense_at(p, 2, s->points_type, 4 * (int64_t)at.batch + i) * s->scale;
-    const float height = bin_size(box[1], box[3], s->shape.height, s->corners), width = bin_size(box[0], box[2], s->shape.width, s->corners);
-    const int rows = samples_in_bin(height, s->ratio, s->height), columns = samples_in_bin(width, s->ratio, s->width);
+    const float height = bin_size(box[1], box[3], s->shape.height, s->corners),
+                width = bin_size(box[0], box[2], s->shape.width, s->corners);
+    const int rows = samples_in_bin(height, s->ratio, s->height),
+              columns = samples_in_bin(width, s->ratio, s->width);
     const double shift = s->corners ? 0 : 0.5;
     for (int i = 0; i < rows; i++)
         for (int j = 0; j < columns; j++)
-            add_sample(p, from, bin_coordinate((float)(box[1] - shift + (at.y + (i + 0.5) / rows) * height), s->height),
-                       bin_coordinate((float)(box[0] - shift + (at.x + (j + 0.5) / columns) * width), s->width), 1.0 / rows / columns);
+            add_sample(
+                p, from,
+                bin_coordinate((float)(box[1] - shift + (at.y + (i + 0.5) / rows) * height),
+                               s->height),
+                bin_coordinate((float)(box[0] - shift + (at.x + (j + 0.5) / columns) * width),
+                               s->width),
+                1.0 / rows / columns);
     if (fabsf(height - rintf(height)) < 1e-4F || fabsf(width - rintf(width)) < 1e-4F)
         p->slack = s->ratio > 0 ? p->slack : INFINITY; /* the number of samples may differ */
     aim_at_cell(p, s->y, at);
@@ -226,17 +276,21 @@ static void quad_map(probe *p) {
     const nc4hw4_map_params *m = p->params;
     const cell at = draw_cell(p, m->shape);
     const nc4hw4_layout layouts[] = {m->a, m->b, m->c};
-    const int splats[] = {m->a_splat, m->b_splat, m->c_splat}, uses[] = {true, m->formula.first, m->formula.second};
+    const int splats[] = {m->a_splat, m->b_splat, m->c_splat},
+              uses[] = {true, m->formula.first, m->formula.second};
     double operands[3] = {0};
     for (int i = 0; i < 3; i++)
         if (uses[i])
-            operands[i] = cell_at(p, i, layouts[i], (cell){at.batch, splats[i] ? at.channel / 4 * 4 : at.channel, at.y, at.x});
+            operands[i] =
+                cell_at(p, i, layouts[i],
+                        (cell){at.batch, splats[i] ? at.channel / 4 * 4 : at.channel, at.y, at.x});
     apply_formula(p, &m->formula, operands, false);
     aim_at_cell(p, m->y, at);
 }
 
 static int64_t dense_place(const dense_layout *l, cell at) {
-    return (int64_t)at.x * l->strides[0] + (int64_t)at.y * l->strides[1] + (int64_t)at.channel * l->strides[2] + (int64_t)at.batch * l->strides[3];
+    return (int64_t)at.x * l->strides[0] + (int64_t)at.y * l->strides[1] +
+           (int64_t)at.channel * l->strides[2] + (int64_t)at.batch * l->strides[3];
 }
 
 static void pack(probe *p) {

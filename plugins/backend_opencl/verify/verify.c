@@ -40,12 +40,17 @@ static bool is_acceptable(const probe *p, double got) {
     const double wanted = value_at(p, p->sum);
     if (got == wanted || (isnan(got) && isnan(wanted)) || !isfinite(slack))
         return true;
-    const double swing = fabs(value_at(p, p->sum - slack) - wanted) + fabs(value_at(p, p->sum + slack) - wanted);
-    if (slack > 0 && p->then && (fabs(p->sum) < 2 * slack || (isfinite(wanted) && !isfinite(swing))))
+    const double swing =
+        fabs(value_at(p, p->sum - slack) - wanted) + fabs(value_at(p, p->sum + slack) - wanted);
+    if (slack > 0 && p->then &&
+        (fabs(p->sum) < 2 * slack || (isfinite(wanted) && !isfinite(swing))))
         return true;
-    if (fabs(wanted) + (isfinite(swing) ? swing : 0) > (half ? 65000 : FLT_MAX / 2) && fabs(got) > 60000)
+    if (fabs(wanted) + (isfinite(swing) ? swing : 0) > (half ? 65000 : FLT_MAX / 2) &&
+        fabs(got) > 60000)
         return (got > 0) == (wanted > 0);
-    const double rounding = !nnc_type_is_float(p->type) ? 0 : half ? 2e-3 * fabs(wanted) + 1e-4 : 1e-4 * fabs(wanted) + 1e-5;
+    const double rounding = !nnc_type_is_float(p->type) ? 0
+                            : half                      ? 2e-3 * fabs(wanted) + 1e-4
+                                                        : 1e-4 * fabs(wanted) + 1e-5;
     return fabs(got - wanted) <= 2 * swing + rounding;
 }
 
@@ -57,7 +62,9 @@ static nnc_status run_once(const scratch *s, const launch *l, cl_kernel kernel) 
     nnc_status status = dispatch_enqueue(s->dispatch, l, kernel, s->queue, NULL);
     if (status == NNC_OK)
         status = CL_CALL(b, clFinish, s->queue);
-    return status == NNC_OK ? NNC_OK : b->host->explain(NNC_ERROR_UNSUPPORTED, "%s does not launch", s->dispatch->kernel);
+    return status == NNC_OK
+               ? NNC_OK
+               : b->host->explain(NNC_ERROR_UNSUPPORTED, "%s does not launch", s->dispatch->kernel);
 }
 
 static nnc_status examine(scratch *s, const launch *l, cl_kernel kernel, bool *is_right) {
@@ -77,7 +84,9 @@ static nnc_status examine(scratch *s, const launch *l, cl_kernel kernel, bool *i
         const double got = dense_at(&p, output, p.type, p.at);
         *is_right = is_acceptable(&p, got);
         if (!*is_right)
-            d->backend->host->log(d->backend->host, NNC_LOG_INFO, "element %" PRId64 " of %s is %g, not %g", p.at, d->kernel, got, value_at(&p, p.sum));
+            d->backend->host->log(d->backend->host, NNC_LOG_INFO,
+                                  "element %" PRId64 " of %s is %g, not %g", p.at, d->kernel, got,
+                                  value_at(&p, p.sum));
     }
     return NNC_OK;
 }
@@ -107,9 +116,13 @@ nnc_status verify_launch(const dispatch *d, const launch *l) {
         b->fault_count += status == NNC_ERROR_UNSUPPORTED;
         NNC_TRY(status);
         found = is_right ? VERDICT_RIGHT : VERDICT_WRONG;
-        b->host->log(b->host, NNC_LOG_INFO, "checked kernel %s: it is %s", name, is_right ? "right" : "wrong");
+        b->host->log(b->host, NNC_LOG_INFO, "checked kernel %s: it is %s", name,
+                     is_right ? "right" : "wrong");
         NNC_TRY(verdict_keep(b, name, build_options, l->group, found));
     }
     b->fault_count += found == VERDICT_WRONG;
-    return found == VERDICT_RIGHT ? NNC_OK : b->host->fail(NNC_ERROR_UNSUPPORTED, "the driver's build of %s.cl gives wrong results", name);
+    return found == VERDICT_RIGHT
+               ? NNC_OK
+               : b->host->fail(NNC_ERROR_UNSUPPORTED,
+                               "the driver's build of %s.cl gives wrong results", name);
 }

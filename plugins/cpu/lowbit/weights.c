@@ -15,11 +15,16 @@ bool find_lowbit_weights(compiler *c, const nnc_tensor *matrix, int64_t axis,
     block_matrix m;
     if (!find_block_matrix(matrix, axis, &m) || m.block_depth < LEAST_BLOCK_DEPTH)
         return false;
-    lowbit_layout l = {.depth = m.depth, .block_depth = m.block_depth, .bits = m.bits, .zero_point = m.zero_point};
+    lowbit_layout l = {
+        .depth = m.depth, .block_depth = m.block_depth, .bits = m.bits, .zero_point = m.zero_point};
     compiler_ok(c, narrowest_type(c->host, m.scales, &l.scale_type));
     if (m.zero_points)
         compiler_ok(c, narrowest_type(c->host, m.zero_points, &l.zero_type));
-    *found = (lowbit_weights){{lowbit_complete(l), m.columns, axis == 0, m.run, m.pitch, m.sign}, m.codes, m.scales, m.zero_points, m.byte_inputs};
+    *found = (lowbit_weights){{lowbit_complete(l), m.columns, axis == 0, m.run, m.pitch, m.sign},
+                              m.codes,
+                              m.scales,
+                              m.zero_points,
+                              m.byte_inputs};
     return true;
 }
 

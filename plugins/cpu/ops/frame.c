@@ -17,7 +17,8 @@ typedef struct channel {
     frame_plane plane;
     resize_axis y, x;
     int64_t line_start, line_length; /* in its first row; no length if it uses the line before */
-    int64_t bundle_start, bundle_size; /* of the first of the channels that are resampled together */
+    int64_t bundle_start,
+        bundle_size; /* of the first of the channels that are resampled together */
 } channel;
 
 typedef struct conversion {
@@ -34,7 +35,9 @@ INLINE void add_rows(float *restrict line, const uint8_t *restrict a, const uint
     int64_t at = 0;
     for (; at + BLOCK <= length; at += BLOCK)
         for (int i = 0; i < BLOCK; i++)
-            line[at + i] = (first ? of_a * (float)a[at + i] : line[at + i] + of_a * (float)a[at + i]) + of_b * (float)b[at + i];
+            line[at + i] =
+                (first ? of_a * (float)a[at + i] : line[at + i] + of_a * (float)a[at + i]) +
+                of_b * (float)b[at + i];
     for (; at < length; at++)
         line[at] = (first ? 0 : line[at]) + of_a * (float)a[at] + of_b * (float)b[at];
 }
@@ -81,17 +84,21 @@ static nnc_status pack_pairs(const packing *p, const char *const *data, void *de
 static view add_column_taps(compiler *c, const channel *own) {
     const pair_recipe recipe = {own->x, own->plane.step};
     const int64_t bytes = round_up(own->x.output_size, WIDTH) * 2 * (int64_t)sizeof(float);
-    return has_pairs(own) ? add_weights(c, &(packing){"pairs of taps", pack_pairs, PARAMS(recipe), .bytes = bytes})
+    return has_pairs(own) ? add_weights(c, &(packing){"pairs of taps", pack_pairs, PARAMS(recipe),
+                                                      .bytes = bytes})
                           : add_taps(c, &own->x);
 }
 
-/* Loads four samples for each of four pixels, and gives the first of each, the second, and so on. */
+/* Loads four samples for each of four pixels, and gives the first of each, the second, and so on.
+ */
 INLINE void load_transposed(quad out[4], const float *line, const int32_t *places) {
     quad in[4];
     UNROLLED_FOR (int i = 0; i < 4; i++)
         in[i] = *(const quad *)(line + places[i]);
-    const quad low[] = {__builtin_shufflevector(in[0], in[1], 0, 4, 1, 5), __builtin_shufflevector(in[2], in[3], 0, 4, 1, 5)};
-    const quad high[] = {__builtin_shufflevector(in[0], in[1], 2, 6, 3, 7), __builtin_shufflevector(in[2], in[3], 2, 6, 3, 7)};
+    const quad low[] = {__builtin_shufflevector(in[0], in[1], 0, 4, 1, 5),
+                        __builtin_shufflevector(in[2], in[3], 0, 4, 1, 5)};
+    const quad high[] = {__builtin_shufflevector(in[0], in[1], 2, 6, 3, 7),
+                         __builtin_shufflevector(in[2], in[3], 2, 6, 3, 7)};
     out[0] = __builtin_shufflevector(low[0], low[1], 0, 1, 4, 5);
     out[1] = __builtin_shufflevector(low[0], low[1], 2, 3, 6, 7);
     out[2] = __builtin_shufflevector(high[0], high[1], 0, 1, 4, 5);
@@ -118,8 +125,10 @@ static void resample_taps(const float *line, const channel *c, const void *packe
     const tap_table across = table_at(&c->x, packed);
     for (int64_t x = 0; x < pitch; x++) {
         quad sum = {0};
-        for (int64_t tap = x * across.taps; x < c->x.output_size && tap < (x + 1) * across.taps; tap++)
-            sum += *(const quad *)(line + across.indices[tap] * c->plane.step) * across.weights[tap];
+        for (int64_t tap = x * across.taps; x < c->x.output_size && tap < (x + 1) * across.taps;
+             tap++)
+            sum +=
+                *(const quad *)(line + across.indices[tap] * c->plane.step) * across.weights[tap];
         UNROLLED_FOR (int k = 0; k < 4; k++)
             rows[k][x] = sum[k];
     }
@@ -138,8 +147,8 @@ static void resample_row(const conversion *p, const frame *f, int64_t y, int64_t
             rows[c[i].plane.offset - c->bundle_start] = (float *)f->scratch + (k + i) * pitch;
         if (c->line_length) {
             *(floats *)(line + c->line_length) = (floats){0}; /* what the last taps read in vain */
-            blend_line(c, (const uint8_t *)f->data[IN], table_at(&c->y, f->data[FIRST_TAPS + 2 * k]),
-                       y, line);
+            blend_line(c, (const uint8_t *)f->data[IN],
+                       table_at(&c->y, f->data[FIRST_TAPS + 2 * k]), y, line);
         }
         if (!has_pairs(c)) {
             resample_taps(own, c, across, pitch, rows);
@@ -231,8 +240,10 @@ static void form_bundles(conversion *p) {
         for (const channel *c = lead + 1; c < p->channels + p->count; c++, lead->bundle_size++) {
             const int64_t offset = c->plane.offset;
             const bool is_apart = offset < lead->bundle_start || offset > end;
-            if (c->line_length || c->plane.step != lead->plane.step || c->plane.width != lead->plane.width ||
-                !is_apart || greater(end, offset) - lesser(lead->bundle_start, offset) >= lesser(c->plane.step, 4))
+            if (c->line_length || c->plane.step != lead->plane.step ||
+                c->plane.width != lead->plane.width || !is_apart ||
+                greater(end, offset) - lesser(lead->bundle_start, offset) >=
+                    lesser(c->plane.step, 4))
                 break;
             lead->bundle_start = lesser(lead->bundle_start, offset);
             end = greater(end, offset);
@@ -245,7 +256,11 @@ static void lower_frame(compiler *c, const nnc_node *node) {
     const nnc_tensor *result = node->outputs[0];
     const int64_t *sizes = nnc_attr_ints(node, "sizes"), *pads = nnc_attr_ints(node, "pads");
     const bool antialias = nnc_attr_int(node, "antialias", 0);
-    conversion p = {frame_plane_count(node), pads[0], pads[1], sizes[0], sizes[1],
+    conversion p = {frame_plane_count(node),
+                    pads[0],
+                    pads[1],
+                    sizes[0],
+                    sizes[1],
                     .border = nnc_attr_float(node, "border", 0)};
     view operands[FIRST_TAPS + 2 * FRAME_MOST_CHANNELS] = {
         output_in(c, result, preferred_layout(c, result)), dense_input(c, node->inputs[0])};

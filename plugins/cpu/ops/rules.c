@@ -47,7 +47,7 @@
     X("GRU", recurrent_rule)                                                                       \
     X("RNN", recurrent_rule)                                                                       \
     X("Resize", resize_rule)                                                                       \
-    X("nncore.Frame", frame_rule) \
+    X("nncore.Frame", frame_rule)                                                                  \
     X("Gather", gather_rule)                                                                       \
     X("TensorScatter", cache_append_rule)                                                          \
     X("GridSample", grid_sample_rule)                                                              \

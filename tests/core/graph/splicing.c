@@ -16,7 +16,8 @@ TEST(nodes_go_before_an_input_and_after_any_tensor) {
     nnc_runtime *runtime = test_runtime(NULL);
     nnc_graph *graph =
         load_text(runtime, "in a:float32:2 b:float32:2; s = Add a b; y = Mul s a; out y;");
-    REQUIRE_OK(nnc_graph_feed_input(graph, 0, negated(graph, add_input(graph, "c", NNC_INT32, NNC_SHAPE(2)))));
+    REQUIRE_OK(nnc_graph_feed_input(
+        graph, 0, negated(graph, add_input(graph, "c", NNC_INT32, NNC_SHAPE(2)))));
     REQUIRE_OK(nnc_graph_add_output(graph, negated(graph, nnc_graph_find_tensor(graph, "s")), "t"));
     CU_ASSERT(nnc_graph_input_count(graph) == 2 && !nnc_graph_find_tensor(graph, "nothing"));
     CU_ASSERT_STRING_EQUAL(nnc_graph_input(graph, 0)->name, "b");

@@ -51,7 +51,8 @@ int logged(const char *text) {
 bool trusts_the_driver;
 
 nnc_runtime *logging_runtime(const char *const *settings) {
-    const char *all[16] = {"cache.directory=none", "log.level=info", "run.threads=1", trusts_the_driver ? OPTION("verify=off") : OPTION("verify=on")};
+    const char *all[16] = {"cache.directory=none", "log.level=info", "run.threads=1",
+                           trusts_the_driver ? OPTION("verify=off") : OPTION("verify=on")};
     for (size_t i = 0; settings && settings[i]; i++)
         all[4 + i] = settings[i];
     const nnc_runtime_options options = {.struct_size = sizeof options,
@@ -163,14 +164,19 @@ static const nnc_tensor *random_bytes(trial *t, nnc_shape shape) {
 }
 
 const nnc_tensor *block_product(trial *t, int64_t rows, int64_t depth, int64_t columns) {
-    const int64_t bits = 2 << pick(t, 0, 2), block = 16 << pick(t, 0, 1), blocks = (depth + block - 1) / block;
-    const nnc_tensor *inputs[6] = {trial_input(t, NNC_SHAPE(rows, depth)), random_bytes(t, NNC_SHAPE(columns, blocks, block * bits / 8))};
+    const int64_t bits = 2 << pick(t, 0, 2), block = 16 << pick(t, 0, 1),
+                  blocks = (depth + block - 1) / block;
+    const nnc_tensor *inputs[6] = {trial_input(t, NNC_SHAPE(rows, depth)),
+                                   random_bytes(t, NNC_SHAPE(columns, blocks, block * bits / 8))};
     inputs[2] = trial_weights(t, NNC_SHAPE(columns, blocks), 0.02F);
     inputs[3] = pick(t, 0, 1) ? random_bytes(t, NNC_SHAPE(columns, (blocks * bits + 7) / 8)) : NULL;
     inputs[5] = pick(t, 0, 1) ? trial_weights(t, NNC_SHAPE(columns), 1) : NULL;
-    const nnc_attr attrs[] = {NNC_INTS("K", depth), NNC_INTS("N", columns), NNC_INTS("bits", bits), NNC_INTS("block_size", block)};
-    const nnc_node_spec spec = {sizeof spec, .domain = "com.microsoft", .op = "MatMulNBits", .input_count = NNC_COUNT(inputs),
-                                .output_count = 1, .attr_count = NNC_COUNT(attrs), .inputs = inputs, .attrs = attrs};
+    const nnc_attr attrs[] = {NNC_INTS("K", depth), NNC_INTS("N", columns), NNC_INTS("bits", bits),
+                              NNC_INTS("block_size", block)};
+    const nnc_node_spec spec = {sizeof spec,         .domain = "com.microsoft",
+                                .op = "MatMulNBits", .input_count = NNC_COUNT(inputs),
+                                .output_count = 1,   .attr_count = NNC_COUNT(attrs),
+                                .inputs = inputs,    .attrs = attrs};
     const nnc_tensor *y = NULL;
     REQUIRE_OK(nnc_graph_add_node(t->graph, &spec, &y));
     return y;
@@ -202,7 +208,8 @@ void build_every_kernel(trial *t) {
     expose(t, APPLY(t, "GridSample", x, trial_input(t, NNC_SHAPE(1, 3, 3, 2))));
     expose(t, APPLY(t, "RoiAlign", x, trial_input(t, NNC_SHAPE(1, 4)), INT64S(t, 0)));
     const nnc_tensor *token = trial_input(t, NNC_SHAPE(1, 2, 1, 64));
-    const nnc_tensor *cache = APPLY(t, "TensorScatter", trial_input(t, NNC_SHAPE(1, 2, 9, 64)), token, INT64S(t, 3));
+    const nnc_tensor *cache =
+        APPLY(t, "TensorScatter", trial_input(t, NNC_SHAPE(1, 2, 9, 64)), token, INT64S(t, 3));
     expose(t, APPLY(t, "Attention", token, cache, cache));
     expose(t, block_product(t, 1, 32, 8));
     expose(t, block_product(t, 8, 32, 8));

@@ -139,12 +139,12 @@ TEST(every_allocation) {
         const char *path = scratch_text("tuning.csv", "other;1;2;3\n");
         const char *tuning = TUNING_FILE("tuning.csv");
         const char *cache = CACHE_IN(scratch_format("allocations/%ld", allocation));
-        const nnc_runtime_options options = {.struct_size = sizeof options,
-                                             .config_file = BUILD_DIR "/etc/nncore.ini",
-                                             .settings = SETTINGS(tuning, cache, OPTION("tune=on"), OPTION("verify=off"),
-                                                                  OPTION("tune_mode=rapid"),
-                                                                  "run.threads=1"),
-                                             .allocator = rationed_allocator(&memory)};
+        const nnc_runtime_options options = {
+            .struct_size = sizeof options,
+            .config_file = BUILD_DIR "/etc/nncore.ini",
+            .settings = SETTINGS(tuning, cache, OPTION("tune=on"), OPTION("verify=off"),
+                                 OPTION("tune_mode=rapid"), "run.threads=1"),
+            .allocator = rationed_allocator(&memory)};
         nnc_runtime *runtime = NULL;
         REQUIRE_OK(nnc_runtime_create(&options, &runtime));
         trial t = trial_begin(runtime, 1);

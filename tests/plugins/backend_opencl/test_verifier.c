@@ -7,7 +7,8 @@ static void run_on_a_wrong_driver(const char *const *settings) {
     nnc_runtime *runtime = logging_runtime(settings);
     trial t = trial_begin(runtime, 1);
     build_small_network(&t);
-    CU_ASSERT(trial_matches_reference(&t, SETTINGS("graph.target=cpu", "node.*.target=opencl"), 1e-4));
+    CU_ASSERT(
+        trial_matches_reference(&t, SETTINGS("graph.target=cpu", "node.*.target=opencl"), 1e-4));
     const nnc_report *report = NULL;
     REQUIRE_OK(nnc_report_create(t.graph, &report));
     for (uint32_t i = 0; i < report->task_count; i++)
@@ -27,7 +28,8 @@ TEST(wrong_numbers_end_in_a_right_result_on_the_cpu) {
 
 TEST(without_fallback_they_are_an_error) {
     mock_reset();
-    CHECK_FAILS(start_small_network(SETTINGS(CHECKED)), NNC_ERROR_UNSUPPORTED, "gives wrong results");
+    CHECK_FAILS(start_small_network(SETTINGS(CHECKED)), NNC_ERROR_UNSUPPORTED,
+                "gives wrong results");
     mock_reset();
 }
 
@@ -50,7 +52,8 @@ TEST(the_tuner_keeps_no_wrong_launch) {
 
 TEST(every_kernel_is_found_wrong) {
     mock_reset();
-    nnc_runtime *runtime = logging_runtime(SETTINGS(CHECKED, "node.*.target=opencl", OPTION("family=cpu")));
+    nnc_runtime *runtime =
+        logging_runtime(SETTINGS(CHECKED, "node.*.target=opencl", OPTION("family=cpu")));
     trial t = trial_begin(runtime, 1);
     build_every_kernel(&t);
     REQUIRE_OK(nnc_graph_finalize(t.graph));

@@ -55,15 +55,18 @@ TEST(faulty_plugins_fail_with_the_cause) {
 }
 
 TEST(a_vendors_models_are_samples) {
-    const char *used = write_model_text("used.onnx", "in x:float32:2,8; a = Exp x; b = Neg a; y = Add a b; out b y;");
+    const char *used = write_model_text(
+        "used.onnx", "in x:float32:2,8; a = Exp x; b = Neg a; y = Add a b; out b y;");
     const char *unused = write_model_text("unused.onnx", "in x:float32:2; y = Exp x; out y;");
     const char *sound = scratch_copy("sound.so", FIXTURE("actor"));
     const outcome result = RUN("verify-plugin", sound, "--model", used, "--model", unused);
     CU_ASSERT(text_contains(result.out, "used.onnx: 1 node\n") && result.status == 1);
     CU_ASSERT(text_contains(result.out, "unused.onnx: it ran none of the nodes"));
-    const outcome faulty = RUN("verify-plugin", scratch_copy("misfuses.so", FIXTURE("actor")), "--model",
-                               write_model_text("fused.onnx", "in x:float32:8; a = Abs x; y = Neg a; out y;"));
-    CU_ASSERT(text_contains(faulty.out, "PASS target misfuses, Neg") && text_contains(faulty.out, "FAIL target misfuses, model "));
+    const outcome faulty =
+        RUN("verify-plugin", scratch_copy("misfuses.so", FIXTURE("actor")), "--model",
+            write_model_text("fused.onnx", "in x:float32:8; a = Abs x; y = Neg a; out y;"));
+    CU_ASSERT(text_contains(faulty.out, "PASS target misfuses, Neg") &&
+              text_contains(faulty.out, "FAIL target misfuses, model "));
 }
 
 TEST(without_the_reference_a_backend_is_checked_for_repeatability) {

@@ -129,8 +129,8 @@ static size_t read_numbers(const char *text, const char *separators, int32_t *co
 }
 
 static nnc_status read_frame(const char *text, void *field) {
-    static const char *const formats[] = {"rgb:",  "bgr:",  "rgba:", "bgra:", "grey:",
-                                          "nv12:", "nv21:", "i420:", "yuyv:", "uyvy:"};
+    static const char *const formats[] = {
+        "rgb:", "bgr:", "rgba:", "bgra:", "grey:", "nv12:", "nv21:", "i420:", "yuyv:", "uyvy:"};
     nnc_frame_spec *frame = field;
     int32_t *const numbers[] = {&frame->width, &frame->height, &frame->stride};
     for (frame->format = 0; frame->format < (int32_t)NNC_COUNT(formats); frame->format++) {

@@ -166,7 +166,8 @@ nnc_status choose_outputs(nnc_graph *graph, const char *const *names, size_t cou
         const nnc_tensor *tensor = nnc_graph_find_tensor(graph, names[i]);
         if (!tensor)
             return fail("the model computes no tensor '%s'; `nncore-run compare` lists those that "
-                        "it does", printable(names[i]).text);
+                        "it does",
+                        printable(names[i]).text);
         NNC_TRY(nnc_graph_add_output(graph, tensor, NULL));
     }
     return NNC_OK;

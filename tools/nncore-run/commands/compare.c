@@ -81,7 +81,8 @@ static void list_layers(comparison *c) {
     for (const nnc_node *node = NULL; (node = nnc_graph_next_node(c->first, node));)
         for (uint32_t i = 0; has_real_results(node) && i < node->output_count; i++) {
             const nnc_tensor *y = node->outputs[i];
-            if (y->reader_count > 0 && facts[y->index] == VARIES && nnc_graph_find_tensor(c->first, y->name) == y)
+            if (y->reader_count > 0 && facts[y->index] == VARIES &&
+                nnc_graph_find_tensor(c->first, y->name) == y)
                 c->layers[c->layer_count++].tensor = y;
         }
     free(facts);
@@ -203,7 +204,8 @@ static void print_rows(const char *title, const row *rows, size_t count, double 
 static void print_text(const comparison *c) {
     if (c->layer_count)
         print_rows("Errors, layer by layer", c->layers, c->layer_count, c->tolerance);
-    print_rows("Errors of the outputs, with layers fused", c->outputs, c->output_count, c->tolerance);
+    print_rows("Errors of the outputs, with layers fused", c->outputs, c->output_count,
+               c->tolerance);
     if (!c->culprit) {
         printf("No tensor differs by more than %g of its largest value.\n", c->tolerance);
         return;

@@ -20,7 +20,8 @@ static json_object *begin_list(json_object *out, const char *key, const char *he
     return NULL;
 }
 
-/* As " (declared as batch x 3 x ? x ?)", where an open dimension without a symbol is a question mark. */
+/* As " (declared as batch x 3 x ? x ?)", where an open dimension without a symbol is a question
+ * mark. */
 static void print_declared(const nnc_graph *graph, size_t index) {
     const nnc_shape *declared = &nnc_graph_input(graph, index)->shape;
     for (int64_t axis = 0; axis < declared->rank; axis++) {
@@ -34,7 +35,8 @@ static void print_declared(const nnc_graph *graph, size_t index) {
     printf("%s", declared->rank > 0 ? ")" : "");
 }
 
-static void show_input(json_object *list, const nnc_graph *graph, size_t index, const nnc_tensor *tensor) {
+static void show_input(json_object *list, const nnc_graph *graph, size_t index,
+                       const nnc_tensor *tensor) {
     const nnc_shape *declared = &nnc_graph_input(graph, index)->shape;
     const bool is_open = !nnc_checked_bytes(NNC_UINT8, declared, &(size_t){0});
     if (!list) {

@@ -91,11 +91,10 @@ nnc_status take_frames(nnc_graph *graph, size_t index, const pixel_format *forma
                        nnc_frame_mapping *mapping) {
     nnc_frame_spec spec = format->frame;
     spec.struct_size = sizeof spec;
-    spec.flags |= (format->bgr ? NNC_FRAME_TO_BGR : 0) |
-                  (format->letterbox ? NNC_FRAME_LETTERBOX : 0) |
-                  (format->antialias ? NNC_FRAME_ANTIALIAS : 0) |
-                  (format->full_range ? NNC_FRAME_FULL_RANGE : 0) |
-                  (format->bt709 ? NNC_FRAME_BT709 : 0);
+    spec.flags |=
+        (format->bgr ? NNC_FRAME_TO_BGR : 0) | (format->letterbox ? NNC_FRAME_LETTERBOX : 0) |
+        (format->antialias ? NNC_FRAME_ANTIALIAS : 0) |
+        (format->full_range ? NNC_FRAME_FULL_RANGE : 0) | (format->bt709 ? NNC_FRAME_BT709 : 0);
     spec.border = (float)format->border;
     if (format->mean.count) /* even zeros ask for real values */
         spread(&(channel_values){1, {1}}, spec.std);

@@ -12,9 +12,16 @@
 enum { FLOAT32_BITS = 24, HALF_BITS = 11 };
 
 /* The first is the sample as it is written. */
-static const variant variants[] = {
-    {NNC_FLOAT32}, {NNC_FLOAT16}, {NNC_FLOAT64}, {NNC_INT8},  {NNC_UINT8},
-    {NNC_INT16},   {NNC_INT32},   {NNC_INT64},   {NNC_INT8, .quantized = true}, {NNC_UINT8, .quantized = true}};
+static const variant variants[] = {{NNC_FLOAT32},
+                                   {NNC_FLOAT16},
+                                   {NNC_FLOAT64},
+                                   {NNC_INT8},
+                                   {NNC_UINT8},
+                                   {NNC_INT16},
+                                   {NNC_INT32},
+                                   {NNC_INT64},
+                                   {NNC_INT8, .quantized = true},
+                                   {NNC_UINT8, .quantized = true}};
 
 typedef struct candidate {
     const char *target;
@@ -29,7 +36,9 @@ typedef struct coverage {
 
 /* Narrow floats may lose four bits of the largest result, and a whole model two more. */
 static tolerance tolerance_for(int64_t bits, bool is_model) {
-    const double share = bits < FLOAT32_BITS ? ldexp(is_model ? 64 : 16, -(int)bits) : is_model ? 1e-3 : 0;
+    const double share = bits < FLOAT32_BITS ? ldexp(is_model ? 64 : 16, -(int)bits)
+                         : is_model          ? 1e-3
+                                             : 0;
     return (tolerance){.relative = 1e-3, .absolute = 1e-4, .of_largest = share};
 }
 
@@ -81,7 +90,8 @@ static size_t nodes_on(nnc_graph *graph, const char *target, const char *form) {
         count += n->target && strcmp(n->target, target) == 0 && (!form || has_form(n->node, form));
     }
     for (uint32_t i = 0; form && i < report->task_count; i++) /* under their canonical names */
-        count += strcmp(report->tasks[i]->target, target) == 0 && strcmp(report->tasks[i]->op, form) == 0;
+        count += strcmp(report->tasks[i]->target, target) == 0 &&
+                 strcmp(report->tasks[i]->op, form) == 0;
     nnc_report_destroy(report);
     return count;
 }
@@ -100,7 +110,8 @@ static nnc_status check_model(suite *s, candidate c, const char *path) {
         status = fail("it ran none of the nodes");
     else
         check_note(s, "%zu node%s%s", count, plural(count),
-                   covered.compared ? "" : "; no reference, so checked for bounds and repeatability");
+                   covered.compared ? ""
+                                    : "; no reference, so checked for bounds and repeatability");
     trial_end(&t);
     return status;
 }
@@ -129,7 +140,10 @@ static nnc_status try_variants(suite *s, candidate c, const sample *chosen, cons
         const nnc_status status = explain(
             try_out(&t, c.target, i > 0 || sample_is_a_guess(chosen), covered), "on %s%s%s%s%s",
             chosen->inputs, chosen->attrs ? " with " : "", chosen->attrs ? chosen->attrs : "",
-            i == 0 ? "" : as.quantized ? " as quantized " : " as ", i ? nnc_type_name(as.type) : "");
+            i == 0         ? ""
+            : as.quantized ? " as quantized "
+                           : " as ",
+            i ? nnc_type_name(as.type) : "");
         trial_end(&t);
         NNC_TRY(status);
     }
@@ -138,8 +152,8 @@ static nnc_status try_variants(suite *s, candidate c, const sample *chosen, cons
 
 /* Some samples need the reference to fold their constants, so without it this proves no fault. */
 static nnc_status fail_for_nothing(suite *s, const coverage *covered) {
-    const bool has_reference =
-        nnc_runtime_probe_target(s->runtime, "reference", &(const nnc_target_info *){NULL}) == NNC_OK;
+    const bool has_reference = nnc_runtime_probe_target(s->runtime, "reference",
+                                                        &(const nnc_target_info *){NULL}) == NNC_OK;
     const nnc_status status = fail("nothing ran, as %s; give a --model in which it runs",
                                    covered->refused ? "it refused every sample" : "no sample fits");
     return has_reference ? status : CHECK_SKIPPED;
@@ -185,7 +199,8 @@ void verify_backend(suite *s, const nnc_feature *target) {
         return;
     const candidate c = {target->name, device->significand_bits};
     for (const char *const *form = target->operators; *form; form++)
-        if (!is_listed_before(target->operators, form) && check_begin(s, "target %s, %s", target->name, *form))
+        if (!is_listed_before(target->operators, form) &&
+            check_begin(s, "target %s, %s", target->name, *form))
             check_end(s, check_operator(s, c, *form));
     for (size_t i = 0; i < s->given->models.count; i++)
         if (check_begin(s, "target %s, model %s", target->name, s->given->models.words[i]))

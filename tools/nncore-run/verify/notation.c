@@ -29,7 +29,8 @@ static numbers read_numbers(const char *text) {
 
 static nnc_quantization quantization_of(const float *scale, nnc_type type, bool centred) {
     static const int32_t zero_points[][2] = {{3, 0}, {131, 128}};
-    return (nnc_quantization){.count = 1, .scales = scale, .zero_points = &zero_points[type == NNC_UINT8][centred]};
+    return (nnc_quantization){
+        .count = 1, .scales = scale, .zero_points = &zero_points[type == NNC_UINT8][centred]};
 }
 
 static bool is_float_letter(char letter) {
@@ -54,7 +55,8 @@ static double draw(const nnc_tensor *input, const variant *as, uint64_t *seed) {
         return random_below(seed, 2);
     if (letter == 'j' || (nnc_tensor_is_quantized(input) && letter != 'p'))
         return random_below(seed, 256) - (type == NNC_INT8 ? 128.0 : 0);
-    const bool is_signed = type == NNC_INT8 || type == NNC_INT16 || type == NNC_INT32 || type == NNC_INT64;
+    const bool is_signed =
+        type == NNC_INT8 || type == NNC_INT16 || type == NNC_INT32 || type == NNC_INT64;
     const bool negative = is_signed && (letter == 'f' || letter == 'w') && random_below(seed, 2);
     const double size = 1 + random_below(seed, 7);
     return nnc_tensor_is_quantized(input) ? *input->quantization.zero_points + 16 * size
@@ -85,7 +87,8 @@ static const nnc_tensor *add_literal(nnc_graph *graph, const char *word, const n
     } else if (spec.type == NNC_FLOAT32 && !as->quantized) {
         spec.type = as->type;
         spec.data = &converted;
-        element_set(as->type, &converted, 0, list->floats[0] * (nnc_type_is_float(as->type) ? 1.0 : 4));
+        element_set(as->type, &converted, 0,
+                    list->floats[0] * (nnc_type_is_float(as->type) ? 1.0 : 4));
     }
     spec.data_size = list->count * nnc_type_size(spec.type);
     return nnc_graph_add_constant(graph, &spec);
@@ -131,9 +134,10 @@ void sample_build(const sample *chosen, const variant *as, const char *form, nnc
     static const float output_scale = 1.0F / 16;
     const nnc_type bytes = as->quantized ? as->type : NNC_INT8;
     const nnc_tensor_spec quantized = {sizeof quantized, .type = bytes,
-                                       .quantization = quantization_of(&output_scale, bytes, false)};
-    const nnc_tensor_spec *output_specs[MOST_ITEMS] = {chosen->quantized_output || as->quantized ? &quantized
-                                                                                : NULL};
+                                       .quantization =
+                                           quantization_of(&output_scale, bytes, false)};
+    const nnc_tensor_spec *output_specs[MOST_ITEMS] = {
+        chosen->quantized_output || as->quantized ? &quantized : NULL};
     const nnc_tensor *inputs[MOST_ITEMS];
     const nnc_tensor *outputs[MOST_ITEMS];
     nnc_attr attrs[MOST_ITEMS];

@@ -134,9 +134,17 @@ static const sample samples[] = {
 };
 
 static const sample guesses[] = {
-    {.inputs = "f2x3x5x8"},          {.inputs = "p37"},       {.inputs = "p2x19x5x3 f2x19x5x3"},
-    {.inputs = "f2x19x5x3 w19x1x1"}, {.inputs = "f4x37 p37"}, {.inputs = "b3x37"},
-    {.inputs = "f1x64x16x16"}, {.inputs = "f1x64x16x16 p1x64x16x16"}, {.inputs = "b3x37 b37"},         {.inputs = "i3x37"},     {.inputs = "i3x37 i37"},
+    {.inputs = "f2x3x5x8"},
+    {.inputs = "p37"},
+    {.inputs = "p2x19x5x3 f2x19x5x3"},
+    {.inputs = "f2x19x5x3 w19x1x1"},
+    {.inputs = "f4x37 p37"},
+    {.inputs = "b3x37"},
+    {.inputs = "f1x64x16x16"},
+    {.inputs = "f1x64x16x16 p1x64x16x16"},
+    {.inputs = "b3x37 b37"},
+    {.inputs = "i3x37"},
+    {.inputs = "i3x37 i37"},
 };
 
 const sample *sample_for(const char *form, size_t index) {

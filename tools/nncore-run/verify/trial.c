@@ -92,8 +92,8 @@ static nnc_status check_output(const trial *t, size_t index) {
     const tolerance allowed = nnc_type_is_float(tensor->type)
                                   ? t->floats
                                   : (tolerance){.absolute = nnc_tensor_is_quantized(tensor)};
-    return explain(compare_elements(tensor, data, &t->outputs[index].expected, allowed), "output %zu",
-                   index);
+    return explain(compare_elements(tensor, data, &t->outputs[index].expected, allowed),
+                   "output %zu", index);
 }
 
 nnc_status trial_check(trial *t) {

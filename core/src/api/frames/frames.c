@@ -97,12 +97,14 @@ static nnc_status find_gains(const nnc_frame_spec *spec, const picture *p, float
         gains[c] = (float)(1 / std);
         biases[c] = (float)(-spec->mean[c] / std);
         as_they_are = as_they_are && spec->mean[c] == 0 && spec->std[c] == 0;
-        if (!isfinite(std) || !isfinite(gains[c]) || !isfinite(biases[c]) || !isfinite(spec->border))
+        if (!isfinite(std) || !isfinite(gains[c]) || !isfinite(biases[c]) ||
+            !isfinite(spec->border))
             return error_set(NNC_ERROR_ARGUMENT, "a frame's mean, std and border must be finite");
     }
     for (size_t c = 0; as_they_are && c < (size_t)p->channels; c++) {
         const size_t own = c < q->count ? c : 0;
-        const int32_t zero = (p->input->type == NNC_INT8 ? 128 : 0) + (q->count ? q->zero_points[own] : 0);
+        const int32_t zero =
+            (p->input->type == NNC_INT8 ? 128 : 0) + (q->count ? q->zero_points[own] : 0);
         gains[c] = q->count ? q->scales[own] : 1;
         biases[c] = (float)-zero * gains[c];
     }
@@ -118,7 +120,8 @@ static const nnc_tensor *with_shape(nnc_graph *graph, const char *op, const nnc_
     return nnc_graph_apply(graph, op, NNC_INPUTS(x, constant), NNC_NO_ATTRS);
 }
 
-/* From [1, channels, height, width] floats to the input's axes, and to values that its type holds. */
+/* From [1, channels, height, width] floats to the input's axes, and to values that its type holds.
+ */
 static const nnc_tensor *suit_to_input(nnc_graph *graph, const picture *p, const nnc_tensor *x) {
     nnc_shape one = p->shape;
     for (int64_t axis = 0; axis < one.rank - 3; axis++)
@@ -155,12 +158,19 @@ static nnc_status add_nodes(nnc_graph *graph, size_t index, const nnc_frame_spec
         NNC_FLOAT_ARRAY("gains", p->channels, gains),
         NNC_FLOAT_ARRAY("biases", p->channels, biases)};
     const nnc_tensor_spec samples = {sizeof samples, .name = p->input->name,
-                                     .type = spec->flags & NNC_FRAME_16_BITS ? NNC_UINT16 : NNC_UINT8,
+                                     .type =
+                                         spec->flags & NNC_FRAME_16_BITS ? NNC_UINT16 : NNC_UINT8,
                                      .shape = {1, {layout->sample_count}}};
     const nnc_tensor *x = nnc_graph_add_input(graph, &samples);
-    const nnc_node_spec node = {sizeof node,       .name = "frame",   .domain = "nncore",
-                                .op = "Frame",     .input_count = 1,  .output_count = 1,
-                                .attr_count = NNC_COUNT(attrs), .inputs = NNC_LIST(const nnc_tensor *, x), .attrs = attrs};
+    const nnc_node_spec node = {sizeof node,
+                                .name = "frame",
+                                .domain = "nncore",
+                                .op = "Frame",
+                                .input_count = 1,
+                                .output_count = 1,
+                                .attr_count = NNC_COUNT(attrs),
+                                .inputs = NNC_LIST(const nnc_tensor *, x),
+                                .attrs = attrs};
     nnc_graph_add_node(graph, &node, &x);
     NNC_TRY(nnc_graph_feed_input(graph, index, suit_to_input(graph, p, x)));
     graph_move_input(graph, graph_first_state_input(graph) - 1, index);

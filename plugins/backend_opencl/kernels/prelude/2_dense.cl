@@ -92,7 +92,8 @@ HELPER void write_four(__global uchar *base, int type, int at, int stride, int c
 /* An int or a long that picks one of `size`, from the end if it is negative; -1 if it is out of
  * range. */
 HELPER int read_index(__global const uchar *base, int type, int at, int size) {
-    const long index = type == AS_INT ? ((__global const int *)base)[at] : ((__global const long *)base)[at];
+    const long index =
+        type == AS_INT ? ((__global const int *)base)[at] : ((__global const long *)base)[at];
     return index < -size || index >= size ? -1 : (int)index + (index < 0 ? size : 0);
 }
 

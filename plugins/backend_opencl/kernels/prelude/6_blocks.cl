@@ -1,7 +1,8 @@
 /* A matrix of codes in blocks, as the model stores it. */
 #ifndef INTEGER
 
-#define BLOCK_MATRIX BASE(codes), (__global const float *)BASE(scales), (__global const float *)BASE(zeros)
+#define BLOCK_MATRIX                                                                               \
+    BASE(codes), (__global const float *)BASE(scales), (__global const float *)BASE(zeros)
 
 /* One column's weights from depth `k` on, which is a multiple of four; zeros past its end. */
 HELPER float4 block_weights(__global const uchar *codes, __global const float *scales,
