@@ -5,7 +5,7 @@
  *       detect_frames version-RFB-320.onnx 1280 720 |
  *       ffplay -f rawvideo -pixel_format nv12 -video_size 1280x720 -
  *
- * The model is UltraFace, from the ONNX model zoo. Its outputs are "scores", of the background and
+ * The model is UltraFace, in its RFB-320 form. Its outputs are "scores", of the background and
  * of a face, and "boxes", whose corners run from 0 to 1. */
 #include <nncore/frames.h>
 #include <nncore/util.h>
