@@ -31,9 +31,9 @@ static double run_int8_map(const workbench *w, const int64_t *sizes) {
 
 static double expect_int8_map(const workbench *w, const int64_t *sizes, int64_t index) {
     const map_encoding e = encoding_for((byte_map)sizes[2]);
+    const int64_t pair = index / 2;
     if (sizes[2] == MAP_ZIP)
-        return index < 2 * sizes[0] * sizes[1] ? (index % 2 ? w->key : w->bytes)[index / 2]
-                                               : (double)NAN;
+        return pair < sizes[0] * sizes[1] ? (index % 2 ? w->key : w->bytes)[pair] : (double)NAN;
     const int64_t second = sizes[3] ? index - index % sizes[1] : index;
     const int64_t a = w->bytes[index] - SIGN_BIT - e.zero_points[0];
     const int64_t b = byte_value(NNC_INT8, w->key[second]) - e.zero_points[1];

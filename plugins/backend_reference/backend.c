@@ -73,9 +73,9 @@ static nnc_status run_task(const nnc_call *call) {
 
 /* Of the operators whose arithmetic far exceeds their elements; else zero. */
 static uint64_t flops_of(const nnc_node *node) {
-    const uint64_t results = (uint64_t)nnc_shape_count(&node->outputs[0]->shape);
-    if (node->input_count < 2 || !node->inputs[0] || !node->inputs[1])
+    if (node->input_count < 2 || !node->inputs[0] || !node->inputs[1] || !node->outputs[0])
         return 0;
+    const uint64_t results = (uint64_t)nnc_shape_count(&node->outputs[0]->shape);
     const nnc_shape *a = &node->inputs[0]->shape, *b = &node->inputs[1]->shape;
     const uint64_t taps = (uint64_t)nnc_shape_span(b, 1, b->rank);
     if (nnc_node_is(node, "Conv") || nnc_node_is(node, "ConvInteger") ||

@@ -30,6 +30,6 @@ void cpu_read_cores(FILE *cpuinfo, core_list *cores);
 core_schedule cpu_schedule_of(uint32_t kind);
 
 /* A core's data cache at that level, or the fallback if the system does not tell. */
-int64_t cpu_cache_bytes(int core, int level, int64_t fallback);
+int64_t cpu_cache_bytes(int cpu, int level, int64_t fallback);
 
 #endif

@@ -55,11 +55,12 @@ static nnc_status move_needed_first(nnc_graph *graph, const bool *needed) {
     if (!before)
         return NNC_ERROR_NO_MEMORY;
     uint32_t position = 0;
-    for (size_t n = 0; n < 2 * count; n++)
-        if (is_needed(needed, before[n % count]) == (n < count)) {
-            node_state_of(before[n % count])->position = position;
-            graph->nodes.items[position++] = before[n % count];
-        }
+    for (int pass = 0; pass < 2; pass++)
+        for (size_t n = 0; n < count; n++)
+            if (is_needed(needed, before[n]) == (pass == 0)) {
+                node_state_of(before[n])->position = position;
+                graph->nodes.items[position++] = before[n];
+            }
     return NNC_OK;
 }
 

@@ -3,6 +3,7 @@
 #ifndef OPENCL_KERNELS_RULES_H
 #define OPENCL_KERNELS_RULES_H
 
+// NOLINTBEGIN(performance-type-promotion-in-math-fn): OpenCL C has no fabsf and the like
 #define RULE static inline __attribute__((always_inline))
 
 /* The index that stands in for one outside a padded input; negative where the constant does. */
@@ -57,5 +58,6 @@ RULE float bin_coordinate(float at, int cells) {
     const float size = (float)cells;
     return at >= -1 && at <= size ? fmin(fmax(at, 0.0F), size - 1) : -2.0F;
 }
+// NOLINTEND(performance-type-promotion-in-math-fn)
 
 #endif

@@ -103,9 +103,10 @@ static void winograd_input(probe *p) {
         const cell from = {tile.batch, tile.channel,
                            tile.y * WINOGRAD_OUT - w->pad_top + i / WINOGRAD_IN,
                            tile.x * WINOGRAD_OUT - w->pad_left + i % WINOGRAD_IN};
+        const int weight =
+            rows[own / WINOGRAD_IN][i / WINOGRAD_IN] * rows[own % WINOGRAD_IN][i % WINOGRAD_IN];
         if (is_within(from.y, w->x_shape.height) && is_within(from.x, w->x_shape.width))
-            add_term(p, cell_at(p, X, w->x, from) * rows[own / WINOGRAD_IN][i / WINOGRAD_IN] *
-                            rows[own % WINOGRAD_IN][i % WINOGRAD_IN]);
+            add_term(p, cell_at(p, X, w->x, from) * weight);
     }
     aim_at_cell(p, w->tiles,
                 (cell){own, tile.channel, 0,
@@ -119,10 +120,11 @@ static void winograd_output(probe *p) {
     const cell at = draw_cell(p, w->out.shape);
     const int tile =
         (at.batch * w->tiles_down + at.y / WINOGRAD_OUT) * w->tiles_across + at.x / WINOGRAD_OUT;
-    for (int i = 0; i < WINOGRAD_CELLS; i++)
-        add_term(p, cell_at(p, X, w->tiles, (cell){i, at.channel, 0, tile}) *
-                        rows[at.y % WINOGRAD_OUT][i / WINOGRAD_IN] *
-                        rows[at.x % WINOGRAD_OUT][i % WINOGRAD_IN]);
+    for (int i = 0; i < WINOGRAD_CELLS; i++) {
+        const int weight =
+            rows[at.y % WINOGRAD_OUT][i / WINOGRAD_IN] * rows[at.x % WINOGRAD_OUT][i % WINOGRAD_IN];
+        add_term(p, cell_at(p, X, w->tiles, (cell){i, at.channel, 0, tile}) * weight);
+    }
     finish(p, &w->out, at);
 }
 

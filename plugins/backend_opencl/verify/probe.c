@@ -45,10 +45,10 @@ void set_dense(const probe *p, int which, int type, int64_t at, double value) {
 }
 
 void fill_integers(probe *p, int which, int type, int low, int high) {
-    if (!type || nnc_type_is_float(type))
+    const int64_t size = (int64_t)nnc_type_size(type);
+    if (size == 0 || nnc_type_is_float(type))
         return;
     const region *r = region_of(p, which);
-    const int64_t size = (int64_t)nnc_type_size(type);
     low = type == AS_BOOL || (type == AS_UCHAR && low < 0) ? 0 : low;
     high = type == AS_BOOL ? 1 : high;
     for (int64_t at = -(int64_t)r->offset / size; at < (int64_t)(r->size - r->offset) / size; at++)

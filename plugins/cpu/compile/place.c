@@ -18,7 +18,7 @@ static storage *new_storage(compiler *c, const char *name, int64_t bytes) {
  * the rows of a GEMM's tile in the same few cache sets, so it gets one line more. */
 static int64_t padded_run(const compiler *c, int64_t count, int64_t element) {
     const int64_t unit = c->kernels->lanes;
-    if (element != c->kernels->element_size || count < LEAST_PADDED_VECTORS * unit)
+    if (element == 0 || element != c->kernels->element_size || count < LEAST_PADDED_VECTORS * unit)
         return count;
     count = round_up(count, unit);
     return count * element % CONFLICTING_STRIDE == 0 ? count + CACHE_LINE_BYTES / element : count;

@@ -94,7 +94,7 @@ static void run_part(void *context, size_t index, uint32_t thread) {
         run_band(call, part, share);
         return;
     }
-    frame f;
+    frame f = {0};
     fill_frame(call, &t->members[0], share, &f);
     step copy;
     run_step_part(for_this_core(t, t->members[0].step, &copy), &f, part);

@@ -116,7 +116,7 @@ static node_map unary_map(compiler *c, const nnc_node *node) {
 void absorb_byte_epilogue(compiler *c, bool adds, epilogue *e, conv_layer *layer) {
     const nnc_tensor *x = e->result = absorb_clips(c, e->result, &layer->range);
     const nnc_node *next = has_one_scale(x) ? sole_reader(c, x) : NULL;
-    node_map map = {0};
+    node_map map;
     if (nnc_node_is(next, "Quantize") ||
         (nnc_node_is(next, "Lookup") && is_available(c, next->inputs[1]))) {
         map = unary_map(c, next);

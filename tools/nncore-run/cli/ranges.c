@@ -25,9 +25,9 @@ static nnc_status begin_input(const options *given, nnc_graph *graph, size_t ind
     bool varies = false;
     NNC_TRY(wanted_shape(given, graph, index, &shape));
     for (size_t i = 0; i < given->ranges.count; i++) {
-        nnc_range range = {.step = 1};
-        nnc_parse_range(given->ranges.words[i], &range);
-        varies |= give_size(graph, index, &range, range.low, &shape);
+        nnc_range range;
+        if (nnc_parse_range(given->ranges.words[i], &range))
+            varies |= give_size(graph, index, &range, range.low, &shape);
     }
     return varies ? nnc_graph_set_input_shape(graph, index, &shape) : NNC_OK;
 }
@@ -58,8 +58,9 @@ void ranges_draw(const options *given, const nnc_graph *graph, uint64_t *seed, n
     for (size_t i = 0; i < nnc_graph_input_count(graph); i++)
         shapes[i] = nnc_graph_input(graph, i)->shape;
     for (size_t k = 0; k < given->ranges.count; k++) {
-        nnc_range range = {.step = 1};
-        nnc_parse_range(given->ranges.words[k], &range);
+        nnc_range range;
+        if (!nnc_parse_range(given->ranges.words[k], &range))
+            continue;
         const uint32_t choices = (uint32_t)nnc_range_count(&range);
         const int64_t size = range.low + range.step * random_below(seed, choices);
         for (size_t i = 0; i < nnc_graph_input_count(graph); i++)
