@@ -8,7 +8,7 @@
 HELPER float4 block_weights(__global const uchar *codes, __global const float *scales,
                             __global const float *zeros, blocks_params p, int column, int k) {
     const int block = column * ((p.depth + p.block_depth - 1) / p.block_depth) + k / p.block_depth;
-    const int4 places = column * p.pitch + min(k + (int4)(0, 1, 2, 3), p.depth - 1);
+    const int4 places = column * p.pitch + min(k + (int4)(0, 1, 2, 3), (int4)(p.depth - 1));
     const int4 at = places >> p.codes_shift;
     const int4 bytes = (int4)(codes[at.x], codes[at.y], codes[at.z], codes[at.w]);
     const int4 fields = bytes >> (places - (at << p.codes_shift)) * p.bits & ((1 << p.bits) - 1);
