@@ -47,11 +47,14 @@ static inline samples minus(samples a, samples b) {
     return (samples){a.real - b.real, a.imaginary - b.imaginary};
 }
 
-/* Above LARGEST_RADIX if there is none. */
+/* Above LARGEST_RADIX if there is none. Odd factors come first: the middle frequency then takes
+ * only sums and differences, and is exactly real for a real signal. */
 static int64_t next_radix(int64_t length) {
-    int64_t radix = length % 4 == 0 ? 4 : 2;
+    if ((length & (length - 1)) == 0)
+        return length % 4 == 0 ? 4 : 2;
+    int64_t radix = 3;
     while (radix <= LARGEST_RADIX && length % radix != 0)
-        radix++;
+        radix += 2;
     return radix;
 }
 
