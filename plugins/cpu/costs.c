@@ -5,6 +5,14 @@
 
 #include "cpu/processor.h"
 
+/* What the Cortex-A53 and the A55 share. */
+#define IN_ORDER_COSTS                                                                             \
+    .gemm_call = 100, .gemm_sum = 4, .cold_float = 2, .unhidden_share = 0.6, .dots_tap = 4,        \
+    .dots_result = 4, .cheap_function = 1.8, .costly_function = 4.8, .winograd_point = 6,          \
+    .winograd_input = 7.2, .winograd_output = 6.2, .winograd_live_weight = 5.5,                    \
+    .winograd_stored_weight = 0.5, .near_weight_byte = 1.0 / 32, .distant_weight_byte = 1.0 / 3,   \
+    .distant_byte = 1.0 / 3, .shared_byte = 0.2, .chain_tile = 300, .barrier = 2500
+
 static const cpu_costs table[] = {
     /* Fitted to the times of whole networks, on one and two cores of an EPYC. With the measured row
      * instead, they take 1 to 2% longer in the mean. */
@@ -80,52 +88,8 @@ static const cpu_costs table[] = {
      .shared_byte = 0.1,
      .chain_tile = 180,
      .barrier = 2500},
-    {"Cortex-A55",
-     .core = 0x41d05,
-     .lanes = 4,
-     .fma = 1.05,
-     .gemm_call = 100,
-     .gemm_sum = 4,
-     .cold_float = 2,
-     .unhidden_share = 0.6,
-     .dots_tap = 4,
-     .dots_result = 4,
-     .cheap_function = 1.8,
-     .costly_function = 4.8,
-     .winograd_point = 6,
-     .winograd_input = 7.2,
-     .winograd_output = 6.2,
-     .winograd_live_weight = 5.5,
-     .winograd_stored_weight = 0.5,
-     .near_weight_byte = 1.0 / 32,
-     .distant_weight_byte = 1.0 / 3,
-     .distant_byte = 1.0 / 3,
-     .shared_byte = 0.2,
-     .chain_tile = 300,
-     .barrier = 2500},
-    {"Cortex-A53",
-     .core = 0x41d03,
-     .lanes = 4,
-     .fma = 1.28,
-     .gemm_call = 100,
-     .gemm_sum = 4,
-     .cold_float = 2,
-     .unhidden_share = 0.6,
-     .dots_tap = 4,
-     .dots_result = 4,
-     .cheap_function = 1.8,
-     .costly_function = 4.8,
-     .winograd_point = 6,
-     .winograd_input = 7.2,
-     .winograd_output = 6.2,
-     .winograd_live_weight = 5.5,
-     .winograd_stored_weight = 0.5,
-     .near_weight_byte = 1.0 / 32,
-     .distant_weight_byte = 1.0 / 3,
-     .distant_byte = 1.0 / 3,
-     .shared_byte = 0.2,
-     .chain_tile = 300,
-     .barrier = 2500},
+    {"Cortex-A55", .core = 0x41d05, .lanes = 4, .fma = 1.05, IN_ORDER_COSTS},
+    {"Cortex-A53", .core = 0x41d03, .lanes = 4, .fma = 1.28, IN_ORDER_COSTS},
 };
 
 const cpu_costs *cpu_costs_for(uint32_t core, const cpu_kernels *kernels) {

@@ -1,8 +1,8 @@
 /* Depthwise convolution of channels-last bytes. Besides what product.h lists,
  * PRODUCT_HEADER has:
  *
- *   DEPTHWISE_VECTORS, DEPTHWISE_STRIP   the sums of one pixel, and the pixels that fit in
- * registers DEPTHWISE_ROWS, DEPTHWISE_OFFSETS, depthwise_weight   as in depthwise_kernels
+ *   DEPTHWISE_VECTORS, DEPTHWISE_STRIP   the sums of one pixel; the pixels that fit in registers
+ *   DEPTHWISE_ROWS, DEPTHWISE_OFFSETS, depthwise_weight   as in depthwise_kernels
  *   LOOPS_BY_SIGN                        whether int8 and uint8 are worth code of their own
  *   taps                                 a block of channels from each of that many rows
  *   load_taps()                          of the image, with each channel's bytes side by side
