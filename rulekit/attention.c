@@ -35,15 +35,12 @@ const nnc_tensor *append_attention(emitter *e, const attention *a) {
                                   a->bias ? with_rank(e, a->bias, 4) : NULL,
                                   a->mask ? with_rank(e, a->mask, 4) : NULL,
                                   a->offsets};
-    const int64_t offset = a->offsets || a->window
-                               ? a->causal_offset
-                               : clamp(a->causal_offset, -dim(q, 2), dim(a->parts[KEY], 2));
     const nnc_attr attrs[] = {NNC_FLOATS("scale", a->scale),
                               NNC_FLOATS("softcap", a->softcap),
                               NNC_FLOATS("fill", a->fill),
                               NNC_STRING("fill_mode", fill_modes[a->fill_mode]),
                               NNC_INTS("is_causal", a->is_causal),
-                              NNC_INTS("causal_offset", a->is_causal ? offset : 0),
+                              NNC_INTS("causal_offset", a->is_causal ? a->causal_offset : 0),
                               NNC_INTS("window", a->window),
                               NNC_INTS("nan_to_zero", a->nan_to_zero),
                               NNC_INTS("hidden_to_zero", a->hidden_to_zero)};

@@ -108,6 +108,26 @@ nnc_status lower_as(emitter *e, const char *op) {
     return e->status = e->host->builder->add_node(e->graph, &spec, e->outputs);
 }
 
+const nnc_tensor *append_whole(emitter *e, const char *op, uint32_t input_count,
+                               const nnc_tensor *const *inputs, uint32_t attr_count,
+                               const nnc_attr *attrs) {
+    const nnc_tensor *made = inputs[0];
+    const nnc_tensor_spec output = {
+        .struct_size = sizeof output, .type = made->type, .shape = made->shape};
+    const nnc_node_spec spec = {.struct_size = sizeof spec,
+                                .name = e->node.name,
+                                .op = op,
+                                .input_count = input_count,
+                                .output_count = 1,
+                                .attr_count = attr_count,
+                                .inputs = inputs,
+                                .outputs = NNC_LIST(const nnc_tensor_spec *, &output),
+                                .attrs = attrs};
+    if (e->status == NNC_OK)
+        e->status = e->host->builder->append_node(e->graph, &spec, &made);
+    return e->status == NNC_OK ? made : inputs[0];
+}
+
 const nnc_tensor *constant(emitter *e, nnc_type type, nnc_shape shape, const void *data) {
     const nnc_tensor_spec spec = {.struct_size = sizeof spec,
                                   .type = type,

@@ -300,6 +300,10 @@ nnc_status lower(emitter *e, const char *op, uint32_t input_count, const nnc_ten
                  uint32_t attr_count, const nnc_attr *attrs);
 /* Ends the rule with the node, as it now stands, as another operator of the newest opset. */
 nnc_status lower_as(emitter *e, const char *op);
+/* Appends a canonical node, unchecked, whose output has the type and shape of its first input. */
+const nnc_tensor *append_whole(emitter *e, const char *op, uint32_t input_count,
+                               const nnc_tensor *const *inputs, uint32_t attr_count,
+                               const nnc_attr *attrs);
 
 /* ---- Common steps ---- */
 

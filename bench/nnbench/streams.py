@@ -1,10 +1,12 @@
 """Times streams of inputs of random sizes beside ONNX Runtime, with every compilation counted."""
 
 import argparse
+import functools
+import itertools
 import math
 import random
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +19,8 @@ from nnbench.runtimes import nncore, onnxruntime_peer
 from nnbench.tables import Column
 
 Inputs = list[Array]
+FIRST_PAST = 8  # tokens before a decoder's first step
+ENCODED_LENGTH = 1500  # Whisper's
 
 
 def pixels(*shape: int) -> Array:
@@ -46,7 +50,34 @@ def phonemes(draw: random.Random) -> Inputs:
     return [tokens(count, 100), np.array([count]), noiseless]
 
 
-KINDS = {"sentence": sentence, "line": text_line, "picture": picture, "phonemes": phonemes}
+def decoder_step(peer: onnxruntime.InferenceSession, past: int) -> Inputs:
+    """One token after `past` others, for a decoder as optimum exports it."""
+    given = {
+        "input_ids": tokens(past, 1000)[:, -1:].copy(),
+        "attention_mask": np.ones((1, past + 1), np.int64),
+        "position_ids": np.array([[past]]),
+        "cache_position": np.array([past]),
+        "use_cache_branch": np.array([True]),
+    }
+
+    def activations(declared: Sequence[int | str]) -> Array:
+        sizes = (
+            size if isinstance(size, int) else ENCODED_LENGTH if "encoder" in size else past
+            for size in declared[1:]
+        )
+        return pixels(1, *sizes)
+
+    return [given[x.name] if x.name in given else activations(x.shape) for x in peer.get_inputs()]
+
+
+RANDOM_KINDS = {"sentence": sentence, "line": text_line, "picture": picture, "phonemes": phonemes}
+KINDS = [*RANDOM_KINDS, "decoder"]
+
+
+def stream_of(kind: str, peer: onnxruntime.InferenceSession) -> Iterator[Inputs]:
+    draw = random.Random(0)
+    for position in itertools.count(FIRST_PAST):
+        yield decoder_step(peer, position) if kind == "decoder" else RANDOM_KINDS[kind](draw)
 
 
 @dataclass(frozen=True)
@@ -80,21 +111,24 @@ def error(ours: Array, theirs: Array) -> float:
     return float(np.abs(ours - theirs).max() / np.abs(theirs).max())
 
 
-def measure(model: Path, stream: Sequence[Inputs], build: Path, settings: Sequence[str]) -> Result:
-    """The first input warms both up, and is not timed."""
+def measure(kind: str, model: Path, count: int, build: Path, settings: Sequence[str]) -> Result:
+    """One more input comes first, warms both up, and is not timed."""
     options = onnxruntime_peer.session_options(1)
     peer = onnxruntime.InferenceSession(model, options, onnxruntime_peer.PROVIDERS)
     session = nncore.Session(build)
-    session.load(Case(model.stem, model, stream[0], [], 0, 0), ["run.threads=1", *settings])
-    runs = [session.evaluate, session.evaluate, lambda x: onnxruntime_peer.evaluate(peer, x)]
+    typical = next(stream_of(kind, peer))
+    session.load(Case(model.stem, model, typical, [], 0, 0), ["run.threads=1", *settings])
+    theirs = functools.partial(onnxruntime_peer.evaluate, peer)
     times, errors = [], []
-    for inputs in stream:
-        (first, ours), (again, _), (other, theirs) = (timed(run, inputs) for run in runs)
-        errors.append(error(ours, theirs))
-        times.append((first, again, other))
+    # Each of our runs follows one of the peer's, so that both find the caches equally cold.
+    for inputs in itertools.islice(stream_of(kind, peer), count + 1):
+        runs = [timed(run, inputs) for run in [session.evaluate, theirs] * 2]
+        errors.append(error(runs[0][1], runs[1][1]))
+        times.append([ms for ms, _ in runs[:3]])
     session.close()
-    first, again, other = np.mean(times[1:], axis=0).tolist()
-    return Result(model.stem, first, again, other, max(errors))
+    first, other, again = np.mean(times[1:], axis=0).tolist()
+    name = model.parent.name if model.stem == "model" else model.stem
+    return Result(name, first, again, other, max(errors))
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -110,9 +144,7 @@ def main(args: argparse.Namespace) -> int:
         kind, _, model = entry.partition("=")
         if kind not in KINDS:
             raise SystemExit(f"'{entry}' must start with one of {', '.join(KINDS)}, and '='")
-        draw = random.Random(0)
-        stream = [KINDS[kind](draw) for _ in range(args.count + 1)]
-        results.append(measure(Path(model), stream, build, args.settings))
+        results.append(measure(kind, Path(model), args.count, build, args.settings))
     table = tables.markdown(COLUMNS, results)
     print(table)
     tables.save(args.output_dir, {"streams.md": table})

@@ -111,9 +111,13 @@ static nnc_status pad(const kernel_call *call) {
             const int64_t cell = padded_source(mode, position[axis] - pads[axis], dim(x, axis));
             row = cell < 0 ? -1 : row * dim(x, axis) + cell;
         }
+        if (row < 0) {
+            copy_line(y, filled, value, (line){0, 0, dim(y, last)});
+            filled += dim(y, last);
+            continue;
+        }
         for (int64_t column = 0, count = 0; column < dim(y, last); column += count) {
-            const int64_t cell =
-                row < 0 ? -1 : padded_source(mode, column - pads[last], dim(x, last));
+            const int64_t cell = padded_source(mode, column - pads[last], dim(x, last));
             count = cell >= 0 && column == pads[last] ? dim(x, last) : 1;
             copy_elements(y, filled, cell < 0 ? value : x, cell < 0 ? 0 : row * dim(x, last) + cell,
                           count);

@@ -42,9 +42,17 @@ static nnc_status dequantize(const kernel_call *call) {
     const nnc_tensor *from = call->node->inputs[0];
     const view x = input(call, 0);
     float *y = call->outputs[0];
-    for (int64_t i = 0, count = count_of(x); i < count && goes_on_at(call, i); i++) {
-        const int64_t channel = channel_at(from, i);
-        y[i] = (float)(get_real(x, i) - zero_point_of(from, channel)) * scale_of(from, channel);
+    const bool is_unsigned = domain_of(x.type) == UNSIGNED;
+    number values[CHUNK];
+    for (int64_t first = 0, count = count_of(x); first < count && goes_on(call); first += CHUNK) {
+        const line chunk = {first, 1, lesser(CHUNK, count - first)};
+        load(x, chunk, values);
+        for (int64_t i = 0; i < chunk.count; i++) {
+            const int64_t channel = channel_at(from, first + i);
+            const double stored =
+                is_unsigned ? (double)values[i].natural : (double)values[i].integer;
+            y[first + i] = (float)(stored - zero_point_of(from, channel)) * scale_of(from, channel);
+        }
     }
     return NNC_OK;
 }

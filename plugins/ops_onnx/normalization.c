@@ -47,9 +47,10 @@ static nnc_status rms_normalization(emitter *e) {
     const float epsilon = real_attr(e, "epsilon");
     if (count_of(x) > 0 && e->node.output_count == 1 && input(e, 1)->type == x->type &&
         input(e, 1)->shape.rank <= inner.rank)
-        return give(e, 0,
-                    append_like(e, "RMSNormalization", NNC_INPUTS(x, expand(e, input(e, 1), inner)),
-                                NNC_ATTRS(NNC_INTS("axis", axis), NNC_FLOATS("epsilon", epsilon))));
+        return give(
+            e, 0,
+            append_whole(e, "RMSNormalization", NNC_INPUTS(x, expand(e, input(e, 1), inner)),
+                         NNC_ATTRS(NNC_INTS("axis", axis), NNC_FLOATS("epsilon", epsilon))));
     const nnc_tensor *factor = spell_rms_factor(e, x, axis, epsilon);
     give(e, 1, factor);
     return scale_and_shift(e, cast(e, binary(e, "Mul", x, factor), input(e, 1)->type), input(e, 1),

@@ -42,7 +42,7 @@ static nnc_status rotate(emitter *e, const nnc_tensor *x, const nnc_tensor *cons
         NNC_TRY(expect_fits(e, table, "a cache", &angles));
         inputs[1 + i] = expand(e, table, angles);
     }
-    const nnc_tensor *y = append_like(
+    const nnc_tensor *y = append_whole(
         e, "RotaryEmbedding", 3, inputs,
         NNC_ATTRS(NNC_INTS("interleaved", interleaved), NNC_INTS("rotary_embedding_dim", width)));
     return give(e, 0, input(e, 0)->shape.rank == 3 ? join_heads(e, y) : y);

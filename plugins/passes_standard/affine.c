@@ -26,7 +26,7 @@ static layer find_layer(const nnc_tensor *y) {
         return (layer){node, 1, 2};
     if (nnc_node_is(node, "MatMul"))
         return (layer){node, rank - 1, rank};
-    if (nnc_node_is(node, "LayerNormalization"))
+    if (NODE_IS_ANY(node, "LayerNormalization", "RMSNormalization"))
         return (layer){node, nnc_attr_int(node, "axis", 0), rank};
     return (layer){0};
 }
@@ -116,7 +116,8 @@ static const nnc_tensor *fold(emitter *e, const nnc_node *node, const nnc_tensor
                               const nnc_tensor *constant) {
     const bool scales = nnc_node_is(node, "Mul") || nnc_node_is(node, "Div");
     const layer l = find_layer(y);
-    if (!l.node)
+    const bool takes_bias = !nnc_node_is(l.node, "RMSNormalization");
+    if (!l.node || (!scales && !takes_bias))
         return NULL;
     const nnc_tensor *weights = l.node->inputs[1];
     const nnc_tensor *bias = nnc_node_input(l.node, 2);
@@ -137,7 +138,8 @@ static const nnc_tensor *fold(emitter *e, const nnc_node *node, const nnc_tensor
         bias = apply(e, "Neg", NNC_INPUTS(constant), NNC_NO_ATTRS);
     else if (!scales)
         bias = constant;
-    return rebuild(e, l.node, NNC_INPUTS(l.node->inputs[0], weights, bias), NULL);
+    return rebuild(e, l.node, takes_bias ? 3 : 2,
+                   NNC_LIST(const nnc_tensor *, l.node->inputs[0], weights, bias), NULL);
 }
 
 /* The one axis of `y` along which the constant varies, or -1. */

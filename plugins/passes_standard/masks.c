@@ -110,18 +110,46 @@ static bool is_position(double value) {
     return value > -0x1p22 && value < 0x1p22 && value == (double)(int32_t)value;
 }
 
-static bool read_line(emitter *e, const nnc_tensor *x, plane *p) {
+/* A Range, reshaped, converted or moved by numbers. It is a line at any length, so its elements are
+ * left unread, and the graph stays good for other lengths. */
+static bool follow_range(emitter *e, const nnc_tensor *x, double *start, double *step) {
+    double shift = 0, number = 0;
+    while (type_in(x->type, INDICES | 1 << NNC_FLOAT32) && !nnc_node_is(x->producer, "Range")) {
+        const nnc_node *node = x->producer;
+        if (NODE_IS_ANY(node, "Add", "Sub") && read_number(e, node->inputs[1], &number) &&
+            is_position(number))
+            shift += nnc_node_is(node, "Add") ? number : -number;
+        else if (!NODE_IS_ANY(node, "Reshape", "Cast"))
+            return false;
+        x = node->inputs[0];
+    }
+    if (!nnc_node_is(x->producer, "Range") || !read_number(e, x->producer->inputs[0], start) ||
+        !read_number(e, x->producer->inputs[2], step) || !is_position(*start))
+        return false;
+    *start += shift;
+    return is_position(*step) && is_position(*start + *step * (double)count_of(x));
+}
+
+static bool read_stored_line(emitter *e, const nnc_tensor *x, double *start, double *step) {
     const char *elements = elements_of(e, x);
     const int64_t count = count_of(x);
     if (!elements)
         return false;
-    const double start = number_at(elements, x->type, 0);
-    const double step = count > 1 ? number_at(elements, x->type, 1) - start : 0;
+    *start = number_at(elements, x->type, 0);
+    *step = count > 1 ? number_at(elements, x->type, 1) - *start : 0;
     for (int64_t i = 0; i < count; i++) {
         const double value = number_at(elements, x->type, i);
-        if (!is_position(value) || value != start + step * (double)i)
+        if (!is_position(value) || value != *start + *step * (double)i)
             return false;
     }
+    return true;
+}
+
+static bool read_line(emitter *e, const nnc_tensor *x, plane *p) {
+    double start = 0, step = 0;
+    if (!(count_of(x) > 1 && follow_range(e, x, &start, &step)) &&
+        !read_stored_line(e, x, &start, &step))
+        return false;
     *p = columns_of(x) > 1 ? (plane){start, 0, step} : (plane){start, step, 0};
     return true;
 }

@@ -1,11 +1,11 @@
-/* LayerNormalization and Softmax, as exporters spell them out. The scale and the bias that follow
- * a normalization are left to affine.c. */
+/* LayerNormalization, RMSNormalization and Softmax, as exporters spell them out. The scale and the
+ * bias that follow a normalization are left to affine.c. */
 #include "passes_standard/match.h"
 #include "passes_standard/passes.h"
 
 typedef struct moments {
     const nnc_tensor *x;
-    const nnc_tensor *mean;
+    const nnc_tensor *mean;     /* NULL for a root mean square */
     const nnc_tensor *centered; /* x - mean */
     int64_t axis;
     double epsilon;
@@ -20,22 +20,24 @@ static int64_t trailing_axis(const nnc_node *reduction) {
     return nnc_shape_span(kept, axes->ints[0], kept->rank) == 1 ? axes->ints[0] : -1;
 }
 
-/* mean((x - mean(x))^2) + epsilon. */
+/* mean((x - mean(x))^2) + epsilon, or else mean(x^2) + epsilon. */
 static bool read_variance(emitter *e, const nnc_tensor *sum, moments *m) {
     const nnc_node *variance =
         made_by(beside_scalar(e, made_by(sum, "Add"), true, &m->epsilon), "ReduceMean");
     const nnc_node *square = variance ? made_by(variance->inputs[0], "Mul") : NULL;
     if (!square || square->inputs[0] != square->inputs[1])
         return false;
-    m->centered = square->inputs[0];
+    m->x = m->centered = square->inputs[0];
+    m->mean = NULL;
     const nnc_node *difference = made_by(m->centered, "Sub");
-    if (!difference)
-        return false;
-    m->x = difference->inputs[0];
-    m->mean = difference->inputs[1];
-    const nnc_node *mean = made_by(m->mean, "ReduceMean");
-    m->axis = trailing_axis(mean);
-    return m->axis >= 0 && mean->inputs[0] == m->x && same_shape(variance->outputs[0], m->mean);
+    const nnc_node *mean = difference ? made_by(difference->inputs[1], "ReduceMean") : NULL;
+    if (mean && mean->inputs[0] == difference->inputs[0] &&
+        same_shape(variance->outputs[0], mean->outputs[0])) {
+        m->x = mean->inputs[0];
+        m->mean = mean->outputs[0];
+    }
+    m->axis = trailing_axis(m->mean ? mean : variance);
+    return m->axis >= 0 && count_of(m->x) > 0;
 }
 
 static bool read_deviation(emitter *e, const nnc_tensor *deviation, moments *m) {
@@ -65,8 +67,9 @@ static const nnc_tensor *build_normalized(emitter *e, const moments *m) {
     nnc_shape inner = {.rank = m->x->shape.rank - m->axis};
     memcpy(inner.dims, &m->x->shape.dims[m->axis], (size_t)inner.rank * sizeof *inner.dims);
     const nnc_tensor *ones = expand(e, scalar(e, NNC_FLOAT32, 1), inner);
-    return apply(e, "LayerNormalization", NNC_INPUTS(m->x, ones),
-                 NNC_ATTRS(NNC_INTS("axis", m->axis), NNC_FLOATS("epsilon", (float)m->epsilon)));
+    const nnc_attr attrs[] = {NNC_INTS("axis", m->axis), NNC_FLOATS("epsilon", (float)m->epsilon)};
+    return m->mean ? apply(e, "LayerNormalization", NNC_INPUTS(m->x, ones), 2, attrs)
+                   : append_whole(e, "RMSNormalization", NNC_INPUTS(m->x, ones), 2, attrs);
 }
 
 /* An inverse deviation, perhaps times a constant, which `gain` then is. */
@@ -94,7 +97,7 @@ static const nnc_tensor *recognize_distributed(emitter *e, const nnc_tensor *lef
         const nnc_tensor *factor = scaled->inputs[i];
         const nnc_tensor *gain = NULL;
         moments m;
-        if (read_factor(e, factor, &m, &gain) && scaled->inputs[1 - i] == m.x &&
+        if (read_factor(e, factor, &m, &gain) && m.mean && scaled->inputs[1 - i] == m.x &&
             other_operand(made_by(offset->inputs[1], "Mul"), factor) == m.mean)
             return binary(e, "Add", build_scaled(e, &m, gain), offset->inputs[0]);
     }

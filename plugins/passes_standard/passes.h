@@ -11,6 +11,7 @@ typedef const nnc_tensor *rewriter(emitter *e, const nnc_node *node);
 rewriter drop_neutral_operation;              /* neutral.c */
 rewriter merge_movements;                     /* movements.c */
 rewriter fold_quantized_group, keep_integers; /* quantization.c */
+rewriter recognize_rotary;                    /* rotary.c */
 rewriter make_clip;                           /* clips.c */
 rewriter recognize_normalization;             /* normalizations.c */
 rewriter recognize_activation;                /* activations.c */

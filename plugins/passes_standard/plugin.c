@@ -50,10 +50,11 @@ static nnc_status all_nodes(emitter *e, graph_rewriter *rewrite) {
         return walk(&(emitter){host, graph}, rewrite);                                             \
     }                                                                                              \
     static const nnc_pass name##_pass = {sizeof(nnc_pass), NNC_PHASE_BEFORE_TARGETS, #name,        \
-                                         .run = run_##name}
+                                         .run = run_##name, .flags = NNC_PASS_ANY_SIZE}
 
 PASS(neutral_operations, each_node, drop_neutral_operation);
 PASS(movements, each_node, merge_movements);
+PASS(rotary, each_node, recognize_rotary);
 PASS(duplicates, all_nodes, merge_duplicates);
 PASS(quantized_groups, each_node, fold_quantized_group);
 PASS(integer_products, each_node, keep_integers);
@@ -70,6 +71,7 @@ PASS(attention, all_nodes, recognize_attention);
 static const nnc_table tables[] = {
     {NNC_TABLE_PASS, &neutral_operations_pass},
     {NNC_TABLE_PASS, &movements_pass},
+    {NNC_TABLE_PASS, &rotary_pass},
     {NNC_TABLE_PASS, &duplicates_pass},
     {NNC_TABLE_PASS, &quantized_groups_pass},
     {NNC_TABLE_PASS, &integer_products_pass},

@@ -218,8 +218,7 @@ static bool resizes_image_linearly(const nnc_node *node) {
            dim(x, 0) == dim(y, 0) && dim(x, 1) == dim(y, 1);
 }
 
-/* Of a node that adds up bytes: whether no sum can pass 32 bits. */
-static bool sums_fit(const nnc_node *node) {
+bool sums_fit(const nnc_node *node) {
     const nnc_tensor *x = node->inputs[0], *y = node->outputs[0];
     double terms = count_of(y) ? (double)count_of(x) / (double)count_of(y) : 0;
     if (nnc_node_is(node, "AveragePool")) {

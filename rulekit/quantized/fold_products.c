@@ -29,6 +29,11 @@ static double spare_range(const nnc_node *node, const nnc_tensor *w) {
     return INT32_MAX - (double)depth * UINT8_MAX * reach_of(w);
 }
 
+bool product_fits(const nnc_node *node) {
+    const nnc_tensor *w = node->inputs[1];
+    return nnc_tensor_is_constant(w) || (!nnc_node_input(node, 2) && spare_range(node, w) >= 0);
+}
+
 /* Of 8 bits, with one scale or one for each output channel. */
 static const nnc_tensor *fold_weights(emitter *e, const nnc_node *node) {
     const nnc_tensor *w = fold_exactly(e, node->inputs[1]);

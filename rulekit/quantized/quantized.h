@@ -80,4 +80,9 @@ const nnc_tensor *append_integer_product(emitter *e, const nnc_node *model,
 /* The axis of a product's weights that runs over its output channels. */
 int64_t channel_axis(const nnc_node *product);
 
+/* Whether no sum of a node on bytes can pass 32 bits: of a reduction or a pool, and of a MatMul
+ * that was folded at another depth. */
+bool sums_fit(const nnc_node *node);
+bool product_fits(const nnc_node *node);
+
 #endif

@@ -43,6 +43,12 @@ class RuntimeOptions(ctypes.Structure):
     )
 
 
+class Binding(ctypes.Structure):
+    """The start of nnc_binding."""
+
+    _fields_ = (("struct_size", c_uint32), ("data", c_void_p), ("size", c_size_t))
+
+
 # By nnc_type.
 DTYPES = dict(
     enumerate(["f4", "u1", "i1", "u2", "i2", "i4", "i8", "V", "?", "f2", "f8", "u4", "u8"], start=1)
@@ -102,10 +108,14 @@ class Session:
             )
 
     def evaluate(self, inputs: Sequence[Array]) -> list[Array]:
-        """Runs on inputs of any shapes."""
+        """Runs on dense inputs of any shapes, where they lie."""
         shapes = (Shape * len(inputs))(*(Shape(array.ndim, array.shape) for array in inputs))
         self.check(self.library.nnc_context_set_input_shapes(self.context, shapes))
-        self.write(inputs)
+        for index, array in enumerate(inputs):
+            binding = Binding(ctypes.sizeof(Binding), array.ctypes.data, array.nbytes)
+            self.check(
+                self.library.nnc_context_bind_input(self.context, c_size_t(index), byref(binding))
+            )
         self.run()
         return self.outputs()
 

@@ -191,6 +191,11 @@ typedef struct nnc_builder {
 
 enum { NNC_PHASE_BEFORE_TARGETS = 0, NNC_PHASE_AFTER_TARGETS = 1 };
 
+/* The pass asks of sizes only whether they, or products of neighbouring ones, are equal or 1, and
+ * puts no others into the graph. What it made of some shapes may then be used for others unasked.
+ */
+enum { NNC_PASS_ANY_SIZE = 1 << 0 };
+
 /* A rewrite, run at each finalization on a working copy of the graph in which every shape is
  * known. It adds nodes and replaces tensors; whatever nobody reads any more is then dropped. */
 typedef struct nnc_pass {
@@ -200,6 +205,8 @@ typedef struct nnc_pass {
     const char *before; /* the pass to run ahead of; NULL: last in its phase */
     nnc_status (*run)(void *user, const nnc_builder *builder, nnc_graph *graph);
     void *user; /* a plugin's pass gets its nnc_host instead */
+    /* Since ABI 1.1. */
+    uint64_t flags; /* NNC_PASS_ANY_SIZE */
 } nnc_pass;
 
 NNC_END_DECLS

@@ -65,6 +65,11 @@ typedef struct nnc_report {
     /* Since ABI 1.1. */
     uint64_t constant_bytes; /* constants that the graph keeps besides its weights */
     uint64_t folding_bytes;  /* the most that folding holds at once, before a context is made */
+    /* Of the graphs or stages that were compiled after the first profile, by any context: how many
+     * went through the rules and passes, and how many came from a template (docs/shapes.md). */
+    uint64_t specialized_count;
+    uint64_t instantiated_count;
+    const char *template_obstacle; /* what last kept a template from being made, or "" */
 } nnc_report;
 
 /* Describes a graph by its profile with the largest arenas. One that is not finalized is compiled

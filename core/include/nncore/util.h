@@ -148,7 +148,7 @@ static inline bool nnc_tensor_is_quantized(const nnc_tensor *tensor) {
 
 /* Whether `node`, which may be NULL, is the ONNX operator `op`. */
 static inline bool nnc_node_is(const nnc_node *node, const char *op) {
-    return node && node->domain[0] == '\0' && strcmp(node->op, op) == 0;
+    return node && node->op[0] == op[0] && node->domain[0] == '\0' && strcmp(node->op, op) == 0;
 }
 
 /* NULL if the input is left out. */
@@ -159,7 +159,8 @@ static inline const nnc_tensor *nnc_node_input(const nnc_node *node, uint32_t in
 /* NULL unless the node has an attribute of this name and kind. */
 static inline const nnc_attr *nnc_node_attr(const nnc_node *node, const char *name, int32_t kind) {
     for (uint32_t i = 0; i < node->attr_count; i++)
-        if (node->attrs[i].kind == kind && strcmp(node->attrs[i].name, name) == 0)
+        if (node->attrs[i].kind == kind && node->attrs[i].name[0] == name[0] &&
+            strcmp(node->attrs[i].name, name) == 0)
             return &node->attrs[i];
     return NULL;
 }

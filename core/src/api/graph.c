@@ -37,7 +37,7 @@ void main_graph_release(main_graph *self) {
     if (--self->references > 0 || runtime_check_process(runtime) != NNC_OK ||
         lock_acquire(&self->compiler.lock) != NNC_OK)
         return;
-    weights_trim(&self->compiler.weights);
+    weights_trim(&self->compiler.weights, 0);
     model_end(&self->model);
     pool_destroy(self->source.graph.pool);
     runtime_release(runtime);

@@ -143,6 +143,10 @@ void *pool_copy(nnc_pool *pool, const void *items, size_t count, size_t size) {
     return copy && count ? memcpy(copy, items, count * size) : copy;
 }
 
+char *pool_text(nnc_pool *pool, const char *text) {
+    return pool_copy(pool, text, strlen(text) + 1, 1);
+}
+
 char *pool_format(nnc_pool *pool, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

@@ -23,6 +23,7 @@ void pool_destroy(nnc_pool *pool);
 size_t pool_footprint(const nnc_pool *pool);
 void *pool_allocate(nnc_pool *pool, size_t count, size_t size);
 void *pool_copy(nnc_pool *pool, const void *items, size_t count, size_t size);
+char *pool_text(nnc_pool *pool, const char *text);
 char *pool_format(nnc_pool *pool, const char *format, ...) NNC_PRINTF(2);
 /* Makes room for `needed` items in the array whose pointer is at `items`, which may move. */
 nnc_status pool_reserve(nnc_pool *pool, void *items, size_t *capacity, size_t needed, size_t size);

@@ -5,7 +5,6 @@
 #include "base/numbers.h"
 #include "compile/cache/model_entries.h"
 #include "compile/cache/plans.h"
-#include "compile/passes.h"
 #include "compile/weights.h"
 #include "ir/files.h"
 #include "plan/plan.h"
@@ -29,22 +28,9 @@ static const nnc_allocator *allocator_of(const nnc_graph *graph) {
     return runtime_allocator(graph->model->runtime);
 }
 
-static nnc_status choose_targets(nnc_graph *working, nnc_pool *scratch, flow *nodes) {
-    NNC_TRY(flow_create(working, scratch, nodes));
-    return flow_choose_targets(nodes);
-}
-
-static nnc_status rewrite(const executable *exe, nnc_pool *scratch) {
-    flow nodes;
-    NNC_TRY(passes_run(exe->compiler, exe->working, NNC_PHASE_BEFORE_TARGETS));
-    NNC_TRY(flow_fit_forms(exe->working));
-    NNC_TRY(choose_targets(exe->working, scratch, &nodes));
-    return passes_run(exe->compiler, exe->working, NNC_PHASE_AFTER_TARGETS);
-}
-
 static nnc_status place_nodes(nnc_graph *working, nnc_pool *scratch, flow *nodes) {
-    NNC_TRY(choose_targets(working, scratch, nodes));
-    NNC_TRY(flow_order_for_peak(nodes));
+    NNC_TRY(flow_create(working, scratch, nodes));
+    NNC_TRY(flow_choose_targets(nodes));
     return flow_group_by_target(nodes,
                                 settings_number(working->model->settings, "run.streams") > 1);
 }
@@ -91,16 +77,14 @@ static nnc_status compile_within_budget(executable *exe, const flow *nodes) {
                      budget, least, (least + 1023) / 1024);
 }
 
-static nnc_status build(executable *exe, bool with_passes) {
+static nnc_status build(executable *exe) {
     nnc_pool *scratch = pool_create(allocator_of(exe->working));
     if (!scratch)
         return NNC_ERROR_NO_MEMORY;
     model_state *model = exe->working->model;
     flow nodes;
     files_begin_reading(model->files);
-    nnc_status status = with_passes ? rewrite(exe, scratch) : NNC_OK;
-    if (status == NNC_OK)
-        status = place_nodes(exe->working, scratch, &nodes);
+    nnc_status status = place_nodes(exe->working, scratch, &nodes);
     if (status == NNC_OK)
         status = compile_within_budget(exe, &nodes);
     pool_destroy(scratch);
@@ -108,21 +92,17 @@ static nnc_status build(executable *exe, bool with_passes) {
     return files_end_reading(model->files, status);
 }
 
-nnc_status executable_create(compiler *owner, nnc_graph *working, uint64_t spent,
-                             executable **result) {
-    executable *exe = *result = POOL_NEW(working->pool, executable, 1);
-    if (!exe) {
-        graph_destroy_working(working);
+nnc_status executable_create(compiler *owner, nnc_graph *working, const port_list *ports,
+                             uint64_t spent, executable **result) {
+    executable *exe = POOL_NEW(working->pool, executable, 1);
+    if (!exe)
         return NNC_ERROR_NO_MEMORY;
-    }
-    *exe = (executable){owner, working, .spent = spent};
-    nnc_status status = ports_describe(working->pool, working, working, &exe->ports);
+    *exe = (executable){owner, working, *ports, spent};
+    const nnc_status status = build(exe);
     if (status == NNC_OK)
-        status = build(exe, true);
-    if (status != NNC_OK) {
-        executable_destroy(exe);
-        *result = NULL;
-    }
+        *result = exe;
+    else
+        pool_destroy(exe->schedule.pool);
     return status;
 }
 
@@ -206,7 +186,7 @@ static nnc_status prepare(executable *exe, occasion purpose) {
         exe->weights = (weight_lease){0};
         NNC_TRY(LIST_PUSH(exe->working->pool, &exe->earlier_pools, s->pool));
         s->pool = NULL;
-        NNC_TRY(build(exe, false));
+        NNC_TRY(build(exe));
     }
 }
 

@@ -8,12 +8,10 @@
 
 typedef struct executable executable;
 
-/* Runs the passes, chooses targets, compiles and plans; packs and allocates nothing. A node whose
- * node_state has a target already keeps it, which is how the core supplies tasks of its own.
- * `spent` bytes of memory.budget are taken by others. Owns `working` from now on, even if it
- * fails. */
-nnc_status executable_create(compiler *owner, nnc_graph *working, uint64_t spent,
-                             executable **result);
+/* Chooses targets for a rewritten graph, compiles and plans; packs and allocates nothing. `spent`
+ * bytes of memory.budget are taken by others. The result owns `working`. */
+nnc_status executable_create(compiler *owner, nnc_graph *working, const port_list *ports,
+                             uint64_t spent, executable **result);
 
 /* Packs the weights that the model lacks, and prepares the tasks. Needed once, before the first
  * instance. A task that turns out to be unsupported gives its node to the next target, which

@@ -128,3 +128,10 @@ nnc_status passes_run(const compiler *self, nnc_graph *working, int32_t phase) {
             NNC_TRY(run_pass(self->passes.items[i], working));
     return NNC_OK;
 }
+
+const nnc_pass *passes_find_particular(const compiler *self) {
+    for (size_t i = 0; i < self->passes.count; i++)
+        if (!(self->passes.items[i]->flags & NNC_PASS_ANY_SIZE))
+            return self->passes.items[i];
+    return NULL;
+}

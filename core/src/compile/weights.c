@@ -89,10 +89,14 @@ static void destroy_batch(weight_batch *batch) {
     pool_destroy(batch->pool);
 }
 
-void weights_trim(weight_store *store) {
+void weights_trim(weight_store *store, uint64_t spare_bytes) {
+    enum { LEAST_SPARED = 2 << 20 };
     for (weight_batch **link = &store->batches; *link;) {
         weight_batch *batch = *link;
-        if (batch->leases) {
+        const uint64_t size = batch->block.size;
+        const bool is_spared = !batch->leases && size >= LEAST_SPARED && size <= spare_bytes;
+        spare_bytes -= is_spared ? size : 0;
+        if (batch->leases || is_spared) {
             link = &batch->next;
         } else {
             *link = batch->next;
@@ -102,7 +106,7 @@ void weights_trim(weight_store *store) {
 }
 
 void weights_forget(weight_store *store) {
-    weights_trim(store);
+    weights_trim(store, 0);
     for (weight_batch *batch = store->batches; batch; batch = batch->next)
         batch->forgotten = true;
 }
@@ -135,15 +139,23 @@ static void find_in_batch(const schedule *s, const weight_batch *batch, size_t *
 
 /* Leases the batches that have some of the schedule's weights, and lists the other weights: the
  * host's, then the devices'. That is also their order in the cache. */
-static nnc_status find_missing(const weight_store *store, const schedule *s, weight_lease *lease,
+static nnc_status find_missing(weight_store *store, const schedule *s, weight_lease *lease,
                                buffer_list *list) {
     size_t missing = s->weights.count;
-    for (weight_batch *batch = store->batches; batch && missing; batch = batch->next) {
+    for (weight_batch **link = &store->batches; *link && missing;) {
+        weight_batch *batch = *link;
         const size_t before = missing;
         if (!batch->forgotten)
             find_in_batch(s, batch, &missing);
         if (missing < before)
             NNC_TRY(lease_batch(s, batch, lease));
+        if (missing == before || batch == store->batches) {
+            link = &batch->next;
+        } else {
+            *link = batch->next;
+            batch->next = store->batches;
+            store->batches = batch;
+        }
     }
     for (int on_device = 0; on_device < 2; on_device++)
         for (size_t i = 0; i < s->weights.count; i++) {

@@ -27,9 +27,10 @@ void weights_end_lease(weight_lease *lease);
 /* Writes the lease's uncached weights to the cache. */
 nnc_status weights_store(const schedule *s, const weight_lease *lease);
 
-/* Frees the batches that nobody has on lease. */
-void weights_trim(weight_store *store);
-/* The same, and gives the others to nobody else, so that all weights are acquired anew. */
+/* Frees the batches that nobody has on lease, but for the latest large ones within `spare_bytes`.
+ * Those hold the weights for methods that only some sizes use, and would soon be packed again. */
+void weights_trim(weight_store *store, uint64_t spare_bytes);
+/* Spares none, and gives the others to nobody else, so that all weights are acquired anew. */
 void weights_forget(weight_store *store);
 
 #endif

@@ -17,6 +17,7 @@ struct settings {
     setting **slots;                /* a hash table of the entries */
     size_t slot_count;              /* a power of two, at least twice the number of entries */
     size_t clock;
+    bool has_hints;
 };
 
 settings *settings_create(nnc_pool *pool, const settings *parent) {
@@ -84,6 +85,7 @@ static nnc_status add_entry(settings *layer, const setting *entry) {
         return NNC_ERROR_NO_MEMORY;
     }
     *find_slot(layer, PIECES(entry->key.text)) = copy;
+    layer->has_hints |= key_is_in(&entry->key, "op") || key_is_in(&entry->key, "node");
     return NNC_OK;
 }
 
@@ -172,6 +174,8 @@ bool setting_applies_to(const setting *hint, const char *subject) {
 static const char *find_hint(const settings *layer, const char *section, const char *subject,
                              const char *name) {
     for (; layer && subject; layer = layer->parent) {
+        if (!layer->has_hints)
+            continue;
         const setting *last = find_in_layer(layer, PIECES(section, ".", subject, ".", name));
         for (size_t i = 0; i < layer->patterns.count; i++) {
             const setting *hint = layer->patterns.items[i];

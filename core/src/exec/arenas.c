@@ -40,8 +40,10 @@ struct arenas {
     model_state *model;
     size_t input_count;
     size_t state_count;
-    bool is_short;  /* some block is, of what was last required */
-    bool rounds_up; /* the host's block, to huge pages */
+    bool is_for_stages;
+    bool has_headroom; /* blocks that grow get more than they need */
+    bool is_short;     /* some block is, of what was last required */
+    bool rounds_up;    /* the host's block, to huge pages */
     uint64_t host_size;
     uint64_t host_required;
     uint64_t lent_size; /* of the caller's memory, if `host` is that */
@@ -119,7 +121,9 @@ static nnc_status require_ports(arenas *self, const executable *exe) {
             NNC_TRY(LIST_PUSH(self->pool, &self->ports, (port_block){0}));
         port_block *block = &self->ports.items[index];
         port_need *need = &block->required;
-        if (!port_is_state(executable_ports(exe), self->state_count, index)) {
+        const port_list *ports = executable_ports(exe);
+        if (!(self->is_for_stages && index < ports->input_count) &&
+            !port_is_state(ports, self->state_count, index)) {
             const uint64_t size = buffer_at(s, s->ports[index].host)->size;
             need->device = need->device ? need->device : sharing_device(s, index);
             need->size = larger_of(need->size, size);
@@ -173,8 +177,14 @@ nnc_status arenas_require(arenas *self, executable *const *all, size_t count, bo
 
 /* ---- Growing ---- */
 
+/* Sizes that creep up, as a decoder's do, then seldom move anything. Unused pages cost nothing. */
+static uint64_t with_headroom(const arenas *self, uint64_t has, uint64_t required) {
+    return self->has_headroom ? larger_of(required, has + has / 2) : required;
+}
+
 static nnc_status grow_host(arenas *self) {
     if (!self->host || (!host_is_lent(self) && self->host_required > self->host_size)) {
+        self->host_required = with_headroom(self, self->host_size, self->host_required);
         NNC_TRY(footprint_replace(self->model, self->host_required, self->rounds_up, "its arenas",
                                   &self->own_host));
         self->host = self->own_host.start;
@@ -215,6 +225,7 @@ static void release_port(const arenas *self, port_block *block) {
 static nnc_status grow_port(const arenas *self, port_block *block, bool keeps_bytes) {
     const target *device = block->required.device;
     port_block larger = {.has = block->required, .required = block->required};
+    larger.has.size = with_headroom(self, block->has.size, larger.has.size);
     if (device)
         larger.has.size = align_to_line(larger.has.size);
     NNC_TRY(footprint_allocate(self->model, larger.has.size, false, "its inputs and outputs",
@@ -243,7 +254,7 @@ nnc_status arenas_grow(arenas *self) {
     for (size_t i = 0; i < self->ports.count; i++) {
         port_block *block = &self->ports.items[i];
         if (block->is_short)
-            NNC_TRY(grow_port(self, block, i < self->input_count));
+            NNC_TRY(grow_port(self, block, i < self->input_count && !self->is_for_stages));
     }
     return NNC_OK;
 }
@@ -261,36 +272,49 @@ nnc_status arenas_replace_host(arenas *self, void *host, size_t host_size) {
     return NNC_OK;
 }
 
-static nnc_status allocate_all(arenas *self, executable *const *all, size_t count, void *host,
-                               size_t host_size) {
-    bool must_grow = false;
-    if (host)
-        NNC_TRY(arenas_replace_host(self, host, host_size));
-    NNC_TRY(arenas_require(self, all, count, &must_grow));
-    return arenas_grow(self);
+/* A failure destroys them. */
+static nnc_status allocate_all(executable *const *all, size_t count, void *host, size_t host_size,
+                               arenas **made) {
+    nnc_status status = host ? arenas_replace_host(*made, host, host_size) : NNC_OK;
+    if (status == NNC_OK)
+        status = arenas_require(*made, all, count, &(bool){false});
+    if (status == NNC_OK)
+        status = arenas_grow(*made);
+    if (status != NNC_OK) {
+        arenas_destroy(*made);
+        *made = NULL;
+    }
+    return status;
+}
+
+static nnc_status create(const executable *first_exe, arenas **result) {
+    const schedule *first = executable_schedule(first_exe);
+    model_state *model = first->graph->model;
+    nnc_pool *pool = NULL;
+    *result = pool_create_with(runtime_allocator(model->runtime), sizeof **result, &pool);
+    if (!*result)
+        return NNC_ERROR_NO_MEMORY;
+    const bool is_generous =
+        first->thrift == NNC_THRIFT_NONE && !settings_text(model->settings, "memory.budget");
+    **result = (arenas){.pool = pool,
+                        .model = model,
+                        .input_count = first->graph->inputs.count,
+                        .has_headroom = is_generous && !model->limits.total,
+                        .rounds_up = is_generous};
+    return NNC_OK;
 }
 
 nnc_status arenas_create(executable *const *all, size_t count, size_t state_count, void *host,
                          size_t host_size, arenas **result) {
-    const schedule *first = executable_schedule(all[0]);
-    model_state *model = first->graph->model;
-    nnc_pool *pool = NULL;
-    arenas *self = *result =
-        pool_create_with(runtime_allocator(model->runtime), sizeof *self, &pool);
-    if (!self)
-        return NNC_ERROR_NO_MEMORY;
-    *self = (arenas){.pool = pool,
-                     .model = model,
-                     .input_count = first->graph->inputs.count,
-                     .state_count = state_count,
-                     .rounds_up = first->thrift == NNC_THRIFT_NONE &&
-                                  !settings_text(model->settings, "memory.budget")};
-    const nnc_status status = allocate_all(self, all, count, host, host_size);
-    if (status != NNC_OK) {
-        arenas_destroy(self);
-        *result = NULL;
-    }
-    return status;
+    NNC_TRY(create(all[0], result));
+    (*result)->state_count = state_count;
+    return allocate_all(all, count, host, host_size, result);
+}
+
+nnc_status arenas_create_for_stage(executable *exe, arenas **result) {
+    NNC_TRY(create(exe, result));
+    (*result)->is_for_stages = true;
+    return allocate_all(&exe, 1, NULL, 0, result);
 }
 
 void arenas_destroy(arenas *self) {

@@ -14,6 +14,8 @@ uint64_t arenas_host_size(executable *const *all, size_t count);
  * host's arenas, or NULL. */
 nnc_status arenas_create(executable *const *all, size_t count, size_t state_count, void *host,
                          size_t host_size, arenas **result);
+/* For a stage, whose inputs are always bound, and get no memory. */
+nnc_status arenas_create_for_stage(executable *exe, arenas **result);
 /* Accepts NULL. */
 void arenas_destroy(arenas *self);
 

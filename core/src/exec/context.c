@@ -2,6 +2,7 @@
 #include "exec/context.h"
 
 #include "base/error.h"
+#include "base/numbers.h"
 #include "compile/specialize/specialize.h"
 #include "ir/state.h"
 
@@ -16,7 +17,8 @@ static nnc_status begin_profile(context_state *self, size_t index, bool is_first
     own->exe = shared->executables[index];
     own->tree = is_first ? shared->staged[index] : NULL;
     if (shared->staged[index] && !is_first) {
-        NNC_TRY(stages_create(shared->compiler, executable_graph(own->exe), &own->tree));
+        NNC_TRY(stages_create(shared->compiler, shared->templates, executable_graph(own->exe), true,
+                              &own->tree));
         NNC_TRY(stages_prepare(own->tree, false));
     }
     NNC_TRY(variant_complete(own, self->pool));
@@ -44,6 +46,7 @@ nnc_status context_begin(context_state *self, const profile_set *shared, bool is
     if (!self->pool)
         return NNC_ERROR_NO_MEMORY;
     const nnc_graph *source = source_of(self);
+    self->sites.pool = self->pool;
     self->profiles = POOL_NEW(self->pool, context_profile, shared->count);
     self->states = POOL_NEW(self->pool, carried, graph_state_count(source));
     self->shapes = POOL_NEW(self->pool, nnc_shape, 2 * source->inputs.count);
@@ -64,6 +67,7 @@ nnc_status context_begin(context_state *self, const profile_set *shared, bool is
 
 void context_end(context_state *self) {
     variant_cache_trim(&self->others, self->shared->compiler, NULL, 0);
+    site_memories_end(&self->sites);
     for (size_t i = 0; self->profiles && i < self->shared->count; i++) {
         instance_destroy(self->profiles[i].own.instance);
         if (self->profiles[i].own.tree != self->shared->staged[i])
@@ -133,7 +137,7 @@ static nnc_status find_variant(context_state *self, variant **result) {
         if (variant_has_shapes(*result, self->shapes))
             return NNC_OK;
     }
-    return variant_cache_get(&self->others, self->shared->compiler, self->shapes, result);
+    return variant_cache_get(&self->others, self->shared, self->shapes, result);
 }
 
 /* Changes to the variant for `self->shapes`. After a failure the current one still works. */
@@ -148,8 +152,10 @@ static nnc_status change_variant(context_state *self) {
         self->current = next;
         self->bindings_changed = true;
     }
-    variant_cache_trim(&self->others, self->shared->compiler, self->current,
-                       settings_number(source_of(self)->model->settings, "memory.shape_cache"));
+    compiler *owner = self->shared->compiler;
+    const uint64_t allowed = compiler_shape_cache(owner);
+    const uint64_t taken = smaller_of(templates_footprint(self->shared->templates), allowed);
+    variant_cache_trim(&self->others, owner, self->current, allowed - taken);
     return status;
 }
 

@@ -22,6 +22,7 @@ typedef struct context_state {
     variant *current;
     bool bindings_changed; /* since they were last checked against the current variant */
     arenas *memory;
+    site_memories sites;
     carried *states;
     size_t state_count;
     nnc_shape *shapes; /* scratch, two for each input */

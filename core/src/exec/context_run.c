@@ -72,7 +72,7 @@ static nnc_status compute(context_state *self) {
     NNC_TRY(instance_run(current->instance));
     if (!current->tree)
         return NNC_OK;
-    NNC_TRY(stages_run(current->tree, current->instance));
+    NNC_TRY(stages_run(current->tree, current->instance, &self->sites));
     NNC_TRY(copy_state_from_stages(self));
     return context_deliver_outputs(self);
 }

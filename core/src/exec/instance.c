@@ -177,10 +177,10 @@ nnc_status instance_create_in(const executable *exe, arenas *memory, instance **
     return status;
 }
 
-nnc_status instance_create(const executable *exe, instance **result) {
+nnc_status instance_create(executable *exe, instance **result) {
     arenas *memory = NULL;
     *result = NULL;
-    NNC_TRY(arenas_create((executable *const *)&exe, 1, 0, NULL, 0, &memory));
+    NNC_TRY(arenas_create_for_stage(exe, &memory));
     const nnc_status status = instance_create_in(exe, memory, result);
     if (*result)
         (*result)->owns_memory = true;

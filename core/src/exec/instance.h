@@ -10,8 +10,9 @@
 typedef struct instance instance;
 struct arenas;
 
-nnc_status instance_create(const executable *exe, instance **result);
-/* The same in memory that others share, which must outlive it. */
+/* For a stage: bind its inputs before it runs. */
+nnc_status instance_create(executable *exe, instance **result);
+/* One in memory that others share, which must outlive it. */
 nnc_status instance_create_in(const executable *exe, struct arenas *memory, instance **result);
 /* Accepts NULL. */
 void instance_destroy(instance *self);

@@ -6,6 +6,7 @@
 
 typedef struct profile_set {
     compiler *compiler;
+    template_set *templates;
     size_t count;
     executable **executables;
     /* For each profile that runs in stages, those of the graph's own context; else NULL. Its
@@ -14,9 +15,10 @@ typedef struct profile_set {
 } profile_set;
 
 /* Compiles and plans for one set of shapes, and packs nothing. Sets `tree` only if the model runs
- * in stages. The caller owns both results, even after a failure. */
-nnc_status profile_compile(compiler *owner, const nnc_shape *input_shapes, executable **exe,
-                           stages **tree);
+ * in stages; branches and loops are compiled ahead only for a profile. The caller owns both
+ * results, even after a failure. */
+nnc_status profile_compile(const profile_set *self, const nnc_shape *input_shapes, bool is_profile,
+                           executable **exe, stages **tree);
 
 /* Makes room for `capacity` profiles. Call profiles_end() even after a failure. */
 nnc_status profiles_begin(profile_set *self, compiler *owner, size_t capacity);

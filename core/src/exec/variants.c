@@ -2,7 +2,7 @@
 #include "exec/variants.h"
 
 #include "compile/weights.h"
-#include "exec/profiles.h"
+#include "ir/identity.h"
 
 #include <nncore/util.h>
 
@@ -34,13 +34,14 @@ static void destroy(compiler *owner, variant *self) {
     if (lock_acquire(&owner->lock) != NNC_OK)
         return;
     executable_destroy(self->exe);
-    weights_trim(&owner->weights);
+    weights_trim(&owner->weights, compiler_shape_cache(owner));
     lock_release(&owner->lock);
 }
 
 /* Stages are prepared when a run reaches them. */
-static nnc_status build(compiler *owner, const nnc_shape *input_shapes, variant *draft) {
-    NNC_TRY(profile_compile(owner, input_shapes, &draft->exe, &draft->tree));
+static nnc_status build(const profile_set *shared, const nnc_shape *input_shapes, variant *draft) {
+    compiler *owner = shared->compiler;
+    NNC_TRY(profile_compile(shared, input_shapes, false, &draft->exe, &draft->tree));
     NNC_TRY(variant_complete(draft, executable_graph(draft->exe)->pool));
     if (draft->tree)
         return NNC_OK;
@@ -50,28 +51,39 @@ static nnc_status build(compiler *owner, const nnc_shape *input_shapes, variant 
     return status;
 }
 
-static nnc_status create(compiler *owner, const nnc_shape *input_shapes, variant **result) {
+static nnc_status create(const profile_set *shared, const nnc_shape *input_shapes,
+                         variant **result) {
     variant draft = {0};
-    const nnc_status status = build(owner, input_shapes, &draft);
+    const nnc_status status = build(shared, input_shapes, &draft);
     *result = status == NNC_OK
                   ? pool_copy(executable_graph(draft.exe)->pool, &draft, 1, sizeof draft)
                   : NULL;
     if (*result)
         return NNC_OK;
-    destroy(owner, &draft);
+    destroy(shared->compiler, &draft);
     return status == NNC_OK ? NNC_ERROR_NO_MEMORY : status;
 }
 
-nnc_status variant_cache_get(variant_cache *cache, compiler *owner, const nnc_shape *input_shapes,
-                             variant **result) {
+static uint64_t hash_shapes(const nnc_shape *shapes, size_t count) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < count; i++)
+        hash = hash_bytes(hash, shapes[i].dims, (size_t)shapes[i].rank * sizeof *shapes[i].dims);
+    return hash;
+}
+
+nnc_status variant_cache_get(variant_cache *cache, const profile_set *shared,
+                             const nnc_shape *input_shapes, variant **result) {
     variant **link = &cache->latest;
-    while (*link && !variant_has_shapes(*link, input_shapes))
+    const uint64_t key = hash_shapes(input_shapes, shared->compiler->source->inputs.count);
+    while (*link && !((*link)->key == key && variant_has_shapes(*link, input_shapes)))
         link = &(*link)->older;
     *result = *link;
     if (*link)
         *link = (*link)->older;
     else
-        NNC_TRY(create(owner, input_shapes, result));
+        NNC_TRY(create(shared, input_shapes, result));
+    (*result)->key = key;
+    (*result)->bytes = 0;
     (*result)->older = cache->latest;
     cache->latest = *result;
     return NNC_OK;
@@ -87,7 +99,9 @@ void variant_cache_trim(variant_cache *cache, compiler *owner, const variant *ke
     uint64_t total = 0;
     for (variant **link = &cache->latest; *link;) {
         variant *next = *link;
-        total += next == kept ? 0 : footprint(next);
+        if (next != kept && !next->bytes)
+            next->bytes = footprint(next);
+        total += next == kept ? 0 : next->bytes;
         if (next == kept || total <= bytes) {
             link = &next->older;
         } else {

@@ -4,7 +4,7 @@
 #ifndef CORE_EXEC_VARIANTS_H
 #define CORE_EXEC_VARIANTS_H
 
-#include "exec/stages/stages.h"
+#include "exec/profiles.h"
 
 typedef struct variant {
     executable *exe;
@@ -12,6 +12,8 @@ typedef struct variant {
     const port_list *ports;
     instance *instance;    /* NULL until it is wanted, and once the context's memory has moved */
     nnc_binding *applied;  /* by port: the caller's memory that the instance is bound to */
+    uint64_t key;          /* in the cache: a hash of its input shapes */
+    uint64_t bytes;        /* what it took when it was last left; zero until that is measured */
     struct variant *older; /* in the cache, by last use */
 } variant;
 
@@ -26,8 +28,8 @@ bool variant_has_shapes(const variant *self, const nnc_shape *input_shapes);
 void variant_drop_instance(variant *self);
 
 /* Finds or compiles the variant for these shapes, and makes it the latest. */
-nnc_status variant_cache_get(variant_cache *cache, compiler *owner, const nnc_shape *input_shapes,
-                             variant **result);
+nnc_status variant_cache_get(variant_cache *cache, const profile_set *shared,
+                             const nnc_shape *input_shapes, variant **result);
 /* Frees the variants that were used longest ago, until the others take no more than `bytes`.
  * `kept`, which may be NULL, stays and does not count. */
 void variant_cache_trim(variant_cache *cache, compiler *owner, const variant *kept, uint64_t bytes);

@@ -70,6 +70,27 @@ const nnc_tensor *import_constant(nnc_graph *working, const nnc_tensor *constant
     return &copy->view;
 }
 
+/* ---- Shape values ---- */
+
+bool could_be_shape_value(const nnc_tensor *tensor) {
+    return nnc_tensor_is_constant(tensor) && !nnc_tensor_is_quantized(tensor) &&
+           nnc_shape_count(&tensor->shape) <= SHAPE_VALUE_COUNT;
+}
+
+bool is_shape_value(const nnc_tensor *tensor) {
+    if (!could_be_shape_value(tensor) || tensor->producer)
+        return false;
+    const tensor_state *holder = holder_of(tensor);
+    return graph_is_working(holder->graph) && !holder->view.producer && !holder->fill;
+}
+
+nnc_status make_shape_value(tensor_state *tensor, const void *elements) {
+    tensor->view.kind = NNC_TENSOR_CONSTANT;
+    NNC_TRY(graph_copy_elements(tensor->graph, elements, nnc_tensor_bytes(&tensor->view),
+                                &tensor->data));
+    return identify_stored(tensor, false);
+}
+
 /* ---- Temporary values ---- */
 
 /* Room for a value, which stays the caller's until keep_value() or release_room(). */
@@ -277,10 +298,21 @@ static nnc_status copy_from_file(tensor_state *holder) {
     return status;
 }
 
+/* What the source graph holds is the same at every size, and is not noted. */
+static nnc_status note_read(const nnc_tensor *constant) {
+    const nnc_graph *graph = tensor_state_of(constant)->graph;
+    tensor_list *reads =
+        graph_is_working(holder_of(constant)->graph) ? working_graph_of(graph)->reads : NULL;
+    if (!reads || (reads->count && reads->items[reads->count - 1] == constant))
+        return NNC_OK;
+    return LIST_PUSH(graph->pool, reads, constant);
+}
+
 nnc_status graph_read_constant(const nnc_tensor *tensor, const void **data) {
     *data = NULL;
     if (!nnc_tensor_is_constant(tensor))
         return error_set(NNC_ERROR_ARGUMENT, "'%s' is not a constant", tensor ? tensor->name : "");
+    NNC_TRY(note_read(tensor));
     model_files *files = tensor_state_of(tensor)->graph->model->files;
     if (!value_of(tensor))
         NNC_TRY(compute(tensor));
@@ -328,6 +360,7 @@ nnc_status graph_require_value(nnc_graph *working, const nnc_tensor *tensor, con
         working_graph_of(working)->awaited = tensor;
         return error_set(STATUS_DEFERRED, "only a run can give the value of '%s'", tensor->name);
     }
+    NNC_TRY(note_read(tensor));
     tensor_state *state = tensor_state_of(tensor);
     if (!is_lasting(state, state->data)) {
         const void *value = NULL;
@@ -336,5 +369,14 @@ nnc_status graph_require_value(nnc_graph *working, const nnc_tensor *tensor, con
         state->data = value;
     }
     *data = state->data;
+    return NNC_OK;
+}
+
+nnc_status keep_constant(const nnc_tensor *constant) {
+    tensor_state *state = tensor_state_of(constant);
+    if (nnc_tensor_bytes(constant) <= KEPT_VALUE_BYTES)
+        return NNC_OK;
+    NNC_TRY(graph_require_value(state->graph, constant, &(const void *){NULL}));
+    state->same_bytes = NULL;
     return NNC_OK;
 }

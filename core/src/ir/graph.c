@@ -16,7 +16,7 @@ nnc_status graph_create_working(model_state *model, nnc_graph **working) {
 }
 
 void graph_destroy_working(nnc_graph *working) {
-    if (!working)
+    if (!working || working_graph_of(working)->is_kept)
         return;
     model_drop_folded_values(working->model);
     footprint_shrink(working->model, working->constant_bytes);

@@ -12,6 +12,8 @@
 
 #include <stdbool.h>
 
+typedef LIST(const nnc_tensor *) tensor_list;
+
 /* One reading of a working tensor. */
 typedef struct tensor_use {
     const nnc_node *node; /* NULL for the graph's output */
@@ -62,10 +64,10 @@ typedef struct node_state {
     const target *target;   /* NULL until targets are chosen */
     const char *reason;     /* for that target */
     const veto *vetoes;
-    tensor_use *uses;                  /* one for each input */
-    LIST(const nnc_tensor *) captures; /* what a source node's subgraphs read from outside */
-    uint32_t position;                 /* in the graph's list */
-    bool rewired;                      /* an input has changed since the graph was tidied */
+    tensor_use *uses;     /* one for each input */
+    tensor_list captures; /* what a source node's subgraphs read from outside */
+    uint32_t position;    /* in the graph's list */
+    bool rewired;         /* an input has changed since the graph was tidied */
 } node_state;
 
 typedef struct graph_output {
@@ -85,7 +87,7 @@ struct nnc_graph {
     model_state *model;
     nnc_pool *pool;
     LIST(const nnc_node *) nodes; /* in topological order, constant ones included */
-    LIST(const nnc_tensor *) inputs;
+    tensor_list inputs;
     LIST(graph_output) outputs;
     uint64_t constant_bytes; /* of a root: the large constants that are copied into its pool */
 
@@ -122,7 +124,11 @@ typedef struct working_graph {
     uint32_t first_new_node;   /* the index from which replacing leaves nodes alone */
     uint32_t tidy_count;
     uint32_t lowering_depth;
-    bool untidy; /* it has changed since graph_tidy() */
+    const char *words[64]; /* operators' and attributes' names that nodes share, by hash */
+    tensor_list *reads;    /* if not NULL, gets the constants of working graphs that are read */
+    bool untidy;           /* it has changed since graph_tidy() */
+    bool is_particular;    /* code that no template can vouch for has seen its sizes */
+    bool is_kept;          /* a template owns it, so graph_destroy_working() does nothing */
 } working_graph;
 
 static inline bool graph_is_working(const nnc_graph *graph) {

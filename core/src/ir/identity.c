@@ -29,14 +29,15 @@ uint64_t hash_bytes(uint64_t hash, const void *data, size_t size) {
     return hash_word(hash, word);
 }
 
-static uint64_t hash_text(uint64_t hash, const char *text) {
+uint64_t hash_text(uint64_t hash, const char *text) {
     return hash_bytes(hash, text, strlen(text));
 }
 
 uint64_t hash_description(uint64_t hash, const nnc_tensor *tensor) {
     const nnc_quantization *quantization = &tensor->quantization;
     hash = hash_word(hash, (uint64_t)tensor->type);
-    hash = hash_bytes(hash, tensor->shape.dims, (size_t)tensor->shape.rank * sizeof(int64_t));
+    if (tensor->shape.rank != NNC_UNKNOWN)
+        hash = hash_bytes(hash, tensor->shape.dims, (size_t)tensor->shape.rank * sizeof(int64_t));
     if (quantization->count == 0)
         return hash;
     hash = hash_word(hash, (uint64_t)quantization->axis);
@@ -44,7 +45,7 @@ uint64_t hash_description(uint64_t hash, const nnc_tensor *tensor) {
     return hash_bytes(hash, quantization->zero_points, quantization->count * sizeof(int32_t));
 }
 
-static uint64_t hash_attr(uint64_t hash, const nnc_attr *attr) {
+uint64_t hash_attr(uint64_t hash, const nnc_attr *attr) {
     hash = hash_word(hash_text(hash, attr->name), (uint64_t)attr->kind);
     if (attr->kind == NNC_ATTR_INTS)
         return hash_bytes(hash, attr->ints, attr->count * sizeof(int64_t));

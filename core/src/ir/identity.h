@@ -4,9 +4,11 @@
 
 #include "ir/graph.h"
 
-/* Folds a word, or bytes, into a running hash. */
+/* Folds a word, bytes, text or an attribute into a running hash. */
 uint64_t hash_word(uint64_t hash, uint64_t word);
 uint64_t hash_bytes(uint64_t hash, const void *data, size_t size);
+uint64_t hash_text(uint64_t hash, const char *text);
+uint64_t hash_attr(uint64_t hash, const nnc_attr *attr);
 
 /* Of a tensor's type, shape and quantization. */
 uint64_t hash_description(uint64_t hash, const nnc_tensor *tensor);

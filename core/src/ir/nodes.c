@@ -55,6 +55,18 @@ static const char *copy_text(nnc_pool *pool, const char *text) {
     return text && text[0] ? pool_copy(pool, text, strlen(text) + 1, 1) : "";
 }
 
+/* A working graph has few copies of each, which compiling then finds in the processor's cache. */
+static const char *copy_word(nnc_graph *graph, const char *word) {
+    if (!graph_is_working(graph))
+        return copy_text(graph->pool, word);
+    working_graph *working = working_graph_of(graph);
+    const char **known =
+        &working->words[nnc_hash(NNC_HASH_SEED, word, strlen(word)) % NNC_COUNT(working->words)];
+    if (!*known || strcmp(*known, word) != 0)
+        *known = copy_text(graph->pool, word);
+    return *known;
+}
+
 static nnc_status check_attr(const nnc_graph *graph, const nnc_attr *attr) {
     if (!attr->name || attr->kind < NNC_ATTR_INTS || attr->kind > NNC_ATTR_GRAPH)
         return error_set(NNC_ERROR_ARGUMENT, "an attribute lacks a name or a kind");
@@ -96,13 +108,14 @@ static const char *const *copy_strings(nnc_pool *pool, const nnc_attr *attr) {
     return copies;
 }
 
-static nnc_status copy_attrs(nnc_pool *pool, const nnc_node_spec *spec, nnc_node *node) {
+static nnc_status copy_attrs(nnc_graph *graph, const nnc_node_spec *spec, nnc_node *node) {
+    nnc_pool *pool = graph->pool;
     nnc_attr *attrs = pool_copy(pool, spec->attrs, spec->attr_count, sizeof *attrs);
     if (!attrs)
         return NNC_ERROR_NO_MEMORY;
     node->attrs = attrs;
     for (nnc_attr *attr = attrs; attr < attrs + spec->attr_count; attr++) {
-        attr->name = copy_text(pool, attr->name);
+        attr->name = copy_word(graph, attr->name);
         if (attr->kind == NNC_ATTR_INTS)
             attr->ints = pool_copy(pool, attr->ints, attr->count, sizeof(int64_t));
         else if (attr->kind == NNC_ATTR_FLOATS)
@@ -158,7 +171,7 @@ static nnc_status make_node(nnc_graph *graph, const nnc_node_spec *spec, node_st
         .struct_size = sizeof *node,
         .index = graph->root->node_limit++,
         .domain = copy_text(pool, is_onnx ? NULL : spec->domain),
-        .op = copy_text(pool, spec->op),
+        .op = copy_word(graph, spec->op),
         .version = spec->version,
         .input_count = spec->input_count,
         .output_count = spec->output_count,
@@ -170,7 +183,7 @@ static nnc_status make_node(nnc_graph *graph, const nnc_node_spec *spec, node_st
     state->uses = POOL_NEW(pool, tensor_use, spec->input_count);
     if (!node->domain || !node->op || !node->inputs || !state->uses)
         return NNC_ERROR_NO_MEMORY;
-    NNC_TRY(copy_attrs(pool, spec, node));
+    NNC_TRY(copy_attrs(graph, spec, node));
     NNC_TRY(make_outputs(graph, spec, node));
     node->name = choose_name(graph, spec, node);
     return node->name ? NNC_OK : NNC_ERROR_NO_MEMORY;

@@ -16,7 +16,7 @@ typedef struct chain_tile {
 
 typedef struct band {
     chain_tile *tiles;
-    size_t count, capacity;
+    size_t count;
 } band;
 
 typedef struct tiling {
@@ -48,6 +48,16 @@ static inline int64_t band_count_for(const compiler *c, const step *last) {
 
 /* The storage that a step's output can replace element by element, or NULL: overwrite.c. */
 const storage *in_place_storage(const step *s);
+
+/* Whether a chain that ends with this step writes its rows in the order of their addresses. */
+bool chain_may_overwrite(const compiler *c, int64_t last);
+
+/* Whether an input comes from before these steps, dies with them, and could hold the output. */
+static inline bool is_replaceable(const storage *input, const storage *output, int64_t first,
+                                  int64_t last) {
+    return !input->external && input->first_writer < first && input->last_user <= last &&
+           input->bytes >= output->bytes;
+}
 
 /* An input that dies with these steps and that the last one's output might replace, or NULL. For a
  * chain, only its tiling can tell for sure. */

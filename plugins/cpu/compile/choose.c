@@ -17,6 +17,15 @@ typedef struct estimate {
     float bytes;
 } estimate;
 
+/* What every chain with some step in it asks about the step. */
+typedef struct step_facts {
+    bool can_be_tiled;
+    uint32_t variables;   /* bit k: operand k is there, and is not weights or an input */
+    uint32_t follow_rows; /* bit k: it is taken by rows, which are those of its storage */
+    double output_traffic, input_traffic;
+    double born_bytes, dying_bytes;
+} step_facts;
+
 /* What the steps of a draft want from one storage. Rows are those of a moment halfway down. */
 typedef struct demand {
     const storage *storage;
@@ -30,12 +39,15 @@ typedef struct demand {
 /* A chain that grows at its front. */
 typedef struct draft {
     const compiler *c;
+    const step_facts *facts; /* by position */
     int64_t last, bands;
     demand *demands; /* room for every operand of the longest chain */
     int demand_count;
+    bool may_overwrite;
     int64_t start_by; /* every writer of a ring must be in the chain */
     double work, weight_reads, weight_bytes;
-    double live_bytes, ring_bytes, scratch_bytes;
+    double live_bytes, ring_bytes;
+    int64_t scratch_bytes;
 } draft;
 
 static demand *demand_for(draft *d, const storage *s) {
@@ -52,7 +64,7 @@ static void widen(row_range *range, row_range by) {
 
 /* Zero up to `low`, one from `high` on, and linear between. */
 static double ramp(double x, double low, double high) {
-    return fmin(fmax((x - low) / (high - low), 0), 1);
+    return x <= low ? 0 : x >= high ? 1 : (x - low) / (high - low);
 }
 
 /* The cycles that a whole tensor spends on its way between caches. */
@@ -68,15 +80,17 @@ static double traffic(const compiler *c, const view *v) {
 
 /* Records what a step needs of its inputs while it computes `tile_rows`. It is `exact` if each band
  * computes just its own share of the step's rows. */
-static void add_demands(draft *d, const step *s, row_range tile_rows, row_range border,
+static void add_demands(draft *d, int64_t position, row_range tile_rows, row_range border,
                         bool exact) {
+    const step *s = d->c->steps[position];
+    const step_facts *facts = &d->facts[position];
     const int64_t height = step_height(s);
     for (int k = 1; k < s->operand_count; k++) {
         const view *v = &s->operands[k];
-        if (!v->storage)
+        if (!(facts->variables >> k & 1))
             continue;
         demand *input = demand_for(d, v->storage);
-        input->by_rows = input->by_rows && takes_by_rows(s, k) && view_follows_rows(v);
+        input->by_rows = input->by_rows && facts->follow_rows >> k & 1;
         if (!input->by_rows)
             continue;
         const row_range above = rows_needed(s, k, (row_range){0, greater(border.end, 1)});
@@ -89,15 +103,10 @@ static void add_demands(draft *d, const step *s, row_range tile_rows, row_range 
     }
 }
 
-/* Whether a step can run tile by tile, in a chain that ends with `last`. */
-static bool can_be_tiled(const step *s, const step *last) {
-    return s->kind->run_rows && takes_by_rows(s, 0) && !s->kind->begin && step_height(s) >= 2 &&
-           step_height(s) <= INT32_MAX && step_height(s) / s->tile_height <= MOST_TILES &&
-           s->operands[0].shape.dims[AXIS_N] == last->operands[0].shape.dims[AXIS_N];
-}
-
 /* `border` is the rows that are computed twice where two bands meet. */
-static void add_costs(draft *d, const step *s, row_range border, bool whole) {
+static void add_costs(draft *d, int64_t position, row_range border, bool whole) {
+    const step *s = d->c->steps[position];
+    const step_facts *facts = &d->facts[position];
     const view *out = &s->operands[0];
     const int64_t height = step_height(s);
     const double repeated = (double)(greater(border.end - border.begin, 0) * (d->bands - 1));
@@ -105,12 +114,10 @@ static void add_costs(draft *d, const step *s, row_range border, bool whole) {
                                   divide_up(divide_up(height, d->bands), s->tile_height));
     d->work += s->cycles * (1 + repeated / (double)height) + tiles * d->c->costs->chain_tile;
     /* A ring's reader has counted traffic that there will not be. */
-    d->work += whole ? traffic(d->c, out) : -traffic(d->c, out);
-    for (int k = 1; k < s->operand_count; k++)
-        d->work += traffic(d->c, &s->operands[k]);
+    d->work += facts->input_traffic + (whole ? facts->output_traffic : -facts->output_traffic);
     d->weight_reads += (tiles - 1) * (double)s->weight_bytes;
     d->weight_bytes += (double)s->weight_bytes;
-    d->scratch_bytes = fmax(d->scratch_bytes, (double)s->scratch_bytes);
+    d->scratch_bytes = greater(d->scratch_bytes, s->scratch_bytes);
 }
 
 /* Puts a step at the front of the draft. False if it, and so any earlier one, cannot join.
@@ -131,12 +138,13 @@ static void add_costs(draft *d, const step *s, row_range border, bool whole) {
 static bool prepend(draft *d, int64_t position) {
     const step *s = d->c->steps[position];
     const view *out = &s->operands[0];
-    if (!can_be_tiled(s, d->c->steps[d->last]))
+    if (!d->facts[position].can_be_tiled ||
+        out->shape.dims[AXIS_N] != d->c->steps[d->last]->operands[0].shape.dims[AXIS_N])
         return false;
     demand *wanted = demand_for(d, out->storage);
     const bool read = wanted->held.begin != INT64_MAX || !wanted->by_rows;
     const bool whole = escapes(out->storage, position, d->last);
-    if (read && !(wanted->by_rows && view_follows_rows(out)))
+    if (read && !(wanted->by_rows && d->facts[position].follow_rows & 1))
         return false;
     /* A whole tensor has no rows computed twice, so a band can read only those that it wrote. */
     if ((!read && !whole) || (read && whole && d->bands > 1 && !wanted->same_rows))
@@ -153,15 +161,19 @@ static bool prepend(draft *d, int64_t position) {
         d->start_by = lesser(d->start_by, out->storage->first_writer);
     }
     wanted->written = true;
-    add_demands(d, s, (row_range){greater(head - s->tile_height, 0), head}, border,
+    add_demands(d, position, (row_range){greater(head - s->tile_height, 0), head}, border,
                 whole || wanted->same_rows);
-    add_costs(d, s, border, whole);
+    add_costs(d, position, border, whole);
     return true;
 }
 
-static double overwritten_bytes(const compiler *c, int64_t first, int64_t last) {
-    const storage *output = c->steps[last]->operands[0].storage;
-    return !output->external && overwritable_input(c, first, last) ? (double)output->bytes : 0;
+/* The output's, if it is likely to replace an input that dies in the chain. */
+static double overwritten_bytes(const draft *d, int64_t first) {
+    const storage *output = d->c->steps[d->last]->operands[0].storage;
+    for (int i = d->demand_count - 1; d->may_overwrite && i >= 0; i--)
+        if (d->demands[i].by_rows && is_replaceable(d->demands[i].storage, output, first, d->last))
+            return (double)output->bytes;
+    return 0;
 }
 
 /* The time is that of the busiest thread. Each tile reads its step's weights again, which costs
@@ -175,24 +187,26 @@ static estimate estimate_chain(const draft *d, int64_t first) {
     const int64_t units = divide_up(step_height(last), last->row_multiple);
     const double share = (double)(divide_up(items, c->threads) * divide_up(units, d->bands)) /
                          (double)(last->operands[0].shape.dims[AXIS_N] * units);
-    const double cached = d->ring_bytes + d->weight_bytes + d->scratch_bytes;
+    const double cached = d->ring_bytes + d->weight_bytes + (double)d->scratch_bytes;
     const double overflow = ramp(cached / (double)c->cpu->l2_bytes, 0.6, 0.6 + 2.0 / 3);
     const double work = d->work + d->weight_reads * (c->costs->near_weight_byte +
                                                      overflow * c->costs->distant_weight_byte);
-    const double workspace = (double)lesser(items, c->threads) * (d->ring_bytes + d->scratch_bytes);
+    const double workspace =
+        (double)lesser(items, c->threads) * (d->ring_bytes + (double)d->scratch_bytes);
     return (estimate){(float)(work * share + (c->threads > 1 ? c->costs->barrier : 0)),
-                      (float)(d->live_bytes + workspace - overwritten_bytes(c, first, d->last))};
+                      (float)(d->live_bytes + workspace - overwritten_bytes(d, first))};
 }
 
-static estimate estimate_alone(const compiler *c, int64_t position, double live_bytes) {
+static estimate estimate_alone(const compiler *c, const step_facts *facts, int64_t position,
+                               double live_bytes) {
     const step *s = c->steps[position];
     const double threads = (double)clamped(s->parts, 1, c->threads);
-    double work = s->cycles;
-    for (int k = 0; k < s->operand_count; k++)
-        work += traffic(c, &s->operands[k]);
+    const double work = s->cycles + facts->output_traffic + facts->input_traffic;
+    const storage *output = s->operands[0].storage;
+    const bool overwrites = !output->external && overwritable_input(c, position, position);
     return (estimate){(float)(work / threads + (threads > 1 ? c->costs->barrier : 0)),
                       (float)(live_bytes + threads * (double)s->scratch_bytes -
-                              overwritten_bytes(c, position, position))};
+                              (overwrites ? (double)output->bytes : 0))};
 }
 
 /* The bytes of the storage that a step is the first to write, or the last to use. */
@@ -209,6 +223,24 @@ static double bytes_turning(const step *s, int64_t position, bool born) {
     return bytes;
 }
 
+static step_facts facts_of(const compiler *c, int64_t position) {
+    const step *s = c->steps[position];
+    step_facts facts = {.can_be_tiled = s->kind->run_rows && takes_by_rows(s, 0) &&
+                                        !s->kind->begin && step_height(s) >= 2 &&
+                                        step_height(s) <= INT32_MAX &&
+                                        step_height(s) / s->tile_height <= MOST_TILES,
+                        .output_traffic = traffic(c, &s->operands[0]),
+                        .born_bytes = bytes_turning(s, position, true),
+                        .dying_bytes = bytes_turning(s, position, false)};
+    for (int k = 0; k < s->operand_count; k++) {
+        const view *v = &s->operands[k];
+        facts.input_traffic += k > 0 ? traffic(c, v) : 0;
+        facts.variables |= (uint32_t)(v->storage && v->storage->writer_count > 0) << k;
+        facts.follow_rows |= (uint32_t)(takes_by_rows(s, k) && view_follows_rows(v)) << k;
+    }
+    return facts;
+}
+
 /* The chains that end with one step, by their length less one. */
 typedef struct ending {
     estimate chains[LONGEST_CHAIN];
@@ -218,34 +250,39 @@ typedef struct ending {
 } ending;
 
 /* Grows a chain backwards from the step `last`, for as long as steps can join it. */
-static void estimate_chains(const compiler *c, int64_t last, double live_bytes, ending *e) {
+static void estimate_chains(const compiler *c, const step_facts *facts, int64_t last,
+                            double live_bytes, ending *e) {
     demand demands[LONGEST_CHAIN * STEP_OPERANDS];
     draft d = {.c = c,
+               .facts = facts,
                .last = last,
                .bands = band_count_for(c, c->steps[last]),
                .demands = demands,
+               .may_overwrite =
+                   !c->steps[last]->operands[0].storage->external && chain_may_overwrite(c, last),
                .start_by = last,
                .live_bytes = live_bytes};
     if (!prepend(&d, last))
         return;
     for (int64_t first = last - 1; first >= 0 && last - first < LONGEST_CHAIN; first--) {
-        d.live_bytes += bytes_turning(c->steps[first], first, false);
+        d.live_bytes += facts[first].dying_bytes;
         if (!prepend(&d, first))
             return;
         e->chains[e->count++] = estimate_chain(&d, first);
     }
 }
 
-static void estimate_all(const compiler *c, ending *endings) {
+static void estimate_all(const compiler *c, step_facts *facts, ending *endings) {
     double live = 0;
     for (int64_t last = 0; last < (int64_t)c->step_count; last++) {
         ending *e = &endings[last];
-        live += bytes_turning(c->steps[last], last, true);
-        e->chains[0] = estimate_alone(c, last, live);
+        facts[last] = facts_of(c, last);
+        live += facts[last].born_bytes;
+        e->chains[0] = estimate_alone(c, &facts[last], last, live);
         e->count = 1;
-        if (takes_by_rows(c->steps[last], 0))
-            estimate_chains(c, last, live, e);
-        live -= bytes_turning(c->steps[last], last, false);
+        if (facts[last].can_be_tiled)
+            estimate_chains(c, facts, last, live, e);
+        live -= facts[last].dying_bytes;
     }
 }
 
@@ -291,11 +328,12 @@ static void cut_thriftily(const compiler *c, ending *endings) {
 const int64_t *choose_chains(compiler *c) {
     ending *endings = c->host->pool_allocate(c->scratch, c->step_count, sizeof *endings);
     int64_t *lengths = c->host->pool_allocate(c->scratch, c->step_count, sizeof *lengths);
-    if (!endings || !lengths) {
+    step_facts *facts = c->host->pool_allocate(c->scratch, c->step_count, sizeof *facts);
+    if (!endings || !lengths || !facts) {
         compiler_ok(c, NNC_ERROR_NO_MEMORY);
         return NULL;
     }
-    estimate_all(c, endings);
+    estimate_all(c, facts, endings);
     cut_thriftily(c, endings);
     for (int64_t last = (int64_t)c->step_count - 1; last >= 0; last -= endings[last].length)
         lengths[last + 1 - endings[last].length] = endings[last].length;

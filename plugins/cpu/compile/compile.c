@@ -15,7 +15,7 @@ bool compiler_ok(compiler *c, nnc_status status) {
 }
 
 /* The table's size follows the partition's, not the graph's, which may have many partitions. */
-static void create_infos(compiler *c) {
+static void create_tables(compiler *c) {
     size_t tensors = 0;
     for (uint32_t i = 0; i < c->partition->node_count; i++)
         tensors +=
@@ -24,12 +24,13 @@ static void create_infos(compiler *c) {
     while (c->info_slots <= 2 * tensors)
         c->info_slots *= 2;
     c->infos = c->host->pool_allocate(c->scratch, c->info_slots, sizeof *c->infos);
-    compiler_ok(c, c->infos ? NNC_OK : NNC_ERROR_NO_MEMORY);
+    c->rules = c->host->pool_allocate(c->scratch, c->partition->node_count, sizeof *c->rules);
+    compiler_ok(c, c->infos && c->rules ? NNC_OK : NNC_ERROR_NO_MEMORY);
 }
 
 tensor_info *info_of(compiler *c, const nnc_tensor *tensor) {
     const size_t mask = c->info_slots - 1;
-    size_t at = nnc_hash(NNC_HASH_SEED, &tensor->index, sizeof tensor->index) & mask;
+    size_t at = (size_t)(tensor->index * UINT64_C(0x9e3779b97f4a7c15) >> 32) & mask;
     while (c->infos[at] && c->infos[at]->tensor != tensor)
         at = (at + 1) & mask;
     if (!c->infos[at] && c->status == NNC_OK)
@@ -97,21 +98,17 @@ void add_step(compiler *c, const step *s) {
 }
 
 static void recognize_patterns(compiler *c) {
-    for (uint32_t i = 0; i < c->partition->node_count && c->status == NNC_OK; i++) {
-        const char *refusal = NULL;
-        const cpu_rule *rule = rule_for(c->partition->nodes[i], &refusal);
-        if (rule->recognize)
-            rule->recognize(c, c->partition->nodes[i]);
-    }
+    for (uint32_t i = 0; i < c->partition->node_count && c->status == NNC_OK; i++)
+        if (c->rules[i]->recognize)
+            c->rules[i]->recognize(c, c->partition->nodes[i]);
 }
 
 static void lower_nodes(compiler *c) {
     for (uint32_t i = 0; i < c->partition->node_count && c->status == NNC_OK; i++) {
         c->node = c->partition->nodes[i];
-        const char *refusal = NULL;
         if (info_of(c, c->node->outputs[0])->fused)
             continue;
-        const cpu_rule *rule = rule_for(c->node, &refusal);
+        const cpu_rule *rule = c->rules[i];
         const cpu_kernels *floats = c->kernels;
         if (rule->takes_halves && may_use_halves(c, c->node) && rule->takes_halves(c, c->node))
             c->kernels = &c->cpu->halves;
@@ -136,7 +133,7 @@ nnc_status cpu_compile(void *backend, const nnc_partition *partition, nnc_progra
                   .scratch = host->pool_create(host)};
     if (!c.scratch)
         return NNC_ERROR_NO_MEMORY;
-    create_infos(&c);
+    create_tables(&c);
     if (c.status == NNC_OK) {
         survey_tensors(&c);
         recognize_patterns(&c);

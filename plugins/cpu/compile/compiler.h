@@ -11,9 +11,9 @@
 typedef struct tensor_info {
     const nnc_tensor *tensor;
     view view;                 /* where it is, or will be; no storage until that is decided */
-    view converted;            /* its latest copy in another layout */
-    view retyped;              /* its copy in halves if it is in floats, or the reverse */
-    view delivered;            /* the core's buffer for it, if it leaves */
+    const view *converted;     /* its latest copy in another layout, if any */
+    const view *retyped;       /* its copy in halves if it is in floats, or the reverse */
+    const view *delivered;     /* the core's buffer for it, if it leaves */
     bool pending;              /* steps that are still to be added compute it */
     bool leaves;               /* it is an output of the partition */
     bool wants_pixels;         /* a convolution or a pool reads it, sooner or later */
@@ -36,10 +36,11 @@ typedef struct compiler {
     nnc_status status;
     int64_t threads;
     int32_t thrift;
-    const nnc_node *node; /* being lowered */
-    tensor_info **infos;  /* a hash table, filled on first use */
-    size_t info_slots;    /* a power of two */
-    nnc_pool *scratch;    /* lives as long as the compiler */
+    const nnc_node *node;          /* being lowered */
+    const struct cpu_rule **rules; /* for the partition's nodes */
+    tensor_info **infos;           /* a hash table, filled on first use */
+    size_t info_slots;             /* a power of two */
+    nnc_pool *scratch;             /* lives as long as the compiler */
     step **steps;
     size_t step_count, step_capacity;
     const nnc_tensor *fresh[STEP_OPERANDS]; /* outputs of the node being lowered */
@@ -86,7 +87,7 @@ view conformed(compiler *c, view v, layout wanted);
 layout preferred_layout(compiler *c, const nnc_tensor *tensor);
 /* As preferred_layout(), but otherwise in the order of `like`. */
 layout following_layout(compiler *c, const nnc_tensor *tensor, const view *like);
-/* Finds each tensor's readers and home, before anything is lowered. */
+/* Finds each node's rule, and each tensor's readers and home, before anything is lowered. */
 void survey_tensors(compiler *c);
 /* Marks the outputs of the node just lowered available, and delivers those that leave. */
 void finish_outputs(compiler *c);

@@ -28,26 +28,27 @@ static bool read_only_by_rows(const compiler *c, int64_t first, int64_t last,
     return true;
 }
 
+bool chain_may_overwrite(const compiler *c, int64_t last) {
+    const view *output = &c->steps[last]->operands[0];
+    return c->threads == 1 && output->storage->writer_count == 1 && output->storage->images == 1 &&
+           view_follows_rows(output);
+}
+
 const storage *overwritable_input(const compiler *c, int64_t first, int64_t last) {
     const step *final = c->steps[last];
     const storage *output = final->operands[0].storage;
-    if (output->writer_count != 1)
-        return NULL;
     if (first == last) {
-        const storage *input = in_place_storage(final);
+        const storage *input = output->writer_count == 1 ? in_place_storage(final) : NULL;
         return input && input->last_user == last ? input : NULL;
     }
-
-    /* Rows must be written in the order of their addresses. */
-    if (c->threads > 1 || output->images != 1 || !view_follows_rows(&final->operands[0]))
+    if (!chain_may_overwrite(c, last))
         return NULL;
     const storage *largest = NULL;
     for (int64_t i = first; i <= last; i++)
         for (int k = 1; k < c->steps[i]->operand_count; k++) {
             const storage *input = c->steps[i]->operands[k].storage;
-            if (!input || input->external || input->last_user != i || input->first_writer >= first)
-                continue;
-            if (input->bytes >= (largest ? largest->bytes : output->bytes) &&
+            if (input && input->last_user == i &&
+                is_replaceable(input, largest ? largest : output, first, last) &&
                 read_only_by_rows(c, first, last, input))
                 largest = input;
         }

@@ -76,6 +76,15 @@ static view dense_view(compiler *c, const nnc_tensor *tensor) {
     return v;
 }
 
+/* NULL after a failure. */
+static const view *remember(compiler *c, view v) {
+    view *copy = c->host->pool_allocate(c->scratch, 1, sizeof *copy);
+    compiler_ok(c, copy ? NNC_OK : NNC_ERROR_NO_MEMORY);
+    if (copy)
+        *copy = v;
+    return copy;
+}
+
 view input_view(compiler *c, const nnc_tensor *tensor) {
     if (!tensor)
         return (view){0};
@@ -84,13 +93,16 @@ view input_view(compiler *c, const nnc_tensor *tensor) {
         known->view = dense_view(c, tensor);
     if (known->view.type == view_type(c, tensor))
         return known->view;
-    if (!known->retyped.storage && nnc_tensor_is_constant(tensor)) {
-        known->retyped = add_halved_constant(c, tensor);
-    } else if (!known->retyped.storage) {
-        known->retyped = temporary(c, real_type(c), tensor->shape, layout_of(&known->view));
-        add_copy(c, known->retyped, known->view);
-    }
-    return known->retyped;
+    if (known->retyped)
+        return *known->retyped;
+    const bool is_constant = nnc_tensor_is_constant(tensor);
+    const view copy = is_constant
+                          ? add_halved_constant(c, tensor)
+                          : temporary(c, real_type(c), tensor->shape, layout_of(&known->view));
+    if (!is_constant)
+        add_copy(c, copy, known->view);
+    known->retyped = remember(c, copy);
+    return copy;
 }
 
 view conformed(compiler *c, view v, layout wanted) {
@@ -106,9 +118,12 @@ view input_in(compiler *c, const nnc_tensor *tensor, layout wanted) {
     if (!tensor || view_conforms(&v, &wanted))
         return v;
     tensor_info *known = info_of(c, tensor);
-    if (known->converted.type != v.type || !view_conforms(&known->converted, &wanted))
-        known->converted = conformed(c, v, wanted);
-    return known->converted;
+    if (known->converted && known->converted->type == v.type &&
+        view_conforms(known->converted, &wanted))
+        return *known->converted;
+    const view copy = conformed(c, v, wanted);
+    known->converted = remember(c, copy);
+    return copy;
 }
 
 layout preferred_layout(compiler *c, const nnc_tensor *tensor) {
@@ -128,9 +143,11 @@ layout following_layout(compiler *c, const nnc_tensor *tensor, const view *like)
 /* Where a tensor that leaves the partition must end up. */
 static view delivery(compiler *c, const nnc_tensor *tensor) {
     tensor_info *known = info_of(c, tensor);
-    if (!known->delivered.storage)
-        known->delivered = dense_view(c, tensor);
-    return known->delivered;
+    if (known->delivered)
+        return *known->delivered;
+    const view v = dense_view(c, tensor);
+    known->delivered = remember(c, v);
+    return v;
 }
 
 /* The output that a tensor can be computed in: a Concat's, a Reshape's or a Transpose's. */
@@ -202,9 +219,11 @@ view output_in(compiler *c, const nnc_tensor *tensor, layout wanted) {
 void finish_outputs(compiler *c) {
     for (int i = 0; i < c->fresh_count; i++) {
         tensor_info *known = info_of(c, c->fresh[i]);
-        const view delivered = known->leaves ? delivery(c, c->fresh[i]) : known->view;
-        if (!view_equal(&delivered, &known->view))
-            add_copy(c, delivered, known->view);
+        if (known->leaves) {
+            const view delivered = delivery(c, c->fresh[i]);
+            if (!view_equal(&delivered, &known->view))
+                add_copy(c, delivered, known->view);
+        }
         known->pending = false;
     }
     c->fresh_count = 0;
@@ -217,7 +236,7 @@ static void offer_home(compiler *c, const nnc_node *node) {
     const tensor_info *output = info_of(c, node->outputs[0]);
     const bool renames = (nnc_node_is(node, "Reshape") || nnc_node_is(node, "Transpose")) &&
                          (output->leaves || output->home);
-    const int64_t axis = nnc_attr_int(node, "axis", 0);
+    const int64_t axis = joins ? nnc_attr_int(node, "axis", 0) : 0;
     int64_t start = 0;
     for (uint32_t i = 0; (joins || renames) && i < node->input_count; i++) {
         tensor_info *input = info_of(c, node->inputs[i]);
@@ -234,8 +253,7 @@ void survey_tensors(compiler *c) {
         info_of(c, c->partition->outputs[i])->leaves = true;
     for (uint32_t i = c->partition->node_count; i-- > 0;) {
         const nnc_node *node = c->partition->nodes[i];
-        const char *refusal = NULL;
-        const cpu_rule *rule = rule_for(node, &refusal);
+        const cpu_rule *rule = c->rules[i] = rule_for(node, &(const char *){NULL});
         const bool passes_on = rule->keeps_axes && info_of(c, node->outputs[0])->wants_pixels;
         for (uint32_t k = 0; k < node->output_count; k++)
             info_of(c, node->outputs[k])->pending = true;

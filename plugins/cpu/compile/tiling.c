@@ -2,32 +2,59 @@
  * deliver asks the steps before it for the rows that it needs next. */
 #include "cpu/compile/chain.h"
 
+/* An operand by which a step takes rows of some storage. */
+typedef struct reading {
+    uint8_t step, operand;
+} reading;
+
+typedef struct readings {
+    const reading *items;
+    int count;
+} readings;
+
 typedef struct player {
     compiler *c;
     step *const *steps;
     int length;
     tiling *result;
     band *band;
-    bool whole[LONGEST_CHAIN];     /* the step's output is needed outside the chain */
-    row_range left[LONGEST_CHAIN]; /* rows that it has yet to compute */
+    bool overwrites_in_place; /* the last step reads the input only where it writes */
+    readings of_overwritable;
+    readings readers[LONGEST_CHAIN]; /* of the step's output, among the steps after it */
+    uint32_t writers[LONGEST_CHAIN]; /* bit i: the step reads rows that step i writes */
+    bool whole[LONGEST_CHAIN];       /* the step's output is needed outside the chain */
+    row_range left[LONGEST_CHAIN];   /* rows that it has yet to compute */
     int64_t total[LONGEST_CHAIN];
 } player;
 
 static bool reads_rows_of(const step *reader, int operand, const storage *s) {
-    return operand > 0 && takes_by_rows(reader, operand) && reader->operands[operand].storage == s;
+    return takes_by_rows(reader, operand) && reader->operands[operand].storage == s;
 }
 
-/* The rows of `s` that steps from `first` on have yet to read. Empty if none. */
-static row_range rows_awaited(const player *p, int first, const storage *s) {
+/* Among the steps from `first` on. */
+static readings find_readings(const player *p, int first, const storage *s) {
+    reading found[LONGEST_CHAIN * STEP_OPERANDS];
+    int count = 0;
+    for (int i = first; s && i < p->length; i++)
+        for (int k = 1; k < p->steps[i]->operand_count; k++)
+            if (reads_rows_of(p->steps[i], k, s))
+                found[count++] = (reading){(uint8_t)i, (uint8_t)k};
+    reading *items = p->c->host->pool_allocate(p->c->scratch, (size_t)count, sizeof *items);
+    if (!compiler_ok(p->c, items ? NNC_OK : NNC_ERROR_NO_MEMORY))
+        return (readings){0};
+    return (readings){memcpy(items, found, (size_t)count * sizeof *items), count};
+}
+
+/* The rows that they have yet to read. Empty if none. */
+static row_range rows_awaited(const player *p, readings by) {
     row_range all = {INT64_MAX, 0};
-    for (int i = first; i < p->length; i++)
-        for (int k = 1; k < p->steps[i]->operand_count; k++) {
-            if (p->left[i].begin >= p->left[i].end || !reads_rows_of(p->steps[i], k, s))
-                continue;
-            const row_range rows = rows_needed(p->steps[i], k, p->left[i]);
-            if (rows.begin < rows.end)
-                all = (row_range){lesser(all.begin, rows.begin), greater(all.end, rows.end)};
-        }
+    for (const reading *r = by.items; r != by.items + by.count; r++) {
+        const row_range left = p->left[r->step];
+        const row_range rows =
+            left.begin < left.end ? rows_needed(p->steps[r->step], r->operand, left) : left;
+        if (rows.begin < rows.end)
+            all = (row_range){lesser(all.begin, rows.begin), greater(all.end, rows.end)};
+    }
     return all;
 }
 
@@ -35,7 +62,7 @@ static row_range rows_awaited(const player *p, int first, const storage *s) {
 static void check_overwriting(player *p, int64_t end_row) {
     const storage *input = p->result->overwritable;
     const storage *output = p->steps[p->length - 1]->operands[0].storage;
-    const row_range awaited = input ? rows_awaited(p, 0, input) : (row_range){0};
+    const row_range awaited = input ? rows_awaited(p, p->of_overwritable) : (row_range){0};
     if (awaited.begin < awaited.end &&
         end_row * output->row_bytes > awaited.begin * input->row_bytes)
         p->result->overwritable = NULL;
@@ -45,7 +72,8 @@ static void add_tile(player *p, int index);
 
 static void bring_inputs(player *p, int index, row_range rows) {
     const step *s = p->steps[index];
-    for (int writer = 0; writer < index; writer++)
+    for (uint32_t others = p->writers[index]; others; others &= others - 1) {
+        const int writer = __builtin_ctz(others);
         for (int k = 1; k < s->operand_count; k++) {
             if (!reads_rows_of(s, k, p->steps[writer]->operands[0].storage))
                 continue;
@@ -53,6 +81,7 @@ static void bring_inputs(player *p, int index, row_range rows) {
             while (p->left[writer].begin < end)
                 add_tile(p, writer);
         }
+    }
 }
 
 /* Lists the next tile of a step, after any tiles of earlier steps that it needs. That recurses no
@@ -65,23 +94,17 @@ static void add_tile(player *p, int index) {
     bring_inputs(p, index, rows);
 
     if (!p->whole[index]) {
-        const int64_t oldest = rows_awaited(p, index + 1, s->operands[0].storage).begin;
+        const int64_t oldest = rows_awaited(p, p->readers[index]).begin;
         int64_t *ring = &p->result->ring_rows[index];
         *ring = greater(*ring, rows.end - lesser(oldest, rows.begin));
     }
-    const bool in_place = in_place_storage(s) == p->result->overwritable;
-    if (index == p->length - 1 && !in_place)
+    if (index == p->length - 1 && !p->overwrites_in_place)
         check_overwriting(p, rows.end);
     left->begin = rows.end;
     if (index == p->length - 1)
         check_overwriting(p, rows.end);
 
-    band *b = p->band;
-    compiler *c = p->c;
-    if (c->status == NNC_OK &&
-        compiler_ok(c, c->host->pool_reserve(c->pool, &b->tiles, &b->capacity, b->count + 1,
-                                             sizeof(chain_tile))))
-        b->tiles[b->count++] = (chain_tile){index, (int32_t)rows.begin, (int32_t)rows.end};
+    p->band->tiles[p->band->count++] = (chain_tile){index, (int32_t)rows.begin, (int32_t)rows.end};
 }
 
 /* The step with an output to deliver that is furthest behind, or -1 once all are done. */
@@ -103,13 +126,18 @@ static int furthest_behind(const player *p) {
  * that another has finished with. */
 static void play_band(player *p, int64_t index) {
     const int64_t multiple = p->steps[p->length - 1]->row_multiple;
+    size_t tile_count = 0;
     p->band = &p->result->bands[index];
     for (int i = p->length - 1; i >= 0; i--) {
         const step *s = p->steps[i];
         p->left[i] = p->whole[i] ? share_of(step_height(s), multiple, index, p->result->band_count)
-                                 : rows_awaited(p, i + 1, s->operands[0].storage);
+                                 : rows_awaited(p, p->readers[i]);
         p->total[i] = p->left[i].end - p->left[i].begin;
+        tile_count += (size_t)divide_up(greater(p->total[i], 0), s->tile_height);
     }
+    p->band->tiles = compiler_allocate(p->c, tile_count, sizeof(chain_tile));
+    if (!p->band->tiles)
+        return;
     for (int next = furthest_behind(p); next >= 0; next = furthest_behind(p))
         add_tile(p, next);
 }
@@ -119,11 +147,17 @@ void tile_chain(compiler *c, int64_t first, int64_t length, tiling *result) {
     *result = (tiling){.band_count = band_count_for(c, p.steps[length - 1]),
                        .overwritable = overwritable_input(c, first, first + length - 1)};
     result->bands = compiler_allocate(c, (size_t)result->band_count, sizeof(band));
+    p.overwrites_in_place = in_place_storage(p.steps[length - 1]) == result->overwritable;
+    p.of_overwritable = find_readings(&p, 0, result->overwritable);
     for (int i = 0; i < length; i++) {
-        p.whole[i] = escapes(p.steps[i]->operands[0].storage, first + i, first + length - 1);
+        const storage *output = p.steps[i]->operands[0].storage;
+        p.whole[i] = escapes(output, first + i, first + length - 1);
         result->ring_rows[i] = !p.whole[i];
+        p.readers[i] = find_readings(&p, i + 1, output);
+        for (int r = 0; r < p.readers[i].count; r++)
+            p.writers[p.readers[i].items[r].step] |= 1U << i;
     }
-    for (int64_t index = 0; result->bands && index < result->band_count; index++)
+    for (int64_t index = 0; c->status == NNC_OK && index < result->band_count; index++)
         play_band(&p, index);
 
     /* Steps that write parts of one ring agree on its size. */

@@ -17,15 +17,26 @@ static nnc_status pack(const nnc_host *host, const void *recipe, void *destinati
     return NNC_OK;
 }
 
+/* A word at a time, since every new shape hashes all the recipes again. */
+static uint64_t mix(uint64_t key, uint64_t word) {
+    key = (key ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    key = (key ^ key >> 32) * UINT64_C(0xbf58476d1ce4e5b9);
+    return key ^ key >> 32;
+}
+
+/* The core adds the processor's description to the keys that it caches. */
 static uint64_t key_of(const compiler *c, const packing *p) {
     uint64_t key = nnc_hash(NNC_HASH_SEED, p->name, strlen(p->name) + 1);
-    key = nnc_hash(key, c->cpu->description, strlen(c->cpu->description) + 1);
-    key = nnc_hash(key, &c->kernels->element_size, sizeof c->kernels->element_size);
-    for (int i = 0; i < PACK_SOURCES; i++) {
-        const uint64_t identity = p->sources[i] ? p->sources[i]->identity : 0;
-        key = nnc_hash(key, &identity, sizeof identity);
+    key = mix(key, (uint64_t)c->kernels->element_size);
+    for (int i = 0; i < PACK_SOURCES; i++)
+        key = mix(key, p->sources[i] ? p->sources[i]->identity : 0);
+    for (size_t at = 0; at < p->params_size; at += sizeof key) {
+        uint64_t word = 0;
+        memcpy(&word, (const char *)p->params + at,
+               (size_t)lesser(sizeof word, p->params_size - at));
+        key = mix(key, word);
     }
-    return nnc_hash(key, p->params, p->params_size);
+    return key;
 }
 
 static nnc_status pack_in_run(const step *s, const frame *f) {

@@ -31,7 +31,8 @@ static float channel_factor(const byte_filter *f, const nnc_tensor *weights, int
 }
 
 bool has_large_factors(const byte_filter *f, const nnc_tensor *weights) {
-    for (size_t i = 0; i < weights->quantization.count; i++)
+    /* Sums that become floats are not rounded by a factor. */
+    for (size_t i = 0; f->output_scale > 0 && i < weights->quantization.count; i++)
         if (channel_factor(f, weights, (int64_t)i) >= 1)
             return true;
     return false;
@@ -43,10 +44,10 @@ static int32_t signed_zero_point(const nnc_tensor *weights, int64_t channel) {
 }
 
 bool has_offset_weights(const nnc_tensor *weights) {
-    for (size_t i = 0; i < weights->quantization.count; i++)
-        if (signed_zero_point(weights, (int64_t)i) != 0)
-            return true;
-    return false;
+    const nnc_quantization *q = &weights->quantization;
+    return q->count > 0 && (signed_zero_point(weights, 0) != 0 ||
+                            memcmp(q->zero_points, q->zero_points + 1,
+                                   (q->count - 1) * sizeof *q->zero_points) != 0);
 }
 
 /* The bias, less what the input's zero point adds to a sum. Sums wrap. */

@@ -155,6 +155,21 @@ TEST(activations_are_recognized) {
     "m = ReduceMean x " mean_axes "; d = Sub x m; s = Pow d 2; v = ReduceMean s " variance_axes    \
     "; e = Add v 0.001; r = Sqrt e; "
 
+#define ROOT_MEAN_SQUARE(axes) "s = Pow x 2; v = ReduceMean s " axes "; e = Add v 0.001; r = Sqrt e; "
+
+/* Angles for x's tokens, and x with its halves swapped and the one now in front negated. */
+#define ROTATED(angles, back) \
+    "f = Slice x [0,0] [1,4] [1,3]; g = Neg f; t = Concat " angles " axis=3; c = Cos t; s = Sin t; " \
+    "a = Slice x [0] [4] [3]; b = Slice x " back " [3]; n = Neg b; r = Concat n a axis=-1; " \
+    "p = Mul x c; q = Mul s r; y = Add p q;"
+
+TEST(rotary_embeddings_are_recognized) {
+    CHECK_CASES(
+        {"2,3,5,8", ROTATED("f f", "[4] [8]"), "Slice Concat Cos Sin Slice Reshape Slice Reshape RotaryEmbedding"},
+        {"2,3,5,8", ROTATED("f g", "[4] [8]"), "Slice Neg Concat Cos Sin Slice Slice Neg Concat Mul Mul Add"},
+        {"2,3,5,8", ROTATED("f f", "[3] [7]"), "Slice Concat Cos Sin Slice Slice Neg Concat Mul Mul Add"});
+}
+
 TEST(normalizations_are_recognized) {
     CHECK_CASES(
         {"2,3,8", MOMENTS("[-1]", "[2]") "n = Div d r; a = Mul n <8>; y = Add a <8>;", "LayerNormalization"},
@@ -163,7 +178,10 @@ TEST(normalizations_are_recognized) {
         {"2,3,8", MOMENTS("[2]", "[2]") "i = Reciprocal r; k = Mul i <8>; a = Mul x k; b = Mul m k; "
                   "c = Sub <8> b; y = Add a c;", "LayerNormalization"},
         {"2,3,8", MOMENTS("[1]", "[1]") "y = Div d r;", "ReduceMean Sub Mul ReduceMean Add Sqrt Div"},
-        {"2,3,8", MOMENTS("[2]", "[1,2]") "y = Div d r;", "ReduceMean Sub Mul ReduceMean Add Sqrt Div"},
+        {"2,3,8", MOMENTS("[2]", "[1,2]") "y = Div d r;", "ReduceMean Sub RMSNormalization"},
+        {"2,3,8", ROOT_MEAN_SQUARE("[-1]") "i = Div 1 r; n = Mul x i; y = Mul <8> n;", "RMSNormalization"},
+        {"2,3,8", ROOT_MEAN_SQUARE("[1,2]") "n = Div x r; y = Add n <8>;", "RMSNormalization Add"},
+        {"2,3,8", ROOT_MEAN_SQUARE("[1]") "y = Div x r;", "Mul ReduceMean Add Sqrt Div"},
         {"2,3,8", MOMENTS("[2]", "[2]") "y = Div x r;", "ReduceMean Sub Mul ReduceMean Add Sqrt Div"},
         {"3,3", "m = ReduceMax x [0]; d = Sub x m; e = Exp d; s = ReduceSum e [0]; y = Div e s;", "Softmax"},
         {"3,3", "m = ReduceMax x [0]; d = Sub x m; e = Exp d; s = ReduceSum e [1]; y = Div e s;",

@@ -1,6 +1,8 @@
 /* Contexts that set their own input shapes. */
 #include "rig.h"
 
+#include "support/onnx_text.h"
+
 #include <pthread.h>
 
 #define BINDING(...) (&(nnc_binding){.struct_size = sizeof(nnc_binding), __VA_ARGS__})
@@ -175,6 +177,34 @@ TEST(a_context_survives_any_failed_allocation_while_shapes_change) {
         }
     }
     trial_end(&t);
+    rig_end(r);
+}
+
+/* The sizes are enough to make templates, renew them and use them, whole and in stages. */
+TEST(a_context_survives_any_failed_allocation_while_templates_are_made) {
+    static const char *const models[] = {
+        "in x:float32:a,b; s = Shape x; f = Flatten x axis=0; q = Mul f f; r = Reshape q s; y = "
+        "Sub r x; out y;",
+        "in x:float32:a,b; m = ReduceMin x keepdims=0; c = Less m -1; s = Shape x; q = Mul x x; "
+        "r = If c then_branch={ out x; } else_branch={ z = Reshape q s; out z; }; y = Sub r x; out "
+        "y;"};
+    static const int64_t sizes[][2] = {{3, 3}, {4, 4}, {5, 5}, {6, 30}, {40, 7}};
+    rig *r = rig_begin();
+    for (size_t k = 0; k < NNC_COUNT(models); k++) {
+        nnc_graph *graph = load_text(r->runtime, models[k]);
+        bool passed = false;
+        for (long n = 1; !passed; n++) {
+            nnc_context *context = finalize(graph, NULL);
+            r->fail_at = r->allocations + n;
+            for (size_t i = 0; i < NNC_COUNT(sizes); i++)
+                is_right_at(context, sizes[i][0], sizes[i][1]);
+            passed = r->allocations < r->fail_at;
+            r->fail_at = 0;
+            CU_ASSERT(is_right_at(context, 40, 7) && is_right_at(context, 9, 11));
+        }
+        CU_ASSERT(figures_of(graph).instantiated_count >= 3);
+        nnc_graph_destroy(graph);
+    }
     rig_end(r);
 }
 

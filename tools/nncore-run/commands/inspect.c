@@ -175,6 +175,64 @@ static void show_placement(json_object *out, const nnc_report *report) {
         printf("Left on the reference backend: %.3g%% of the work\n", 100 * share);
 }
 
+/* Compiles the model for a few sizes of one dimension. Gives NULL if they come to need no rules or
+ * passes, and else the reason, to be freed. */
+static char *find_obstacle(const options *given, nnc_runtime *runtime, const char *symbol) {
+    char *range = format_text("%s = 32..160/32", symbol);
+    nnc_graph *graph = NULL;
+    const nnc_report *report = NULL;
+    char *obstacle = NULL;
+    if (load_model(given, runtime, &graph) != NNC_OK ||
+        nnc_graph_set(graph, "graph.ranges", range) != NNC_OK ||
+        nnc_report_create(graph, &report) != NNC_OK)
+        obstacle = format_text("does not change alone: %s", nnc_last_error());
+    else if (report->instantiated_count == 0)
+        obstacle = format_text("is specialized for each size: %s", report->template_obstacle);
+    nnc_report_destroy(report);
+    nnc_graph_destroy(graph);
+    free(range);
+    return obstacle;
+}
+
+static bool is_first_use(const nnc_graph *graph, size_t input, int64_t axis, const char *symbol) {
+    for (size_t i = 0; i <= input; i++)
+        for (int64_t a = 0; a < (i < input ? NNC_MAX_RANK : axis); a++) {
+            const char *other = nnc_graph_input_symbol(graph, i, a);
+            if (other && strcmp(other, symbol) == 0)
+                return false;
+        }
+    return true;
+}
+
+static void show_symbol(json_object *list, const char *symbol, char *obstacle) {
+    if (list) {
+        json_object *out = json_add_object(list, NULL);
+        json_add_string(out, "name", symbol);
+        json_add_bool(out, "symbolic", !obstacle);
+        json_add_string(out, "reason", obstacle);
+    } else {
+        printf("  %s %s\n", printable(symbol).text,
+               obstacle ? make_printable(obstacle, "") : "is symbolic");
+    }
+    free(obstacle);
+}
+
+static void show_symbols(json_object *out, const options *given, nnc_runtime *runtime,
+                         const nnc_graph *graph) {
+    json_object *list = NULL;
+    bool has_begun = false;
+    for (size_t i = 0; i < nnc_graph_input_count(graph); i++) {
+        for (int64_t axis = 0; axis < NNC_MAX_RANK; axis++) {
+            const char *symbol = nnc_graph_input_symbol(graph, i, axis);
+            if (!symbol || !is_first_use(graph, i, axis, symbol))
+                continue;
+            list = has_begun ? list : begin_list(out, "dimensions", "Open dimensions");
+            has_begun = true;
+            show_symbol(list, symbol, find_obstacle(given, runtime, symbol));
+        }
+    }
+}
+
 /* Whether finalizing takes some dimension as 1, for want of a --shape. */
 static bool has_open_shape(const options *given, const nnc_graph *graph) {
     for (size_t i = 0; i < nnc_graph_input_count(graph); i++) {
@@ -192,13 +250,15 @@ static bool has_open_shape(const options *given, const nnc_graph *graph) {
 
 /* A model that cannot be finalized still shows what it is made of, and then the reason. That is no
  * failure if the model may only be waiting for its shapes. */
-static nnc_status inspect(const options *given, nnc_graph *graph) {
+static nnc_status inspect(const options *given, nnc_runtime *runtime, nnc_graph *graph) {
     const nnc_report *report = NULL;
     const nnc_status status = nnc_report_create(graph, &report);
     if (status != NNC_OK)
         fail("%s", nnc_last_error());
     json_object *out = given->json ? json_create() : NULL;
     show_interface(out, graph, report);
+    if (report)
+        show_symbols(out, given, runtime, graph);
     show_metadata(out, graph);
     show_operators(out, graph);
     if (report)
@@ -224,7 +284,7 @@ nnc_status command_inspect(const options *given, nnc_runtime *runtime) {
     nnc_graph *graph = NULL;
     nnc_status status = open_model(given, runtime, &graph);
     if (status == NNC_OK)
-        status = inspect(given, graph);
+        status = inspect(given, runtime, graph);
     nnc_graph_destroy(graph);
     return status;
 }

@@ -137,8 +137,12 @@ static nnc_status describe(owned_report *self, nnc_graph *graph) {
     NNC_TRY(describe_parts(self->pool, &parts, report));
     NNC_TRY(lock_acquire(&made->compiler->lock));
     const nnc_status status = describe_constants(graph, &parts, report);
+    const template_tally tally = templates_tally(made->templates);
+    report->specialized_count = tally.specialized;
+    report->instantiated_count = tally.instantiated;
+    report->template_obstacle = pool_text(self->pool, tally.obstacle);
     lock_release(&made->compiler->lock);
-    NNC_TRY(status);
+    NNC_TRY(report->template_obstacle ? status : NNC_ERROR_NO_MEMORY);
     NNC_TRY(describe_ports(self->pool, profiles_ports(made, largest), report));
     return describe_placement(self->pool, graph, &parts, report);
 }

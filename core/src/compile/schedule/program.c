@@ -150,7 +150,7 @@ static nnc_status add_buffer(nnc_program *program, const nnc_buffer_spec *given,
         return error_set(NNC_ERROR_PLUGIN, "a buffer needs a spec, with its struct_size set");
     buffer b = {.flags = spec.flags, .size = spec.size};
     memcpy(b.extent, spec.extent, sizeof b.extent);
-    b.name = pool_format(program->schedule->pool, "%s", spec.name ? spec.name : "scratch");
+    b.name = pool_text(program->schedule->pool, spec.name ? spec.name : "scratch");
     if (!b.name)
         return NNC_ERROR_NO_MEMORY;
     if (is_on_device(program) && spec.memory_type == NNC_MEMORY_HOST)
@@ -218,7 +218,7 @@ static nnc_status add_task(nnc_program *program, const nnc_task_spec *given) {
         .name = node ? node->name : "",
         .op = node ? node->op : "",
         .target = program->target->table->target,
-        .kernel = pool_format(s->pool, "%s", t.spec.kernel ? t.spec.kernel : ""),
+        .kernel = pool_text(s->pool, t.spec.kernel ? t.spec.kernel : ""),
         .flops = t.spec.flops,
         .work = t.spec.flops,
     };

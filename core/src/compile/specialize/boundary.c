@@ -10,14 +10,14 @@
 static const uint32_t AWAITED_MARK = UINT32_MAX;
 
 static nnc_status wake_readers(stage_graph *stage, const nnc_tensor *source) {
-    for (const reader *r = stage->progress->readers[source->index]; r; r = r->next)
+    for (const source_reader *r = stage->progress->readers[source->index]; r; r = r->next)
         if (node_state_of(r->node)->graph == stage->body)
             NNC_TRY(agenda_add(&stage->agenda, stage->working->pool, r->node));
     return NNC_OK;
 }
 
 nnc_status stage_bind(stage_graph *stage, const nnc_tensor *source, const nnc_tensor *working) {
-    const rebinding change = {source->index, stage_bound(stage, source), working};
+    const rebinding change = {source, stage_bound(stage, source), working};
     if (stage->progress->readers && change.before != working) {
         if (!stage_knows(stage, source))
             NNC_TRY(wake_readers(stage, source));
@@ -35,6 +35,14 @@ nnc_status stage_finish(stage_graph *stage, const nnc_node *node) {
     return NNC_OK;
 }
 
+/* Binds what comes from outside the stage. */
+static nnc_status enter(stage_graph *stage, const nnc_tensor *source, const nnc_tensor *working) {
+    if (stage->transcript && !nnc_tensor_is_constant(source))
+        NNC_TRY(LIST_PUSH(stage->working->pool, &stage->transcript->entries,
+                          (counterpart){source, working}));
+    return stage_bind(stage, source, working);
+}
+
 static tensor_state *add_input(nnc_graph *working, const nnc_tensor *like, uint32_t slot) {
     tensor_state *input = graph_clone_tensor(working, like, NNC_TENSOR_INPUT);
     if (!input || LIST_PUSH(working->pool, &working->inputs, &input->view) != NNC_OK)
@@ -50,7 +58,7 @@ nnc_status stage_supply(stage_graph *stage, const nnc_tensor *source, nnc_type t
         return NNC_ERROR_NO_MEMORY;
     supplied->view.type = type;
     supplied->view.shape = *shape;
-    NNC_TRY(stage_bind(stage, source, &supplied->view));
+    NNC_TRY(enter(stage, source, &supplied->view));
     return graph_check_size(stage->working, &supplied->view);
 }
 
@@ -69,7 +77,7 @@ nnc_status stage_pin_awaited(stage_graph *stage, const stage_graph *earlier,
                                       .data = addresses[slot_of(tensor)],
                                       .data_size = nnc_tensor_bytes(tensor)};
         const nnc_tensor *pinned = nnc_graph_add_constant(stage->working, &spec);
-        NNC_TRY(pinned ? stage_bind(stage, source, pinned) : nnc_graph_status(stage->working));
+        NNC_TRY(pinned ? enter(stage, source, pinned) : nnc_graph_status(stage->working));
     }
     return NNC_OK;
 }
@@ -83,13 +91,14 @@ nnc_status stage_resolve(stage_graph *stage, const nnc_tensor *source, const nnc
     if (!source)
         return NNC_OK;
     const nnc_tensor *known = stage_bound(stage, source) ? stage_bound(stage, source) : source;
+    *result = known;
     if (tensor_state_of(known)->graph == stage->working)
-        *result = known;
-    else if (nnc_tensor_is_constant(known))
+        return NNC_OK;
+    if (nnc_tensor_is_constant(known))
         *result = import_constant(stage->working, known);
     else
         *result = (const nnc_tensor *)add_input(stage->working, known, slot_of(known));
-    return *result ? stage_bind(stage, source, *result) : NNC_ERROR_NO_MEMORY;
+    return *result ? enter(stage, source, *result) : NNC_ERROR_NO_MEMORY;
 }
 
 /* Later stages import constants by themselves. */
@@ -111,9 +120,9 @@ nnc_status stage_export(stage_graph *stage, const nnc_tensor *const *sources, si
 nnc_status stage_expose(stage_graph *stage, const nnc_tensor *tensor) {
     if (!nnc_tensor_is_constant(tensor) || slot_of(tensor))
         return export_tensor(stage, tensor);
-    boundary_constant constant = {stage->slot_limit++};
+    boundary_constant constant = {tensor};
     NNC_TRY(graph_require_value(stage->working, tensor, &constant.data));
-    tensor_state_of(tensor)->slot = constant.slot;
+    tensor_state_of(tensor)->slot = stage->slot_limit++;
     return LIST_PUSH(stage->working->pool, &stage->constants, constant);
 }
 

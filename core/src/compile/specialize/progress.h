@@ -10,7 +10,7 @@
 #include "compile/compiler.h"
 
 typedef struct rebinding {
-    uint32_t source; /* a tensor's index */
+    const nnc_tensor *source;
     const nnc_tensor *before;
     const nnc_tensor *after;
 } rebinding;
@@ -24,22 +24,16 @@ typedef struct progress_log {
     LIST(uint32_t) finished; /* the indexes of nodes */
 } progress_log;
 
-typedef struct reader {
-    const nnc_node *node;
-    const struct reader *next;
-} reader;
-
 typedef struct progress {
     /* By source index: the working tensor that stands for it, else NULL. */
     const nnc_tensor **bound;
-    bool *done; /* by source index: the nodes that are taken care of */
-    /* By source index: the nodes that read or capture a tensor. NULL if there is only one stage. */
-    const reader **readers;
-    size_t control_count; /* of the model's If, Loop and Scan nodes, if there are readers */
-    progress_log *at;     /* the last whose changes the tables show */
+    bool *done;                          /* by source index: the nodes that are taken care of */
+    const source_reader *const *readers; /* the compiler's; NULL if there is only one stage */
+    progress_log *at;                    /* the last whose changes the tables show */
 } progress;
 
-nnc_status progress_begin(progress *self, const compiler *owner, nnc_pool *pool, bool in_stages);
+/* Needs the compiler's lock. */
+nnc_status progress_begin(progress *self, compiler *owner, nnc_pool *pool, bool in_stages);
 
 /* NULL is the state before any stage. */
 void progress_move_to(progress *self, progress_log *log);

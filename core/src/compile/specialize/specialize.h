@@ -11,8 +11,10 @@
 #ifndef CORE_COMPILE_SPECIALIZE_SPECIALIZE_H
 #define CORE_COMPILE_SPECIALIZE_SPECIALIZE_H
 
+#include "compile/specialize/emission.h"
 #include "compile/specialize/progress.h"
 #include "ir/node_list.h"
+#include "ir/ports.h"
 
 /* A tensor as a run sees it. While shapes alone are inferred, only constants have data, and shapes
  * may be unknown. */
@@ -35,7 +37,7 @@ typedef struct trimmed_result {
 } trimmed_result;
 
 typedef struct boundary_constant {
-    uint32_t slot;
+    const nnc_tensor *tensor;
     const void *data;
 } boundary_constant;
 
@@ -45,24 +47,45 @@ typedef struct control_node {
     const nnc_tensor **operands; /* the working tensors that stand for its inputs */
 } control_node;
 
+/* A source tensor, and the working tensor that stands for it. */
+typedef struct counterpart {
+    const nnc_tensor *source;
+    const nnc_tensor *working;
+} counterpart;
+
+/* How a stage was made, for templates (see compile/symbolic/template.h). */
+typedef struct transcript {
+    LIST(counterpart)
+    entries; /* all that came from outside, but for the source graph's constants */
+    LIST(emission) emissions;
+    tensor_list reads;           /* the constants that anything but a rule has read */
+    LIST(counterpart) live_outs; /* what a later stage or the host may ask for */
+} transcript;
+
 typedef struct stage_graph {
     const compiler *compiler;
     const nnc_graph *body; /* the main graph, or the body that is being run */
+    const struct stage_graph *earlier;
     nnc_graph *working;
+    port_list ports;        /* its inputs, and its outputs as they were before the passes */
+    transcript *transcript; /* may be NULL */
+    bool is_from_template;
+    uint64_t
+        lineage; /* a hash of all but the sizes that it and those before it leave to the next */
     progress *progress; /* only while it is being made */
     progress_log log;
     node_list agenda;
 
     uint32_t first_slot; /* its live-ins take these first, in order */
     uint32_t slot_limit;
-    LIST(const nnc_tensor *) exports; /* the working graph's outputs, as they were before passes */
+    tensor_list exports; /* the working graph's outputs, as they were before passes */
     LIST(boundary_constant) constants;
 
     /* What the host does once the working graph has run, and what the next stage depends on. */
     LIST(control_node) controls;
     LIST(trimmed_result) trims;
-    LIST(const nnc_tensor *) awaited;
-    LIST(const nnc_tensor *) awaited_sources; /* the source tensors that those stand for */
+    tensor_list awaited;
+    tensor_list awaited_sources; /* the source tensors that those stand for */
     node_list retries; /* nodes of the body that the next stage looks at, whatever it learns */
     size_t waiting;    /* how many nodes of the body are left to later stages */
     const nnc_tensor **outputs; /* if none is: the working tensors for the body's, where known */
@@ -82,19 +105,37 @@ nnc_status choose_input_shape(const nnc_tensor *input, const nnc_shape *shape, n
  * starts empty, and any state prefers to 1 the size that it was given as an input. */
 nnc_status settle_input_shapes(const nnc_graph *source, nnc_pool *scratch, nnc_shape *shapes);
 
-/* Makes the working graph of the whole model, for these input shapes. Returns STATUS_DEFERRED, and
- * no graph, if one stage is not enough. */
-nnc_status specialize_whole(const compiler *self, const nnc_shape *input_shapes,
-                            nnc_graph **working);
-/* The same with the inputs alone: the way into a graph that runs in stages. */
-nnc_status specialize_inputs(const compiler *self, const nnc_shape *input_shapes,
-                             nnc_graph **working);
+typedef enum stage_extent {
+    ONE_STAGE,
+    WHOLE_MODEL,  /* STATUS_DEFERRED if one stage is not enough */
+    INPUTS_ALONE, /* the way into a model that runs in stages */
+} stage_extent;
 
-/* Makes the stage of `body` that follows `earlier`, which may be NULL and must outlive it. If the
- * body is the same, the tensors that it awaited become constants, with the values that are at their
- * slots' `addresses`. Whatever happens, the caller comes to own stage->working. */
-nnc_status specialize_stage(const compiler *self, progress *so_far, const nnc_graph *body,
-                            stage_graph *earlier, const void *const *addresses,
-                            const live_ins *given, stage_graph *stage);
+/* Asks for the stage of `body` that follows `earlier`, which may be NULL and must outlive it. If
+ * the body is the same, the tensors that it awaited become constants, with the values that are at
+ * their slots' `addresses`. */
+typedef struct stage_request {
+    compiler *compiler;
+    stage_extent extent;
+    progress *progress;
+    const nnc_graph *body;
+    const live_ins *given;
+    stage_graph *earlier;
+    const void *const *addresses;
+} stage_request;
+
+/* Requests with one site differ only in what is given, and in the sizes that earlier stages had. */
+uint64_t stage_site(const stage_request *request);
+
+/* These come in order. Opening makes a working graph with what is given, which the caller owns
+ * whatever happens. Closing is needed even after a failure. */
+nnc_status stage_open(const stage_request *request, bool with_transcript, stage_graph *stage);
+nnc_status stage_specialize(const stage_request *request, stage_graph *stage);
+void stage_settle_lineage(const stage_request *request, stage_graph *stage);
+void stage_close(stage_graph *stage);
+
+/* Looks up the tensors for the controls' operands and the body's outputs. */
+nnc_status stage_find_results(stage_graph *stage);
+uint64_t stage_exported_bytes(const stage_graph *stage);
 
 #endif

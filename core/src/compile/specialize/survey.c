@@ -95,5 +95,6 @@ nnc_status survey_source(compiler *self) {
         return report_unknown(&s);
     self->unused_nodes = s.unused_nodes;
     self->surveyed_revision = revision;
+    self->has_readers = false;
     return NNC_OK;
 }

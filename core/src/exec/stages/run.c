@@ -32,7 +32,7 @@ static void fill_slots(stages *self, const stage_graph *g, const live_ins *given
     for (size_t i = 0; i < given->count; i++)
         self->addresses.items[g->first_slot + i] = given->values[i].data;
     for (size_t i = 0; i < g->constants.count; i++)
-        self->addresses.items[g->constants.items[i].slot] = g->constants.items[i].data;
+        self->addresses.items[slot_of(g->constants.items[i].tensor)] = g->constants.items[i].data;
 }
 
 static nnc_status compute(stages *self, stage *s) {
@@ -92,6 +92,8 @@ nnc_status run_body(stages *self, stage *outer, const nnc_graph *body, run_value
         NNC_TRY(compute(self, s));
         for (size_t i = 0; i < s->graph.trims.count; i++)
             NNC_TRY(run_trim(self, &s->graph.trims.items[i], &s->results.values[i]));
+        if (self->inferring && !self->foresees_bodies && s->graph.controls.count > 0)
+            return STATUS_DEFERRED;
         for (size_t i = 0; i < s->graph.controls.count; i++)
             NNC_TRY(run_control_node(self, s, &s->controls[i]));
         for (size_t i = 0; !self->inferring && i < s->results.count; i++)

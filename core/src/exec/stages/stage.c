@@ -59,11 +59,8 @@ static nnc_status add_results(stage *s) {
     return NNC_OK;
 }
 
-static nnc_status specialize(stages *self, stage *s, const nnc_graph *body, const live_ins *given) {
-    stage_graph *g = &s->graph;
-    stage_graph *earlier = s->parent == &self->top ? NULL : &s->parent->graph;
-    NNC_TRY(specialize_stage(self->compiler, &self->progress, body, earlier, self->addresses.items,
-                             given, g));
+static nnc_status add_tables(stages *self, stage *s) {
+    const stage_graph *g = &s->graph;
     NNC_TRY(pool_reserve(self->pool, &self->addresses.items, &self->addresses.capacity,
                          g->slot_limit, sizeof *self->addresses.items));
     nnc_pool *pool = g->working->pool;
@@ -73,11 +70,11 @@ static nnc_status specialize(stages *self, stage *s, const nnc_graph *body, cons
     return s->key && s->input_addresses ? add_results(s) : NNC_ERROR_NO_MEMORY;
 }
 
-static uint64_t exported_bytes(const stage *s) {
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < s->graph.exports.count; i++)
-        bytes += nnc_tensor_bytes(s->graph.exports.items[i]);
-    return bytes;
+static void destroy_graph(const stage *s) {
+    if (s->exe)
+        executable_destroy(s->exe);
+    else
+        graph_destroy_working(s->graph.working);
 }
 
 /* Numbers the schedule's tasks after those of other stages, and charges for its arenas. */
@@ -86,28 +83,30 @@ static void adopt_schedule(stages *self, stage *s) {
     for (size_t i = 0; i < tasks->tasks.count; i++)
         tasks->tasks.items[i].report.index = self->task_limit++;
     self->spent -= s->bytes;
-    s->bytes = exported_bytes(s) + executable_arena_bytes(s->exe);
+    s->bytes = stage_exported_bytes(&s->graph) + executable_arena_bytes(s->exe);
     self->spent += s->bytes;
 }
 
 nnc_status stage_create(stages *self, stage *parent, const nnc_graph *body, const live_ins *given,
                         stage **result) {
-    stage draft = {.parent = parent};
-    const nnc_status status = specialize(self, &draft, body, given);
-    nnc_graph *working = draft.graph.working;
-    stage *s = status == NNC_OK ? pool_copy(working->pool, &draft, 1, sizeof draft) : NULL;
-    if (!s) {
-        graph_destroy_working(working);
-        return status == NNC_OK ? NNC_ERROR_NO_MEMORY : status;
+    const stage_request request = {self->compiler,
+                                   ONE_STAGE,
+                                   &self->progress,
+                                   body,
+                                   given,
+                                   parent == &self->top ? NULL : &parent->graph,
+                                   self->addresses.items};
+    stage draft = {.tree = self, .site = stage_site(&request), .parent = parent};
+    NNC_TRY(compile_stage(&request, self->templates, self->spent, &draft.graph, &draft.exe));
+    *result = add_tables(self, &draft) == NNC_OK
+                  ? pool_copy(draft.graph.working->pool, &draft, 1, sizeof draft)
+                  : NULL;
+    if (!*result) {
+        destroy_graph(&draft);
+        return NNC_ERROR_NO_MEMORY;
     }
-    if (s->graph.exports.count > 0) {
-        /* A failure frees the working graph, and the stage with it. */
-        executable *exe = NULL;
-        NNC_TRY(executable_create(self->compiler, working, self->spent + exported_bytes(s), &exe));
-        s->exe = exe;
-        adopt_schedule(self, s);
-    }
-    *result = s;
+    if (draft.exe)
+        adopt_schedule(self, *result);
     return NNC_OK;
 }
 
@@ -126,11 +125,27 @@ void stage_destroy(stages *self, stage *s) {
     for (size_t i = 0; i < s->graph.controls.count; i++)
         for (size_t k = 0; k < s->controls[i].width * STASH_KINDS; k++)
             heap_release(compiler_allocator(self->compiler), s->controls[i].stashes[k].bytes);
-    instance_destroy(s->instance);
-    if (s->exe)
-        executable_destroy(s->exe);
-    else
-        graph_destroy_working(s->graph.working);
+    stage_drop_instance(s);
+    destroy_graph(s);
+}
+
+static nnc_status prepare_executable(stages *self, stage *s, bool compiling) {
+    const task *planned = executable_schedule(s->exe)->tasks.items;
+    const nnc_status status = self->has_run ? executable_prepare(s->exe)
+                                            : executable_prepare_and_store(s->exe, compiling);
+    s->is_prepared = status == NNC_OK;
+    if (s->is_prepared && executable_schedule(s->exe)->tasks.items != planned)
+        adopt_schedule(self, s);
+    /* An executable is prepared only once, so no key may find this one again. */
+    if (!s->is_prepared)
+        s->key_size = 0;
+    return status;
+}
+
+static nnc_status instantiate(const stages *self, stage *s) {
+    memset(s->input_addresses, 0, s->graph.working->inputs.count * sizeof *s->input_addresses);
+    return self->sites ? stage_instantiate_at_site(self->sites, s)
+                       : instance_create(s->exe, &s->instance);
 }
 
 nnc_status stage_prepare(stages *self, stage *s, bool compiling) {
@@ -138,16 +153,9 @@ nnc_status stage_prepare(stages *self, stage *s, bool compiling) {
         return NNC_OK;
     NNC_TRY(lock_acquire(&self->compiler->lock));
     const atomic_bool *cancelled = threads_swap_cancel_flag(NULL); /* as in tree_enter() */
-    const task *planned = executable_schedule(s->exe)->tasks.items;
-    nnc_status status = self->has_run ? executable_prepare(s->exe)
-                                      : executable_prepare_and_store(s->exe, compiling);
-    if (status == NNC_OK && executable_schedule(s->exe)->tasks.items != planned)
-        adopt_schedule(self, s);
+    nnc_status status = s->is_prepared ? NNC_OK : prepare_executable(self, s, compiling);
     if (status == NNC_OK && !compiling)
-        status = instance_create(s->exe, &s->instance);
-    /* An executable is prepared only once, so no key may find this one again. */
-    if (status != NNC_OK)
-        s->key_size = 0;
+        status = instantiate(self, s);
     threads_swap_cancel_flag(cancelled);
     lock_release(&self->compiler->lock);
     return status;

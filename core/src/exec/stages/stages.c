@@ -30,26 +30,33 @@ static nnc_status infer_shapes(stages *self, const nnc_graph *entry) {
         show_outputs(self, &self->foreseen);
         show_outputs(self, &self->latest);
     }
-    memset(self->outputs, 0, source->outputs.count * sizeof *self->outputs);
+    tree_forget_outputs(self);
     return NNC_OK;
 }
 
 /* The model's own If, Loop and Scan nodes each need up to two bodies and a successor. */
 static nnc_status set_up(stages *self, const nnc_graph *entry) {
     const settings *layer = model_of(self)->settings;
-    NNC_TRY(progress_begin(&self->progress, self->compiler, self->pool, true));
+    NNC_TRY(lock_acquire(&self->compiler->lock));
+    const nnc_status status = progress_begin(&self->progress, self->compiler, self->pool, true);
+    lock_release(&self->compiler->lock);
+    NNC_TRY(status);
+    self->has_budget = settings_text(layer, "memory.budget") != NULL;
     self->trip_limit = settings_number(layer, "limits.loop_trips");
-    self->count_limit = settings_number(layer, "limits.stages") + 3 * self->progress.control_count;
+    self->count_limit = settings_number(layer, "limits.stages") + 3 * self->compiler->control_count;
     return infer_shapes(self, entry);
 }
 
-nnc_status stages_create(compiler *owner, const nnc_graph *entry, stages **result) {
+nnc_status stages_create(compiler *owner, template_set *templates, const nnc_graph *entry,
+                         bool foresees_bodies, stages **result) {
     nnc_pool *pool = NULL;
     stages *self = *result = pool_create_with(compiler_allocator(owner), sizeof *self, &pool);
     if (!self)
         return NNC_ERROR_NO_MEMORY;
     self->compiler = owner;
+    self->templates = templates;
     self->pool = pool;
+    self->foresees_bodies = foresees_bodies;
     const nnc_status status = set_up(self, entry);
     if (status != NNC_OK) {
         stages_destroy(self);
@@ -82,21 +89,22 @@ uint64_t stages_footprint(const stages *self) {
     return bytes;
 }
 
-nnc_status stages_run(stages *self, instance *entry) {
+nnc_status stages_run(stages *self, instance *entry, site_memories *sites) {
     const nnc_graph *source = self->compiler->source;
     for (size_t i = 0; i < source->inputs.count; i++)
         self->inputs[i].data = instance_dense_input(entry, i);
     self->has_run = true;
     self->trips = 0;
+    self->sites = self->has_budget ? NULL : sites;
     const nnc_status status = run_body(self, &self->top, source, self->inputs, self->outputs);
     tree_leave(self, NULL);
     if (status == NNC_OK)
         show_outputs(self, &self->latest);
     else
-        memset(self->outputs, 0, source->outputs.count * sizeof *self->outputs);
+        tree_forget_outputs(self);
     /* Until now, the weights of freed stages were kept for those that took their place. */
     if (self->grew && lock_acquire(&self->compiler->lock) == NNC_OK) {
-        weights_trim(&self->compiler->weights);
+        weights_trim(&self->compiler->weights, compiler_shape_cache(self->compiler));
         lock_release(&self->compiler->lock);
     }
     self->grew = false;

@@ -6,13 +6,17 @@
 #ifndef CORE_EXEC_STAGES_STAGES_H
 #define CORE_EXEC_STAGES_STAGES_H
 
+#include "compile/pipeline.h"
 #include "exec/instance.h"
+#include "exec/stages/site_memory.h"
 
 typedef struct stages stages;
 
 /* Compiles and plans what can be foreseen for the inputs of the working graph `entry`, which must
- * outlive the result. Packs nothing. */
-nnc_status stages_create(compiler *owner, const nnc_graph *entry, stages **result);
+ * outlive the result. Without `foresees_bodies` it stops at the first If, Loop or Scan. Packs
+ * nothing. */
+nnc_status stages_create(compiler *owner, template_set *templates, const nnc_graph *entry,
+                         bool foresees_bodies, stages **result);
 /* Packs the weights of the stages made so far, and allocates their arenas. */
 nnc_status stages_prepare(stages *self, bool compiling);
 /* Accepts NULL. */
@@ -22,7 +26,7 @@ void stages_destroy(stages *self);
 uint64_t stages_footprint(const stages *self);
 
 /* Reads the inputs of an instance of `entry`. */
-nnc_status stages_run(stages *self, instance *entry);
+nnc_status stages_run(stages *self, instance *entry, site_memories *sites);
 /* NULL unless the last run succeeded. */
 const void *stages_output(const stages *self, size_t index);
 

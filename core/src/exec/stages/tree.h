@@ -2,7 +2,6 @@
 #ifndef CORE_EXEC_STAGES_TREE_H
 #define CORE_EXEC_STAGES_TREE_H
 
-#include "compile/specialize/specialize.h"
 #include "exec/stages/stages.h"
 
 #include <nncore/util.h>
@@ -33,8 +32,11 @@ enum { STASH_CURRENT, STASH_SPARE, STASH_STACK, STASH_BATCH, STASH_KINDS };
 
 typedef struct stage {
     stage_graph graph;
-    executable *exe;    /* NULL if there is nothing to compute */
-    instance *instance; /* NULL until it is prepared */
+    stages *tree;
+    uint64_t site;
+    executable *exe; /* NULL if there is nothing to compute */
+    bool is_prepared;
+    instance *instance; /* NULL until it is wanted, and once its site's memory has moved */
     const uint8_t *key;
     size_t key_size;
     const void **input_addresses; /* what the instance is bound to */
@@ -52,10 +54,13 @@ typedef struct stage {
     struct stage *below;       /* the stages in use */
     struct stage *left_before; /* the idle ones */
     struct stage *left_after;
+    struct stage *next_tenant; /* of its site's memory, if its instance is there */
+    struct stage **tenant_link;
 } stage;
 
 struct stages {
     compiler *compiler;
+    template_set *templates;
     nnc_pool *pool;
     port_list foreseen;
     port_list latest;
@@ -63,6 +68,8 @@ struct stages {
     run_value *outputs;
 
     progress progress;
+    site_memories *sites; /* during a run; NULL under a budget, which counts each stage's own */
+    bool has_budget;
     stage top; /* not a stage, but the parent of the first */
     stage *newest;
     stage *in_use;
@@ -78,6 +85,7 @@ struct stages {
     uint32_t reviews;             /* under the compiler's lock, as are the links between stages */
 
     bool inferring; /* shapes, with nothing computed */
+    bool foresees_bodies;
     bool partial;
     bool grew; /* this run has made a stage */
     bool has_run;
@@ -109,6 +117,11 @@ nnc_status stage_prepare(stages *self, stage *s, bool compiling);
 /* What it takes of memory.budget. */
 uint64_t stage_bytes(const stage *s);
 
+/* ---- site_memory.c ---- */
+
+nnc_status stage_instantiate_at_site(site_memories *sites, stage *s);
+void stage_drop_instance(stage *s);
+
 /* ---- stash.c ---- */
 
 /* Makes room for a tensor like `wanted`, keeping the first `kept` bytes. */
@@ -129,6 +142,10 @@ nnc_status run_scan(stages *self, stage *s, control_state *c);
 
 static inline model_state *model_of(const stages *self) {
     return self->compiler->source->model;
+}
+
+static inline void tree_forget_outputs(stages *self) {
+    memset(self->outputs, 0, self->compiler->source->outputs.count * sizeof *self->outputs);
 }
 
 static inline size_t value_bytes(const run_value *v) {

@@ -130,6 +130,7 @@ nnc_status ops_decompose(nnc_graph *working, const nnc_node *node) {
     if (status == NNC_DEFERRED)
         return NNC_ERROR_UNSUPPORTED;
     NNC_TRY(check_results(working, rule, status, node->output_count, outputs));
+    working_graph_of(working)->is_particular |= !rule->linked;
     for (uint32_t i = 0; i < node->output_count; i++)
         NNC_TRY(nnc_graph_replace(working, node->outputs[i], outputs[i]));
     return NNC_OK;

@@ -4,6 +4,8 @@
 
 #include "rulekit/rule.h"
 
+extern const op_family elementwise_family;
+
 /* Ends with NULL. */
 extern const op_family *const canonical_families[];
 
