@@ -68,18 +68,11 @@ static const cache_kind *choose_kind(const cache *self, const folder *export) {
     if (export->encoder_path || !has_input(graph, "attention_mask"))
         return &growing_cache;
     bool all_append = true;
-    bool all_concatenate = true;
     for (size_t i = 0; i < self->count; i++) {
-        const cache_entry *entry = &self->entries[i];
-        const nnc_node *node = entry->present->producer;
+        const nnc_node *node = self->entries[i].present->producer;
         all_append = all_append && node && strcmp(node->op, "GroupQueryAttention") == 0;
-        all_concatenate = all_concatenate && appended_part(entry);
     }
-    if (all_append || export->appends_in_place)
-        return &in_place_cache;
-    const bool can_pad = all_concatenate && export->allows_padding &&
-                         has_input(graph, "position_ids") && !has_input(graph, "cache_position");
-    return can_pad ? &padded_cache : &growing_cache;
+    return all_append || export->appends_in_place ? &in_place_cache : &growing_cache;
 }
 
 /* ---- Loading ---- */
@@ -127,7 +120,8 @@ static nnc_status adapt_graph(decoder *self, const folder *export) {
 
 nnc_status decoder_load(decoder *self, nnc_runtime *runtime, const folder *export,
                         int64_t chunk_length) {
-    *self = (decoder){.cache = {&self->net, .context_length = export->context_length},
+    *self = (decoder){.cache = {&self->net, .context_length = export->context_length,
+                                .short_length = export->short_length},
                       .chunk_length = chunk_length,
                       .vocabulary = export->vocabulary};
     NNC_TRY(network_load(&self->net, runtime, export->decoder_path));
@@ -136,8 +130,6 @@ nnc_status decoder_load(decoder *self, nnc_runtime *runtime, const folder *expor
 
 void decoder_release(decoder *self) {
     network_release(&self->net);
-    for (size_t i = 0; i < self->cache.count; i++)
-        free(self->cache.entries[i].memory);
     free(self->cache.entries);
 }
 
@@ -165,14 +157,18 @@ nnc_status decoder_prepare(decoder *self, int64_t length) {
 
 nnc_status decoder_read(decoder *self, const int32_t *sequence, int64_t length) {
     cache *held = &self->cache;
+    /* Every key then has to be computed again, in a first step that is past the short length. */
+    const bool outgrows =
+        held->short_length && held->length <= held->short_length && length > held->short_length;
+    if (outgrows)
+        decoder_reset(self);
     while (held->length < length) {
+        const int64_t most =
+            outgrows && held->length == 0 ? held->short_length + 1 : self->chunk_length;
         step next;
-        NNC_TRY(
-            begin_step(self, least_of(length - held->length, self->chunk_length), length, &next));
+        NNC_TRY(begin_step(self, least_of(length - held->length, most), length, &next));
         next.tokens = sequence + held->length;
         NNC_TRY(network_run(&self->net, &next));
-        if (self->kind->after)
-            NNC_TRY(self->kind->after(held, &next));
         held->length += next.count;
     }
     const nnc_tensor *logits = NULL;

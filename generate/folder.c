@@ -164,21 +164,19 @@ static nnc_status read_start(folder *self, const documents *files) {
     return append_stated(self, find(files, no_timestamps), no_timestamps);
 }
 
-/* These architectures take positions from position_ids alone. Others may count the cache's slots,
- * as ALiBi and every sliding window do. */
-static bool allows_padding(const documents *files) {
-    static const char *const types[] = {
-        "cohere",    "gemma",   "gpt2",      "gpt_neox", "gptj",     "granite",   "llama",
-        "mistral",   "mixtral", "olmo",      "olmo2",    "phi",      "phi3",      "qwen2",
-        "qwen2_moe", "qwen3",   "qwen3_moe", "smollm3",  "stablelm", "starcoder2"};
-    const json_object *uses_window = find(files, "use_sliding_window");
-    if (find(files, "sliding_window") && (!uses_window || json_object_get_boolean(uses_window)))
-        return false;
-    const char *type = json_object_get_string(find(files, "model_type"));
-    for (size_t i = 0; type && i < NNC_COUNT(types); i++)
-        if (strcmp(type, types[i]) == 0)
-            return true;
-    return false;
+/* Phi-3's long-context versions. Their genai exports do not state the length, which is always one.
+ */
+static nnc_status read_short_length(folder *self, const documents *files) {
+    static const char key[] = "original_max_position_embeddings";
+    enum { PHI3_SHORT_LENGTH = 4096 };
+    const char *type = json_object_get_string(member(member(files->genai, "model"), "type"));
+    if (type && (strcmp(type, "phi3") == 0 || strcmp(type, "phimoe") == 0))
+        self->short_length = PHI3_SHORT_LENGTH;
+    if (member(find(files, "rope_scaling"), "long_factor"))
+        NNC_TRY(to_size(find(files, key), key, &self->short_length));
+    if (self->short_length >= self->context_length)
+        self->short_length = 0;
+    return NNC_OK;
 }
 
 static nnc_status read_facts(folder *self, const documents *files) {
@@ -192,7 +190,7 @@ static nnc_status read_facts(folder *self, const documents *files) {
     NNC_TRY(to_size(member(genai_decoder(files), "head_size"), "head_size", &self->head_size));
     self->appends_in_place = json_object_get_boolean(
         member(member(files->genai, "search"), "past_present_share_buffer"));
-    self->allows_padding = allows_padding(files);
+    NNC_TRY(read_short_length(self, files));
     NNC_TRY(read_tokens(files, "eos_token_id", &self->ends));
     NNC_TRY(read_tokens(files, "suppress_tokens", &self->suppressed));
     NNC_TRY(read_tokens(files, "begin_suppress_tokens", &self->suppressed_first));

@@ -17,7 +17,7 @@ typedef struct folder {
     char *cross_path;      /* the decoder that computes cross-attention's keys and values */
     bool reads_one_token;  /* the decoder was traced for single tokens, so may lack a causal mask */
     bool appends_in_place; /* a present may have its past's shape */
-    bool allows_padding;   /* masked slots in the cache are known to change nothing */
+    int64_t short_length;  /* past which the model rotates all its keys by other angles; or zero */
     int64_t context_length;
     int64_t vocabulary; /* this and the next are NNC_UNKNOWN if not stated */
     int64_t head_size;

@@ -117,7 +117,7 @@ static int64_t element_of(input_role role, const step *next, int64_t index) {
     case INPUT_POSITIONS:
         return next->position + index;
     case INPUT_MASK:
-        return index < next->position || (index >= next->slot && index < next->slot + next->count);
+        return index < next->position + next->count;
     case INPUT_USES_CACHE:
         return next->uses_cache;
     default:

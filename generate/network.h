@@ -4,12 +4,11 @@
 
 #include "failure.h"
 
-/* One run. The mask has ones for the `position` tokens before it, and for its own at `slot`. */
+/* One run. The mask has ones for the `position` tokens before it, and for its own. */
 typedef struct step {
     const int32_t *tokens;
     int64_t count;
     int64_t position;
-    int64_t slot;
     int64_t mask_length;
     int64_t encoded_length;
     bool uses_cache; /* which branch of a merged decoder */

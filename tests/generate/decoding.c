@@ -10,7 +10,7 @@ typedef struct export {
 }
 export;
 
-enum { KINDS = 3 };
+enum { KINDS = 2 };
 
 /* `limit` is the context's length. */
 static export write_kind(size_t kind, int limit) {
@@ -18,10 +18,7 @@ static export write_kind(size_t kind, int limit) {
     if (kind == 0)
         return (export){write_genai_export("a", scratch_format(", 'context_length': %d", limit)),
                         "in place"};
-    if (kind == 1)
-        return (export){write_optimum_export("b", optimum), "padded"};
-    return (export){write_optimum_export("c", scratch_format("%s, 'sliding_window': 999", optimum)),
-                    "growing"};
+    return (export){write_optimum_export("b", optimum), "growing"};
 }
 
 static void take_turn(nnc_generator *generator, sequence *wanted, size_t prompt_length,
@@ -73,20 +70,27 @@ TEST(the_end_of_the_context_is_an_error_that_loses_nothing) {
     }
 }
 
-TEST(a_model_that_may_count_slots_is_never_padded) {
-    static const char *const configs[] = {"'model_type': 'mpt'",
-                                          "'model_type': 'mistral', 'sliding_window': 4"};
-    write_onnx("slots", "model.onnx",
-               DECODER_INPUTS KEYS CONCATENATE
-               "slots = Shape past_key_values.0.key start=2 end=3; first = ReduceMin position_ids;"
-               "gap = Sub slots first; bias = Cast gap to=1; keys = ReduceSum present.0.key "
-               "keepdims=0; sum = Add keys bias;" LOGITS "out logits present.0.key;");
-    for (size_t i = 0; i < NNC_COUNT(configs); i++) {
-        write_json("slots", "config.json", configs[i]);
-        nnc_generator *generator = open_export(scratch_path("slots"));
-        take_turn(generator, &(sequence){0}, 3, 5);
-        nnc_generator_destroy(generator);
-    }
+/* Its keys are one greater in a run that reaches past ten positions. It takes that off again by the
+ * number of keys, which is right only if all of them were computed in such runs. */
+TEST(keys_are_computed_again_when_a_model_changes_its_angles) {
+    write_onnx(
+        "long", "model.onnx",
+        DECODER_INPUTS KEYS
+        "last = ReduceMax position_ids keepdims=0; far = GreaterOrEqual last #10;"
+        "shift = Cast far to=1; moved = Add new shift;"
+        "present.0.key = Concat past_key_values.0.key moved axis=2;"
+        "n = Shape present.0.key start=2 end=3; count = Cast n to=1; extra = Mul count shift;"
+        "keys = ReduceSum present.0.key keepdims=0; sum = Sub keys extra;" LOGITS
+        "out logits present.0.key;");
+    write_json("long", "config.json",
+               "'max_position_embeddings': 99, 'original_max_position_embeddings': 10, "
+               "'rope_scaling': {'long_factor': [2]}");
+    nnc_generator *generator = NULL;
+    MUST(try_open(scratch_path("long"), (nnc_generator_options){.chunk_length = 4}, &generator));
+    take_turn(generator, &(sequence){0}, 6, 12);
+    nnc_generator_reset(generator);
+    take_turn(generator, &(sequence){0}, 19, 3);
+    nnc_generator_destroy(generator);
 }
 
 TEST(a_recurrent_layer_s_state_is_carried_too) {

@@ -33,7 +33,7 @@ nnc_status nnc_context_read_state(nnc_context *context, size_t index, const nnc_
                                   const void **data) {
     NNC_TRY(check_state(context, index, __func__));
     carried *value = &context->state.states[index];
-    NNC_TRY(carried_realize(value));
+    NNC_TRY(carried_realize(value, &value->view.shape));
     if (tensor)
         *tensor = &value->view;
     if (data)

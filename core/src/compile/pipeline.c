@@ -23,9 +23,10 @@ static nnc_status attempt(const stage_request *request, template_set *templates,
     nnc_status status = make_graph(request, templates, stage);
     stage_close(stage);
     *exe = NULL;
+    if (status == NNC_OK && request->extent == ONE_STAGE)
+        spent += stage_exported_bytes(stage);
     if (status == NNC_OK && (request->extent != ONE_STAGE || stage->exports.count > 0))
-        status = executable_create(request->compiler, stage->working, &stage->ports,
-                                   spent + stage_exported_bytes(stage), exe);
+        status = executable_create(request->compiler, stage->working, &stage->ports, spent, exe);
     if (status != NNC_OK)
         graph_destroy_working(stage->working);
     return status;

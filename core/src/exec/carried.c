@@ -2,7 +2,6 @@
 #include "exec/carried.h"
 
 #include "base/error.h"
-#include "exec/cut.h"
 #include "ir/footprint.h"
 #include "ir/state.h"
 
@@ -31,6 +30,7 @@ void carried_set_initial_shape(carried *self, const nnc_shape *shape) {
 void carried_reset(carried *self) {
     self->is_initial = true;
     self->view.shape = self->initial_shape;
+    self->spare = 0;
 }
 
 /* Loses what the room held if it has to grow. */
@@ -43,9 +43,7 @@ static nnc_status reserve(const carried *self, room *place, size_t size) {
     return NNC_OK;
 }
 
-nnc_status carried_realize(carried *self) {
-    if (!self->is_initial)
-        return NNC_OK;
+static nnc_status fill_initial(carried *self) {
     const size_t size = nnc_tensor_bytes(&self->view);
     NNC_TRY(reserve(self, &self->present, size));
     char *bytes = self->present.memory.start;
@@ -56,13 +54,63 @@ nnc_status carried_realize(carried *self) {
     return NNC_OK;
 }
 
+static void release_next(carried *self) {
+    footprint_release(self->model, &self->next.memory);
+    self->next.capacity = 0;
+}
+
+static void swap_rooms(carried *self) {
+    const room other = self->present;
+    self->present = self->next;
+    self->next = other;
+}
+
+static int64_t spare_within(const carried *self, const nnc_shape *held) {
+    const int64_t axis = self->rule.axis;
+    return axis == NNC_UNKNOWN ? 0 : held->dims[axis] - self->view.shape.dims[axis];
+}
+
+/* Rows move in the order in which none lands on one that has yet to. */
+static void move_rows(const carried *self, char *to, int64_t spare) {
+    const nnc_shape *shape = &self->view.shape;
+    const int64_t axis = self->rule.axis, length = shape->dims[axis];
+    const size_t entry =
+        (size_t)nnc_shape_span(shape, axis + 1, shape->rank) * nnc_type_size(self->view.type);
+    const int64_t rows = length > 0 ? nnc_shape_span(shape, 0, axis) : 0;
+    for (int64_t i = 0; i < rows; i++) {
+        const int64_t row = spare > self->spare ? rows - 1 - i : i;
+        memmove(to + (size_t)(row * (length + spare)) * entry,
+                self->present.memory.start + (size_t)(row * (length + self->spare)) * entry,
+                (size_t)length * entry);
+    }
+}
+
+nnc_status carried_realize(carried *self, const nnc_shape *held) {
+    if (self->is_initial)
+        return fill_initial(self);
+    const int64_t spare = spare_within(self, held);
+    const size_t size = (size_t)nnc_shape_count(held) * nnc_type_size(self->view.type);
+    if (spare == self->spare)
+        return NNC_OK;
+    if (size <= self->present.capacity) {
+        move_rows(self, self->present.memory.start, spare);
+    } else {
+        NNC_TRY(reserve(self, &self->next, size));
+        move_rows(self, self->next.memory.start, spare);
+        swap_rooms(self);
+        release_next(self);
+    }
+    self->spare = spare;
+    return NNC_OK;
+}
+
 static bool quantized_alike(const nnc_quantization *a, const nnc_quantization *b) {
     return !a->count || !b->count ||
            (a->count == b->count && memcmp(a->scales, b->scales, a->count * sizeof(float)) == 0 &&
             memcmp(a->zero_points, b->zero_points, a->count * sizeof(int32_t)) == 0);
 }
 
-nnc_status carried_expect(carried *self, const nnc_tensor *next) {
+nnc_status carried_expect(carried *self, const nnc_tensor *next, size_t bytes) {
     const nnc_tensor *declared = self->declared;
     if (next->type != declared->type || !shape_fits(&next->shape, &declared->shape))
         return error_set(NNC_ERROR_MODEL, "state '%s' is %s %s, but its next value is %s %s",
@@ -73,12 +121,7 @@ nnc_status carried_expect(carried *self, const nnc_tensor *next) {
         return error_set(NNC_ERROR_MODEL, "state '%s' and its next value are quantized differently",
                          declared->name);
     self->in_place = false;
-    return reserve(self, &self->next, nnc_tensor_bytes(next));
-}
-
-static void release_next(carried *self) {
-    footprint_release(self->model, &self->next.memory);
-    self->next.capacity = 0;
+    return reserve(self, &self->next, bytes);
 }
 
 void carried_expect_in_place(carried *self) {
@@ -86,16 +129,11 @@ void carried_expect_in_place(carried *self) {
     release_next(self);
 }
 
-static void swap_rooms(carried *self) {
-    const room spare = self->present;
-    self->present = self->next;
-    self->next = spare;
-}
-
-void carried_advance(carried *self, const nnc_shape *shape) {
+void carried_advance(carried *self, const nnc_shape *shape, const nnc_shape *held) {
     if (!self->in_place)
         swap_rooms(self);
     self->view.shape = *shape;
+    self->spare = spare_within(self, held);
     self->is_initial = false;
 }
 
@@ -119,12 +157,12 @@ nnc_status carried_write(carried *self, const nnc_shape *shape, const void *data
         swap_rooms(self);
         release_next(self);
     }
-    carried_advance(self, shape);
+    carried_advance(self, shape, shape);
     return NNC_OK;
 }
 
 void carried_truncate(carried *self, int64_t length) {
-    if (!self->is_initial)
-        cut_along_axis(self->present.memory.start, self->view.type, &self->view.shape,
-                       self->rule.axis, length);
+    int64_t *present = &self->view.shape.dims[self->rule.axis];
+    self->spare += *present - length;
+    *present = length;
 }

@@ -33,9 +33,10 @@ static nnc_status reserve_state(context_state *self, size_t profile) {
     context_select_profile(self, profile);
     for (size_t i = 0; i < self->state_count; i++) {
         carried *value = &self->states[i];
-        NNC_TRY(carried_realize(value));
-        NNC_TRY(self->current->tree ? carried_expect(value, &value->view)
-                                    : context_expect_state(self, i));
+        NNC_TRY(carried_realize(value, &value->view.shape));
+        NNC_TRY(self->current->tree
+                    ? carried_expect(value, &value->view, nnc_tensor_bytes(&value->view))
+                    : context_expect_state(self, i));
     }
     return NNC_OK;
 }
@@ -140,6 +141,15 @@ static nnc_status find_variant(context_state *self, variant **result) {
     return variant_cache_get(&self->others, self->shared, self->shapes, result);
 }
 
+/* A cache that grows seldom has the same length again. */
+static uint64_t room_for_variants(const context_state *self) {
+    for (size_t i = 0; i < self->state_count; i++)
+        if (self->states[i].rule.axis != NNC_UNKNOWN)
+            return 0;
+    const uint64_t allowed = compiler_shape_cache(self->shared->compiler);
+    return allowed - smaller_of(templates_footprint(self->shared->templates), allowed);
+}
+
 /* Changes to the variant for `self->shapes`. After a failure the current one still works. */
 static nnc_status change_variant(context_state *self) {
     if (variant_has_shapes(self->current, self->shapes))
@@ -152,10 +162,8 @@ static nnc_status change_variant(context_state *self) {
         self->current = next;
         self->bindings_changed = true;
     }
-    compiler *owner = self->shared->compiler;
-    const uint64_t allowed = compiler_shape_cache(owner);
-    const uint64_t taken = smaller_of(templates_footprint(self->shared->templates), allowed);
-    variant_cache_trim(&self->others, owner, self->current, allowed - taken);
+    variant_cache_trim(&self->others, self->shared->compiler, self->current,
+                       room_for_variants(self));
     return status;
 }
 

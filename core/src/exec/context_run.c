@@ -12,6 +12,14 @@ static size_t state_output(const context_state *self, size_t index) {
     return context_output_count(self) + index;
 }
 
+/* The tensor that a run writes a state's next value into, which may have entries to spare. */
+static const nnc_tensor *held_output(const context_state *self, size_t index) {
+    const variant *current = self->current;
+    const size_t output = state_output(self, index);
+    return current->tree ? &current->ports->outputs[output]
+                         : executable_graph(current->exe)->outputs.items[output].tensor;
+}
+
 static nnc_status bind_room(const context_state *self, size_t port_index, const room *place) {
     return instance_bind(self->current->instance, port_index,
                          &(nnc_binding){.data = place ? place->memory.start : NULL});
@@ -23,7 +31,8 @@ nnc_status context_expect_state(context_state *self, size_t index) {
     const schedule *s = executable_schedule(self->current->exe);
     if (buffer_at(s, s->ports[ports->input_count + output].host)->appends_to !=
         s->ports[state_input_port(self, index)].host)
-        return carried_expect(&self->states[index], &ports->outputs[output]);
+        return carried_expect(&self->states[index], &ports->outputs[output],
+                              nnc_tensor_bytes(held_output(self, index)));
     carried_expect_in_place(&self->states[index]);
     return NNC_OK;
 }
@@ -32,7 +41,9 @@ static nnc_status lend_state(context_state *self) {
     const port_list *ports = self->current->ports;
     for (size_t i = 0; i < self->state_count; i++) {
         carried *value = &self->states[i];
-        NNC_TRY(carried_realize(value));
+        NNC_TRY(carried_realize(
+            value,
+            &executable_graph(self->current->exe)->inputs.items[state_input_port(self, i)]->shape));
         NNC_TRY(bind_room(self, state_input_port(self, i), &value->present));
         if (self->current->tree)
             continue;
@@ -56,7 +67,7 @@ static nnc_status copy_state_from_stages(context_state *self) {
     for (size_t i = 0; i < self->state_count; i++) {
         const size_t output = state_output(self, i);
         const nnc_tensor *next = &self->current->ports->outputs[output];
-        NNC_TRY(carried_expect(&self->states[i], next));
+        NNC_TRY(carried_expect(&self->states[i], next, nnc_tensor_bytes(next)));
         if (nnc_tensor_bytes(next))
             memcpy(self->states[i].next.memory.start, stages_output(self->current->tree, output),
                    nnc_tensor_bytes(next));
@@ -105,6 +116,7 @@ nnc_status context_run(context_state *self) {
     }
     for (size_t i = 0; status == NNC_OK && i < self->state_count; i++)
         carried_advance(&self->states[i],
-                        &self->current->ports->outputs[state_output(self, i)].shape);
+                        &self->current->ports->outputs[state_output(self, i)].shape,
+                        &held_output(self, i)->shape);
     return status;
 }

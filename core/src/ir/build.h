@@ -42,6 +42,9 @@ nnc_status graph_check_stated_shape(const nnc_tensor *output, const nnc_shape *s
 /* Adds an output that borrows `name`. */
 nnc_status graph_push_output(nnc_graph *graph, const nnc_tensor *tensor, const char *name);
 
+/* Makes another tensor a working graph's output, which may have another shape. */
+void graph_redirect_output(nnc_graph *working, size_t position, const nnc_tensor *tensor);
+
 /* Notes that a node, or for NULL an output, reads the tensor. */
 void graph_link_use(const nnc_tensor *tensor, tensor_use *use, const nnc_node *node,
                     uint32_t position);

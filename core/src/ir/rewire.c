@@ -65,6 +65,19 @@ nnc_status nnc_graph_replace(nnc_graph *graph, const nnc_tensor *old,
     return graph_stick(graph, replace(graph, old, replacement));
 }
 
+void graph_redirect_output(nnc_graph *working, size_t position, const nnc_tensor *tensor) {
+    tensor_state *old = tensor_state_of(working->outputs.items[position].tensor);
+    tensor_use **link = &old->uses;
+    while ((*link)->node || (*link)->position != position)
+        link = &(*link)->next;
+    tensor_use *use = *link;
+    *link = use->next;
+    old->view.reader_count--;
+    working->outputs.items[position].tensor = tensor;
+    graph_link_use(tensor, use, NULL, (uint32_t)position);
+    working_graph_of(working)->untidy = true;
+}
+
 enum { NODE_DEAD, NODE_LIVE, NODE_OPEN, NODE_PLACED };
 
 typedef struct visit {

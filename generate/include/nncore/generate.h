@@ -30,7 +30,7 @@ NNC_API void nnc_generator_destroy(nnc_generator *generator);
 
 /* The most tokens that the model can read; INT64_MAX if the folder states no limit. */
 NNC_API int64_t nnc_generator_context_length(const nnc_generator *generator);
-/* How the cache is held: "in place", "padded" or "growing". */
+/* How the cache is held: "in place" or "growing". */
 NNC_API const char *nnc_generator_cache_kind(const nnc_generator *generator);
 /* Nonzero if the token is one that ends a turn or a text. */
 NNC_API int32_t nnc_generator_is_end(const nnc_generator *generator, int32_t token);

@@ -130,6 +130,65 @@ TEST(a_cache_grows_and_can_be_cut_back) {
     rig_end(r);
 }
 
+static const float *cache_of(nnc_context *context, int64_t *length, int64_t axis) {
+    const nnc_tensor *tensor = NULL;
+    const void *data = NULL;
+    REQUIRE_OK(nnc_context_read_state(context, 0, &tensor, &data));
+    *length = tensor->shape.dims[axis];
+    return data;
+}
+
+static void count_copied_caches(void *count, const nnc_task_report *task, uint64_t start,
+                                uint64_t end) {
+    (void)start;
+    (void)end;
+    *(int *)count += strcmp(task->op, "Concat") == 0;
+}
+
+/* Entry i of row r is 1000 * r + i. Reading the state closes its gaps, and a run opens them again.
+ */
+TEST(a_concatenated_cache_is_appended_to_in_place) {
+    enum { STEPS = 700 };
+    rig *r = rig_begin();
+    for (int64_t axis = 0; axis < 2; axis++) {
+        char model[160], pair[32];
+        snprintf(model, sizeof model,
+                 "in x:float32:%s past:float32:%s; now = Concat past x axis=%d; y = ReduceSum now "
+                 "[%d]; out y now;",
+                 axis ? "2,1" : "1,2", axis ? "2,n" : "n,2", (int)axis, (int)axis);
+        snprintf(pair, sizeof pair, "past = now @%d", (int)axis);
+        nnc_graph *graph = with_state(r, model, pair);
+        nnc_context *context = finalize(graph, SETTINGS("graph.target=cpu"));
+        int copies = 0, wrong = 0;
+        int64_t length = 0;
+        nnc_context_observe(context, count_copied_caches, &copies);
+        for (int step = 0; step < STEPS; step++) {
+            memcpy(nnc_context_input(context, 0),
+                   NNC_LIST(float, (float)length, 1000 + (float)length), 2 * sizeof(float));
+            REQUIRE_OK(nnc_context_run(context));
+            length++;
+            const float *sums = nnc_context_output(context, 0, NULL);
+            const int64_t sum = length * (length - 1) / 2;
+            wrong += sums[0] != (float)sum || sums[1] != (float)(sum + 1000 * length);
+            if (step == 300)
+                REQUIRE_OK(nnc_context_truncate_state(context, length = 100));
+            if (step % 97 != 0)
+                continue;
+            int64_t held = 0;
+            const float *cache = cache_of(context, &held, axis);
+            REQUIRE(held == length);
+            for (int64_t i = 0; i < 2 * length; i++)
+                wrong += cache[i] !=
+                         (float)(axis ? i / length * 1000 + i % length : i % 2 * 1000 + i / 2);
+        }
+        CU_ASSERT_EQUAL(wrong, 0);
+        CU_ASSERT_EQUAL(copies, 0);
+        CU_ASSERT(figures_of(graph).specialized_count < 10);
+        nnc_graph_destroy(graph);
+    }
+    rig_end(r);
+}
+
 TEST(state_passes_through_stages_and_may_change_places) {
     rig *r = rig_begin();
     nnc_graph *graph = with_state(r,

@@ -1,5 +1,6 @@
 /* The start and the end of making a stage graph. */
 #include "base/error.h"
+#include "compile/specialize/appends.h"
 #include "compile/specialize/boundary.h"
 #include "compile/specialize/walk.h"
 #include "ir/build.h"
@@ -141,6 +142,7 @@ static nnc_status finish_model(stage_graph *stage) {
         const nnc_tensor *tensor = NULL;
         NNC_TRY(stage_resolve(stage, output->tensor, &tensor));
         NNC_TRY(graph_push_output(stage->working, tensor, output->name));
+        NNC_TRY(LIST_PUSH(stage->working->pool, &stage->exports, tensor));
     }
     return graph_tidy(stage->working);
 }
@@ -150,5 +152,6 @@ nnc_status stage_specialize(const stage_request *request, stage_graph *stage) {
         NNC_TRY(stage_walk(stage));
         NNC_TRY(request->extent == WHOLE_MODEL ? finish_model(stage) : finish_stage(stage));
     }
-    return ports_describe(stage->working->pool, stage->working, stage->working, &stage->ports);
+    NNC_TRY(ports_describe(stage->working->pool, stage->working, stage->working, &stage->ports));
+    return request->extent == WHOLE_MODEL ? stage_append_in_place(stage) : NNC_OK;
 }

@@ -53,11 +53,18 @@ typedef struct counterpart {
     const nnc_tensor *working;
 } counterpart;
 
+/* The next value of a cache that has room to spare along an axis: see appends.h. */
+typedef struct spacious_cache {
+    const nnc_tensor *next;
+    int64_t axis;
+} spacious_cache;
+
 /* How a stage was made, for templates (see compile/symbolic/template.h). */
 typedef struct transcript {
     LIST(counterpart)
     entries; /* all that came from outside, but for the source graph's constants */
     LIST(emission) emissions;
+    LIST(spacious_cache) caches;
     tensor_list reads;           /* the constants that anything but a rule has read */
     LIST(counterpart) live_outs; /* what a later stage or the host may ask for */
 } transcript;
@@ -67,7 +74,7 @@ typedef struct stage_graph {
     const nnc_graph *body; /* the main graph, or the body that is being run */
     const struct stage_graph *earlier;
     nnc_graph *working;
-    port_list ports;        /* its inputs, and its outputs as they were before the passes */
+    port_list ports;        /* its inputs and outputs, as they were before any rewrite */
     transcript *transcript; /* may be NULL */
     bool is_from_template;
     uint64_t

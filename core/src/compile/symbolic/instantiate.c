@@ -161,13 +161,14 @@ static nnc_status copy_ports(copier *c, stage_graph *stage) {
     to->inputs.items = copy_tensors(c, from->inputs.items, from->inputs.count);
     to->inputs.count = to->inputs.capacity = from->inputs.count;
     to->outputs.items = duplicate(c, from->outputs.items, count, sizeof *to->outputs.items);
-    stage->ports = (port_list){to->inputs.count, count, to->inputs.items,
+    stage->ports = (port_list){to->inputs.count, count,
+                               copy_tensors(c, prototype->ports.inputs, to->inputs.count),
                                duplicate(c, prototype->ports.outputs, count, sizeof(nnc_tensor))};
     NNC_TRY(c->status);
     to->outputs.count = to->outputs.capacity = count;
     for (size_t i = 0; i < count; i++) {
         to->outputs.items[i].tensor = copy_tensor(c, to->outputs.items[i].tensor);
-        stage->ports.outputs[i].shape = to->outputs.items[i].tensor->shape;
+        stage->ports.outputs[i].shape = copy_tensor(c, prototype->exports.items[i])->shape;
     }
     return c->status;
 }

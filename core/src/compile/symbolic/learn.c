@@ -107,7 +107,7 @@ static nnc_status learn_probes(learner *l) {
 static nnc_status relate(learner *l, relation *r) {
     const symbol_history left = l->symbols.items[r->left], right = l->symbols.items[r->right];
     for (size_t k = 0; k < l->count; k++)
-        l->seen[k] = left.seen[k] * right.seen[k] + r->offset;
+        relation_apply(r, left.seen[k], right.seen[k], &l->seen[k]);
     NNC_TRY(find_symbol(l, &r->result));
     if (!left.varies && !right.varies)
         return NNC_OK;
@@ -117,17 +117,17 @@ static nnc_status relate(learner *l, relation *r) {
     return number < self->relations.count ? NNC_OK : LIST_PUSH(self->pool, &self->relations, *r);
 }
 
-static nnc_status relate_dimensions(learner *l, const symbol *dims, int64_t rank, symbol one) {
+static nnc_status relate_dimensions(learner *l, const symbol *dims, int64_t rank) {
     for (int64_t first = 0; first < rank; first++) {
         symbol_history *size = &l->symbols.items[dims[first]];
         if (size->varies && !size->is_size) {
             size->is_size = true;
             NNC_TRY(LIST_PUSH(l->result->pool, &l->result->sizes, dims[first]));
-            NNC_TRY(relate(l, &(relation){.left = dims[first], .right = one, .offset = -1}));
+            NNC_TRY(relate(l, &(relation){LAST_INDEX, .left = dims[first], .right = dims[first]}));
         }
         relation span = {.result = dims[first]};
         for (int64_t axis = first + 1; axis < rank; axis++) {
-            span = (relation){.left = span.result, .right = dims[axis]};
+            span = (relation){PRODUCT, .left = span.result, .right = dims[axis]};
             NNC_TRY(relate(l, &span));
         }
     }
@@ -138,10 +138,12 @@ static nnc_status relate_dimensions(learner *l, const symbol *dims, int64_t rank
 static nnc_status learn_relations(learner *l) {
     const graph_template *self = l->result;
     key_map shapes = {0};
-    symbol one = 0;
-    for (size_t k = 0; k < l->count; k++)
-        l->seen[k] = 1;
-    NNC_TRY(find_symbol(l, &one));
+    const transcript *script = self->prototype->transcript;
+    for (size_t i = 0; i < script->caches.count; i++) {
+        const symbol length =
+            symbols_of(self, script->caches.items[i].next)[script->caches.items[i].axis];
+        NNC_TRY(relate(l, &(relation){CACHE_CAPACITY, .left = length, .right = length}));
+    }
     for (size_t i = 0; i < self->map->tensors.count; i++) {
         const traced_tensor *entry = &self->map->tensors.items[i];
         const symbol *dims = &self->symbols[entry->first_number];
@@ -153,7 +155,7 @@ static nnc_status learn_relations(learner *l) {
         NNC_TRY(key_map_number(&shapes, l->scratch,
                                hash_bytes(0, dims, (size_t)rank * sizeof *dims), &number));
         if (number == known)
-            NNC_TRY(relate_dimensions(l, dims, rank, one));
+            NNC_TRY(relate_dimensions(l, dims, rank));
     }
     return NNC_OK;
 }

@@ -1,5 +1,6 @@
 /* Gives a template's symbols their values for new inputs, and checks its guards on the way. */
 #include "base/error.h"
+#include "compile/specialize/appends.h"
 #include "compile/specialize/boundary.h"
 #include "compile/symbolic/template.h"
 #include "ir/build.h"
@@ -109,15 +110,22 @@ static bool meets_probes(const graph_template *self, const trace *probed, soluti
     return holds;
 }
 
+bool relation_apply(const relation *r, int64_t left, int64_t right, int64_t *result) {
+    if (r->kind == PRODUCT)
+        return !__builtin_mul_overflow(left, right, result);
+    *result = r->kind == LAST_INDEX ? left - 1 : cache_capacity(left);
+    return true;
+}
+
 /* A relation whose operands are not known leaves its result unknown. */
 static bool meets_relations(const graph_template *self, solution *known) {
     for (size_t i = 0; i < self->relations.count; i++) {
         const relation *r = &self->relations.items[i];
         if (!known->is_known[r->left] || !known->is_known[r->right])
             continue;
-        int64_t product = 0;
-        if (__builtin_mul_overflow(known->values[r->left], known->values[r->right], &product) ||
-            !settle(known, r->result, product + r->offset))
+        int64_t value = 0;
+        if (!relation_apply(r, known->values[r->left], known->values[r->right], &value) ||
+            !settle(known, r->result, value))
             return false;
     }
     for (size_t i = 0; i < self->sizes.count; i++) {

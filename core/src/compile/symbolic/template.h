@@ -7,7 +7,8 @@
  *  - A probe gives a source node to its own rule again, over stand-ins for its inputs. That tells
  *    all that the rule computes, such as a convolution's output size or a clamped Slice. One probe
  *    serves all the nodes that are alike, and a node that only copies sizes needs none.
- *  - A relation gives what passes compute: the product of neighbouring dimensions, or a last index.
+ *  - A relation gives what passes compute: the product of neighbouring dimensions, a last index, or
+ * the room for a cache.
  *
  * The guard is that no symbol gets two values, that each rule makes the same nodes as before, and
  * that no symbolic size is 0 or 1. Every equality that a rule or a pass could have relied on then
@@ -20,11 +21,13 @@
 
 typedef uint32_t symbol;
 
-/* result = left * right + offset */
 typedef struct relation {
-    symbol result, left, right;
-    int32_t offset;
+    enum { PRODUCT, LAST_INDEX, CACHE_CAPACITY } kind;
+    symbol result, left, right; /* only a product has two operands; the others repeat theirs */
 } relation;
+
+/* False if the result overflows. */
+bool relation_apply(const relation *r, int64_t left, int64_t right, int64_t *result);
 
 /* A value for each symbol, as far as it is known. */
 typedef struct solution {

@@ -176,6 +176,7 @@ static void walk_boundary(walk *w, const stage_graph *stage) {
     need_all(w, working->inputs.items, working->inputs.count);
     for (size_t i = 0; i < working->outputs.count; i++)
         need_all(w, &working->outputs.items[i].tensor, 1);
+    need_all(w, stage->ports.inputs, stage->ports.input_count);
     need_all(w, stage->exports.items, stage->exports.count);
     need_all(w, stage->awaited.items, stage->awaited.count);
     for (size_t i = 0; i < stage->constants.count; i++)

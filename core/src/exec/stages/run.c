@@ -1,6 +1,5 @@
 /* Going through a body's stages, in a run or in shape inference. */
 #include "base/error.h"
-#include "exec/cut.h"
 #include "exec/stages/tree.h"
 #include "ir/build.h"
 
@@ -51,6 +50,18 @@ static nnc_status compute(stages *self, stage *s) {
     for (size_t i = 0; i < g->exports.count; i++)
         self->addresses.items[slot_of(g->exports.items[i])] = instance_output(s->instance, i);
     return instance_run(s->instance);
+}
+
+/* Keeps the first `length` entries along `axis`, closes the gaps, and updates the shape. */
+static void cut_along_axis(char *bytes, nnc_type type, nnc_shape *shape, int64_t axis,
+                           int64_t length) {
+    const size_t entry = (size_t)nnc_shape_span(shape, axis + 1, shape->rank) * nnc_type_size(type);
+    const size_t stride = (size_t)shape->dims[axis] * entry;
+    const size_t kept = (size_t)length * entry;
+    const size_t rows = kept ? (size_t)nnc_shape_span(shape, 0, axis) : 0;
+    for (size_t row = 1; row < rows; row++)
+        memmove(bytes + row * kept, bytes + row * stride, kept);
+    shape->dims[axis] = length;
 }
 
 /* Closes the gaps in place, since nothing else reads the padded tensor. */
