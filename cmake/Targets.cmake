@@ -41,8 +41,10 @@ if(NNCORE_PACKS_RELOCATIONS)
 endif()
 
 # For the files that load and compile graphs, which is no slower for it. Boards have little room.
+# A sixth of them would be unwinding tables; a debugger finds the same in a build with -g.
 function(nncore_optimize_for_size)
-  set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release,>:-Os>)
+  set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS
+                                     "$<$<CONFIG:Release,>:-Os;-fno-asynchronous-unwind-tables>")
 endfunction()
 
 # The library is shared unless a static one is asked for.

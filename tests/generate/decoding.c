@@ -76,8 +76,8 @@ TEST(keys_are_computed_again_when_a_model_changes_its_angles) {
     write_onnx(
         "long", "model.onnx",
         DECODER_INPUTS KEYS
-        "last = ReduceMax position_ids keepdims=0; far = GreaterOrEqual last #10;"
-        "shift = Cast far to=1; moved = Add new shift;"
+        "last = ReduceMax position_ids keepdims=0; beyond = GreaterOrEqual last #10;"
+        "shift = Cast beyond to=1; moved = Add new shift;"
         "present.0.key = Concat past_key_values.0.key moved axis=2;"
         "n = Shape present.0.key start=2 end=3; count = Cast n to=1; extra = Mul count shift;"
         "keys = ReduceSum present.0.key keepdims=0; sum = Sub keys extra;" LOGITS

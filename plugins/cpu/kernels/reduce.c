@@ -234,22 +234,37 @@ INLINE void run_across(const line_job *shared, const line_op op) {
         run_series(&job, &s, op, false);
 }
 
-static void softmax_piece(const line_job *shared, running_softmax *lines) {
+/* Each pass goes over several lines before the next, since a short line is one long dependency. */
+static void softmax_piece(const line_job *shared, running_softmax *all) {
+    enum { MOST_LINES = 8, MOST_FLOATS = 4096 };
     const line_job job = *shared;
-    for (int64_t i = 0; i < job.count; i++) {
-        running_softmax *line = &lines[i];
-        const series s = series_along(&job, i);
-        const vec zero = vec_splat(0);
-        const vec peak = vec_max(vec_splat(line->peak), fold(&s, zero, FOLD_PEAK, true));
-        /* While there is only -infinity, every power is to be zero. */
-        const vec powers = fold(&s, vec_max(vec_splat(-FLT_MAX), peak), FOLD_STORED_POWERS, true);
-        const float earlier = line->sum == 0 ? 0 : line->sum * expf(line->peak - first_lane(peak));
-        const float sum = earlier + first_lane(powers);
-        *line = (running_softmax){first_lane(peak), sum, sum > 0 ? earlier / sum : 0};
-        if (sum > 0)
-            finish_series(&job, &s, peak, vec_splat(1 / sum), LINE_SOFTMAX, true);
-        else
-            memset(s.out, 0, (size_t)job.length * sizeof *s.out);
+    const int64_t together = clamped(MOST_FLOATS / greater(job.length, 1), 1, MOST_LINES);
+    for (int64_t first = 0; first < job.count; first += together) {
+        const int64_t count = lesser(together, job.count - first);
+        running_softmax *lines = all + first;
+        float peaks[MOST_LINES], powers[MOST_LINES];
+        for (int64_t i = 0; i < count; i++) {
+            const series s = series_along(&job, first + i);
+            peaks[i] = first_lane(
+                vec_max(vec_splat(lines[i].peak), fold(&s, vec_splat(0), FOLD_PEAK, true)));
+        }
+        for (int64_t i = 0; i < count; i++) {
+            const series s = series_along(&job, first + i);
+            /* While there is only -infinity, every power is to be zero. */
+            const vec centre = vec_max(vec_splat(-FLT_MAX), vec_splat(peaks[i]));
+            powers[i] = first_lane(fold(&s, centre, FOLD_STORED_POWERS, true));
+        }
+        for (int64_t i = 0; i < count; i++) {
+            const series s = series_along(&job, first + i);
+            const running_softmax old = lines[i];
+            const float earlier = old.sum == 0 ? 0 : old.sum * expf(old.peak - peaks[i]);
+            const float sum = earlier + powers[i];
+            lines[i] = (running_softmax){peaks[i], sum, sum > 0 ? earlier / sum : 0};
+            if (sum > 0)
+                finish_series(&job, &s, vec_splat(0), vec_splat(1 / sum), LINE_SOFTMAX, true);
+            else
+                memset(s.out, 0, (size_t)job.length * sizeof *s.out);
+        }
     }
 }
 
