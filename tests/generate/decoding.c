@@ -73,15 +73,15 @@ TEST(the_end_of_the_context_is_an_error_that_loses_nothing) {
 /* Its keys are one greater in a run that reaches past ten positions. It takes that off again by the
  * number of keys, which is right only if all of them were computed in such runs. */
 TEST(keys_are_computed_again_when_a_model_changes_its_angles) {
-    write_onnx(
-        "long", "model.onnx",
-        DECODER_INPUTS KEYS
-        "last = ReduceMax position_ids keepdims=0; beyond = GreaterOrEqual last #10;"
-        "shift = Cast beyond to=1; moved = Add new shift;"
-        "present.0.key = Concat past_key_values.0.key moved axis=2;"
-        "n = Shape present.0.key start=2 end=3; count = Cast n to=1; extra = Mul count shift;"
-        "keys = ReduceSum present.0.key keepdims=0; sum = Sub keys extra;" LOGITS
-        "out logits present.0.key;");
+    write_onnx("long", "model.onnx",
+               DECODER_INPUTS KEYS
+               "last = ReduceMax position_ids keepdims=0; beyond = GreaterOrEqual last #10;"
+               "shift = Cast beyond to=1; moved = Add new shift;"
+               "present.0.key = Concat past_key_values.0.key moved axis=2;"
+               "n = Shape present.0.key start=2 end=3; slots = Cast n to=1; count = Add slots "
+               "slots; extra = Mul count shift;"
+               "keys = ReduceSum present.0.key keepdims=0; sum = Sub keys extra;" LOGITS
+               "out logits present.0.key;");
     write_json("long", "config.json",
                "'max_position_embeddings': 99, 'original_max_position_embeddings': 10, "
                "'rope_scaling': {'long_factor': [2]}");
