@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(nncore VERSION 0.1.0 DESCRIPTION "A small, fast neural-network runtime" LANGUAGES C)
+project(nncore VERSION 0.2.0 DESCRIPTION "A small, fast neural-network runtime" LANGUAGES C)
 
 option(NNCORE_BUILD_TOOL "Build nncore-run" ON)
 option(NNCORE_BUILD_GENERATE "Build the library nncore-generate, as the tool also does" ON)

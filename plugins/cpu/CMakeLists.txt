@@ -1,7 +1,7 @@
 # What the CPU backends share: all but the vector types and the choice of instruction set.
 file(GLOB sources CONFIGURE_DEPENDS *.c compile/*.c gemm/*.c ops/*.c halves/*.c int8/*.c lowbit/*.c)
 add_library(plugin_cpu STATIC EXCLUDE_FROM_ALL ${sources})
-target_link_libraries(plugin_cpu PUBLIC plugin_common)
+target_link_libraries(plugin_cpu PUBLIC plugin_common PRIVATE rulekit)
 # The files that only compile a graph.
 list(FILTER sources INCLUDE REGEX "(compile/(autotune|compile|fuse|overwrite|place|view|weights)|ops/(cache_append|conv|conv_method|elementwise|global_pool|matmul|movement|taps|volumes|shuffle)|int8/(conv|matmul|encodings|maps)|gemm/(byte|float)_types|cpu/(backend|processor)|halves/halves)\\.c$")
 nncore_optimize_for_size(${sources})

@@ -112,8 +112,6 @@ static nnc_status gather_block_quantized(emitter *e) {
                  NNC_ATTRS(NNC_INTS("axis", int_attr(e, "gather_axis"))));
 }
 
-enum { BYTES = 1 << NNC_INT8 | 1 << NNC_UINT8 };
-
 static const op_rule rules[] = {
     {"DequantizeBlocks", "Tf|f", BYTES, dequantize_form,
      ATTRS(INT("axis", -1), REQUIRED(INTS, "block_size"), INT("zero_point", 0),

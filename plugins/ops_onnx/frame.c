@@ -1,7 +1,7 @@
 /* nncore.Frame: its shape rule, and the same in standard operators for targets that lack it. */
 #include "ops_onnx/frame.h"
 
-#include "common/frame.h"
+#include "rulekit/frame.h"
 #include "rulekit/rule.h"
 
 /* Zero if the attribute is absent or of another kind. */

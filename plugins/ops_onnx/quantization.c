@@ -4,7 +4,7 @@
 #include "ops_onnx/blocks.h"
 #include "rulekit/quantized/quantized.h"
 
-enum { BYTES = 1 << NNC_INT8 | 1 << NNC_UINT8, STORED = BYTES | 1 << NNC_INT16 | 1 << NNC_UINT16 };
+enum { STORED = BYTES | 1 << NNC_INT16 | 1 << NNC_UINT16 };
 
 /* A scale and a zero point, either of which may be NULL, and how they spread over a tensor. */
 typedef struct parameters {

@@ -75,10 +75,12 @@ static const nnc_tensor *fold_bias(emitter *e, const nnc_tensor *bias, const nnc
 }
 
 /* A channel of nearly zero weights has steps so fine that its bias can pass 32 bits. One that only
- * a run can tell is taken as it is. */
+ * a run can tell is taken only if the model itself has it in 32 bits. */
 static bool bias_fits(emitter *e, const nnc_tensor *bias, double spare) {
     const void *steps = NULL;
-    if (e->status == NNC_OK && nnc_tensor_is_constant(bias))
+    if (!nnc_tensor_is_constant(bias))
+        return !nnc_node_is(bias->producer, "Quantize");
+    if (e->status == NNC_OK)
         e->status = e->host->read_constant(bias, &steps);
     for (int64_t i = 0; steps && i < count_of(bias); i++) {
         int32_t value = 0;

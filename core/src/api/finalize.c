@@ -7,42 +7,47 @@
 #include "compile/specialize/specialize.h"
 #include "ir/state.h"
 
-/* `given` is NULL for the first profile's shapes, which a combination of the ranges may then vary.
- */
-static nnc_status add_profile(finalization *self, const shape_list *given, const range_set *ranges,
-                              const size_t *combination, nnc_pool *scratch) {
-    const nnc_graph *source = &self->owner->source.graph;
-    nnc_shape *shapes = POOL_NEW(scratch, nnc_shape, source->inputs.count);
-    if (!shapes)
-        return NNC_ERROR_NO_MEMORY;
+/* The inputs' shapes as they were set, or else declared. */
+static void list_first_shapes(const nnc_graph *source, nnc_shape *shapes) {
     for (size_t i = 0; i < source->inputs.count; i++) {
         const tensor_state *input = tensor_state_of(source->inputs.items[i]);
-        shapes[i] = given && i < given->count ? given->items[i] : input->view.shape;
-        if (!given && input->given_shape && i < graph_first_state_input(source))
-            shapes[i] = *input->given_shape;
+        const bool is_set = input->given_shape && i < graph_first_state_input(source);
+        shapes[i] = is_set ? *input->given_shape : input->view.shape;
     }
-    if (!given)
-        ranges_apply(ranges, combination ? *combination : 0, !combination, source, shapes);
-    NNC_TRY(settle_input_shapes(source, scratch, shapes));
+}
+
+static nnc_status add_profile(finalization *self, nnc_shape *shapes, nnc_pool *scratch) {
+    NNC_TRY(settle_input_shapes(&self->owner->source.graph, scratch, shapes));
     return profiles_add(&self->profiles, shapes);
 }
 
+/* The first profile, those that the application added, and one for each combination of the ranges.
+ */
 static nnc_status add_profiles(finalization *self, nnc_pool *scratch) {
     main_graph *owner = self->owner;
+    const nnc_graph *source = &owner->source.graph;
     range_set ranges = {0};
     self->profiles.compiler = &owner->compiler;
-    NNC_TRY(scratch ? ranges_read(&owner->source.graph, scratch, &ranges) : NNC_ERROR_NO_MEMORY);
+    nnc_shape *shapes = scratch ? POOL_NEW(scratch, nnc_shape, source->inputs.count) : NULL;
+    NNC_TRY(shapes ? ranges_read(source, scratch, &ranges) : NNC_ERROR_NO_MEMORY);
     NNC_TRY(profiles_begin(&self->profiles, &owner->compiler,
                            1 + owner->profiles.count + ranges.combinations));
     NNC_TRY(hints_warn_of_unmatched(&owner->compiler));
     NNC_TRY(survey_source(&owner->compiler));
-    NNC_TRY(add_profile(self, NULL, &ranges, NULL, scratch));
-    for (size_t i = 0; i < owner->profiles.count; i++)
-        NNC_TRY(error_explain(add_profile(self, &owner->profiles.items[i], &ranges, NULL, scratch),
-                              "profile %zu", i + 1));
-    for (size_t i = 0; i < ranges.combinations; i++)
-        NNC_TRY(
-            error_explain(add_profile(self, NULL, &ranges, &i, scratch), "within graph.ranges"));
+    list_first_shapes(source, shapes);
+    ranges_apply(&ranges, 0, true, source, shapes);
+    NNC_TRY(add_profile(self, shapes, scratch));
+    for (size_t k = 0; k < owner->profiles.count; k++) {
+        const shape_list *given = &owner->profiles.items[k];
+        for (size_t i = 0; i < source->inputs.count; i++)
+            shapes[i] = i < given->count ? given->items[i] : source->inputs.items[i]->shape;
+        NNC_TRY(error_explain(add_profile(self, shapes, scratch), "profile %zu", k + 1));
+    }
+    for (size_t k = 0; k < ranges.combinations; k++) {
+        list_first_shapes(source, shapes);
+        ranges_apply(&ranges, k, false, source, shapes);
+        NNC_TRY(error_explain(add_profile(self, shapes, scratch), "within graph.ranges"));
+    }
     return NNC_OK;
 }
 

@@ -41,7 +41,7 @@ static nnc_status add_range(const nnc_graph *source, nnc_pool *pool, const char 
 
 nnc_status ranges_read(const nnc_graph *source, nnc_pool *pool, range_set *set) {
     const char *listed = settings_text(source->model->settings, "graph.ranges");
-    char *rest = pool_format(pool, "%s", listed ? listed : "");
+    char *rest = pool_text(pool, listed ? listed : "");
     *set = (range_set){0};
     if (!rest)
         return NNC_ERROR_NO_MEMORY;

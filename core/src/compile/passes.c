@@ -81,7 +81,7 @@ nnc_status passes_add(compiler *self, const nnc_pass *pass) {
             return error_set(NNC_ERROR_ARGUMENT, "pass '%s' is in the other phase", next->name);
         given.before = next->name;
     }
-    given.name = pool_format(self->source->pool, "%s", given.name);
+    given.name = pool_text(self->source->pool, given.name);
     return given.name ? insert(self, &given) : NNC_ERROR_NO_MEMORY;
 }
 

@@ -99,7 +99,7 @@ static nnc_status read_value(nnc_pool *pool, const char *value, const char *fold
 
 static nnc_status set(settings *layer, const char *key, const char *value, const char *origin,
                       const char *folder) {
-    setting entry = {.origin = pool_format(layer->pool, "%s", origin), .time = ++layer->clock};
+    setting entry = {.origin = pool_text(layer->pool, origin), .time = ++layer->clock};
     if (!entry.origin)
         return NNC_ERROR_NO_MEMORY;
     NNC_TRY(key_parse(layer->pool, key, &entry.key));

@@ -149,7 +149,7 @@ static nnc_status complete_optional_path(nnc_pool *pool, const char *path, const
 
 nnc_status value_normalize(nnc_pool *pool, const key_rule *rule, const char *text,
                            const char *folder, const char **normal) {
-    char *copy = pool_format(pool, "%s", text);
+    char *copy = pool_text(pool, text);
     if (!copy)
         return NNC_ERROR_NO_MEMORY;
     *normal = copy = text_trim(copy);

@@ -90,7 +90,7 @@ static nnc_status record(loaded_plugin *plugin, nnc_status outcome) {
         info->version = plugin->descriptor.version;
         runtime_log(runtime, NNC_LOG_DEBUG, "loaded plugin %s", path_or_name(info));
     } else {
-        info->reason = pool_format(runtime->pool, "%s", nnc_last_error());
+        info->reason = pool_text(runtime->pool, nnc_last_error());
         if (!info->reason)
             return NNC_ERROR_NO_MEMORY;
         runtime_log(runtime, info->disabled ? NNC_LOG_DEBUG : NNC_LOG_WARNING,
@@ -174,7 +174,7 @@ static nnc_status load_folder(nnc_runtime *runtime, const char *folder, int32_t 
 
 static nnc_status load_folders(nnc_runtime *runtime) {
     const char *listed = settings_text(runtime->settings, "plugins.path");
-    char *folders = pool_format(runtime->pool, "%s", listed ? listed : "");
+    char *folders = pool_text(runtime->pool, listed ? listed : "");
     const char *own = library_folder();
     const char *installed = pool_format(runtime->pool, "%s/nncore", own);
     if (!folders || !installed)

@@ -11,7 +11,7 @@
 static nnc_status list_setting(nnc_runtime *runtime, const char *key) {
     const setting *entry = settings_find(runtime->settings, key);
     const char *text = settings_text(runtime->settings, key);
-    char *value = pool_format(runtime->pool, "%s", text ? text : "");
+    char *value = pool_text(runtime->pool, text ? text : "");
     if (!value)
         return NNC_ERROR_NO_MEMORY;
     for (char *separator = value; (separator = strchr(separator, FOLDER_SEPARATOR[0]));)

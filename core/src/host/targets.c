@@ -55,7 +55,7 @@ static nnc_status open_once(nnc_runtime *runtime, offer_entry *entry) {
     const nnc_status status = open_backend(runtime, entry);
     if (status != NNC_ERROR_UNSUPPORTED)
         return status;
-    entry->refusal = pool_format(runtime->pool, "%s", nnc_last_error());
+    entry->refusal = pool_text(runtime->pool, nnc_last_error());
     return entry->refusal ? status : NNC_ERROR_NO_MEMORY;
 }
 

@@ -144,8 +144,8 @@ static nnc_status map_descriptor(mapping *map) {
 static nnc_status map_file(model_files *files, const char *name, const char *path, int flags,
                            const void **data, size_t *size) {
     mapping *map = POOL_NEW(files->pool, mapping, 1);
-    if (!map || !(map->name = pool_format(files->pool, "%s", name)) ||
-        !(map->watch.path = pool_format(files->pool, "%s", path)))
+    if (!map || !(map->name = pool_text(files->pool, name)) ||
+        !(map->watch.path = pool_text(files->pool, path)))
         return NNC_ERROR_NO_MEMORY;
     NNC_TRY(pool_reserve(files->pool, &files->mappings.items, &files->mappings.capacity,
                          files->mappings.count + 1, sizeof *files->mappings.items));

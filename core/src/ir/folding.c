@@ -70,27 +70,6 @@ const nnc_tensor *import_constant(nnc_graph *working, const nnc_tensor *constant
     return &copy->view;
 }
 
-/* ---- Shape values ---- */
-
-bool could_be_shape_value(const nnc_tensor *tensor) {
-    return nnc_tensor_is_constant(tensor) && !nnc_tensor_is_quantized(tensor) &&
-           nnc_shape_count(&tensor->shape) <= SHAPE_VALUE_COUNT;
-}
-
-bool is_shape_value(const nnc_tensor *tensor) {
-    if (!could_be_shape_value(tensor) || tensor->producer)
-        return false;
-    const tensor_state *holder = holder_of(tensor);
-    return graph_is_working(holder->graph) && !holder->view.producer && !holder->fill;
-}
-
-nnc_status make_shape_value(tensor_state *tensor, const void *elements) {
-    tensor->view.kind = NNC_TENSOR_CONSTANT;
-    NNC_TRY(graph_copy_elements(tensor->graph, elements, nnc_tensor_bytes(&tensor->view),
-                                &tensor->data));
-    return identify_stored(tensor, false);
-}
-
 /* ---- Temporary values ---- */
 
 /* Room for a value, which stays the caller's until keep_value() or release_room(). */

@@ -27,7 +27,7 @@ nnc_status graph_stick(nnc_graph *graph, nnc_status status) {
     nnc_graph *root = graph->root;
     if (status == NNC_OK || status == STATUS_DEFERRED || root->status != NNC_OK)
         return status;
-    root->failure = pool_format(root->pool, "%s", nnc_last_error());
+    root->failure = pool_text(root->pool, nnc_last_error());
     root->status = root->failure ? status : NNC_ERROR_NO_MEMORY;
     return root->status;
 }

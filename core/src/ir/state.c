@@ -159,7 +159,7 @@ static nnc_status apply_pair(nnc_graph *graph, char *text, bool must_match) {
 }
 
 static nnc_status apply_pairs(nnc_graph *graph, const char *pairs, bool must_match) {
-    char *rest = pool_format(graph->pool, "%s", pairs);
+    char *rest = pool_text(graph->pool, pairs);
     if (!rest)
         return NNC_ERROR_NO_MEMORY;
     while (rest) {

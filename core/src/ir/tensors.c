@@ -47,7 +47,7 @@ static nnc_status copy_dim_names(nnc_pool *pool, const char *const *names, tenso
     for (int64_t axis = 0; names && axis < tensor->view.shape.rank; axis++) {
         if (!names[axis] || !names[axis][0])
             continue;
-        copies[axis] = pool_format(pool, "%s", names[axis]);
+        copies[axis] = pool_text(pool, names[axis]);
         if (!copies[axis])
             return NNC_ERROR_NO_MEMORY;
     }
@@ -231,7 +231,7 @@ static nnc_status add_output(nnc_graph *graph, const nnc_tensor *tensor, const c
             return NNC_ERROR_NO_MEMORY;
     }
     if (name && !tensor->name[0]) {
-        const char *copy = pool_format(graph->pool, "%s", name);
+        const char *copy = pool_text(graph->pool, name);
         if (!copy)
             return NNC_ERROR_NO_MEMORY;
         tensor_state_of(tensor)->view.name = copy;

@@ -43,6 +43,33 @@ static void narrow_batch(uint16_t *restrict to, const float *restrict from, nnc_
     }
 }
 
+/* A piece of a panel, in the type that the model stores. */
+typedef union tile {
+    float floats[BATCH];
+    uint16_t narrow[BATCH];
+    char bytes[BATCH * sizeof(float)];
+} tile;
+
+/* Takes `height` rows of `count` columns into rows that are `width` long, and pads with zeros. */
+static void gather_tile(const packing *p, const char *from, int64_t height, int64_t count,
+                        int64_t width, tile *to) {
+    const narrow_matrix m = *(const narrow_matrix *)p->params;
+    const int64_t size = (int64_t)nnc_type_size(m.stored);
+    if (count * height < BATCH)
+        memset(to, 0, sizeof *to);
+    if (m.filter.output_stride == 1)
+        for (int64_t i = 0; i < height; i++)
+            memcpy(to->bytes + i * width * size, from + i * m.filter.input_stride * size,
+                   (size_t)(count * size));
+    else if (m.stored == NNC_FLOAT32)
+        p->kernels->transpose(from, m.filter.output_stride, count, height, to->floats, width);
+    else
+        for (int64_t n = 0; n < count; n++)
+            for (int64_t i = 0; i < height; i++)
+                memcpy(&to->narrow[i * width + n], from + (n * m.filter.output_stride + i) * size,
+                       sizeof *to->narrow);
+}
+
 /* Some rows of the panel that starts at column `first`. */
 static void pack_rows(const packing *p, const char *source, row_range rows, int64_t first,
                       uint16_t *panels) {
@@ -50,33 +77,16 @@ static void pack_rows(const packing *p, const char *source, row_range rows, int6
     const filter_shape f = m.filter;
     const int64_t size = (int64_t)nnc_type_size(m.stored);
     const int64_t width = gemm_panel_width(p->kernels, f.outputs - first);
-    const int64_t count = lesser(width, f.outputs - first);
     for (int64_t k = rows.begin, height = 0; k < rows.end; k += height) {
-        height = lesser(BATCH / width / p->kernels->lanes * p->kernels->lanes, rows.end - k);
-        const char *from = source + (k * f.input_stride + first * f.output_stride) * size;
-        union {
-            float floats[BATCH];
-            uint16_t narrow[BATCH];
-            char bytes[BATCH * sizeof(float)];
-        } tile;
+        tile stored;
         uint16_t narrow[BATCH];
-        if (count * height < BATCH)
-            memset(&tile, 0, sizeof tile);
-        if (f.output_stride == 1)
-            for (int64_t i = 0; i < height; i++)
-                memcpy(tile.bytes + i * width * size, from + i * f.input_stride * size,
-                       (size_t)(count * size));
-        else if (m.stored == NNC_FLOAT32)
-            p->kernels->transpose(from, f.output_stride, count, height, tile.floats, width);
-        else
-            for (int64_t n = 0; n < count; n++)
-                for (int64_t i = 0; i < height; i++)
-                    memcpy(&tile.narrow[i * width + n], from + (n * f.output_stride + i) * size,
-                           sizeof *narrow);
+        height = lesser(BATCH / width / p->kernels->lanes * p->kernels->lanes, rows.end - k);
+        gather_tile(p, source + (k * f.input_stride + first * f.output_stride) * size, height,
+                    lesser(width, f.outputs - first), width, &stored);
         if (m.stored == NNC_FLOAT32)
-            narrow_batch(narrow, tile.floats, m.kept);
+            narrow_batch(narrow, stored.floats, m.kept);
         memcpy(panels + first * f.inputs + k * width,
-               m.stored == NNC_FLOAT32 ? narrow : tile.narrow,
+               m.stored == NNC_FLOAT32 ? narrow : stored.narrow,
                (size_t)(height * width) * sizeof *narrow);
     }
 }

@@ -1,7 +1,7 @@
 /* nncore.Frame in one pass. For each row of the result, the frame's rows are blended into a line of
  * floats, each channel is resampled from that, and the colours are mixed. Interleaved channels
  * share one line, and only the rows that the taps reach are ever read. */
-#include "common/frame.h"
+#include "rulekit/frame.h"
 #include "cpu/kernels/unroll.h"
 #include "cpu/ops/taps.h"
 

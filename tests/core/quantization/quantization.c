@@ -51,6 +51,11 @@ TEST(sums_that_would_pass_32_bits_do_not_wrap) {
                  "w = DequantizeLinear j 0.0000000001 z; b = Cast [10] to=1; r = Conv x w b;"
                  "y = QuantizeLinear r 1.0 z; out y;",
                  "1,1,1:5", "1,1,1:10");
+    check_values("in a:int8:1,1,1 b:float32:1; " ZERO_POINTS
+                 "x = DequantizeLinear a 1.0 z; k = Cast [100] to=3; j = Reshape k [1,1,1];"
+                 "w = DequantizeLinear j 0.0000000001 z; r = Conv x w b;"
+                 "y = QuantizeLinear r 1.0 z; out y;",
+                 "1,1,1:5 1:10", "1,1,1:10");
     check_values("in v:uint8:1; o = Cast #0 to=2; a = Expand v [1,1,3000,3000];"
                  "x = DequantizeLinear a 1.0 o; r = GlobalAveragePool x;"
                  "y = QuantizeLinear r 4.0 o; out y;",

@@ -9,10 +9,11 @@ enum { LONGEST_SIDE = 1 << 20 };
 
 typedef struct format {
     uint8_t channels;
-    uint8_t pixel_size;             /* samples for each pixel, in the first plane */
-    uint8_t planes;                 /* chroma that has a plane of its own has half the rows */
-    uint8_t offsets[MOST_CHANNELS]; /* of R, G, B and A, or of Y, U and V, within their plane */
-    uint8_t chroma_step;            /* zero unless it is YUV */
+    uint8_t pixel_size; /* samples for each pixel, in the first plane */
+    uint8_t planes;     /* chroma that has a plane of its own has half the rows */
+    uint8_t
+        offsets[FRAME_MOST_CHANNELS]; /* of R, G, B and A, or of Y, U and V, within their plane */
+    uint8_t chroma_step;              /* zero unless it is YUV */
 } format;
 
 static const format formats[] = {
@@ -86,7 +87,7 @@ nnc_status frame_lay_out(nnc_frame_spec *spec, bool with_alpha, frame_layout *la
 
 /* A level is the sum of each of the frame's channels times its weight, and of the constant. */
 typedef struct level {
-    double weights[MOST_CHANNELS], constant;
+    double weights[FRAME_MOST_CHANNELS], constant;
 } level;
 
 /* Of red, green and blue in luma. */

@@ -2,23 +2,14 @@
 #ifndef CORE_API_FRAMES_FORMATS_H
 #define CORE_API_FRAMES_FORMATS_H
 
+#include "rulekit/frame.h"
+
 #include <nncore/frames.h>
-
-#include <stdbool.h>
-
-enum { MOST_CHANNELS = 4 };
-
-/* One channel of the crop, in samples: a row of the attribute `planes`. */
-typedef struct frame_plane {
-    int64_t offset, row_stride, step, height, width;
-} frame_plane;
-
-enum { PLANE_FIELDS = sizeof(frame_plane) / sizeof(int64_t) };
 
 typedef struct frame_layout {
     int64_t sample_count; /* of the whole frame */
     int channels;
-    frame_plane planes[MOST_CHANNELS];
+    frame_plane planes[FRAME_MOST_CHANNELS];
 } frame_layout;
 
 /* Checks the spec, and fills in its stride and its crop. Alpha is left out unless it is wanted. */

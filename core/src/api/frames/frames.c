@@ -143,13 +143,14 @@ static const nnc_tensor *suit_to_input(nnc_graph *graph, const picture *p, const
 
 static nnc_status add_nodes(nnc_graph *graph, size_t index, const nnc_frame_spec *spec,
                             const frame_layout *layout, const picture *p, window w) {
-    float colors[MOST_CHANNELS * (MOST_CHANNELS + 1)], gains[MOST_CHANNELS], biases[MOST_CHANNELS];
-    int64_t planes[MOST_CHANNELS * PLANE_FIELDS];
+    float colors[FRAME_MOST_CHANNELS * (FRAME_MOST_CHANNELS + 1)], gains[FRAME_MOST_CHANNELS],
+        biases[FRAME_MOST_CHANNELS];
+    int64_t planes[FRAME_MOST_CHANNELS * FRAME_PLANE_FIELDS];
     NNC_TRY(find_gains(spec, p, gains, biases));
     frame_colors(spec, layout->channels, (int)p->channels, colors);
     memcpy(planes, layout->planes, sizeof planes);
     const nnc_attr attrs[] = {
-        NNC_INT_ARRAY("planes", PLANE_FIELDS * layout->channels, planes),
+        NNC_INT_ARRAY("planes", FRAME_PLANE_FIELDS * layout->channels, planes),
         NNC_INTS("sizes", w.height, w.width),
         NNC_INTS("pads", w.top, w.left, p->height - w.top - w.height, p->width - w.left - w.width),
         NNC_INTS("antialias", (spec->flags & NNC_FRAME_ANTIALIAS) != 0),

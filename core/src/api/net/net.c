@@ -78,7 +78,7 @@ void nnc_net_hint(nnc_net *net, const char *key, const char *value) {
 void nnc_net_name(nnc_net *net, const char *name) {
     if (!net_is_sound(net) || !name)
         return;
-    net->next_name = pool_format(net->graph->pool, "%s", name);
+    net->next_name = pool_text(net->graph->pool, name);
     net_settle(net, net->next_name ? NNC_OK : NNC_ERROR_NO_MEMORY);
 }
 

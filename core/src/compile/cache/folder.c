@@ -71,7 +71,7 @@ static nnc_status evict(const nnc_runtime *runtime, DIR *listing, uint64_t exces
     for (entry_file entry; next_entry(listing, &entry);) {
         if (entry.last_use > recently)
             continue;
-        entry.name = pool_format(pool, "%s", entry.name);
+        entry.name = pool_text(pool, entry.name);
         NNC_TRY(entry.name ? LIST_PUSH(pool, &idle, entry) : NNC_ERROR_NO_MEMORY);
     }
     if (idle.count)

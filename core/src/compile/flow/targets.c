@@ -51,7 +51,7 @@ static nnc_status look_up(chooser *c, const char *name, named_target *found) {
         return error_set(NNC_ERROR_CONFIG, "graph.fallback is off, and %s", nnc_last_error());
     if (status == NNC_ERROR_UNSUPPORTED && strcmp(name, "cpu") != 0) {
         found->target = NULL;
-        found->absence = pool_format(c->flow->pool, "%s", nnc_last_error());
+        found->absence = pool_text(c->flow->pool, nnc_last_error());
         if (!found->absence)
             return NNC_ERROR_NO_MEMORY;
         runtime_log(c->runtime, NNC_LOG_WARNING, "%s; falling back", found->absence);
@@ -159,7 +159,7 @@ static nnc_status choose(chooser *c, const nnc_node *node) {
     node_state *state = node_state_of(node);
     state->target = ch.target;
     state->reason = hint ? "its hint" : "the graph's target";
-    if (ch.reason[0] && !(state->reason = pool_format(c->flow->graph->pool, "%s", ch.reason)))
+    if (ch.reason[0] && !(state->reason = pool_text(c->flow->graph->pool, ch.reason)))
         return NNC_ERROR_NO_MEMORY;
     if (!ch.target)
         return add_refusal(c, node);
@@ -251,7 +251,7 @@ static nnc_status add_veto(const nnc_node *node, veto added) {
 
 nnc_status flow_veto(nnc_graph *working, const nnc_node *node, const target *refuser,
                      const char *cause) {
-    const veto added = {refuser, pool_format(working->pool, "%s", cause)};
+    const veto added = {refuser, pool_text(working->pool, cause)};
     if (!added.cause)
         return NNC_ERROR_NO_MEMORY;
     if (node && target_of(node) == refuser)

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "ir/folding.h"
 #include "ir/ops/ops.h"
+#include "ir/shape_values.h"
 
 nnc_status emission_begin(nnc_graph *working, const nnc_node *node, emission *self) {
     const nnc_tensor **tensors =

@@ -6,6 +6,7 @@
 
 #include "compile/specialize/specialize.h"
 #include "ir/folding.h"
+#include "ir/shape_values.h"
 
 /* ---- The numbers of a tensor or an attribute ---- */
 

@@ -133,7 +133,7 @@ static const op_rule rules[] = {
            LIST_OF(INTS, "output_shape"))},
     {"DeformConv", "TTT|TT", FLOATS, deform_conv,
      ATTRS(WINDOW, INT("group", 1), INT("offset_group", 1))},
-    {"MaxPool", "T", FLOATS | 1 << NNC_INT8 | 1 << NNC_UINT8, pool,
+    {"MaxPool", "T", FLOATS | BYTES, pool,
      ATTRS(WINDOW, INT("ceil_mode", 0), INT("storage_order", 0)), .outputs = 2},
 };
 

@@ -1,6 +1,6 @@
 /* The attributes of nncore.Frame, which docs/operator-forms.md describes. */
-#ifndef COMMON_FRAME_H
-#define COMMON_FRAME_H
+#ifndef RULEKIT_FRAME_H
+#define RULEKIT_FRAME_H
 
 #include <nncore/util.h>
 
