@@ -1,5 +1,5 @@
 /* Questions about canonical nodes that passes and quantized folding both ask. */
-#include "rulekit/forms.h"
+#include "rulekit/rule.h"
 
 bool node_is_any(const nnc_node *node, const char *const *ops) {
     while (*ops && !nnc_node_is(node, *ops))
@@ -49,14 +49,15 @@ int64_t axis_after_move(const nnc_node *node, int64_t axis) {
     return -1;
 }
 
-bool join_pads(const nnc_node *pad, const nnc_node *conv, int64_t pads[2 * NNC_MAX_RANK]) {
+bool join_pads(const emitter *e, const nnc_node *pad, const nnc_node *conv,
+               int64_t pads[2 * NNC_MAX_RANK]) {
     const nnc_shape *shape = &pad->inputs[0]->shape;
     const int64_t *added = nnc_attr_ints(pad, "pads");
     const int64_t *own = nnc_attr_ints(conv, "pads");
     int64_t count = 0;
     for (int64_t i = 0; i < 2 * shape->rank; i++) {
         const bool is_spatial = i % shape->rank >= 2;
-        if (is_spatial ? own[count] + added[i] > INT32_MAX : added[i] != 0)
+        if (is_spatial ? pinned(e, own[count]) + pinned(e, added[i]) > INT32_MAX : added[i] != 0)
             return false;
         if (is_spatial) {
             pads[count] = own[count] + added[i];

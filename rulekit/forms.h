@@ -4,6 +4,8 @@
 
 #include <nncore/util.h>
 
+struct emitter;
+
 /* Whether the node, which may be NULL, is one of these ONNX operators. The list ends with NULL. */
 bool node_is_any(const nnc_node *node, const char *const *ops);
 #define NODE_IS_ANY(node, ...) node_is_any(node, NNC_LIST(const char *, __VA_ARGS__, NULL))
@@ -24,6 +26,7 @@ int64_t axis_after_move(const nnc_node *node, int64_t axis);
 
 /* The pads with which a Conv does the work of the Pad before it, if that adds zeros. False if the
  * Pad adds images or channels, or has none to start from. */
-bool join_pads(const nnc_node *pad, const nnc_node *conv, int64_t pads[2 * NNC_MAX_RANK]);
+bool join_pads(const struct emitter *e, const nnc_node *pad, const nnc_node *conv,
+               int64_t pads[2 * NNC_MAX_RANK]);
 
 #endif

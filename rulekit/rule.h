@@ -270,6 +270,12 @@ nnc_status broadcast(emitter *e, nnc_shape *shape, const nnc_shape *other);
 nnc_status expect_fits(emitter *e, const nnc_tensor *x, const char *role, const nnc_shape *shape);
 nnc_status expect_size(emitter *e, const nnc_shape *shape);
 
+/* For a size or an attribute that a rewrite computes with: see NNC_PASS_ANY_SIZE. Returns it. */
+static inline int64_t pinned(const emitter *e, int64_t number) {
+    e->host->builder->pin(e->graph, number);
+    return number;
+}
+
 /* ---- Results ---- */
 
 typedef struct result {

@@ -245,9 +245,9 @@ static mask_halves split_move(search *s, const nnc_node *node) {
     mask_halves h = split(s, node->inputs[0]);
     if (!h.is_causal && h.past == node->inputs[0])
         return (mask_halves){x, x};
-    if (nnc_node_is(node, "Slice")) {
+    if (h.is_causal && nnc_node_is(node, "Slice")) {
         const int64_t *end = nnc_attr_ints(node, "starts") + x->shape.rank;
-        h.offset += end[-2] - end[-1];
+        h.offset += pinned(s->e, end[-2]) - pinned(s->e, end[-1]);
     }
     h.past = repeat_move(s->e, node, h.past);
     h.future = h.is_causal ? repeat_move(s->e, node, h.future) : h.past;

@@ -40,7 +40,8 @@ static part part_gathered(emitter *e, const nnc_node *gather) {
     part kept = {nnc_attr_int(gather, "axis", 0), 0, 1};
     memcpy(&kept.start, data, sizeof kept.start);
     const int64_t size = gather->inputs[0]->shape.dims[kept.axis];
-    kept.start += kept.start < 0 ? size : 0;
+    if (kept.start < 0)
+        kept.start += kept.start == -1 ? size : pinned(e, size);
     return size > 1 && kept.start >= 0 && kept.start < size ? kept : (part){0};
 }
 
@@ -130,7 +131,9 @@ static const nnc_tensor *narrow(emitter *e, const demand *demands, const nnc_nod
         a.parts[QUERY] = inputs[QUERY];
         a.bias = inputs[ATTENTION_BIAS];
         a.mask = inputs[ATTENTION_MASK];
-        a.causal_offset += needed.start;
+        if (a.is_causal)
+            a.causal_offset +=
+                pinned(e, a.causal_offset) == 0 ? needed.start : pinned(e, needed.start);
         return append_attention(e, &a);
     }
     nnc_shape shape = node->outputs[0]->shape;

@@ -8,7 +8,7 @@ static const nnc_tensor *absorb_pad(emitter *e, const nnc_node *conv) {
     int64_t pads[2 * NNC_MAX_RANK];
     if (!nnc_node_is(pad, "Pad") || !node_attr_is(pad, "mode", "constant") ||
         nnc_node_input(pad, 1) || !same_quantization(pad->inputs[0], pad->outputs[0]) ||
-        !join_pads(pad, conv, pads))
+        !join_pads(e, pad, conv, pads))
         return NULL;
     const int64_t spatial_rank = pad->inputs[0]->shape.rank - 2;
     return rebuild(e, conv, NNC_INPUTS(pad->inputs[0], conv->inputs[1], nnc_node_input(conv, 2)),

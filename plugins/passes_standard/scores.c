@@ -66,15 +66,17 @@ static bool set_fill(attention *a, double fill, fill_mode mode) {
     return true;
 }
 
-static void set_causal(attention *a, int64_t offset) {
-    a->causal_offset = a->is_causal && a->causal_offset < offset ? a->causal_offset : offset;
+static void set_causal(scores *s, int64_t offset) {
+    attention *a = &s->a;
+    if (!a->is_causal || pinned(s->e, offset) < pinned(s->e, a->causal_offset))
+        a->causal_offset = offset;
     a->is_causal = true;
 }
 
 bool hide_future(scores *s, int64_t offset) {
     if (!set_fill(&s->a, -INFINITY, FILL_REPLACE))
         return false;
-    set_causal(&s->a, offset);
+    set_causal(s, offset);
     return true;
 }
 
@@ -104,7 +106,7 @@ static bool add_causal(scores *s, const mask_halves *h, const nnc_shape *own) {
     if ((!is_bare && !replaces) || (hides(a) && penalty != -INFINITY) ||
         !set_fill(a, penalty, is_bare ? FILL_ADD : FILL_REPLACE))
         return false;
-    set_causal(a, h->offset);
+    set_causal(s, h->offset);
     if (!is_bare)
         a->bias = a->bias ? binary(s->e, "Add", a->bias, in_four_axes(s, h->past, own))
                           : in_four_axes(s, h->past, own);
@@ -159,7 +161,7 @@ bool fill_scores(scores *s, const nnc_tensor *condition, bool keeps, double fill
     if (!(fill < INFINITY) || !set_fill(&s->a, fill, FILL_REPLACE))
         return false;
     if (h.is_causal)
-        set_causal(&s->a, h.offset);
+        set_causal(s, h.offset);
     if (is_number(e, h.past, keeps))
         return true;
     const nnc_tensor *visible = h.past;

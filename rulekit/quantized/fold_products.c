@@ -122,12 +122,12 @@ const nnc_tensor *fold_product(emitter *e, const nnc_node *node, const encoding 
     if (!x)
         return NULL;
     const nnc_tensor *inputs[] = {x, w, bias ? fold_bias(e, bias, x, w) : NULL};
-    if (!bias_fits(e, inputs[2], spare_range(node, w)))
+    if (inputs[2] && !bias_fits(e, inputs[2], spare_range(node, w)))
         return NULL;
     int64_t pads[MAX_LISTED];
     /* A convolution pads with zeros at no cost. */
     if (nnc_node_is(node, "Conv") && is_pad_with_zeros(e, x->producer) &&
-        join_pads(x->producer, node, pads)) {
+        join_pads(e, x->producer, node, pads)) {
         inputs[0] = x->producer->inputs[0];
         return append_padded(e, node, pads, inputs, wanted);
     }

@@ -187,13 +187,18 @@ typedef struct nnc_builder {
 
     /* As nnc_graph_add_metadata(), for formats. */
     nnc_status (*add_metadata)(nnc_graph *graph, const nnc_metadata *entry);
+
+    /* For a pass with NNC_PASS_ANY_SIZE: what it makes holds only while this size or attribute has
+     * the value that it has now. */
+    void (*pin)(nnc_graph *graph, int64_t number);
 } nnc_builder;
 
 enum { NNC_PHASE_BEFORE_TARGETS = 0, NNC_PHASE_AFTER_TARGETS = 1 };
 
-/* The pass asks of sizes only whether they, or products of neighbouring ones, are equal or 1, and
- * puts no others into the graph. What it made of some shapes may then be used for others unasked.
- */
+/* What the pass made of some shapes may be used for others. It may copy sizes and attributes,
+ * multiply neighbouring sizes, take one from a size, and ask whether such numbers are equal. Any
+ * that it uses in another way it gives to pin(). A constant that it reads is pinned unasked, unless
+ * it calls next_node() before it replaces anything. */
 enum { NNC_PASS_ANY_SIZE = 1 << 0 };
 
 /* A rewrite, run at each finalization on a working copy of the graph in which every shape is

@@ -85,9 +85,17 @@ nnc_status passes_add(compiler *self, const nnc_pass *pass) {
     return given.name ? insert(self, &given) : NNC_ERROR_NO_MEMORY;
 }
 
-static nnc_status find_disabled(const compiler *self, bool *disabled) {
+static nnc_status find_disabled(const compiler *self, nnc_pool *pool, bool **result) {
     static const char separators[] = ", ;\t";
-    const char *list = settings_text(self->source->model->settings, "graph.disable_passes");
+    const settings *layer = self->source->model->settings;
+    const char *list = settings_text(layer, "graph.disable_passes");
+    bool *disabled = *result = POOL_NEW(pool, bool, self->passes.count);
+    if (!disabled)
+        return NNC_ERROR_NO_MEMORY;
+    if (!settings_number(layer, "graph.rewrites")) {
+        memset(disabled, true, self->passes.count);
+        return NNC_OK;
+    }
     while (list && *(list += strspn(list, separators))) {
         char name[128];
         const size_t length = strcspn(list, separators);
@@ -106,6 +114,7 @@ static nnc_status run_pass(const nnc_pass *pass, nnc_graph *working) {
     error_set(NNC_OK, "it failed, and gave no reason");
     nnc_status status = pass->run(pass->user, &graph_builder, working);
     graph_stand_for(working, NULL);
+    graph_forget_idle_reads(working);
     if (working->status != NNC_OK)
         status = nnc_graph_status(working);
     if (status == NNC_OK)
@@ -116,22 +125,21 @@ static nnc_status run_pass(const nnc_pass *pass, nnc_graph *working) {
 }
 
 nnc_status passes_run(const compiler *self, nnc_graph *working, int32_t phase) {
+    bool *disabled = NULL;
     NNC_TRY(graph_tidy(working));
-    if (!settings_number(working->model->settings, "graph.rewrites"))
-        return NNC_OK;
-    bool *disabled = POOL_NEW(working->pool, bool, self->passes.count);
-    if (!disabled)
-        return NNC_ERROR_NO_MEMORY;
-    NNC_TRY(find_disabled(self, disabled));
+    NNC_TRY(find_disabled(self, working->pool, &disabled));
     for (size_t i = 0; i < self->passes.count; i++)
         if (self->passes.items[i]->phase == phase && !disabled[i])
             NNC_TRY(run_pass(self->passes.items[i], working));
     return NNC_OK;
 }
 
-const nnc_pass *passes_find_particular(const compiler *self) {
-    for (size_t i = 0; i < self->passes.count; i++)
-        if (!(self->passes.items[i]->flags & NNC_PASS_ANY_SIZE))
-            return self->passes.items[i];
-    return NULL;
+nnc_status passes_find_particular(const compiler *self, nnc_pool *scratch, const nnc_pass **found) {
+    bool *disabled = NULL;
+    *found = NULL;
+    NNC_TRY(find_disabled(self, scratch, &disabled));
+    for (size_t i = 0; !*found && i < self->passes.count; i++)
+        if (!disabled[i] && !(self->passes.items[i]->flags & NNC_PASS_ANY_SIZE))
+            *found = self->passes.items[i];
+    return NNC_OK;
 }

@@ -11,7 +11,7 @@ nnc_status passes_add(compiler *self, const nnc_pass *pass);
 /* Runs one phase's passes, then drops dead nodes and brings order and reader counts up to date. */
 nnc_status passes_run(const compiler *self, nnc_graph *working, int32_t phase);
 
-/* The first pass without NNC_PASS_ANY_SIZE, or NULL. */
-const nnc_pass *passes_find_particular(const compiler *self);
+/* The first pass that runs and lacks NNC_PASS_ANY_SIZE, or NULL. */
+nnc_status passes_find_particular(const compiler *self, nnc_pool *scratch, const nnc_pass **found);
 
 #endif

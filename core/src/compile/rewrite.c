@@ -28,6 +28,7 @@ static nnc_status rewrite(const compiler *owner, nnc_graph *working, nnc_pool *s
     NNC_TRY(flow_create(working, scratch, &nodes));
     NNC_TRY(flow_order_for_peak(&nodes));
     adopt_order(working, &nodes);
+    graph_forget_idle_reads(working);
     return NNC_OK;
 }
 

@@ -153,6 +153,7 @@ nnc_status carried_write(carried *self, const nnc_shape *shape, const void *data
         pages_copy_sparsely(&self->next.memory, data, size);
     else if (size)
         memmove(self->next.memory.start, data, size);
+    /* Advancing swaps the rooms only of a value that has two. */
     if (self->in_place) {
         swap_rooms(self);
         release_next(self);

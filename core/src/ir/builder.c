@@ -1,6 +1,7 @@
 /* The builder's table, and those of its calls that only lowerings and passes have. */
 #include "base/error.h"
 #include "ir/build.h"
+#include "ir/identity.h"
 
 #include <nncore/util.h>
 
@@ -53,6 +54,17 @@ static const nnc_node *reader_of(const nnc_tensor *tensor, uint32_t index) {
     return use ? use->node : NULL;
 }
 
+static void pin(nnc_graph *graph, int64_t number) {
+    if (graph_is_working(graph))
+        working_graph_of(graph)->pins = hash_word(working_graph_of(graph)->pins, (uint64_t)number);
+}
+
+static const nnc_node *next_node(const nnc_graph *graph, const nnc_node *node) {
+    if (graph && graph_is_working(graph))
+        graph_forget_idle_reads(graph);
+    return nnc_graph_next_node(graph, node);
+}
+
 static nnc_pool *pool_of(nnc_graph *graph) {
     return graph->pool;
 }
@@ -70,7 +82,7 @@ const nnc_builder graph_builder = {
     .apply = nnc_graph_apply,
     .add_output = nnc_graph_add_output,
     .add_subgraph = nnc_graph_add_subgraph,
-    .next_node = nnc_graph_next_node,
+    .next_node = next_node,
     .replace = nnc_graph_replace,
     .add_state = nnc_graph_add_state,
     .append_node = append_node,
@@ -81,5 +93,6 @@ const nnc_builder graph_builder = {
     .reader = reader_of,
     .pool = pool_of,
     .setting = setting_of,
+    .pin = pin,
     .add_metadata = nnc_graph_add_metadata,
 };

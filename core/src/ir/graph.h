@@ -125,10 +125,13 @@ typedef struct working_graph {
     uint32_t tidy_count;
     uint32_t lowering_depth;
     const char *words[64]; /* operators' and attributes' names that nodes share, by hash */
-    tensor_list *reads;    /* if not NULL, gets the constants of working graphs that are read */
-    bool untidy;           /* it has changed since graph_tidy() */
-    bool is_particular;    /* code that no template can vouch for has seen its sizes */
-    bool is_kept;          /* a template owns it, so graph_destroy_working() does nothing */
+    /* For templates. If not NULL, `reads` gets the constants of working graphs that are read. */
+    tensor_list *reads;
+    size_t used_reads;  /* how many of them came before the latest replacement */
+    uint64_t pins;      /* a hash of what passes have pinned */
+    bool untidy;        /* it has changed since graph_tidy() */
+    bool is_particular; /* code that no template can vouch for has seen its sizes */
+    bool is_kept;       /* a template owns it, so graph_destroy_working() does nothing */
 } working_graph;
 
 static inline bool graph_is_working(const nnc_graph *graph) {
@@ -157,6 +160,13 @@ extern const nnc_builder graph_builder; /* builder.c */
 nnc_status graph_create_working(model_state *model, nnc_graph **working);
 /* Accepts NULL. */
 void graph_destroy_working(nnc_graph *working);
+
+/* Drops the notes of the constants that were read since a tensor was last replaced. */
+static inline void graph_forget_idle_reads(const nnc_graph *working) {
+    working_graph *state = working_graph_of(working);
+    if (state->reads && state->reads->count > state->used_reads)
+        state->reads->count = state->used_reads;
+}
 
 /* Whether two shapes agree wherever both are known. */
 bool shape_fits(const nnc_shape *shape, const nnc_shape *declared);

@@ -53,6 +53,8 @@ static nnc_status replace(nnc_graph *graph, const nnc_tensor *old, const nnc_ten
         tensor_state_of(old)->replacement = replacement;
     }
     hand_down_origin(graph, old);
+    if (working_graph_of(graph)->reads)
+        working_graph_of(graph)->used_reads = working_graph_of(graph)->reads->count;
     move_uses(graph, tensor_state_of(old), replacement);
     working_graph_of(graph)->first_new_node = graph->node_limit;
     working_graph_of(graph)->untidy = true;

@@ -112,6 +112,65 @@ TEST(a_causal_mask_that_hid_nothing_may_start_to) {
         SHAPES(TOKENS(4), TOKENS(6), TOKENS(9), TOKENS(12), TOKENS(40)));
 }
 
+/* The input's two sizes, n and m, and w, a product with n rows. */
+#define SIZES                                                                                      \
+    "in x:float32:n,m; s = Shape x; n = Gather s #0; m = Gather s #1; r = ReduceSum x [1]; w = "   \
+    "MatMul r <1,8>; "
+
+TEST(what_a_pass_computes_is_not_taken_for_another_size) {
+    const nnc_shape in_step[] = {ROWS(4, 2),  ROWS(5, 3), ROWS(6, 4), ROWS(7, 5),
+                                 ROWS(10, 2), ROWS(6, 6), ROWS(6, 60)};
+    check(SIZES "y = Gather w #-2; out y x;", in_step, NNC_COUNT(in_step));
+    check(SIZES "d = Sub n m; i = Sub d #1; y = Gather w i; out y;",
+          SHAPES(ROWS(9, 7), ROWS(10, 3), ROWS(13, 9), ROWS(17, 2), ROWS(6, 6), ROWS(6, 600)));
+    check(SIZES "u = Unsqueeze m [0]; p = Concat [0,0] u [0,0,0] axis=0; l = Reshape w [1,1,-1]; g "
+                "= Pad l p; "
+                "y = Conv g <1,1,3> pads=2,0; out y;",
+          in_step, NNC_COUNT(in_step));
+}
+
+/* Attention of w with itself, under masks that `hide` puts on the scores p to give h. */
+#define ATTENTION(hide)                                                                            \
+    SIZES "t = Transpose w; p = MatMul w t; k = Range #0 n #1; " hide                              \
+          "a = Softmax h; y = MatMul a w; out y;"
+
+TEST(causal_offsets_that_a_pass_worked_out_may_change) {
+    check(
+        ATTENTION(
+            "e = Add m n; q = Range m e #1; j = Add k n; u = Unsqueeze q [1]; c = LessOrEqual j u; "
+            "h = Where c p -1e38; "),
+        SHAPES(ROWS(20, 22), ROWS(21, 23), ROWS(25, 27), ROWS(22, 24), ROWS(20, 29)));
+    check(
+        ATTENTION("e = Add m n; q = Range m e #1; u = Unsqueeze q [1]; c = LessOrEqual k u; f = "
+                  "Where c p -1e38; "
+                  "g = Add k #10; v = Unsqueeze g [1]; d = LessOrEqual k v; h = Where d f -1e38; "),
+        SHAPES(ROWS(30, 2), ROWS(30, 3), ROWS(30, 5), ROWS(30, 7), ROWS(30, 20)));
+}
+
+TEST(numbers_that_a_pass_compared_may_change_order) {
+    const nnc_shape shapes[] = {ROWS(9, 2), ROWS(8, 3), ROWS(12, 5), ROWS(7, 4), ROWS(6, 60)};
+    check(SIZES "a = Cast n to=1; b = Cast m to=1; l = Min w a; y = Max l b; out y;", shapes,
+          NNC_COUNT(shapes));
+    check(SIZES "b = Cast m to=1; a = Div b 10; l = Mul x a; y = Max x l; out y;", shapes,
+          NNC_COUNT(shapes));
+    check_template(SIZES "b = Cast m to=1; y = Div x b; out y;", shapes, NNC_COUNT(shapes));
+}
+
+TEST(constants_of_an_earlier_stage_that_were_equal_may_differ) {
+    const nnc_shape shapes[] = {ROWS(4, 4), ROWS(5, 5), ROWS(6, 6), ROWS(7, 7), ROWS(9, 20)};
+#define RANGES                                                                                     \
+    SIZES "e = Add n #8; i = Range n e #1; a = Cast i to=1; z = ReduceMin x keepdims=0; c = Less " \
+          "z 2; "
+#define SECOND_RANGE "f = Add m #8; j = Range m f #1; b = Cast j to=1; "
+    check_template(RANGES SECOND_RANGE "y = If c then_branch={ u = Add w a; v = Add w b; d = Sub u "
+                                       "v; out d; } else_branch={ out w; }; out y;",
+                   shapes, NNC_COUNT(shapes));
+    check_template(RANGES
+                   "y = If c then_branch={ " SECOND_RANGE
+                   "u = Add w a; v = Add w b; d = Sub u v; out d; } else_branch={ out w; }; out y;",
+                   shapes, NNC_COUNT(shapes));
+}
+
 TEST(later_stages_have_templates_too) {
     const nnc_shape shapes[] = {LINE(20), LINE(31), LINE(44), LINE(27),
                                 LINE(50), LINE(38), LINE(61), LINE(1)};

@@ -4,7 +4,7 @@
 #   check_regressions(FOLDER), for every folder in that one of ../shared
 #   check_top_class(NAME EXPECTED_REGEX MODEL PICTURE LABELS [nncore-run options...])
 
-# In halves, a model should stay within 2% of its largest output. These two do not (docs/cpu.md), and must get no worse.
+# In halves, a model should stay within 2% of its largest output. These two do not (docs/arm.md), and must get no worse.
 set(shortfall_onnx_vision/fastestdet 0.04)
 set(shortfall_tflite/selfie_segmentation_fp16w 0.13)
 

@@ -69,7 +69,7 @@ nnc_status stage_append_in_place(stage_graph *stage) {
         const nnc_tensor *past = working->inputs.items[first_input + i];
         const bool has_axis_to_spare =
             axis > 0 || (uint64_t)past->shape.rank < source->model->limits.rank;
-        if (has_axis_to_spare &&
+        if (axis != NNC_UNKNOWN && has_axis_to_spare &&
             extends(working->outputs.items[first_output + i].tensor, past, axis))
             NNC_TRY(append_in_place(stage, first_input + i, first_output + i, axis));
     }

@@ -4,6 +4,7 @@
 #include "compile/specialize/agenda.h"
 #include "ir/build.h"
 #include "ir/folding.h"
+#include "ir/identity.h"
 
 #include <nncore/util.h>
 
@@ -82,6 +83,18 @@ nnc_status stage_pin_awaited(stage_graph *stage, const stage_graph *earlier,
     return NNC_OK;
 }
 
+uint64_t identity_as_entry(const nnc_tensor *tensor) {
+    const bool was_folded = nnc_tensor_is_constant(tensor) && tensor->producer;
+    return was_folded ? hash_word(tensor->identity, 'e') : tensor->identity;
+}
+
+static const nnc_tensor *import_from_outside(nnc_graph *working, const nnc_tensor *constant) {
+    const nnc_tensor *copy = import_constant(working, constant);
+    if (copy)
+        tensor_state_of(copy)->view.identity = identity_as_entry(constant);
+    return copy;
+}
+
 bool stage_knows(const stage_graph *stage, const nnc_tensor *source) {
     return !source || stage_bound(stage, source) || nnc_tensor_is_constant(source);
 }
@@ -95,7 +108,7 @@ nnc_status stage_resolve(stage_graph *stage, const nnc_tensor *source, const nnc
     if (tensor_state_of(known)->graph == stage->working)
         return NNC_OK;
     if (nnc_tensor_is_constant(known))
-        *result = import_constant(stage->working, known);
+        *result = import_from_outside(stage->working, known);
     else
         *result = (const nnc_tensor *)add_input(stage->working, known, slot_of(known));
     return *result ? enter(stage, source, *result) : NNC_ERROR_NO_MEMORY;

@@ -21,6 +21,10 @@ nnc_status stage_supply(stage_graph *stage, const nnc_tensor *source, nnc_type t
 nnc_status stage_pin_awaited(stage_graph *stage, const stage_graph *earlier,
                              const void *const *addresses);
 
+/* What an earlier stage folded enters with an identity that nothing folded here can have. A
+ * template could not tell whether the two were equal only by chance. */
+uint64_t identity_as_entry(const nnc_tensor *tensor);
+
 /* Whether this or an earlier stage has the source tensor, which may be NULL. */
 bool stage_knows(const stage_graph *stage, const nnc_tensor *source);
 /* The working graph's tensor for a source tensor that is known, or NULL for NULL. */

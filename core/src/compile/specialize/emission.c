@@ -106,6 +106,7 @@ static nnc_status fold_now(nnc_graph *working, const nnc_tensor **result) {
 nnc_status emission_run(nnc_graph *working, emission *self) {
     working_graph *state = working_graph_of(working);
     tensor_list *reads = state->reads;
+    self->first_tensor = working->tensor_limit;
     state->origin = self->node;
     state->awaited = NULL;
     state->reads = reads ? &self->reads : NULL;

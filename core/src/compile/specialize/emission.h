@@ -9,7 +9,8 @@ typedef struct emission {
     const nnc_node *node;
     const nnc_tensor **inputs;
     const nnc_tensor **results;
-    tensor_list reads; /* by its rule, if the working graph notes them */
+    uint32_t first_tensor; /* the index from which tensors are its rule's */
+    tensor_list reads;     /* by its rule, if the working graph notes them */
 } emission;
 
 /* Makes room for the tensors. */

@@ -28,7 +28,7 @@ nnc_status stage_open(const stage_request *request, bool with_transcript, stage_
     if (with_transcript) {
         if (!(stage->transcript = POOL_NEW(stage->working->pool, transcript, 1)))
             return NNC_ERROR_NO_MEMORY;
-        working_graph_of(stage->working)->reads = &stage->transcript->reads;
+        working_graph_of(stage->working)->reads = &stage->transcript->host_reads;
     }
     if (earlier && earlier->body == stage->body)
         NNC_TRY(stage_pin_awaited(stage, earlier, request->addresses));
@@ -153,5 +153,7 @@ nnc_status stage_specialize(const stage_request *request, stage_graph *stage) {
         NNC_TRY(request->extent == WHOLE_MODEL ? finish_model(stage) : finish_stage(stage));
     }
     NNC_TRY(ports_describe(stage->working->pool, stage->working, stage->working, &stage->ports));
+    if (stage->transcript)
+        working_graph_of(stage->working)->reads = &stage->transcript->pass_reads;
     return request->extent == WHOLE_MODEL ? stage_append_in_place(stage) : NNC_OK;
 }

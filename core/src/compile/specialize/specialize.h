@@ -65,7 +65,8 @@ typedef struct transcript {
     entries; /* all that came from outside, but for the source graph's constants */
     LIST(emission) emissions;
     LIST(spacious_cache) caches;
-    tensor_list reads;           /* the constants that anything but a rule has read */
+    tensor_list host_reads;      /* the constants that specializing has read for itself */
+    tensor_list pass_reads;      /* those that led to a rewrite */
     LIST(counterpart) live_outs; /* what a later stage or the host may ask for */
 } transcript;
 

@@ -1,5 +1,6 @@
 /* Copies a template's prototype with new values for its symbols. Tensors and nodes keep their
- * indexes, so that those that are shared fit into the same tables. */
+ * indexes, so that those that are shared fit into the same tables. The copy has no lists of uses,
+ * so nothing may rewire it. */
 #include "base/error.h"
 #include "compile/specialize/boundary.h"
 #include "compile/symbolic/template.h"
@@ -86,14 +87,15 @@ static bool slice_fits(const nnc_node *node) {
     const nnc_shape *from = &node->inputs[0]->shape, *to = &node->outputs[0]->shape;
     for (int64_t axis = 0; axis < to->rank; axis++) {
         const int64_t last = starts[axis] + (to->dims[axis] - 1) * steps[axis];
-        if (to->dims[axis] > 0 && (starts[axis] >= from->dims[axis] || last >= from->dims[axis]))
+        if (to->dims[axis] > 0 && ((uint64_t)starts[axis] >= (uint64_t)from->dims[axis] ||
+                                   (uint64_t)last >= (uint64_t)from->dims[axis]))
             return false;
     }
     return true;
 }
 
-/* What canonical forms ask of sizes besides equalities. A pass may have made a Slice of an index
- * that a shorter tensor lacks, or kept a sum in integers that a longer one overflows. */
+/* The two bounds that rewrites rely on without pinning a size. A pass may have made a Slice of an
+ * index that a shorter tensor lacks, or kept a sum in integers that a longer one overflows. */
 static bool is_within_bounds(const nnc_node *node) {
     if (nnc_node_is(node, "Slice"))
         return slice_fits(node);

@@ -61,17 +61,35 @@ static bool needs_probe(const graph_template *self, const emission *e) {
                                          : !copies_sizes(e->node) && !keeps_sizes(self, e);
 }
 
-/* Guards see into no constant but a shape value. A rule may read one in another type, since its
- * probe does the same. */
-static nnc_status check_reads(const graph_template *self, const tensor_list *reads, bool by_rule) {
-    for (size_t i = 0; i < reads->count; i++) {
-        const nnc_tensor *x = reads->items[i];
-        const bool is_converted =
-            by_rule && nnc_node_is(x->producer, "Cast") && is_shape_value(x->producer->inputs[0]);
-        if (tensor_varies(self, x) && !is_shape_value(x) && !is_converted)
-            return error_set(NNC_ERROR_UNSUPPORTED, "the elements of '%s' are read, and change",
-                             x->name);
-    }
+static nnc_status refuse_read(const nnc_tensor *x) {
+    return error_set(NNC_ERROR_UNSUPPORTED, "the elements of '%s' are read, and change", x->name);
+}
+
+/* Whether a probe reads the same: a shape value that its rule is given or makes, in any type. */
+static bool is_probed(const emission *e, const nnc_tensor *x) {
+    x = nnc_node_is(x->producer, "Cast") ? x->producer->inputs[0] : x;
+    bool is_own = x->index >= e->first_tensor;
+    for (uint32_t i = 0; i < e->node->input_count; i++)
+        is_own = is_own || x == e->inputs[i];
+    return is_own && is_shape_value(x);
+}
+
+static nnc_status check_rule_reads(const graph_template *self, const emission *e) {
+    for (size_t i = 0; i < e->reads.count; i++)
+        if (tensor_varies(self, e->reads.items[i]) && !is_probed(e, e->reads.items[i]))
+            return graph_blame(refuse_read(e->reads.items[i]), e->node);
+    return NNC_OK;
+}
+
+/* The host is only handed a value, or takes a branch, which is part of the form. */
+static nnc_status check_other_reads(const graph_template *self, const transcript *script) {
+    for (size_t i = 0; i < script->host_reads.count; i++)
+        if (tensor_varies(self, script->host_reads.items[i]) &&
+            !is_shape_value(script->host_reads.items[i]))
+            return refuse_read(script->host_reads.items[i]);
+    for (size_t i = 0; i < script->pass_reads.count; i++)
+        if (tensor_varies(self, script->pass_reads.items[i]))
+            return refuse_read(script->pass_reads.items[i]);
     return NNC_OK;
 }
 
@@ -101,12 +119,12 @@ nnc_status template_choose_probes(graph_template *self) {
     for (size_t i = 0; i < script->emissions.count; i++) {
         const emission *e = &script->emissions.items[i];
         uint32_t kind = 0;
-        NNC_TRY(graph_blame(check_reads(self, &e->reads, true), e->node));
+        NNC_TRY(check_rule_reads(self, e));
         if (!needs_probe(self, e))
             continue;
         NNC_TRY(key_map_number(&kinds, self->pool, hash_emission(self, e), &kind));
         if (kind == self->probes.count)
             NNC_TRY(LIST_PUSH(self->pool, &self->probes, e));
     }
-    return check_reads(self, &script->reads, false);
+    return check_other_reads(self, script);
 }

@@ -94,11 +94,10 @@ static nnc_status match_entries(const graph_template *self, const stage_graph *s
     for (size_t i = 0; i < script->entries.count; i++) {
         const counterpart *entry = &script->entries.items[i];
         const nnc_tensor *actual = stage ? stage_bound(stage, entry->source) : entry->working;
-        /* What the prototype made of a constant is shared, so it must be the same one. */
-        if (actual && !tensor_varies(self, entry->working) &&
-            actual->identity != entry->working->identity)
-            actual = NULL;
         NNC_TRY(match(self, known, entry->working, actual));
+        const symbol identity = symbols_of(self, entry->working)[tensor_number_count(actual)];
+        if (!settle(known, identity, (int64_t)identity_as_entry(actual)))
+            return error_set(NNC_ERROR_UNSUPPORTED, "'%s' is another constant", actual->name);
     }
     return NNC_OK;
 }

@@ -7,13 +7,17 @@
  *  - A probe gives a source node to its own rule again, over stand-ins for its inputs. That tells
  *    all that the rule computes, such as a convolution's output size or a clamped Slice. One probe
  *    serves all the nodes that are alike, and a node that only copies sizes needs none.
- *  - A relation gives what passes compute: the product of neighbouring dimensions, a last index, or
- * the room for a cache.
+ *  - A relation gives what rewrites compute: the product of neighbouring dimensions, a last index,
+ *    or the room for a cache.
  *
  * The guard is that no symbol gets two values, that each rule makes the same nodes as before, and
  * that no symbolic size is 0 or 1. Every equality that a rule or a pass could have relied on then
- * still holds. An equality that held by chance only makes the guard fail, and the trace that
- * follows tells the two symbols apart. A number that nothing accounts for leaves no template. */
+ * still holds. One that held by chance makes the guard fail, and the trace that follows tells the
+ * two symbols apart.
+ *
+ * Passes are not run again, so this rests on their keeping to NNC_PASS_ANY_SIZE: whatever else they
+ * read or compute with is pinned. It is then part of the form, and so a constant, which the guard
+ * checks where it comes from. */
 #ifndef CORE_COMPILE_SYMBOLIC_TEMPLATE_H
 #define CORE_COMPILE_SYMBOLIC_TEMPLATE_H
 

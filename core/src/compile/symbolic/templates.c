@@ -47,12 +47,14 @@ nnc_status templates_create(const compiler *owner, template_set **result) {
         return NNC_ERROR_NO_MEMORY;
     self->compiler = owner;
     self->pool = pool;
-    const nnc_pass *particular = passes_find_particular(owner);
+    const nnc_pass *particular = NULL;
+    NNC_TRY(passes_find_particular(owner, pool, &particular));
+    self->capacity = particular ? 0 : compiler_shape_cache(owner) / 2;
     if (particular)
         snprintf(self->obstacle, sizeof self->obstacle, "pass '%s' must see every shape",
                  particular->name);
-    else
-        self->capacity = compiler_shape_cache(owner) / 2;
+    else if (self->capacity == 0)
+        snprintf(self->obstacle, sizeof self->obstacle, "memory.shape_cache has no room");
     return NNC_OK;
 }
 
@@ -169,8 +171,9 @@ static void drop_trace(template_set *self, form *f, size_t index) {
     f->traces.items[index] = f->traces.items[--f->traces.count];
 }
 
-/* The first template of a form has the latest stage as its prototype, and later ones keep that. A
- * failure costs a trace: the latest if the others gave a template, and else the one before. */
+/* The first template of a form has the latest stage as its prototype, and later ones keep that. If
+ * the traces give none, one is dropped: the latest where the others gave a template, and otherwise
+ * the first of the two. */
 static nnc_status renew_template(template_set *self, form *f, const stage_graph *stage) {
     const size_t latest = f->traces.count - 1;
     graph_template *old = f->template, *made = NULL;

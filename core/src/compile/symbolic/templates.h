@@ -7,7 +7,8 @@
 
 typedef struct template_set template_set;
 
-/* It learns nothing until templates_start(), so a model with one shape pays nothing. */
+/* It learns nothing until templates_start(), so a model with one shape pays nothing. Destroy it
+ * even after a failure. */
 nnc_status templates_create(const compiler *owner, template_set **result);
 void templates_start(template_set *self);
 /* Every executable and stage that was compiled with it goes first. */

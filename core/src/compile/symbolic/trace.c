@@ -67,7 +67,8 @@ static void refuse(trace *self, const nnc_tensor *tensor, const char *cause) {
         self->status = error_set(NNC_ERROR_UNSUPPORTED, "'%s' %s", tensor->name, cause);
 }
 
-/* A stored constant that is no shape value cannot be made again, unless it comes from outside. */
+/* A stored constant that is no shape value cannot be made again, unless it comes from outside. An
+ * entry's identity is one more number, since passes merge what reads equal constants. */
 static void add_tensor(trace *self, const nnc_tensor *tensor, bool is_entry) {
     const size_t count = tensor_number_count(tensor);
     add_to_form(self, tensor_form(tensor));
@@ -75,6 +76,8 @@ static void add_tensor(trace *self, const nnc_tensor *tensor, bool is_entry) {
         add_to_form(self, tensor->identity);
     for (size_t i = 0; i < count; i++)
         PUSH(self, numbers, tensor_number(tensor, i));
+    if (is_entry)
+        PUSH(self, numbers, (int64_t)tensor->identity);
 }
 
 static void add_operation(trace *self, const nnc_node *node) {
@@ -200,7 +203,9 @@ static nnc_status walk_stage(trace *self, const stage_graph *stage) {
         if (!nnc_tensor_is_constant(working->nodes.items[n]->outputs[0]))
             visit(&w, working->nodes.items[n]);
     walk_boundary(&w, stage);
-    mention_all(&w, stage->transcript->reads.items, stage->transcript->reads.count);
+    mention_all(&w, stage->transcript->host_reads.items, stage->transcript->host_reads.count);
+    mention_all(&w, stage->transcript->pass_reads.items, stage->transcript->pass_reads.count);
+    add_to_form(self, working_graph_of(working)->pins);
     add_to_form(self, stage->lineage);
     return self->status;
 }
