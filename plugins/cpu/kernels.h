@@ -5,10 +5,9 @@
 
 #include "common/integers.h"
 #include "cpu/int8/kernels.h"
+#include "cpu/prefetch.h"
 
 #include <nncore/util.h>
-
-enum { CACHE_LINE_BYTES = 64, CACHE_LINE_FLOATS = CACHE_LINE_BYTES / sizeof(float) };
 
 typedef enum unary_op {
     UNARY_NONE,

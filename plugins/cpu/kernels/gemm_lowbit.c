@@ -67,7 +67,7 @@ INLINE void consume_panel(consumer *c, const lowbit_layout *l, const uint8_t *fr
         const code_vec *line = (const code_vec *)(from + l->codes_at + block * l->block_bytes);
         int64_t left = lowbit_depth_of(l, block);
         for (; left >= per_word; left -= per_word, line += VECTORS) {
-            __builtin_prefetch((const char *)line + LOWBIT_AHEAD_BYTES);
+            __builtin_prefetch((const char *)line + STREAM_AHEAD_BYTES);
             UNROLLED_FOR (int field = 0; field < per_word; field++)
                 consume(c, &h, line, field, field % SETS, stores, bits);
         }

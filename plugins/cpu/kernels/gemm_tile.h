@@ -8,9 +8,8 @@ enum {
     SUMS = REGISTERS * 3 / 4, /* registers that hold the tile */
     PANEL_VECTORS = REGISTERS / 8,
     MOST_VECTORS = REGISTERS == 16 ? 3 : 4,
-    MOST_ROWS = 8,             /* each takes a pointer register */
-    QUAD = 4,                  /* steps of depth in one round of the inner loop */
-    STREAM_AHEAD_BYTES = 1024, /* of a narrow b that is read only once, to prefetch */
+    MOST_ROWS = 8, /* each takes a pointer register */
+    QUAD = 4,      /* steps of depth in one round of the inner loop */
 };
 
 /* With multipliers in lanes, each row also takes a register, and b takes some. */

@@ -9,15 +9,15 @@
 #define CPU_LOWBIT_KERNELS_H
 
 #include "common/integers.h"
+#include "cpu/prefetch.h"
 
 #include <nncore/util.h>
 
 enum {
     LOWBIT_COLUMNS = 16,
     LOWBIT_LINE_BYTES = LOWBIT_COLUMNS * sizeof(uint32_t),
-    LOWBIT_UNIT = 16,          /* blocks are padded to a multiple of this depth */
-    LOWBIT_MOST_ROWS = 8,      /* of a tile of bytes */
-    LOWBIT_AHEAD_BYTES = 1024, /* of the codes in use, to prefetch */
+    LOWBIT_UNIT = 16,     /* blocks are padded to a multiple of this depth */
+    LOWBIT_MOST_ROWS = 8, /* of a tile of bytes */
 };
 
 /* Part of the key of packed weights. */

@@ -150,7 +150,7 @@ INLINE ivec codes_of(const ivec *unit, const int quad, const int vector, const i
 INLINE void add_unit(dots sums[DOT_ROWS][LOWBIT_VECTORS], const int8_t *a, const ivec *unit,
                      const int plane, const int rows, const int bits) {
     UNROLLED_FOR (int line = 0; line < bits / 2; line++)
-        __builtin_prefetch((const char *)unit + line * LOWBIT_LINE_BYTES + LOWBIT_AHEAD_BYTES);
+        __builtin_prefetch((const char *)unit + line * LOWBIT_LINE_BYTES + STREAM_AHEAD_BYTES);
     UNROLLED_FOR (int half = 0; half < 2; half++) {
         ivec codes[2][LOWBIT_VECTORS];
         UNROLLED_FOR (int i = 0; i < 2 * LOWBIT_VECTORS; i++)
