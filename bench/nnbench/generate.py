@@ -15,6 +15,7 @@ from nnbench.tables import Column
 MIB = 1 << 20
 NNCORE, GENAI, LLAMA, ORT = "nncore", "genai", "llama.cpp", "ONNX Runtime"
 PROMPT, DECODE = "prompt_tokens_per_s", "decode_tokens_per_s"
+MEMORY, READ = "memory", "bytes_per_s"  # the bandwidth takes its turns like a runtime
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Result:
     trials: Mapping[str, list[Figures]]
     weight_bytes: int = 0
     cache_bytes: int = 0  # at the end
-    bandwidth_limit: float | None = None  # in tokens a second
+    step_bytes: float = 0  # that one token reads, in the mean
 
     def best(self, runtime: str, key: str) -> float | None:
         values = [trial[key] for trial in self.trials.get(runtime, [])]
@@ -54,7 +55,8 @@ def rates(key: str) -> list[Column[Result]]:
 
 
 def bandwidth_share(result: Result) -> str | None:
-    share = ratio(result.best(NNCORE, DECODE), result.bandwidth_limit)
+    limit = ratio(result.best(MEMORY, READ), result.step_bytes)
+    share = ratio(result.best(NNCORE, DECODE), limit)
     return f"{share:.0%}" if share else None
 
 
@@ -66,6 +68,7 @@ LANGUAGE_TABLES: dict[str, list[Column[Result]]] = {
     "Decoding, tokens/s": [
         *rates(DECODE),
         Column("vs best", lambda r: r.lead(DECODE, GENAI, LLAMA), is_ratio=True),
+        Column("Memory, GB/s", lambda r: ratio(r.best(MEMORY, READ), 1e9)),
         Column("Of bandwidth", bandwidth_share),
         Column("Same tokens", lambda r: "yes" if r.agrees(GENAI) else "no"),
     ],
@@ -106,7 +109,6 @@ class Contest:
     args: argparse.Namespace
     command: list[str]
     threads: int
-    bandwidth: float  # in bytes a second
 
     def language(self, kind: str, length: int) -> Result:
         args, threads = self.args, self.threads
@@ -123,18 +125,19 @@ class Contest:
             runs[LLAMA] = lambda: generators.llama_cpp(
                 args.llama_bench, args.gguf, threads, length, args.tokens
             )
+        # Float weights may be held narrower than their files, so those tell no limit.
+        if kind == "int4":
+            runs[MEMORY] = lambda: {READ: machine.read_bandwidth(threads)}
         decoder = generators.genai_model(folder)["decoder"]
         sizes = ("num_hidden_layers", "num_key_value_heads", "head_size")
         slot_bytes = 2 * 4 * math.prod(decoder[size] for size in sizes)  # float32 keys and values
         weight_bytes = sum(file.stat().st_size for file in folder.glob(decoder["filename"] + "*"))
-        # Float weights may be held narrower than their files, so those tell no limit.
-        limit = self.bandwidth / (weight_bytes + slot_bytes * (length + args.tokens / 2))
         return Result(
             f"{kind}, prompt {length}, threads {threads}",
             take_turns(runs, args.rounds),
             weight_bytes,
             slot_bytes * (length + args.tokens),
-            limit if kind == "int4" else None,
+            weight_bytes + slot_bytes * (length + args.tokens / 2),
         )
 
     def speech(self) -> Result:
@@ -185,14 +188,10 @@ def main(args: argparse.Namespace) -> int:
         raise SystemExit("a rate needs at least two tokens and one round")
     command = [str(machine.nncore_build(args) / "bin" / "nncore-run"), "generate"]
     command += [f"--set={setting}" for setting in args.settings]
-    contests = [
-        Contest(args, [*command, f"--threads={threads}"], threads, machine.read_bandwidth(threads))
-        for threads in args.threads
-    ]
+    contests = [Contest(args, [*command, f"--threads={n}"], n) for n in args.threads]
     language = [c.language(kind, n) for kind in kinds for c in contests for n in args.prompts]
     speech = [contest.speech() for contest in contests if args.whisper]
-    reads = ", ".join(f"{c.bandwidth / 1e9:.1f} GB/s on {c.threads}" for c in contests)
-    setup = f"{machine.describe_setup([], args.settings)} Threads read memory at {reads}.\n"
+    setup = machine.describe_setup([], args.settings) + "\n"
     text = "\n".join([setup, *report(LANGUAGE_TABLES, language), *report(SPEECH_TABLES, speech)])
     print(text)
     everything = json.dumps([asdict(result) for result in language + speech])
