@@ -122,7 +122,8 @@ def measure(kind: str, model: Path, count: int, build: Path, settings: Sequence[
     times, errors = [], []
     # Each of our runs follows one of the peer's, so that both find the caches equally cold.
     for inputs in itertools.islice(stream_of(kind, peer), count + 1):
-        runs = [timed(run, inputs) for run in [session.evaluate, theirs] * 2]
+        runs = [timed(session.evaluate, inputs), timed(theirs, inputs)]
+        runs += [timed(session.evaluate, inputs), timed(theirs, inputs)]
         errors.append(error(runs[0][1], runs[1][1]))
         times.append([ms for ms, _ in runs[:3]])
     session.close()

@@ -40,9 +40,10 @@ static readings find_readings(const player *p, int first, const storage *s) {
             if (reads_rows_of(p->steps[i], k, s))
                 found[count++] = (reading){(uint8_t)i, (uint8_t)k};
     reading *items = p->c->host->pool_allocate(p->c->scratch, (size_t)count, sizeof *items);
-    if (!compiler_ok(p->c, items ? NNC_OK : NNC_ERROR_NO_MEMORY))
-        return (readings){0};
-    return (readings){memcpy(items, found, (size_t)count * sizeof *items), count};
+    if (items)
+        return (readings){memcpy(items, found, (size_t)count * sizeof *items), count};
+    compiler_ok(p->c, NNC_ERROR_NO_MEMORY);
+    return (readings){0};
 }
 
 /* The rows that they have yet to read. Empty if none. */

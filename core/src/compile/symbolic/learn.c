@@ -105,6 +105,7 @@ static nnc_status learn_probes(learner *l) {
 
 /* Gives the relation its result, and keeps it if it is new and says something. */
 static nnc_status relate(learner *l, relation *r) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a relation's symbols exist */
     const symbol_history left = l->symbols.items[r->left], right = l->symbols.items[r->right];
     for (size_t k = 0; k < l->count; k++)
         relation_apply(r, left.seen[k], right.seen[k], &l->seen[k]);

@@ -138,11 +138,12 @@ nnc_status templates_instantiate(template_set *self, const stage_request *reques
 /* A stage reads constants of those before it, and so does every stage that is made from it. */
 static nnc_status keep_graphs(template_set *self, const stage_graph *stage) {
     size_t count = self->kept.count;
-    for (const stage_graph *s = stage; s && !working_graph_of(s->working)->is_kept; s = s->earlier)
+    const stage_graph *end = stage;
+    for (; end && !working_graph_of(end->working)->is_kept; end = end->earlier)
         count++;
     NNC_TRY(pool_reserve(self->pool, &self->kept.items, &self->kept.capacity, count,
                          sizeof *self->kept.items));
-    for (; self->kept.count < count; stage = stage->earlier) {
+    for (; stage != end; stage = stage->earlier) {
         self->kept.items[self->kept.count++] = stage->working;
         working_graph_of(stage->working)->is_kept = true;
         self->bytes += pool_footprint(stage->working->pool);
@@ -267,7 +268,9 @@ static nnc_status learn(template_set *self, const stage_request *request,
 
 nnc_status templates_learn(template_set *self, const stage_request *request, stage_graph *stage) {
     working_graph_of(stage->working)->reads = NULL;
-    if (self && self->is_started && request->extent != INPUTS_ALONE)
+    if (!self)
+        return NNC_OK;
+    if (self->is_started && request->extent != INPUTS_ALONE)
         self->specialized++;
     const nnc_status status = stage->transcript ? learn(self, request, stage) : NNC_OK;
     if (status != NNC_ERROR_UNSUPPORTED)
