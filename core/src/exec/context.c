@@ -132,13 +132,13 @@ void context_select_profile(context_state *self, size_t index) {
         carried_set_initial_shape(&self->states[i], &inputs[i]->shape);
 }
 
-static nnc_status find_variant(context_state *self, variant **result) {
+static nnc_status find_variant(context_state *self, const variant_query *query, variant **result) {
     for (size_t i = 0; i < self->shared->count; i++) {
         *result = &self->profiles[i].own;
-        if (variant_has_shapes(*result, self->shapes))
+        if (variant_matches(*result, query))
             return NNC_OK;
     }
-    return variant_cache_get(&self->others, self->shared, self->shapes, result);
+    return variant_cache_get(&self->others, self->shared, query, result);
 }
 
 /* A cache that grows seldom has the same length again. */
@@ -152,10 +152,11 @@ static uint64_t room_for_variants(const context_state *self) {
 
 /* Changes to the variant for `self->shapes`. After a failure the current one still works. */
 static nnc_status change_variant(context_state *self) {
-    if (variant_has_shapes(self->current, self->shapes))
+    const variant_query query = variant_query_for(self->shapes, source_of(self)->inputs.count);
+    if (variant_matches(self->current, &query))
         return NNC_OK;
     variant *next = NULL;
-    NNC_TRY(find_variant(self, &next));
+    NNC_TRY(find_variant(self, &query, &next));
     const nnc_status status = make_room(self, next);
     if (status == NNC_OK) {
         variant_unbind(self->current);

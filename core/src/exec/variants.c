@@ -6,15 +6,33 @@
 
 #include <nncore/util.h>
 
+/* If more fit, they are so small that compiling one again takes no longer than finding it. */
+enum { MOST_CACHED = 1024 };
+
+static uint64_t hash_dims(uint64_t hash, const nnc_shape *shape) {
+    return hash_bytes(hash, shape->dims, (size_t)shape->rank * sizeof *shape->dims);
+}
+
+variant_query variant_query_for(const nnc_shape *input_shapes, size_t count) {
+    variant_query query = {input_shapes};
+    for (size_t i = 0; i < count; i++)
+        query.key = hash_dims(query.key, &input_shapes[i]);
+    return query;
+}
+
 nnc_status variant_complete(variant *self, nnc_pool *pool) {
     self->ports = self->tree ? stages_latest_ports(self->tree) : executable_ports(self->exe);
+    for (size_t i = 0; i < self->ports->input_count; i++)
+        self->key = hash_dims(self->key, &self->ports->inputs[i]->shape);
     self->applied = POOL_NEW(pool, nnc_binding, port_count(self->ports));
     return self->applied ? NNC_OK : NNC_ERROR_NO_MEMORY;
 }
 
-bool variant_has_shapes(const variant *self, const nnc_shape *input_shapes) {
+bool variant_matches(const variant *self, const variant_query *query) {
+    if (self->key != query->key)
+        return false;
     for (size_t i = 0; i < self->ports->input_count; i++)
-        if (!nnc_shape_equal(&self->ports->inputs[i]->shape, &input_shapes[i]))
+        if (!nnc_shape_equal(&self->ports->inputs[i]->shape, &query->input_shapes[i]))
             return false;
     return true;
 }
@@ -64,25 +82,16 @@ static nnc_status create(const profile_set *shared, const nnc_shape *input_shape
     return status == NNC_OK ? NNC_ERROR_NO_MEMORY : status;
 }
 
-static uint64_t hash_shapes(const nnc_shape *shapes, size_t count) {
-    uint64_t hash = 0;
-    for (size_t i = 0; i < count; i++)
-        hash = hash_bytes(hash, shapes[i].dims, (size_t)shapes[i].rank * sizeof *shapes[i].dims);
-    return hash;
-}
-
 nnc_status variant_cache_get(variant_cache *cache, const profile_set *shared,
-                             const nnc_shape *input_shapes, variant **result) {
+                             const variant_query *query, variant **result) {
     variant **link = &cache->latest;
-    const uint64_t key = hash_shapes(input_shapes, shared->compiler->source->inputs.count);
-    while (*link && !((*link)->key == key && variant_has_shapes(*link, input_shapes)))
+    while (*link && !variant_matches(*link, query))
         link = &(*link)->older;
     *result = *link;
     if (*link)
         *link = (*link)->older;
     else
-        NNC_TRY(create(shared, input_shapes, result));
-    (*result)->key = key;
+        NNC_TRY(create(shared, query->input_shapes, result));
     (*result)->bytes = 0;
     (*result)->older = cache->latest;
     cache->latest = *result;
@@ -97,12 +106,13 @@ static uint64_t footprint(const variant *self) {
 void variant_cache_trim(variant_cache *cache, compiler *owner, const variant *kept,
                         uint64_t bytes) {
     uint64_t total = 0;
+    size_t count = 0;
     for (variant **link = &cache->latest; *link;) {
         variant *next = *link;
         if (next != kept && !next->bytes)
             next->bytes = footprint(next);
         total += next == kept ? 0 : next->bytes;
-        if (next == kept || total <= bytes) {
+        if (next == kept || (total <= bytes && ++count <= MOST_CACHED)) {
             link = &next->older;
         } else {
             *link = next->older;

@@ -79,6 +79,20 @@ TEST(memory_stays_flat_over_new_shapes) {
     rig_end(r);
 }
 
+TEST(a_roomy_cache_keeps_a_limited_number_of_programs) {
+    rig *r = rig_begin();
+    trial t = polynomial(r);
+    nnc_context *context = finalize(t.graph, SETTINGS("memory.shape_cache=1GiB"));
+    long bytes[3] = {0};
+    for (int64_t i = 0; i < 2400; i++) {
+        CU_ASSERT(is_right_at(context, 50 - i / 50, 51 - i % 50));
+        bytes[i / 1200 + (i >= 100)] = r->live_bytes;
+    }
+    CU_ASSERT(bytes[2] - bytes[1] < (bytes[1] - bytes[0]) / 10);
+    trial_end(&t);
+    rig_end(r);
+}
+
 static void *run_many_shapes(void *context) {
     test_random random = {(uintptr_t)context};
     for (int run = 0; run < 100; run++)
