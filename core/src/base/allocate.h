@@ -38,10 +38,12 @@ nnc_status pool_reserve(nnc_pool *pool, void *items, size_t *capacity, size_t ne
         size_t capacity;                                                                           \
     }
 
+#define LIST_RESERVE(pool, list, needed)                                                           \
+    pool_reserve(pool, &(list)->items, &(list)->capacity, needed, sizeof *(list)->items)
+
 /* Appends a value and gives a status. */
 #define LIST_PUSH(pool, list, ...)                                                                 \
-    (pool_reserve(pool, &(list)->items, &(list)->capacity, (list)->count + 1,                      \
-                  sizeof *(list)->items) == NNC_OK                                                 \
+    (LIST_RESERVE(pool, list, (list)->count + 1) == NNC_OK                                         \
          ? ((list)->items[(list)->count] = (__VA_ARGS__), (list)->count++, NNC_OK)                 \
          : NNC_ERROR_NO_MEMORY)
 

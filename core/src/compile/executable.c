@@ -127,8 +127,7 @@ static nnc_status prepare_tasks(executable *exe, bool *vetoed) {
     const model_state *model = exe->working->model;
     const schedule *s = &exe->schedule;
     *vetoed = false;
-    NNC_TRY(pool_reserve(exe->working->pool, &exe->prepared.items, &exe->prepared.capacity,
-                         s->tasks.count, sizeof *exe->prepared.items));
+    NNC_TRY(LIST_RESERVE(exe->working->pool, &exe->prepared, s->tasks.count));
     for (size_t index = 0; index < s->tasks.count; index++) {
         const task *t = &s->tasks.items[index];
         const nnc_status status =

@@ -147,8 +147,7 @@ static nnc_status map_file(model_files *files, const char *name, const char *pat
     if (!map || !(map->name = pool_text(files->pool, name)) ||
         !(map->watch.path = pool_text(files->pool, path)))
         return NNC_ERROR_NO_MEMORY;
-    NNC_TRY(pool_reserve(files->pool, &files->mappings.items, &files->mappings.capacity,
-                         files->mappings.count + 1, sizeof *files->mappings.items));
+    NNC_TRY(LIST_RESERVE(files->pool, &files->mappings, files->mappings.count + 1));
     /* Opening a pipe would wait for its writer. */
     map->watch.descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | flags);
     if (map->watch.descriptor < 0)

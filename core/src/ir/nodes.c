@@ -52,7 +52,7 @@ bool graph_can_read(const nnc_graph *graph, const nnc_tensor *tensor) {
 }
 
 static const char *copy_text(nnc_pool *pool, const char *text) {
-    return text && text[0] ? pool_copy(pool, text, strlen(text) + 1, 1) : "";
+    return text && text[0] ? pool_text(pool, text) : "";
 }
 
 /* A working graph has few copies of each, which compiling then finds in the processor's cache. */

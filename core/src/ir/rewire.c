@@ -222,8 +222,7 @@ nnc_status graph_tidy(nnc_graph *working) {
     o.states = (uint8_t *)(o.order + limit);
     nnc_status status = order_live_nodes(working, &o);
     if (status == NNC_OK)
-        status = pool_reserve(working->pool, &working->nodes.items, &working->nodes.capacity,
-                              o.count, sizeof *working->nodes.items);
+        status = LIST_RESERVE(working->pool, &working->nodes, o.count);
     if (status == NNC_OK) {
         adopt_order(working, &o);
         resettle_constness(working);

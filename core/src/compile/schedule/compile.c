@@ -96,8 +96,7 @@ nnc_status schedule_compile(const flow *nodes, int32_t thrift, nnc_pool *pool, s
     if (!result->ports || !program.copies)
         return NNC_ERROR_NO_MEMORY;
     /* Most nodes have an output and perhaps weights, so the list then seldom moves. */
-    NNC_TRY(pool_reserve(pool, &result->buffers.items, &result->buffers.capacity,
-                         2 * nodes->count + result->port_count + 1, sizeof(buffer)));
+    NNC_TRY(LIST_RESERVE(pool, &result->buffers, 2 * nodes->count + result->port_count + 1));
     /* The host's space, and the buffer that stands for none. */
     NNC_TRY(LIST_PUSH(pool, &result->spaces, (space){0}));
     NNC_TRY(LIST_PUSH(pool, &result->buffers, (buffer){.name = "", .role = BUFFER_CONSTANT}));

@@ -61,8 +61,8 @@ typedef struct spacious_cache {
 
 /* How a stage was made, for templates (see compile/symbolic/template.h). */
 typedef struct transcript {
-    LIST(counterpart)
-    entries; /* all that came from outside, but for the source graph's constants */
+    /* All that came from outside, but for the source graph's constants. */
+    LIST(counterpart) entries;
     LIST(emission) emissions;
     LIST(spacious_cache) caches;
     tensor_list host_reads;      /* the constants that specializing has read for itself */
@@ -78,8 +78,8 @@ typedef struct stage_graph {
     port_list ports;        /* its inputs and outputs, as they were before any rewrite */
     transcript *transcript; /* may be NULL */
     bool is_from_template;
-    uint64_t
-        lineage; /* a hash of all but the sizes that it and those before it leave to the next */
+    /* A hash of all but the sizes that it and those before it leave to the next. */
+    uint64_t lineage;
     progress *progress; /* only while it is being made */
     progress_log log;
     node_list agenda;

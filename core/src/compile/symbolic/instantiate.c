@@ -107,10 +107,8 @@ static bool is_within_bounds(const nnc_node *node) {
 }
 
 static bool node_varies(const graph_template *self, const nnc_node *node) {
-    for (uint32_t i = 0; i < node->input_count; i++)
-        if (tensor_varies(self, node->inputs[i]))
-            return true;
-    return tensor_varies(self, node->outputs[0]);
+    return any_varies(self, node->inputs, node->input_count) ||
+           tensor_varies(self, node->outputs[0]);
 }
 
 static nnc_status copy_node(copier *c, const traced_node *traced) {
@@ -228,8 +226,7 @@ nnc_status template_instantiate(const graph_template *self, const solution *know
     working->node_limit = from->node_limit;
     if (!c.copies)
         return NNC_ERROR_NO_MEMORY;
-    NNC_TRY(pool_reserve(working->pool, &working->nodes.items, &working->nodes.capacity,
-                         self->nodes.count, sizeof *working->nodes.items));
+    NNC_TRY(LIST_RESERVE(working->pool, &working->nodes, self->nodes.count));
     NNC_TRY(resolve_entries(&c, stage));
     for (size_t n = 0; n < self->nodes.count; n++)
         NNC_TRY(copy_node(&c, &self->nodes.items[n]));

@@ -31,13 +31,6 @@ static bool copies_numbers(const graph_template *self, const emission *e) {
     return true;
 }
 
-static bool any_varies(const graph_template *self, const nnc_tensor *const *tensors, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (tensor_varies(self, tensors[i]))
-            return true;
-    return false;
-}
-
 /* Whether a Conv of stride one has kept its sizes so far. It adds constants to them, so it always
  * will. */
 static bool keeps_sizes(const graph_template *self, const emission *e) {

@@ -144,8 +144,7 @@ nnc_status template_solve(const graph_template *self, const stage_graph *stage, 
     if (!result->values || !result->is_known)
         return NNC_ERROR_NO_MEMORY;
     NNC_TRY(match_entries(self, stage, result));
-    NNC_TRY(pool_reserve(pool, &probed.numbers.items, &probed.numbers.capacity,
-                         self->probed_symbols.count, sizeof(int64_t)));
+    NNC_TRY(LIST_RESERVE(pool, &probed.numbers, self->probed_symbols.count));
     NNC_TRY(template_probe(self, result, &probed));
     if (!meets_probes(self, &probed, result) || !meets_relations(self, result))
         return error_set(NNC_ERROR_UNSUPPORTED, "sizes that were equal so far now differ");

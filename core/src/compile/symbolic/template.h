@@ -63,6 +63,14 @@ static inline bool tensor_varies(const graph_template *self, const nnc_tensor *t
     return tensor && self->varies[trace_ordinal(self->map, tensor)];
 }
 
+static inline bool any_varies(const graph_template *self, const nnc_tensor *const *tensors,
+                              size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (tensor_varies(self, tensors[i]))
+            return true;
+    return false;
+}
+
 /* ---- learn.c ---- */
 
 /* From traces of one form, among them `map`, the prototype's. Both must outlive the result, which

@@ -141,8 +141,7 @@ static nnc_status keep_graphs(template_set *self, const stage_graph *stage) {
     const stage_graph *end = stage;
     for (; end && !working_graph_of(end->working)->is_kept; end = end->earlier)
         count++;
-    NNC_TRY(pool_reserve(self->pool, &self->kept.items, &self->kept.capacity, count,
-                         sizeof *self->kept.items));
+    NNC_TRY(LIST_RESERVE(self->pool, &self->kept, count));
     for (; stage != end; stage = stage->earlier) {
         self->kept.items[self->kept.count++] = stage->working;
         working_graph_of(stage->working)->is_kept = true;
@@ -253,8 +252,7 @@ static nnc_status add_trace(template_set *self, site *where, const stage_graph *
 static nnc_status learn(template_set *self, const stage_request *request,
                         const stage_graph *stage) {
     uint32_t number = 0;
-    NNC_TRY(pool_reserve(self->pool, &self->sites.items, &self->sites.capacity,
-                         self->sites.count + 1, sizeof(site)));
+    NNC_TRY(LIST_RESERVE(self->pool, &self->sites, self->sites.count + 1));
     NNC_TRY(key_map_number(&self->site_keys, self->pool, stage_site(request), &number));
     self->sites.count = self->site_keys.count;
     if (working_graph_of(stage->working)->is_particular)

@@ -10,8 +10,6 @@
 
 /* ---- The numbers of a tensor or an attribute ---- */
 
-enum { MOST_TENSOR_NUMBERS = NNC_MAX_RANK + SHAPE_VALUE_COUNT };
-
 /* Its dimensions, and then the bits of each element if it is a shape value. */
 size_t tensor_number_count(const nnc_tensor *tensor);
 int64_t tensor_number(const nnc_tensor *tensor, size_t index);

@@ -37,8 +37,7 @@ static nnc_status find_site(site_memories *self, uint64_t key, site_memory **res
     uint32_t number = 0;
     if (!key_map_find(&self->keys, key, &number)) {
         site_memory *fresh = POOL_NEW(self->pool, site_memory, 1);
-        NNC_TRY(fresh ? pool_reserve(self->pool, &self->sites.items, &self->sites.capacity,
-                                     self->sites.count + 1, sizeof fresh)
+        NNC_TRY(fresh ? LIST_RESERVE(self->pool, &self->sites, self->sites.count + 1)
                       : NNC_ERROR_NO_MEMORY);
         NNC_TRY(key_map_number(&self->keys, self->pool, key, &number));
         self->sites.items[self->sites.count++] = fresh;

@@ -61,8 +61,7 @@ static nnc_status add_results(stage *s) {
 
 static nnc_status add_tables(stages *self, stage *s) {
     const stage_graph *g = &s->graph;
-    NNC_TRY(pool_reserve(self->pool, &self->addresses.items, &self->addresses.capacity,
-                         g->slot_limit, sizeof *self->addresses.items));
+    NNC_TRY(LIST_RESERVE(self->pool, &self->addresses, g->slot_limit));
     nnc_pool *pool = g->working->pool;
     s->key = pool_copy(pool, self->key.items, self->key.count, 1);
     s->key_size = self->key.count;
